@@ -1,0 +1,97 @@
+"""Independent tasks, run through joblib on this machine's cores or on a Dask cluster."""
+
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+from da_core.errors import InputError
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class _Workers:
+    jobs: int
+    client: Any = None
+    sent: weakref.WeakKeyDictionary[Any, Any] = field(default_factory=weakref.WeakKeyDictionary)
+
+
+_current: ContextVar[_Workers | None] = ContextVar("workers", default=None)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be found too)
+
+    return ThreadpoolController()
+
+
+def _connect(scheduler: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "--scheduler needs Dask. Install it with: pip install 'dask[distributed]'"
+        ) from None
+    try:
+        return Client(scheduler, timeout=10)
+    except (OSError, ValueError):
+        raise InputError(
+            f"No Dask scheduler answers at {scheduler}. Check the address (--scheduler)."
+        ) from None
+
+
+@contextmanager
+def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
+    """Run the tasks started inside on `jobs` threads, or on the cluster at `scheduler`."""
+    if jobs is not None and jobs < 1 and jobs != -1:
+        raise InputError("The number of jobs (--jobs) must be 1 or more, or -1 for all cores.")
+    if jobs is None and scheduler is None:
+        yield
+        return
+    count = joblib.cpu_count() if jobs in (None, -1) else jobs
+    with ExitStack() as stack:
+        client = stack.enter_context(_connect(scheduler)) if scheduler else None
+        stack.enter_context(_blas().limit(limits=count))
+        stack.callback(_current.reset, _current.set(_Workers(count, client)))
+        yield
+
+
+def _call(function: Callable[[Any, Any], Any], shared: Any, item: Any, remote: bool) -> Any:
+    # Tasks do not start tasks, and a cluster's worker rounds exactly as a local thread does.
+    with ExitStack() as stack:
+        if remote:
+            stack.enter_context(_blas().limit(limits=1))
+        stack.callback(_current.reset, _current.set(_Workers(0)))
+        return function(shared, item)
+
+
+def run_tasks(
+    function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+) -> Iterator[Result]:
+    """Yield `function(shared, item)` in order. `shared` goes to each cluster worker once."""
+    pool = _current.get() or _Workers(joblib.cpu_count())
+    if pool.jobs == 0 or len(items) < 2:
+        yield from (function(shared, item) for item in items)
+    elif pool.client is None:
+        # Threads share the kernel matrices; libsvm and BLAS release the GIL.
+        threads = joblib.Parallel(pool.jobs, backend="threading", return_as="generator")
+        with _blas().limit(limits=1):
+            yield from threads(joblib.delayed(_call)(function, shared, i, False) for i in items)
+    else:
+        if shared not in pool.sent:
+            pool.sent[shared] = pool.client.scatter([shared], broadcast=True, hash=False)[0]
+        remote = pool.sent[shared]
+        with joblib.parallel_config(backend="dask", client=pool.client):
+            cluster = joblib.Parallel(-1, batch_size=1, return_as="generator")
+            results = cluster(joblib.delayed(_call)(function, remote, i, True) for i in items)
+        yield from results

@@ -1,0 +1,23 @@
+"""Small helpers for the wording of messages."""
+
+from collections.abc import Iterable
+
+
+def listed(names: Iterable[object], most: int = 6) -> str:
+    """Quote the first few names, and count the rest."""
+    quoted = [f"'{name}'" for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    plural = noun + ("es" if noun.endswith("s") else "s")
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{100 * share:.1f}%"
+
+
+def percent_range(interval: tuple[float, float] | None) -> str:
+    return "–" if interval is None else f"{100 * interval[0]:.0f}–{100 * interval[1]:.0f}%"
