@@ -1,0 +1,1 @@
+"""Domains, the task made from them, and preprocessing."""

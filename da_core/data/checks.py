@@ -1,0 +1,71 @@
+"""Facts about the data that the user should know before trusting a result."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from da_core.data.dataset import Dataset, Domain
+from da_core.text import counted, listed
+
+
+def _missing_values(dataset: Dataset) -> Iterator[str]:
+    names = np.array(dataset.schema.feature_names)
+    for domain in dataset.domains:
+        gaps = np.isnan(domain.features)
+        if gaps.any():
+            yield (
+                f"'{domain.name}' has {counted(int(gaps.sum()), 'missing value')}, "
+                "each imputed with the mean of its column."
+            )
+            if len(empty := names[gaps.all(axis=0)]):
+                yield f"Column {listed(empty)} is empty in '{domain.name}'; other domains fill it."
+
+
+def _class_coverage(dataset: Dataset) -> Iterator[str]:
+    counts = dataset.class_counts()
+    present = {name: set(counts.index[counts[name] > 0]) for name in dataset.names}
+    numbered = {
+        name: {int(label) for label in labels}
+        for name, labels in present.items()
+        if len(labels) > 1 and all(label.removeprefix("-").isdecimal() for label in labels)
+    }
+    for (one, low), (other, high) in itertools.permutations(numbered.items(), 2):
+        offset = min(high) - min(low)
+        if offset > 0 and {label + offset for label in low} == high:
+            yield (
+                f"Warning: '{one}' numbers its classes {min(low)} to {max(low)}, and '{other}' "
+                f"{min(high)} to {max(high)}. They are likely the same classes with an offset "
+                f"of {offset}; renumber one of them."
+            )
+            return
+    for name, labels in present.items():
+        if labels and (absent := [label for label in dataset.classes if label not in labels]):
+            yield f"'{name}' has no labelled row of class {listed(absent)}."
+
+
+def _row_hashes(domain: Domain) -> np.ndarray:
+    return np.array([hash(row.tobytes()) for row in domain.features])
+
+
+def _shared_rows(dataset: Dataset) -> Iterator[str]:
+    hashes = {domain.name: _row_hashes(domain) for domain in dataset.domains}
+    for one, other in itertools.combinations(hashes, 2):
+        if shared := int(np.isin(hashes[other], hashes[one]).sum()):
+            yield (
+                f"Warning: '{other}' has {counted(shared, 'row')} that '{one}' has too. If one of "
+                "them is the target and these are the same items, accuracy will be inflated."
+            )
+
+
+def _repeated_ids(dataset: Dataset) -> Iterator[str]:
+    for domain in dataset.domains:
+        repeated = domain.ids[pd.Series(domain.ids).duplicated()]
+        if len(repeated):
+            yield f"Warning: '{domain.name}' repeats the id {listed(dict.fromkeys(repeated), 3)}."
+
+
+def check_dataset(dataset: Dataset) -> list[str]:
+    checks = (_missing_values, _class_coverage, _shared_rows, _repeated_ids)
+    return [note for check in checks for note in check(dataset)]

@@ -1,0 +1,36 @@
+"""The five digit collections in assets/demo, shaped like the ImageCLEF 2014 task."""
+
+import numpy as np
+
+from da_core.data.dataset import Dataset, Domain, Schema
+from da_core.errors import InputError
+from da_core.files import ASSETS
+from da_core.text import listed
+
+SOURCE_ROWS = 600
+SIDE = 16
+
+
+def load_demo(target: str = "MNIST") -> Dataset:
+    """Four sources of 600 digits, and `target` with 50 labelled and 600 unlabelled ones."""
+    with np.load(ASSETS / "demo" / "digits.npz") as stored:
+        names, pixels, digits = stored["names"].tolist(), stored["pixels"], stored["digits"]
+    if target.casefold() not in [name.casefold() for name in names]:
+        raise InputError(f"The demo has no domain named '{target}'. Choose from {listed(names)}.")
+    domains = []
+    for name, features, labels in zip(names, pixels, digits, strict=True):
+        is_target = name.casefold() == target.casefold()
+        rows = np.arange(len(labels) if is_target else SOURCE_ROWS)
+        hidden = (rows < SOURCE_ROWS) & is_target
+        domains.append(
+            Domain(
+                name=name,
+                features=features[rows].astype(np.float32),
+                ids=(rows + 1).astype("U3"),
+                labels=labels[rows].astype("U1"),
+                labelled=~hidden,
+                hidden=hidden,
+            )
+        )
+    columns = [f"r{row + 1}c{column + 1}" for row in range(SIDE) for column in range(SIDE)]
+    return Dataset(tuple(domains), Schema(columns), image_shape=(SIDE, SIDE), is_demo=True)

@@ -1,0 +1,155 @@
+"""From the feature columns of several tables to matrices with one meaning."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from da_core.data import limits
+from da_core.data.dataset import Schema
+from da_core.data.numbers import MISSING_MARKERS, parse_numbers, plain_number
+from da_core.data.table import Table, as_text, is_text, name_key
+from da_core.errors import InputError
+from da_core.text import counted, listed
+
+MAX_LEVELS = 50
+
+
+@dataclass
+class FeatureColumns:
+    """A table with its feature columns picked out."""
+
+    table: Table
+    columns: list[int]
+
+    @property
+    def names(self) -> list[str]:
+        return [self.table.names[column] or f"column {column + 1}" for column in self.columns]
+
+    def match(self, wanted: Sequence[str], by_name: bool, other: str) -> list[int | None]:
+        """The column that holds each wanted feature; None where a sparse file leaves it out."""
+        origin = self.table.origin
+        if not by_name:
+            if len(self.columns) != len(wanted):
+                raise InputError(
+                    f"{origin} has {counted(len(self.columns), 'feature')}, but {other} has "
+                    f"{len(wanted):,}. Use the same features everywhere, or drop some (--ignore)."
+                )
+            return list(self.columns)
+        keys = [name_key(name) for name in self.names]
+        for key, count in Counter(keys).items():
+            if count > 1:
+                name = self.names[keys.index(key)]
+                raise InputError(f"{origin} has {count} columns named '{name}'. Rename them.")
+        found = dict(zip(keys, self.columns, strict=True))
+        absent = [name for name in wanted if name_key(name) not in found]
+        if absent and not self.table.absent_is_zero:
+            raise InputError(
+                f"{origin} lacks the column {listed(absent)}, which {other} has. "
+                "Add it, or leave it out of all files with --ignore."
+            )
+        return [found.get(name_key(name)) for name in wanted]
+
+
+def _levels(cells: np.ndarray, missing: Sequence[str]) -> Counter[str]:
+    counts = Counter(cell.casefold() for cell in as_text(cells))
+    blanks = (MISSING_MARKERS - {"none"}) | {marker.casefold() for marker in missing}
+    return Counter({level: count for level, count in counts.items() if level not in blanks})
+
+
+def _is_mostly_words(cells: list[tuple[Table, np.ndarray]], missing: Sequence[str]) -> bool:
+    numbers = words = 0
+    for table, column in cells:
+        if is_text(column):
+            values, unread = parse_numbers(column[:2000], table.decimal, missing)
+            words += int(unread.sum())
+            numbers += int((~np.isnan(values)).sum())
+        else:
+            numbers += min(len(column), 2000)
+    return words > numbers
+
+
+def infer_schema(
+    parts: Sequence[FeatureColumns], missing: Sequence[str], notes: list[str]
+) -> tuple[Schema, list[list[int | None]]]:
+    """Agree on the features, and return where each table keeps them."""
+    sparse = all(part.table.absent_is_zero for part in parts)
+    by_name = sparse or all(part.table.named for part in parts)
+    widest = max(parts, key=lambda part: (part.table.named, len(part.columns)))
+    names = widest.names
+    if sparse:
+        names = sorted({name for part in parts for name in part.names}, key=int)
+    elif not widest.table.named:
+        names = [str(position + 1) for position in range(len(names))]
+    places = [part.match(names, by_name, widest.table.origin) for part in parts]
+    if by_name and any(
+        place != sorted(place, key=lambda c: c or 0) for place in places if not sparse
+    ):
+        notes.append("The files order their columns differently; they are matched by name.")
+
+    categories: dict[str, list[str]] = {}
+    kept = []
+    for position, name in enumerate(names):
+        cells = [
+            (part.table, part.table.columns[column])
+            for part, place in zip(parts, places, strict=True)
+            if (column := place[position]) is not None
+        ]
+        if any(is_text(column) for _, column in cells) and _is_mostly_words(cells, missing):
+            levels = sum((_levels(column, missing) for _, column in cells), Counter())
+            if len(levels) > min(MAX_LEVELS, max(2, levels.total() // 2)):
+                notes.append(
+                    f"Text column '{name}' has {len(levels):,} different values and is left out."
+                )
+                continue
+            categories[name] = sorted(levels)
+            notes.append(f"Text column '{name}' is encoded as {len(levels)} yes/no features.")
+        kept.append(position)
+    if not kept:
+        raise InputError(
+            f"{widest.table.origin} has no column of numbers to learn from. Check the delimiter "
+            "(--delimiter); raw text or images must be turned into features first."
+        )
+    schema = Schema([names[i] for i in kept], widest.table.named, categories, list(missing))
+    return schema, [[place[i] for i in kept] for place in places]
+
+
+def _numbers(table: Table, column: int, missing: Sequence[str]) -> np.ndarray:
+    values = table.columns[column]
+    if is_text(values):
+        cells = values
+        values, unread = parse_numbers(cells, table.decimal, missing)
+        if unread.any():
+            row = int(unread.argmax())
+            raise InputError(
+                f"{table.place(row, column)}: '{cells[row][:40]}' is not a number. Correct it, "
+                "name it as a missing value (--missing), or leave the column out (--ignore)."
+            )
+    markers = [n for marker in missing if (n := plain_number(marker, table.decimal)) is not None]
+    return np.where(np.isin(values, markers), np.nan, values) if markers else values
+
+
+def build_matrix(table: Table, places: Sequence[int | None], schema: Schema) -> np.ndarray:
+    """The table's features as float32, NaN where a value is missing."""
+    names = schema.feature_names
+    limits.check_shape(table.origin, len(table), len(names))
+    matrix = np.zeros((len(names), len(table)), np.float32)
+    owners: list[int | None] = []
+    for name, column in zip(schema.columns, places, strict=True):
+        start = len(owners)
+        levels = schema.categories.get(name)
+        owners += [column] * (1 if levels is None else len(levels))
+        if column is not None and levels is not None:
+            cells = np.array([cell.casefold() for cell in as_text(table.columns[column])], object)
+            matrix[start : len(owners)] = [cells == level for level in levels]
+        elif column is not None:
+            with np.errstate(over="ignore"):
+                matrix[start] = _numbers(table, column, schema.missing)
+    if np.isinf(matrix).any():
+        feature, row = np.argwhere(np.isinf(matrix))[0]
+        raise InputError(
+            f"{table.place(int(row), owners[feature] or 0)}: the value is infinite or beyond "
+            "3e38. Correct it, or make it blank."
+        )
+    return np.ascontiguousarray(matrix.T)

@@ -1,0 +1,184 @@
+"""The one way in, for the Data page, the command line and Python."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from da_core.data.assemble import assemble, row_ids
+from da_core.data.dataset import Dataset, Schema
+from da_core.data.features import FeatureColumns, build_matrix
+from da_core.data.labels import match_classes, read_labels
+from da_core.data.options import ReadOptions
+from da_core.data.readers.arrays import attach, table_from_matrix
+from da_core.data.readers.dispatch import read_tables
+from da_core.data.readers.frames import table_from_frame
+from da_core.data.roles import feature_columns, find_column, named_roles
+from da_core.data.table import Table, as_text, name_key
+from da_core.errors import InputError
+from da_core.text import counted, listed
+
+
+def _is_file(source: object) -> bool:
+    return isinstance(source, str | os.PathLike) or hasattr(type(source), "read")
+
+
+def _table_in_memory(name: str, source: Any) -> Table:
+    origin = f"'{name}'"
+    features, labels = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
+    if isinstance(features, pd.DataFrame):
+        table = table_from_frame(origin, name, features)
+    else:
+        table = table_from_matrix(origin, name, features)
+    if labels is not None:
+        if (
+            table.roles is None
+            and (ids := named_roles(table, [table], ReadOptions()).get("id")) is not None
+        ):
+            table.roles = {"id": ids}
+        # A list that mixes words with NaN would otherwise turn the NaN into a word.
+        attach(
+            table, "label", np.array(labels, object) if isinstance(labels, list) else labels, "y"
+        )
+    return table
+
+
+def to_tables(data: Any, options: ReadOptions, notes: list[str]) -> list[Table]:
+    if isinstance(data, Mapping):
+        tables = []
+        for name, source in data.items():
+            for part in source if isinstance(source, list) else [source]:
+                found = read_tables([part], options, notes) if _is_file(part) else []
+                found = found or [_table_in_memory(str(name), part)]
+                tables += [replace(table, name=str(name)) for table in found]
+    elif _is_file(data):
+        tables = read_tables([data], options, notes)
+    elif isinstance(data, list | tuple) and all(map(_is_file, data)):
+        tables = read_tables(data, options, notes)
+    else:
+        tables = [_table_in_memory("data", data)]
+    if not tables:
+        raise InputError("No data was given. Name at least one file.")
+    return tables
+
+
+def read_labels_by_id(data: Any, options: ReadOptions) -> tuple[str, dict[str, str]]:
+    """Read a table of ids and labels; return its name and the labels that are filled in."""
+    plain = ReadOptions(missing=options.missing, no_label=options.no_label)
+    table = to_tables(data, plain, [])[0]
+    roles = named_roles(table, [table], plain)
+    for role in ("id", "label"):
+        wanted = getattr(options, role)
+        if isinstance(wanted, str) and not wanted.isdecimal():
+            column = find_column(table.names, wanted)
+            roles |= {} if column is None else {role: column}
+    if len(table.names) == 2 and not {"id", "label"} <= roles.keys():
+        first_is_id = roles.get("id", 0) == 0 and roles.get("label", 1) == 1
+        roles = {"id": 0, "label": 1} if first_is_id else {"id": 1, "label": 0}
+    if not {"id", "label"} <= roles.keys():
+        raise InputError(
+            f"{table.origin} needs the columns 'id' and 'label', but has {listed(table.names)}."
+        )
+    labels: dict[str, str] = {}
+    cells = read_labels(table, roles["label"], plain)
+    for row, (row_id, label) in enumerate(zip(row_ids(table, roles), cells, strict=True)):
+        if label and labels.setdefault(row_id, label) != label:
+            raise InputError(
+                f"{table.place(row, roles['id'])}: the id '{row_id}' has two labels. Keep one."
+            )
+    return table.origin, labels
+
+
+def _with_truth(dataset: Dataset, truth: Any, options: ReadOptions) -> Dataset:
+    origin, known = read_labels_by_id(truth, options)
+    domains, matched, waiting = [], 0, 0
+    for domain in dataset.domains:
+        found = np.array([row_id in known for row_id in domain.ids]) & ~domain.labelled
+        if len(set(domain.ids[found])) < found.sum():
+            raise InputError(f"'{domain.name}' repeats ids, so {origin} cannot be matched to it.")
+        labels = domain.labels.astype(object)
+        labels[found] = match_classes((known[i] for i in domain.ids[found]), dataset.classes)
+        domains.append(replace(domain, labels=labels.astype(str), hidden=domain.hidden | found))
+        matched += int(found.sum())
+        waiting += int((~domain.labelled).sum())
+    if not matched:
+        raise InputError(
+            f"No id in {origin} ({listed(known, 3)}) belongs to an unlabelled row. Use the ids "
+            "of the target, or its 1-based row numbers if it has no id column."
+        )
+    note = f"{origin} gives the truth for {matched:,} of {counted(waiting, 'unlabelled row')}."
+    return replace(dataset, domains=tuple(domains), notes=(*dataset.notes, note))
+
+
+def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
+    """Read domains from files, a DataFrame, or a mapping of domain names to data.
+
+    `data` is a path, an open binary file, a list of those, a DataFrame, or a mapping whose
+    values are any of these, an array, an `(X, y)` pair, or a list of such parts. `truth` is a
+    table of ids and labels, used for scoring only. `options` are those of the command line:
+    label, domain, id, ignore, missing, no_label, merge, header, delimiter, decimal, encoding.
+    """
+    settings = ReadOptions(**options)
+    notes: list[str] = []
+    dataset = assemble(to_tables(data, settings, notes), settings, notes)
+    return dataset if truth is None else _with_truth(dataset, truth, settings)
+
+
+@dataclass(frozen=True)
+class NewRows:
+    """Rows to predict, in the features of an existing dataset."""
+
+    ids: np.ndarray
+    features: np.ndarray
+    notes: list[str]
+
+
+def _new_columns(
+    table: Table, schema: Schema, options: ReadOptions
+) -> tuple[dict[str, int], list[int]]:
+    stored = [role for _, role in schema.roles]
+    if table.roles is None and not table.named and len(table.names) == len(stored):
+        roles = {role: column for column, role in enumerate(stored) if role == "id"}
+        return roles, [column for column, role in enumerate(stored) if role == "feature"]
+    if table.roles is None and not table.named and len(table.names) == len(schema.columns):
+        return {}, list(range(len(table.names)))
+    if options.id is None and table.named and "id" in stored:
+        name = schema.roles[stored.index("id")][0]
+        if name and name_key(name) in map(name_key, table.names):
+            options = replace(options, id=name)
+    features = {name_key(name) for name in schema.columns if schema.named and table.named}
+    roles = {
+        role: column
+        for role, column in named_roles(table, [table], options).items()
+        if name_key(table.names[column]) not in features
+    }
+    return roles, feature_columns(table, roles, options)
+
+
+def load_new_rows(data: Any, schema: Schema, **options: Any) -> NewRows:
+    settings = ReadOptions(**options)
+    schema = replace(schema, missing=[*schema.missing, *settings.missing])
+    notes: list[str] = []
+    ids, matrices = [], []
+    for table in to_tables(data, settings, notes):
+        roles, columns = _new_columns(table, schema, settings)
+        part = FeatureColumns(table, columns)
+        is_numbered = all(name.isdecimal() for name in schema.columns)
+        by_name = (table.named and schema.named) or (table.absent_is_zero and is_numbered)
+        places = part.match(schema.columns, by_name, "the study")
+        if unused := [table.names[column] for column in sorted(set(columns) - set(places))]:
+            table.note(f"column {listed(unused)} was not trained on, and is left out.")
+        for name, column in zip(schema.columns, places, strict=True):
+            if column is not None and name in schema.categories:
+                cells = {cell.casefold() for cell in as_text(table.columns[column])}
+                if new := sorted(cells - {"", *schema.categories[name]}):
+                    table.note(f"column '{name}' has the new value {listed(new)}, read as blank.")
+        matrices.append(build_matrix(table, places, schema))
+        if gaps := int(np.isnan(matrices[-1]).sum()):
+            table.note(f"{counted(gaps, 'missing value')} imputed.")
+        ids.append(row_ids(table, roles))
+        notes += table.notes
+    return NewRows(np.concatenate(ids).astype(str), np.concatenate(matrices), notes)

@@ -1,0 +1,137 @@
+"""Feature scaling, written as a list of steps such as 'sqrt,standardise,unit'."""
+
+from typing import Any
+
+import numpy as np
+
+from da_core.errors import InputError
+from da_core.text import listed
+
+STEPS = {
+    "auto": "chosen from the data",
+    "none": "left as they are",
+    "sqrt": "square root",
+    "standardise": "standardised jointly",
+    "standardise-per-domain": "standardised per domain",
+    "centre-per-domain": "centred per domain",
+    "unit": "unit length",
+}
+# In fewer dimensions a row's length is information, not nuisance.
+WIDE = 32
+_SAMPLE_ROWS = 5_000
+
+Scaling = dict[str, Any]
+
+
+def parse_steps(preprocessing: str) -> list[str]:
+    steps = [step.strip().lower().replace("ize", "ise") for step in preprocessing.split(",")]
+    if unknown := [step for step in steps if step not in STEPS]:
+        raise InputError(
+            f"Unknown preprocessing step {listed(unknown)}. Choose from {listed(STEPS, 10)}, "
+            "separated by commas."
+        )
+    return steps
+
+
+def describe_steps(steps: list[str]) -> str:
+    return ", ".join(STEPS[step] for step in steps)
+
+
+def automatic_steps(features: np.ndarray) -> list[str]:
+    """Square-root magnitudes, standardise mixed units, and give wide rows unit length."""
+    sample = np.nan_to_num(features[:: max(1, len(features) // _SAMPLE_ROWS)]).astype(float)
+    sizes = np.abs(sample).sum(axis=0) / np.maximum(1, (sample != 0).sum(axis=0))
+    if sample.shape[1] < WIDE or not sizes.any():
+        return ["standardise"]
+    low, high = np.quantile(sizes[sizes > 0], [0.1, 1.0])
+    mixed_units = high > 30 * low
+    positive = (sample > 0).sum(axis=0) / np.maximum(1, (sample != 0).sum(axis=0))
+    are_magnitudes = np.mean(np.maximum(positive, 1 - positive) > 0.98) > 0.8
+    return ["sqrt"] * bool(are_magnitudes) + ["standardise"] * bool(mixed_units) + ["unit"]
+
+
+def resolve_steps(preprocessing: str, features: np.ndarray) -> list[str]:
+    expanded = [
+        automatic_steps(features) if s == "auto" else [s] for s in parse_steps(preprocessing)
+    ]
+    return [step for steps in expanded for step in steps]
+
+
+def _column_means(rows: np.ndarray, fallback: np.ndarray | float) -> np.ndarray:
+    present = ~np.isnan(rows)
+    counts = present.sum(axis=0)
+    sums = rows.sum(axis=0, where=present, dtype=float)
+    return np.where(counts > 0, sums / np.maximum(1, counts), fallback).astype(np.float32)
+
+
+def _mean_and_spread(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    mean = rows.mean(axis=0, dtype=float)
+    centred = rows - mean.astype(np.float32)
+    spread = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=float) / len(rows))
+    # Variation at the level of float32 rounding is none.
+    return mean, np.where(spread > 2e-7 * np.abs(mean), spread, 0)
+
+
+def _affine(mean: np.ndarray, spread: np.ndarray | float) -> Scaling:
+    scale = 1 / np.where(np.greater(spread, 0), spread, np.inf)
+    return {"step": "affine", "mean": mean.astype(np.float32), "scale": scale.astype(np.float32)}
+
+
+def _apply(stage: Scaling, rows: np.ndarray) -> None:
+    if stage["step"] == "impute":
+        np.copyto(rows, stage["mean"], where=np.isnan(rows))
+    elif stage["step"] == "affine":
+        rows -= stage["mean"]
+        rows *= stage["scale"]
+    elif stage["step"] == "sqrt":
+        np.copysign(np.sqrt(np.abs(rows)), rows, out=rows)
+    elif stage["step"] == "unit":
+        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=float))
+        rows /= np.where(lengths > 0, lengths, 1).astype(np.float32)[:, None]
+
+
+def _fit_stages(step: str, rows: np.ndarray, blocks: list[np.ndarray]) -> list[Scaling]:
+    """The step as it applies to each domain."""
+    if step in ("sqrt", "unit", "none"):
+        return [{"step": step}] * len(blocks)
+    if step == "impute":
+        overall = _column_means(rows, 0.0)
+        return [{"step": step, "mean": _column_means(block, overall)} for block in blocks]
+    mean, spread = _mean_and_spread(rows)
+    if step == "standardise":
+        return [_affine(mean, spread)] * len(blocks)
+    if step == "normalise":
+        return [_affine(mean, float(np.linalg.norm(spread)) or 1.0)] * len(blocks)
+    own = [_mean_and_spread(block) for block in blocks]
+    if step == "centre-per-domain":
+        return [_affine(own_mean, 1.0) for own_mean, _ in own]
+    # A feature that barely varies in one domain must not be blown up there.
+    return [
+        _affine(own_mean, np.maximum(own_spread, 0.05 * spread)) for own_mean, own_spread in own
+    ]
+
+
+def fit_scaling(
+    features: np.ndarray, domains: np.ndarray, steps: list[str]
+) -> tuple[np.ndarray, list[Scaling]]:
+    """Scale rows that are sorted by domain. Also return the stages of the last domain, the target.
+
+    Missing values are imputed first. The result is centred, with a mean squared length of 1, so
+    every method's defaults hold whatever the units were. No label is used.
+    """
+    rows = features.astype(np.float32)
+    blocks = np.split(rows, np.flatnonzero(np.diff(domains)) + 1)
+    target_stages = []
+    for step in ["impute", *steps, "normalise"]:
+        stages = _fit_stages(step, rows, blocks)
+        for stage, block in zip(stages, blocks, strict=True):
+            _apply(stage, block)
+        target_stages.append(stages[-1])
+    return rows, target_stages
+
+
+def apply_scaling(stages: list[Scaling], features: np.ndarray) -> np.ndarray:
+    rows = np.array(features, np.float32)
+    for stage in stages:
+        _apply(stage, rows)
+    return rows

@@ -1,0 +1,189 @@
+"""Which column is the label, the domain and the id."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from da_core.data.numbers import plain_number
+from da_core.data.options import NO_COLUMN, ReadOptions
+from da_core.data.table import Table, as_text, is_blank, name_key
+from da_core.errors import InputError
+from da_core.text import listed
+
+# In order of preference.
+ROLE_NAMES = {
+    "label": ("label", "labels", "class", "class label", "class name", "target", "y", "category"),
+    "domain": ("domain", "dataset"),
+    "id": ("id", "ids", "row id", "sample id", "image id", "filename", "file name"),
+}
+_INDEX_NAME = re.compile(r"|index|unnamed: \d+|index level \d+")
+_ALL_ROLE_NAMES = {name for names in ROLE_NAMES.values() for name in names}
+
+
+def is_role_name(name: str) -> bool:
+    return name_key(name) in _ALL_ROLE_NAMES
+
+
+def find_column(names: Sequence[str], wanted: str | int) -> int | None:
+    """A name wins over a position, since columns may be named by numbers."""
+    keys = [name_key(name) for name in names]
+    if isinstance(wanted, str) and name_key(wanted) in keys:
+        return keys.index(name_key(wanted))
+    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
+        return int(wanted) - 1
+    return None
+
+
+def possible_role_columns(names: Sequence[str], options: ReadOptions) -> set[int]:
+    """Columns that must be read as text, so that '007' and 'NA' survive."""
+    chosen = [find_column(names, c) for c in (options.label, options.domain, options.id) if c]
+    by_name = [i for i, n in enumerate(names) if is_role_name(n) or name_key(n).endswith(" id")]
+    return {0, len(names) - 1, *by_name, *(column for column in chosen if column is not None)}
+
+
+def _names_for(role: str, table: Table) -> list[str]:
+    keys = {name_key(name) for name in table.names}
+    return [name for name in ROLE_NAMES[role] if name in keys]
+
+
+def _by_name(role: str, table: Table, tables: Sequence[Table]) -> int | None:
+    # A 'y' that stands beside 'label' in one file is a feature in all of them.
+    outranked = {name for other in tables for name in _names_for(role, other)[1:]}
+    found = [name for name in _names_for(role, table) if name not in outranked]
+    if not found:
+        return None
+    column = find_column(table.names, found[0])
+    if column is not None and found[0] != role:
+        table.note(f"column '{table.names[column]}' is taken as the {role} (change with --{role}).")
+    return column
+
+
+def _is_unique(column: np.ndarray) -> bool:
+    cells = as_text(column)
+    whole = all("." not in cell or plain_number(cell) is None for cell in cells[:100])
+    return whole and len(set(cells)) == len(cells)
+
+
+def _guess_id(table: Table, taken: set[int]) -> int | None:
+    for column, name in enumerate(table.names):
+        likely = name_key(name).endswith(" id") or (
+            column == 0 and (not table.named or _INDEX_NAME.fullmatch(name_key(name)))
+        )
+        if column in taken or not likely or not _is_unique(table.columns[column]):
+            continue
+        if not table.named:
+            # With no name to go by, whole numbers count as ids only if they run in sequence.
+            values = [plain_number(cell) for cell in as_text(table.columns[column])]
+            if len(values) < 4 or (None not in values and (np.diff(np.array(values)) != 1).any()):
+                continue
+        table.note(f"column '{name or column + 1}' is taken as the id, not as a feature.")
+        return column
+    return None
+
+
+def _label_likeness(table: Table, column: int) -> int:
+    """2 for repeated words, 1 for repeated whole numbers or all blanks, 0 for anything else."""
+    cells = [cell for cell in as_text(table.columns[column]) if cell not in ("", "?")]
+    distinct = set(cells)
+    if len(distinct) > max(20, len(table) / 2):
+        return 0
+    values = [plain_number(cell, table.decimal) for cell in distinct]
+    if None in values:
+        return 2
+    return int(all(value is not None and value.is_integer() for value in values))
+
+
+def _guess_label(table: Table, taken: set[int]) -> int | None:
+    free = [column for column in range(len(table.names)) if column not in taken]
+    if len(free) < 2:
+        return None
+
+    def rank(column: int) -> tuple[int, bool]:
+        cells = set(as_text(table.columns[column]))
+        return _label_likeness(table, column), len(cells) > 1 or cells <= {"", "?"}
+
+    column = max(free[-1], free[0], key=rank)
+    if not _label_likeness(table, column):
+        return None
+    table.note(
+        f"no column is named 'label', so column '{table.names[column]}' is taken as the label "
+        "(change with --label)."
+    )
+    return column
+
+
+def _check_choices_exist(tables: Sequence[Table], options: ReadOptions) -> None:
+    choices = [("label", options.label), ("domain", options.domain), ("id", options.id)]
+    open_tables = [table for table in tables if table.roles is None]
+    for option, wanted in [*choices, *(("ignore", name) for name in options.ignore)]:
+        if wanted in (None, NO_COLUMN) or not open_tables:
+            continue
+        if all(find_column(table.names, wanted or "") is None for table in tables):
+            raise InputError(
+                f"{open_tables[0].origin} has no column '{wanted}' (given as --{option}). "
+                f"Its columns are {listed(open_tables[0].names, 12)}."
+            )
+
+
+def named_roles(table: Table, tables: Sequence[Table], options: ReadOptions) -> dict[str, int]:
+    """The roles that the format, the options or the column names give."""
+    if table.roles is not None:
+        return dict(table.roles)
+    chosen = {role: getattr(options, role) for role in ROLE_NAMES}
+    found = {
+        role: find_column(table.names, wanted)
+        for role, wanted in chosen.items()
+        if wanted not in (None, NO_COLUMN)
+    }
+    roles = {role: column for role, column in found.items() if column is not None}
+    ignored = {find_column(table.names, name) for name in options.ignore}
+    for role, wanted in chosen.items():
+        if wanted is None:
+            column = _by_name(role, table, tables)
+            if column is None and role == "id":
+                column = _guess_id(table, set(roles.values()))
+            if column is not None and column not in {*roles.values(), *ignored}:
+                roles[role] = column
+    if len(set(roles.values())) < len(roles):
+        raise InputError(f"{table.origin}: --label, --domain and --id must be different columns.")
+    return roles
+
+
+def assign_roles(tables: Sequence[Table], options: ReadOptions) -> list[dict[str, int]]:
+    _check_choices_exist(tables, options)
+    all_roles = [named_roles(table, tables, options) for table in tables]
+    widest = max(len(table.names) for table in tables)
+    labelled = [table for table, roles in zip(tables, all_roles, strict=True) if "label" in roles]
+    known_names = {name_key(name) for table in labelled for name in table.names}
+    for table, roles in zip(tables, all_roles, strict=True):
+        if table.roles is not None:
+            continue
+        if len(table.names) == widest - 1 and len(tables) > 1 and not table.named:
+            roles.pop("label", None)  # one column short: the target's file without labels
+        elif "label" not in roles and options.label is None:
+            all_features = table.named and known_names >= {name_key(n) for n in table.names}
+            if not all_features and len(table.names) >= widest - len(ROLE_NAMES) * bool(labelled):
+                ignored = {find_column(table.names, name) for name in options.ignore}
+                guess = _guess_label(table, {*roles.values(), *(ignored - {None})})  # type: ignore[arg-type]
+                if guess is not None:
+                    roles["label"] = guess
+    return all_roles
+
+
+def feature_columns(table: Table, roles: dict[str, int], options: ReadOptions) -> list[int]:
+    """The columns left over, less those that are ignored, an index, or nameless and empty."""
+    skipped = {*roles.values(), *(find_column(table.names, name) for name in options.ignore)}
+    columns = []
+    for column, name in enumerate(table.names):
+        if column in skipped:
+            continue
+        key = name_key(name)
+        if table.named and table.roles is None and (_INDEX_NAME.fullmatch(key) or key == "id"):
+            if is_blank(table.columns[column]).all():
+                continue
+            if _is_unique(table.columns[column]):
+                table.note(f"column '{name or column + 1}' numbers the rows; it is not a feature.")
+                continue
+        columns.append(column)
+    return columns

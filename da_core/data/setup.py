@@ -1,0 +1,154 @@
+"""The choices that turn a dataset into a task, and the truth that is kept apart from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from da_core.data.dataset import Dataset, Domain, sort_classes
+from da_core.data.folds import assign_folds
+from da_core.data.preprocessing import parse_steps
+from da_core.data.task import Task
+from da_core.errors import InputError
+from da_core.text import counted, listed
+
+MAX_FOLDS = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """Which domain is the target, which are sources, and how their rows are prepared."""
+
+    target: str | None = None
+    sources: Sequence[str] | None = None
+    preprocessing: str = "auto"
+    labels_per_class: int | None = None
+    seed: int = 0
+    folds: int = 5
+    # Labels given later to rows of the target, by id.
+    added_labels: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """Known labels of unlabelled rows. A class that nobody trained on is len(classes)."""
+
+    rows: np.ndarray
+    labels: np.ndarray
+
+
+def likely_targets(dataset: Dataset) -> list[str]:
+    open_ended = [domain.name for domain in dataset.domains if not domain.labelled.all()]
+    named = [name for name in open_ended or dataset.names if name.casefold() == "target"]
+    return named or open_ended
+
+
+def resolve_setup(dataset: Dataset, setup: Setup) -> Setup:
+    """Fill in the defaults and check each choice, so that equal setups compare equal."""
+    candidates = likely_targets(dataset) if setup.target is None else [setup.target]
+    if len(candidates) != 1:
+        raise InputError(
+            f"Name the target domain (--target): one of {listed(candidates or dataset.names, 20)}."
+        )
+    target = dataset.domain(candidates[0])
+    usable = [d.name for d in dataset.domains if d is not target and d.labelled.any()]
+    wanted = usable if setup.sources is None else [dataset.domain(n).name for n in setup.sources]
+    if unusable := [name for name in wanted if name not in usable]:
+        raise InputError(
+            f"{listed(unusable)} cannot be a source: it is the target, or has no labels."
+        )
+    if not wanted:
+        raise InputError(
+            f"There is no labelled source beside the target '{target.name}'. Give a file for each "
+            "domain, or name the column that holds the domains (--domain)."
+        )
+    if setup.labels_per_class is not None and setup.labels_per_class < 0:
+        raise InputError(
+            "The labels to keep for each class (--labels-per-class) must be 0 or more."
+        )
+    if not 2 <= setup.folds <= MAX_FOLDS:
+        raise InputError(f"The number of folds (--folds) must be from 2 to {MAX_FOLDS}.")
+    if not 0 <= setup.seed < 2**32:
+        raise InputError("The seed (--seed) must be from 0 to 4294967295.")
+    return replace(
+        setup,
+        target=target.name,
+        sources=[name for name in usable if name in wanted],
+        preprocessing=",".join(parse_steps(setup.preprocessing)),
+        added_labels=dict(sorted(setup.added_labels.items())),
+    )
+
+
+def _keep_few_labels(target: Domain, count: int, seed: int) -> np.ndarray:
+    random = np.random.default_rng(seed)
+    kept = np.zeros(len(target), bool)
+    for label in sort_classes(np.unique(target.labels[target.labelled])):
+        rows = np.flatnonzero(target.labelled & (target.labels == label))
+        kept[random.permutation(rows)[:count]] = True
+    return kept
+
+
+def _encode(labels: np.ndarray, classes: Sequence[str]) -> np.ndarray:
+    positions = {name: position for position, name in enumerate(classes)}
+    return np.array([positions.get(label, len(classes)) for label in labels.tolist()], int)
+
+
+def _notes(task: Task, sources: list[Domain]) -> tuple[str, ...]:
+    notes = [
+        f"Source '{source.name}' has {counted(unused, 'unlabelled row')}, left out."
+        for source in sources
+        if (unused := int((~source.labelled).sum()))
+    ]
+    split = task.n_source_rows
+    for labels, holder in (
+        (task.labels[:split], "source"),
+        (task.labels[split:], "labelled target"),
+    ):
+        absent = [name for code, name in enumerate(task.classes) if code not in labels]
+        if absent and len(labels):
+            notes.append(f"No {holder} row is of class {listed(absent)}.")
+    return tuple(notes)
+
+
+def split_dataset(dataset: Dataset, setup: Setup) -> tuple[Task, Truth | None]:
+    setup = resolve_setup(dataset, setup)
+    target = dataset.domain(setup.target or "")
+    sources = [dataset.domain(name) for name in setup.sources or ()]
+    shown = target.labelled
+    if setup.labels_per_class is not None:
+        shown = _keep_few_labels(target, setup.labels_per_class, setup.seed)
+    added = np.array([row_id in setup.added_labels for row_id in target.ids.tolist()]) & ~shown
+    unlabelled = np.flatnonzero(~shown & ~added)
+    if not len(unlabelled):
+        raise InputError(
+            f"Every row of the target '{target.name}' is labelled, so there is nothing to predict. "
+            "Blank some labels, or keep only a few of each class (--labels-per-class)."
+        )
+    added_labels = np.array([setup.added_labels[i] for i in target.ids[added].tolist()], str)
+    names = np.concatenate(
+        [*(s.labels[s.labelled] for s in sources), added_labels, target.labels[shown]]
+    )
+    classes = sort_classes(np.unique(names))
+    if len(classes) < 2:
+        raise InputError(
+            f"All labelled rows are of class {listed(classes)}, and learning needs two classes. "
+            "Check the label column (--label)."
+        )
+    parts = [(source, np.flatnonzero(source.labelled)) for source in sources]
+    parts.append(
+        (target, np.concatenate([np.flatnonzero(added), np.flatnonzero(shown), unlabelled]))
+    )
+    task = Task(
+        classes=classes,
+        sources=tuple(source.name for source in sources),
+        target=target.name,
+        features=np.concatenate([domain.features[rows] for domain, rows in parts]),
+        domains=np.repeat(np.arange(len(parts)), [len(rows) for _, rows in parts]),
+        ids=np.concatenate([domain.ids[rows] for domain, rows in parts]),
+        labels=_encode(names, classes),
+        folds=assign_folds(_encode(target.labels[shown], classes), setup.folds, setup.seed),
+        preprocessing=setup.preprocessing,
+    )
+    known = np.flatnonzero((target.hidden | target.labelled)[unlabelled])
+    truth = Truth(known, _encode(target.labels[unlabelled[known]], classes)) if len(known) else None
+    return replace(task, notes=_notes(task, sources)), truth

@@ -1,0 +1,82 @@
+"""The learning problem that methods receive. It has no place for hidden labels."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Rows in a fixed order: each source, the labelled target rows, the unlabelled ones.
+
+    `labels` covers the rows before the unlabelled ones, as positions in `classes`. `folds` covers
+    the last labelled rows. Any labelled target rows before those were picked, not sampled, so
+    they always train and are never scored.
+    """
+
+    classes: tuple[str, ...]
+    sources: tuple[str, ...]
+    target: str
+    features: np.ndarray
+    domains: np.ndarray
+    ids: np.ndarray
+    labels: np.ndarray
+    folds: np.ndarray
+    preprocessing: str = "auto"
+    notes: tuple[str, ...] = ()
+    # Scaled features and kernel matrices, shared by all methods that fit this task.
+    cache: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def domain_names(self) -> tuple[str, ...]:
+        return (*self.sources, self.target)
+
+    @cached_property
+    def n_source_rows(self) -> int:
+        return int((self.domains < len(self.sources)).sum())
+
+    @property
+    def n_folds(self) -> int:
+        return int(self.folds.max(initial=-1)) + 1
+
+    @property
+    def target_rows(self) -> slice:
+        return slice(self.n_source_rows, len(self.features))
+
+    @property
+    def labelled_target_rows(self) -> np.ndarray:
+        return np.arange(self.n_source_rows, len(self.labels))
+
+    @property
+    def scored_rows(self) -> np.ndarray:
+        return np.arange(len(self.labels) - len(self.folds), len(self.labels))
+
+    @property
+    def scored_labels(self) -> np.ndarray:
+        return np.asarray(self.labels[self.scored_rows])
+
+    @property
+    def unlabelled_rows(self) -> slice:
+        return slice(len(self.labels), len(self.features))
+
+    @property
+    def unlabelled(self) -> np.ndarray:
+        """The features of the rows to predict."""
+        return self.features[self.unlabelled_rows]
+
+    def held_rows(self, fold: int | None) -> np.ndarray:
+        return np.asarray(self.scored_rows[self.folds == fold])
+
+    def target_training_rows(self, fold: int | None) -> np.ndarray:
+        """The labelled target rows outside `fold`; all of them for None, the final fit."""
+        return np.setdiff1d(self.labelled_target_rows, self.held_rows(fold))
+
+    @property
+    def fits(self) -> list[int | None]:
+        """Each fold, then None for the final fit on all labels."""
+        return [*range(self.n_folds), None]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "cache": {}}
