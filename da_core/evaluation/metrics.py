@@ -1,0 +1,82 @@
+"""Figures computed from predicted and true class positions."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+_Z95 = 1.959964
+FEW_ROWS = 10
+
+
+def wilson_interval(correct: int, total: int) -> tuple[float, float]:
+    """The 95% interval of a proportion; it stays sensible at 0%, at 100% and for few rows."""
+    centre = (correct + _Z95**2 / 2) / (total + _Z95**2)
+    half = _Z95 * math.sqrt(correct * (total - correct) / total + _Z95**2 / 4) / (total + _Z95**2)
+    return max(0.0, centre - half), min(1.0, centre + half)
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    correct: int
+    total: int
+
+    @property
+    def value(self) -> float:
+        return self.correct / self.total
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return wilson_interval(self.correct, self.total)
+
+
+def divergence(predicted: np.ndarray, n_classes: int, shares: np.ndarray | None = None) -> float:
+    """sum over classes of |rows predicted as the class - N * its share|; even shares by default."""
+    expected = len(predicted) * (1 / n_classes if shares is None else shares)
+    return float(np.abs(np.bincount(predicted, minlength=n_classes) - expected).sum())
+
+
+def confusion_matrix(labels: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.ndarray:
+    """Rows are true classes. Rows of a class that nobody trained on are left out."""
+    cells = np.bincount(labels * n_classes + predicted, minlength=n_classes**2)
+    return cells[: n_classes**2].reshape(n_classes, n_classes)
+
+
+def recall_by_class(confusion: np.ndarray) -> np.ndarray:
+    """NaN for a class with no rows."""
+    rows = confusion.sum(axis=1)
+    return np.asarray(np.diag(confusion) / np.where(rows > 0, rows, np.nan))
+
+
+def balanced_accuracy(confusion: np.ndarray) -> float:
+    return float(np.nanmean(recall_by_class(confusion)))
+
+
+def macro_f1(confusion: np.ndarray) -> float:
+    involved = confusion.sum(axis=0) + confusion.sum(axis=1)
+    return float(np.mean(2 * np.diag(confusion)[involved > 0] / involved[involved > 0]))
+
+
+def paired_test(first_right: np.ndarray, second_right: np.ndarray) -> tuple[int, int, float]:
+    """Rows only the first gets right, rows only the second does, and McNemar's exact p-value."""
+    from scipy.special import bdtr
+
+    wins, losses = (
+        int((first_right & ~second_right).sum()),
+        int((second_right & ~first_right).sum()),
+    )
+    return wins, losses, min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> float:
+    """The mean gap between confidence and accuracy, over equal-width bins of confidence."""
+    which = np.minimum((confidence * bins).astype(int), bins - 1)
+    return float(np.abs(np.bincount(which, confidence - right)).sum() / len(right))
+
+
+def accuracy_by_coverage(
+    confidence: np.ndarray, right: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The share of rows kept, most confident first, and the accuracy among them."""
+    kept = np.arange(1, len(right) + 1)
+    return kept / len(right), np.cumsum(right[np.argsort(-confidence, kind="stable")]) / kept

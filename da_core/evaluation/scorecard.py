@@ -1,0 +1,111 @@
+"""The readouts that members and ensembles share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from da_core.data.setup import Truth
+from da_core.data.task import Task
+from da_core.evaluation import metrics
+from da_core.text import counted
+
+
+def estimate_caveat(task: Task) -> str | None:
+    """Why the estimate is absent or unreliable, if it is."""
+    if task.n_folds == 0:
+        return "The target has no randomly sampled labels, so accuracy cannot be estimated."
+    if task.n_folds == 1:
+        return (
+            "With one label a class, holding a row out removes its class, so accuracy cannot be "
+            "estimated. Label at least two rows of each class."
+        )
+    if len(task.folds) < metrics.FEW_ROWS or np.median(np.bincount(task.scored_labels)) < 2:
+        return f"The estimate is unreliable: it rests on {counted(len(task.folds), 'label')}."
+    return None
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Predictions beside their true classes, on rows of the task."""
+
+    rows: np.ndarray
+    labels: np.ndarray
+    probabilities: np.ndarray
+
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        return np.asarray(self.probabilities.argmax(axis=1))
+
+    @property
+    def right(self) -> np.ndarray:
+        return np.asarray(self.predicted == self.labels)
+
+    @property
+    def accuracy(self) -> metrics.Accuracy:
+        return metrics.Accuracy(int(self.right.sum()), len(self.labels))
+
+    @property
+    def confusion(self) -> np.ndarray:
+        return metrics.confusion_matrix(self.labels, self.predicted, self.probabilities.shape[1])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scorecard:
+    """Class probabilities for the unlabelled rows and, out of fold, for the labelled ones."""
+
+    name: str
+    probabilities: np.ndarray
+    out_of_fold: np.ndarray
+    _task: Task
+    _truth: Truth | None
+
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        return np.asarray(self.probabilities.argmax(axis=1))
+
+    @cached_property
+    def estimate(self) -> Outcome | None:
+        if self._task.n_folds < 2:
+            return None
+        return Outcome(self._task.scored_rows, self._task.scored_labels, self.out_of_fold)
+
+    @cached_property
+    def test(self) -> Outcome | None:
+        if self._truth is None:
+            return None
+        rows = self._truth.rows
+        return Outcome(rows + len(self._task.labels), self._truth.labels, self.probabilities[rows])
+
+    @property
+    def estimated_accuracy(self) -> float | None:
+        """Accuracy out of fold on the labelled target rows."""
+        return None if self.estimate is None else self.estimate.accuracy.value
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """The 95% interval of the estimated accuracy."""
+        return None if self.estimate is None else self.estimate.accuracy.interval
+
+    @property
+    def test_accuracy(self) -> float | None:
+        """Accuracy on the unlabelled rows whose truth is known."""
+        return None if self.test is None else self.test.accuracy.value
+
+    @property
+    def divergence(self) -> float:
+        """How far the predicted class counts are from an even spread."""
+        return metrics.divergence(self.predicted, len(self._task.classes))
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "estimated_accuracy": self.estimated_accuracy,
+            "interval": self.interval,
+            "test_accuracy": self.test_accuracy,
+            "divergence": self.divergence,
+        }
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.summary()})"

@@ -1,0 +1,1 @@
+"""Learning methods: one module a family, and the catalog that lists them."""

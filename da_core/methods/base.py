@@ -1,0 +1,163 @@
+"""What every method has in common."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+
+from da_core.data.preprocessing import apply_scaling
+from da_core.data.task import Task
+from da_core.errors import InputError, NotApplicableError
+from da_core.methods.parameters import parameter, parameters_of
+from da_core.methods.view import View, view_of
+from da_core.parallel import run_tasks
+from da_core.text import listed
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Nested dicts and lists of arrays, numbers and text: all that a study can store.
+Plain = dict[str, Any]
+
+_PREDICTION_ROWS = 2_048
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a fit has come, with its loss or error curve so far."""
+
+    fraction: float
+    message: str
+    curve: Sequence[float] = ()
+    curve_name: str = ""
+
+
+@dataclass
+class Fit:
+    """One fit in progress: its inputs, and what it has to tell the user."""
+
+    view: View
+    sources: tuple[int, ...]
+    report: Callable[[Progress], None]
+    notes: list[str] = field(default_factory=list)
+    history: Plain = field(default_factory=dict)
+
+    @property
+    def task(self) -> Task:
+        return self.view.task
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def run(
+        self,
+        function: Callable[[Shared, Item], Result],
+        shared: Shared,
+        items: Sequence[Item],
+        message: str,
+        span: tuple[float, float] = (0, 1),
+        curve: tuple[str, Callable[[Result], np.ndarray]] | None = None,
+    ) -> list[Result]:
+        """Run independent tasks, reporting progress across `span` and their mean curve."""
+        results: list[Result] = []
+        self.report(Progress(span[0], message))
+        for result in run_tasks(function, shared, items):
+            results.append(result)
+            fraction = span[0] + (span[1] - span[0]) * len(results) / len(items)
+            name, values = "", []
+            if curve is not None:
+                name, values = curve[0], np.mean([curve[1](r) for r in results], axis=0).tolist()
+            self.report(
+                Progress(fraction, f"{message}, {len(results)} of {len(items)}", values, name)
+            )
+        return results
+
+
+def source_positions(task: Task, names: Sequence[str] | None) -> tuple[int, ...]:
+    if unknown := [name for name in names or () if name not in task.sources]:
+        raise InputError(
+            f"There is no source {listed(unknown)}. Choose from {listed(task.sources, 20)}."
+        )
+    return tuple(i for i, name in enumerate(task.sources) if names is None or name in names)
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Method(BaseEstimator):
+    """A scikit-learn-style estimator whose `fit` takes a task.
+
+    Subclasses write `_fit` and `_predict`. After `fit` it has `classes_`, `out_of_fold_` (for the
+    task's scored rows), `history_`, `notes_`, and in `scaling_` and `model_` all that it needs
+    to predict.
+    """
+
+    needs_target_labels: ClassVar[bool] = False
+
+    sources: Sequence[str] | None = parameter(
+        "sources", None, "Sources", "The sources to learn from; all of them by default."
+    )
+    preprocessing: str | None = parameter(
+        "steps", None, "Preprocessing", "Steps for this member alone; the study's by default."
+    )
+    seed: int = parameter("int", 0, "Seed", "Fixes this member's random choices.", high=2**31 - 1)
+
+    def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
+        """Return the model and its out-of-fold probabilities."""
+        raise NotImplementedError
+
+    def _predict(self, model: Plain, rows: np.ndarray) -> np.ndarray:
+        """Return class probabilities for preprocessed target rows."""
+        raise NotImplementedError
+
+    def fit(self, task: Task, progress: Callable[[Progress], None] | None = None) -> Self:
+        for described in parameters_of(type(self)):
+            described.check(getattr(self, described.name))
+        if self.needs_target_labels and not task.n_folds:
+            raise NotApplicableError("It needs labelled target rows, and there are none.")
+        sources = source_positions(task, self.sources)
+        fit = Fit(view_of(task, self.preprocessing), sources, progress or (lambda _: None))
+        with warnings.catch_warnings():
+            # Solvers are stopped early on purpose, and judged by their held-out score.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
+            self.model_, self.out_of_fold_ = self._fit(fit)
+        self.classes_ = np.array(task.classes)
+        self.n_features_in_ = task.features.shape[1]
+        self.scaling_ = fit.view.scaling
+        self.history_, self.notes_ = fit.history, fit.notes
+        return self
+
+    def predict_proba(self, features: np.ndarray) -> np.ndarray:
+        """Probabilities over `classes_` for target rows in their original units."""
+        features = np.asarray(features)
+        if features.ndim != 2 or features.shape[1] != self.n_features_in_ or not len(features):
+            raise InputError(
+                f"Expected rows of {self.n_features_in_} features, but got shape {features.shape}."
+            )
+        parts = np.split(features, range(_PREDICTION_ROWS, len(features), _PREDICTION_ROWS))
+        scores = np.concatenate(
+            [self._predict(self.model_, apply_scaling(self.scaling_, part)) for part in parts],
+            dtype=float,
+        )
+        return np.asarray(scores / scores.sum(axis=1, keepdims=True))
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return np.asarray(self.classes_[self.predict_proba(features).argmax(axis=1)])
+
+    def fitted_state(self) -> Plain:
+        return {k: v for k, v in vars(self).items() if k.endswith("_") and not k.startswith("_")}
+
+    def restore(self, state: Plain) -> Self:
+        """Take on what `fitted_state` returned."""
+        vars(self).update({k: v for k, v in state.items() if k.endswith("_") and k[0] != "_"})
+        return self

@@ -1,0 +1,147 @@
+"""Every method that users can train. This list drives the form, the command line and the tests."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from da_core.errors import InputError
+from da_core.methods.base import Method
+from da_core.methods.baselines import Pooled, SourcesOnly, TargetOnly
+from da_core.methods.binarised_svm import BinarisedSVM
+from da_core.methods.metric.estimator import MetricLearning
+from da_core.methods.parameters import Parameter, parameters_of
+from da_core.methods.svm_search import SVMSearch
+from da_core.methods.tradaboost import MultiSourceTrAdaBoost, TrAdaBoost
+from da_core.text import listed
+
+BASELINES = "Baselines"
+SEARCH = "SVM search"
+BOOSTING = "Boosting"
+METRIC = "Metric learning"
+
+
+@dataclass(frozen=True)
+class MethodInfo:
+    name: str
+    title: str
+    family: str
+    description: str
+    estimator: type[Method]
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    # Roughly the seconds it takes at challenge size, for the estimate of time left.
+    cost: float = 2.0
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        return [p for p in parameters_of(self.estimator) if p.name not in self.fixed]
+
+    def checked(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """Every parameter's value in plain form, with the defaults filled in."""
+        described = {parameter.name: parameter for parameter in self.parameters}
+        if unknown := [name for name in params if name not in described]:
+            raise InputError(
+                f"'{self.name}' has no parameter {listed(unknown)}. It has {listed(described, 20)}."
+            )
+        return {name: p.check(params.get(name, p.default)) for name, p in described.items()}
+
+
+def _metric_methods() -> list[MethodInfo]:
+    objectives = {
+        "KNN": ("Neighbour metric", "each row near others of its class"),
+        "NCM": ("Class-mean metric", "each row near its class's mean"),
+        "NCMC": ("Domain-mean metric", "each row near its class's mean in some domain"),
+    }
+    strategies = {
+        "ML": ("", "from all labelled rows alike"),
+        "MLt": (", refined", "then refines it with a target row in every step"),
+        "MLDA": (", adapted", "then swaps unsure source rows for sure unlabelled ones"),
+    }
+    return [
+        MethodInfo(
+            f"{objective}-{strategy}".lower(),
+            f"{title}{stage} ({objective} {strategy})",
+            METRIC,
+            f"Learns a space with {aim}, {how}.",
+            MetricLearning,
+            {"objective": objective, "strategy": strategy},
+            cost=3,
+        )
+        for objective, (title, aim) in objectives.items()
+        for strategy, (stage, how) in strategies.items()
+    ]
+
+
+_METHODS = [
+    MethodInfo(
+        "target-only",
+        "Target only",
+        BASELINES,
+        "A cross-validated SVM on the labelled target rows alone.",
+        TargetOnly,
+        {"sources": None},
+        0.5,
+    ),
+    MethodInfo(
+        "sources-only",
+        "Sources only",
+        BASELINES,
+        "An SVM on the sources, with no target label.",
+        SourcesOnly,
+        cost=0.5,
+    ),
+    MethodInfo(
+        "pooled",
+        "Pooled",
+        BASELINES,
+        "An SVM on the sources and the labelled target rows together.",
+        Pooled,
+        cost=1,
+    ),
+    MethodInfo(
+        "svm-search",
+        "Best SVM (multi-class)",
+        SEARCH,
+        "Searches source combinations, kernels and penalties for one SVM.",
+        SVMSearch,
+        cost=6,
+    ),
+    MethodInfo(
+        "binarised-svm",
+        "Best SVM for each class (binarised)",
+        SEARCH,
+        "Each class gets its own sources, kernel and penalty, with calibrated scores.",
+        BinarisedSVM,
+        cost=10,
+    ),
+    MethodInfo(
+        "tradaboost",
+        "Boosting (TrAdaBoost)",
+        BOOSTING,
+        "Moves weight off source rows that disagree with the target.",
+        TrAdaBoost,
+        cost=5,
+    ),
+    MethodInfo(
+        "multi-source-tradaboost",
+        "Boosting by source (multi-source TrAdaBoost)",
+        BOOSTING,
+        "Each round keeps the one source that fits the target best.",
+        MultiSourceTrAdaBoost,
+        cost=5,
+    ),
+    *_metric_methods(),
+]
+CATALOG: Mapping[str, MethodInfo] = {info.name: info for info in _METHODS}
+FAMILIES = list(dict.fromkeys(info.family for info in _METHODS))
+
+
+def method_info(name: str) -> MethodInfo:
+    if name not in CATALOG:
+        raise InputError(f"There is no method '{name}'. Choose from {listed(CATALOG, 40)}.")
+    return CATALOG[name]
+
+
+def make_method(name: str, **params: Any) -> Method:
+    """An unfitted estimator for the catalog's method `name`."""
+    info = method_info(name)
+    return info.estimator(**info.fixed, **info.checked(params))

@@ -1,0 +1,1 @@
+"""Metric learning: objectives, the three training strategies, and the estimator."""

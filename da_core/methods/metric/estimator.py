@@ -1,0 +1,176 @@
+"""Metric learning with late fusion over source combinations."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from da_core.errors import NotApplicableError
+from da_core.evaluation.choice import stitch
+from da_core.methods.base import Fit, Plain
+from da_core.methods.combinations import Combination, CombiningMethod
+from da_core.methods.metric import training
+from da_core.methods.metric.objectives import centroid_probabilities
+from da_core.methods.metric.training import STRATEGIES, Learned, Settings, Space, TrainingSet
+from da_core.methods.neighbours import nearest
+from da_core.methods.parameters import parameter
+
+OBJECTIVES = ("KNN", "NCM", "NCMC")
+NEIGHBOURS = 3
+CURVE_NAME = "Training loss"
+
+
+class _Job(NamedTuple):
+    combination: Combination
+    settings: Settings
+    strategies: tuple[str, ...]
+    earlier: Learned | None
+    classifier: str
+
+
+def _classifier(space: Space, projection: np.ndarray, rows: TrainingSet, job: _Job) -> Plain:
+    if job.classifier == "KNN":
+        return {"projection": projection, "rows": rows.rows, "labels": rows.labels}
+    weight = job.settings.target_weight if job.classifier == "NCMC" else None
+    means, log_weights = rows.centroids(space, weight)
+    return {"projection": projection, "centroids": means @ projection, "log_weights": log_weights}
+
+
+def _classify(part: Plain, rows: np.ndarray, known: np.ndarray, n_classes: int) -> np.ndarray:
+    projected = rows @ part["projection"]
+    if "centroids" in part:
+        return centroid_probabilities(projected, part["centroids"], part["log_weights"], n_classes)
+    neighbours = nearest(projected, known[part["rows"]] @ part["projection"], NEIGHBOURS)[0]
+    # The nearest neighbour settles a three-way tie.
+    votes = 1 + 0.01 * np.arange(neighbours.shape[1])[::-1]
+    return np.asarray(votes @ np.eye(n_classes)[part["labels"][neighbours]] / votes.sum())
+
+
+def _learn(space: Space, job: _Job) -> tuple[Learned, Plain, np.ndarray]:
+    task = space.task
+    state = job.earlier or training.start(space, job.combination, job.settings.dimensions)
+    for strategy in job.strategies:
+        state = training.advance(space, state, job.settings, strategy, job.combination)
+    parts = [
+        _classifier(space, *fitted, job)
+        for fitted in zip(state.projections, state.sets, strict=True)
+    ]
+
+    def predict(fold: int) -> np.ndarray:
+        return _classify(
+            parts[fold], space.rows[task.held_rows(fold)], space.rows, len(task.classes)
+        )
+
+    return state, parts[-1], stitch(task, predict)
+
+
+def _exchanged_rows(fit: Fit, combinations: list[Combination], finals: list[TrainingSet]) -> Plain:
+    """The rows that MLDA added and removed, with the number of combinations that did so."""
+    task = fit.task
+    added: Counter[tuple[int, int]] = Counter()
+    removed: Counter[tuple[int, int]] = Counter()
+    for combination, final in zip(combinations, finals, strict=True):
+        new = final.rows >= len(task.labels)
+        added.update(zip(final.rows[new].tolist(), final.labels[new].tolist(), strict=True))
+        gone = np.setdiff1d(fit.view.source_rows(combination), final.rows)
+        removed.update(zip(gone.tolist(), task.labels[gone].tolist(), strict=True))
+    return {
+        name: np.array([(*pair, times) for pair, times in counts.most_common()], int).reshape(-1, 3)
+        for name, counts in (("added_rows", added), ("removed_rows", removed))
+    }
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MetricLearning(CombiningMethod):
+    """Learns a projection for each combination, and averages their class probabilities."""
+
+    objective: str = parameter(
+        "choice", "NCM", "Objective", "The loss that SGD lowers.", options=OBJECTIVES
+    )
+    strategy: str = parameter(
+        "choice", "MLt", "Strategy", "Each continues the one before.", options=STRATEGIES
+    )
+    classifier: str = parameter(
+        "choice",
+        "NCMC",
+        "Classifier",
+        "NCMC uses a mean for each class and domain, NCM one for each class, KNN three neighbours.",
+        options=OBJECTIVES,
+    )
+    dimensions: int = parameter(
+        "int", 128, "Dimensions", "The paper used 64 and 128.", low=1, high=256
+    )
+    iterations: int = parameter(
+        "int",
+        200,
+        "Iterations",
+        "SGD steps for ML, and again for MLt. 0 leaves PCA as it is.",
+        high=10_000,
+    )
+    rate: float = parameter(
+        "float",
+        0.1,
+        "Learning rate",
+        "Relative to the largest variance in the data.",
+        low=1e-4,
+        high=2,
+    )
+    target_weight: float = parameter(
+        "float",
+        2.0,
+        "Weight of the target's means",
+        "For NCMC; a source has weight 1.",
+        low=0.01,
+        high=100,
+    )
+    rounds: int = parameter(
+        "int", 10, "MLDA rounds", "Each adds and removes a row a class.", low=1, high=100
+    )
+
+    def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
+        task, space, combinations = fit.task, Space.of(fit.view), self._combinations(fit)
+        if self.strategy == "MLt" and not len(task.labelled_target_rows):
+            raise NotApplicableError("It refines on labelled target rows, and there are none.")
+        settings = Settings(*(getattr(self, name) for name in Settings._fields))
+        wanted = STRATEGIES[: STRATEGIES.index(self.strategy) + 1]
+        # The last member's states are kept, so ML, MLt and MLDA in a row are one pass.
+        latest: Plain = fit.view.shared("metric states", dict)
+        is_reusable = latest.get("of") == (settings, combinations) and len(latest["done"]) <= len(
+            wanted
+        )
+        done, states = (
+            (latest["done"], latest["states"]) if is_reusable else ((), [None] * len(combinations))
+        )
+        jobs = [
+            _Job(combination, settings, wanted[len(done) :], state, self.classifier)
+            for combination, state in zip(combinations, states, strict=True)
+        ]
+        curve = CURVE_NAME, lambda result: np.array(result[0].losses)
+        results = fit.run(_learn, space, jobs, "Learning metrics", curve=curve)
+        states, parts, out_of_fold = map(list, zip(*results, strict=True))
+        latest.update(of=(settings, combinations), done=wanted, states=states)
+
+        fit.history |= {
+            "curve": np.mean([s.losses for s in states], axis=0),
+            "curve_name": CURVE_NAME,
+        }
+        if task.n_folds:
+            fit.history["fusion"] = {
+                "sources": [[task.sources[source] for source in c] for c in combinations],
+                "score": (np.argmax(out_of_fold, axis=2) == task.scored_labels).mean(axis=1),
+            }
+        if self.strategy == "MLDA":
+            fit.history |= _exchanged_rows(fit, combinations, [state.sets[-1] for state in states])
+        known = space.rows if self.classifier == "KNN" else space.rows[:0]
+        return {"axes": space.axes, "known": known, "parts": parts}, np.mean(out_of_fold, axis=0)
+
+    def _predict(self, model: Plain, rows: np.ndarray) -> np.ndarray:
+        rows = rows @ model["axes"]
+        fused = sum(_classify(p, rows, model["known"], len(self.classes_)) for p in model["parts"])
+        return np.asarray(fused)
+
+    @property
+    def projection_(self) -> np.ndarray:
+        """Preprocessed features x dimensions, as learned on the first (largest) combination."""
+        return np.asarray(self.model_["axes"] @ self.model_["parts"][0]["projection"])
