@@ -66,6 +66,12 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
         yield
 
 
+def local_jobs() -> int:
+    """How many tasks would run at once in this process."""
+    pool = _current.get() or _Workers(joblib.cpu_count())
+    return 1 if pool.client is not None else max(1, pool.jobs)
+
+
 def _call(function: Callable[[Any, Any], Any], shared: Any, item: Any, remote: bool) -> Any:
     # Tasks do not start tasks, and a cluster's worker rounds exactly as a local thread does.
     with ExitStack() as stack:

@@ -70,6 +70,8 @@ class Dataset:
     notes: tuple[str, ...] = ()
     image_shape: tuple[int, ...] | None = None
     is_demo: bool = False
+    # The arguments of `load_data` that read it, if it came from files.
+    read_with: dict[str, Any] | None = None
 
     @property
     def names(self) -> list[str]:

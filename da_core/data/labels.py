@@ -59,7 +59,7 @@ def unify_spellings(
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for label, count in Counter(np.concatenate(label_lists)).items():
         spellings[class_key(label)][label] = count
-    renamed = {}
+    renamed: dict[str, str] = {}
     for key, counts in spellings.items():
         name = counts.most_common(1)[0][0]
         is_number = plain_number(key) is not None

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,11 @@ from da_core.text import counted, listed
 
 def _is_file(source: object) -> bool:
     return isinstance(source, str | os.PathLike) or hasattr(type(source), "read")
+
+
+def _file_name(source: Any) -> str:
+    is_path = isinstance(source, str | os.PathLike)
+    return str(source if is_path else getattr(source, "name", "data"))
 
 
 def _table_in_memory(name: str, source: Any) -> Table:
@@ -124,7 +129,15 @@ def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
     settings = ReadOptions(**options)
     notes: list[str] = []
     dataset = assemble(to_tables(data, settings, notes), settings, notes)
-    return dataset if truth is None else _with_truth(dataset, truth, settings)
+    if truth is not None:
+        dataset = _with_truth(dataset, truth, settings)
+    files = list(data) if isinstance(data, list | tuple) else [data]
+    if not all(map(_is_file, files)):
+        return dataset
+    given = {name: value for name, value in asdict(settings).items() if name in options}
+    given = {name: value for name, value in given.items() if value != getattr(ReadOptions, name)}
+    given |= {"truth": _file_name(truth)} if _is_file(truth) else {}
+    return replace(dataset, read_with={"data": list(map(_file_name, files)), **given})
 
 
 @dataclass(frozen=True)

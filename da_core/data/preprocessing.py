@@ -18,6 +18,7 @@ STEPS = {
 }
 # In fewer dimensions a row's length is information, not nuisance.
 WIDE = 32
+_FEW_COLUMNS = 8
 _SAMPLE_ROWS = 5_000
 
 Scaling = dict[str, Any]
@@ -39,15 +40,24 @@ def describe_steps(steps: list[str]) -> str:
 
 def automatic_steps(features: np.ndarray) -> list[str]:
     """Square-root magnitudes, standardise mixed units, and give wide rows unit length."""
-    sample = np.nan_to_num(features[:: max(1, len(features) // _SAMPLE_ROWS)]).astype(float)
-    sizes = np.abs(sample).sum(axis=0) / np.maximum(1, (sample != 0).sum(axis=0))
+    return scaling_variants(features)[0]
+
+
+def scaling_variants(features: np.ndarray) -> list[list[str]]:
+    """The automatic steps, then others that suit the data about as well but err differently."""
+    sample = np.nan_to_num(features[:: max(1, len(features) // _SAMPLE_ROWS)])
+    filled = np.maximum(1, (sample != 0).sum(axis=0))
+    sizes, positive = np.abs(sample).sum(axis=0, dtype=float), (sample > 0).sum(axis=0) / filled
+    root = ["sqrt"] * bool(np.mean(np.maximum(positive, 1 - positive) > 0.98) > 0.8)
     if sample.shape[1] < WIDE or not sizes.any():
-        return ["standardise"]
-    low, high = np.quantile(sizes[sizes > 0], [0.1, 1.0])
-    mixed_units = high > 30 * low
-    positive = (sample > 0).sum(axis=0) / np.maximum(1, (sample != 0).sum(axis=0))
-    are_magnitudes = np.mean(np.maximum(positive, 1 - positive) > 0.98) > 0.8
-    return ["sqrt"] * bool(are_magnitudes) + ["standardise"] * bool(mixed_units) + ["unit"]
+        return [["standardise"], [*root, "standardise"]]
+    # A row's length means something only if no few columns make up most of it.
+    energy = sizes if root else np.einsum("ij,ij->j", sample, sample, dtype=float)
+    if energy.sum() ** 2 / (energy**2).sum() < _FEW_COLUMNS:
+        return [[*root, "standardise", "unit"], ["standardise"]]
+    low, high = np.quantile((sizes / filled)[sizes > 0], [0.1, 1.0])
+    variants = [[*root, "unit"], [*root, "unit", "standardise", "unit"]]
+    return variants[::-1] if high > 30 * low else variants
 
 
 def resolve_steps(preprocessing: str, features: np.ndarray) -> list[str]:

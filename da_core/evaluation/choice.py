@@ -31,3 +31,9 @@ def merit(probabilities: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> np
     chosen, truth = probabilities[..., rows, :], labels[rows]
     accuracy = (chosen.argmax(axis=-1) == truth).mean(axis=-1)
     return np.asarray((accuracy + chosen[..., np.arange(len(truth)), truth].mean(axis=-1)) / 2)
+
+
+def log_likelihood(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """For probabilities of shape (..., rows, classes). A floor limits the cost of one bad label."""
+    own = probabilities[..., np.arange(len(labels)), labels]
+    return np.asarray(np.log(own + 0.01 / probabilities.shape[-1]).sum(axis=-1))

@@ -1,7 +1,8 @@
 """What every method has in common."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -12,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from da_core.data.preprocessing import apply_scaling
 from da_core.data.task import Task
 from da_core.errors import InputError, NotApplicableError
+from da_core.methods.memory import kernel_bytes, within_memory
 from da_core.methods.parameters import parameter, parameters_of
 from da_core.methods.view import View, view_of
 from da_core.parallel import run_tasks
@@ -79,6 +81,15 @@ class Fit:
         return results
 
 
+@contextmanager
+def quiet_solvers() -> Iterator[None]:
+    """Solvers are stopped early on purpose, and judged by their held-out score."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
+        yield
+
+
 def source_positions(task: Task, names: Sequence[str] | None) -> tuple[int, ...]:
     if unknown := [name for name in names or () if name not in task.sources]:
         raise InputError(
@@ -119,17 +130,20 @@ class Method(BaseEstimator):
         """Return class probabilities for preprocessed target rows."""
         raise NotImplementedError
 
+    def _bytes_needed(self, task: Task) -> tuple[int, int]:
+        """Roughly the memory that a fit shares, and what each of its parallel tasks adds."""
+        return kernel_bytes(task), 6 * kernel_bytes(task)
+
     def fit(self, task: Task, progress: Callable[[Progress], None] | None = None) -> Self:
         for described in parameters_of(type(self)):
             described.check(getattr(self, described.name))
         if self.needs_target_labels and not task.n_folds:
             raise NotApplicableError("It needs labelled target rows, and there are none.")
         sources = source_positions(task, self.sources)
-        fit = Fit(view_of(task, self.preprocessing), sources, progress or (lambda _: None))
-        with warnings.catch_warnings():
-            # Solvers are stopped early on purpose, and judged by their held-out score.
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
+        notes: list[str] = []
+        with quiet_solvers(), within_memory(task, *self._bytes_needed(task), notes):
+            view = view_of(task, self.preprocessing)
+            fit = Fit(view, sources, progress or (lambda _: None), notes)
             self.model_, self.out_of_fold_ = self._fit(fit)
         self.classes_ = np.array(task.classes)
         self.n_features_in_ = task.features.shape[1]
@@ -159,5 +173,5 @@ class Method(BaseEstimator):
 
     def restore(self, state: Plain) -> Self:
         """Take on what `fitted_state` returned."""
-        vars(self).update({k: v for k, v in state.items() if k.endswith("_") and k[0] != "_"})
+        self.__dict__.update({k: v for k, v in state.items() if k.endswith("_") and k[0] != "_"})
         return self

@@ -8,8 +8,11 @@ from da_core.errors import InputError
 from da_core.methods.base import Method
 from da_core.methods.baselines import Pooled, SourcesOnly, TargetOnly
 from da_core.methods.binarised_svm import BinarisedSVM
+from da_core.methods.linear import Coral, SubspaceAlignment, WeightedLinear
 from da_core.methods.metric.estimator import MetricLearning
 from da_core.methods.parameters import Parameter, parameters_of
+from da_core.methods.ridge.estimator import KernelRidge
+from da_core.methods.ridge.refinements import GaussianEM, GraphSmoothing, SelfTraining
 from da_core.methods.svm_search import SVMSearch
 from da_core.methods.tradaboost import MultiSourceTrAdaBoost, TrAdaBoost
 from da_core.text import listed
@@ -18,6 +21,9 @@ BASELINES = "Baselines"
 SEARCH = "SVM search"
 BOOSTING = "Boosting"
 METRIC = "Metric learning"
+WEIGHTED = "Target-weighted models"
+UNLABELLED = "Using the unlabelled rows"
+ALIGNMENT = "Alignment"
 
 
 @dataclass(frozen=True)
@@ -130,6 +136,62 @@ _METHODS = [
         cost=5,
     ),
     *_metric_methods(),
+    MethodInfo(
+        "kernel-ridge",
+        "Kernel ridge",
+        WEIGHTED,
+        "Learns what domains share and how each differs, trusting the sources that fit best.",
+        KernelRidge,
+        cost=1.5,
+    ),
+    MethodInfo(
+        "weighted-linear",
+        "Weighted linear model",
+        WEIGHTED,
+        "Logistic regression in which the few target labels carry a large share of the weight.",
+        WeightedLinear,
+        cost=1.5,
+    ),
+    MethodInfo(
+        "gaussian-em",
+        "Cluster refinement (EM)",
+        UNLABELLED,
+        "Kernel ridge, corrected by fitting a cluster for each class to all target rows.",
+        GaussianEM,
+        cost=0.7,
+    ),
+    MethodInfo(
+        "graph-smoothing",
+        "Neighbour smoothing",
+        UNLABELLED,
+        "Kernel ridge, with each target row pulled towards its nearest neighbours.",
+        GraphSmoothing,
+        cost=0.5,
+    ),
+    MethodInfo(
+        "self-training",
+        "Self-training",
+        UNLABELLED,
+        "Kernel ridge, then more rounds that take its surest predictions as labels.",
+        SelfTraining,
+        cost=1,
+    ),
+    MethodInfo(
+        "coral",
+        "Covariance alignment (CORAL)",
+        ALIGNMENT,
+        "Gives each source the target's covariance, then fits a linear model.",
+        Coral,
+        cost=1.5,
+    ),
+    MethodInfo(
+        "subspace-alignment",
+        "Subspace alignment",
+        ALIGNMENT,
+        "Turns each source's principal axes onto the target's, then fits a linear model.",
+        SubspaceAlignment,
+        cost=1,
+    ),
 ]
 CATALOG: Mapping[str, MethodInfo] = {info.name: info for info in _METHODS}
 FAMILIES = list(dict.fromkeys(info.family for info in _METHODS))
@@ -145,3 +207,8 @@ def make_method(name: str, **params: Any) -> Method:
     """An unfitted estimator for the catalog's method `name`."""
     info = method_info(name)
     return info.estimator(**info.fixed, **info.checked(params))
+
+
+def method_names() -> list[str]:
+    """The names that `make_method` and `Study.train_method` take."""
+    return list(CATALOG)

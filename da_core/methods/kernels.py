@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from da_core.methods.base import Fit
+from da_core.methods.memory import MAX_SOURCE_ROWS
 from da_core.methods.view import View
 
 KERNEL_NAMES = ("linear", "rbf", "polynomial", "sigmoid")
-MAX_SOURCE_ROWS = 6_000
 
 
 class Kernel(NamedTuple):

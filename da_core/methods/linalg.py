@@ -1,6 +1,7 @@
 """A Cholesky factorisation that lets other threads run."""
 
 import numpy as np
+from scipy.linalg import cho_solve
 
 _BLOCK = 128
 
@@ -30,3 +31,9 @@ def cholesky(matrix: np.ndarray, ridge: float | np.ndarray) -> np.ndarray:
         except np.linalg.LinAlgError:
             diagonal = 10 * diagonal
     raise np.linalg.LinAlgError("The kernel matrix is not finite.")
+
+
+def solve(factor: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """The x with factor factor^T x = sides."""
+    # The transpose is the upper factor in Fortran order, which LAPACK takes without a copy.
+    return np.asarray(cho_solve((factor.T, False), sides, check_finite=False))

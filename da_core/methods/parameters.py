@@ -24,6 +24,11 @@ class Parameter:
     options: Sequence[str] = ()
     name: str = ""
 
+    @property
+    def allowed(self) -> str:
+        forms = {"sources": "a+b", "combinations": "a+b/c", "steps": "sqrt+unit"}
+        return forms.get(self.kind) or ", ".join(self.options) or f"{self.low:g} to {self.high:g}"
+
     def _refuse(self, value: object, wanted: str) -> InputError:
         return InputError(f"The parameter '{self.name}' must be {wanted}, not {value!r}.")
 

@@ -21,7 +21,7 @@ def class_targets(labels: np.ndarray, n_classes: int) -> np.ndarray:
     return np.asarray(np.eye(n_classes, dtype=np.float32)[labels] - np.float32(1 / n_classes))
 
 
-def _held_out_scores(view: View, pair: Pair) -> np.ndarray:
+def held_out_scores(view: View, pair: Pair) -> np.ndarray:
     """Every fold's kernel-ridge scores from one factorisation."""
     task, gram = view.task, gram_of(view)
     rows = gram.training_rows(pair[0], None)
@@ -45,7 +45,7 @@ def ridge_scores(fit: Fit, pairs: Sequence[Pair], span: tuple[float, float]) -> 
     """Out-of-fold scores of shape (pairs, scored rows, classes), kept for other methods."""
     known: dict[Pair, np.ndarray] = fit.view.shared("ridge scores", dict)
     new = [pair for pair in pairs if pair not in known]
-    known.update(zip(new, fit.run(_held_out_scores, fit.view, new, "Screening", span), strict=True))
+    known.update(zip(new, fit.run(held_out_scores, fit.view, new, "Screening", span), strict=True))
     return np.array([known[pair] for pair in pairs])
 
 

@@ -1,7 +1,6 @@
 """Folders, zip archives, gzip and uploads, unpacked to plain files."""
 
 import gzip
-import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -43,7 +42,7 @@ class Unpacker:
 
     def store(self, origin: str, stream: IO[bytes] | gzip.GzipFile) -> InputFile:
         with tempfile.NamedTemporaryFile(dir=self.scratch, delete=False) as copy:
-            while chunk := stream.read(shutil.COPY_BUFSIZE * 16):
+            while chunk := stream.read(2**20):
                 self.unpacked_bytes += len(chunk)
                 limits.check_unpacked_size(origin, self.unpacked_bytes)
                 copy.write(chunk)

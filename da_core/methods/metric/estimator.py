@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from da_core.data.task import Task
 from da_core.errors import NotApplicableError
 from da_core.evaluation.choice import stitch
 from da_core.methods.base import Fit, Plain
@@ -128,6 +129,11 @@ class MetricLearning(CombiningMethod):
         "int", 10, "MLDA rounds", "Each adds and removes a row a class.", low=1, high=100
     )
 
+    def _bytes_needed(self, task: Task) -> tuple[int, int]:
+        reduced = 4 * len(task.features) * min(training.SEARCH_DIMENSIONS, task.features.shape[1])
+        memberships = 5 * len(task.labels) * len(task.classes) * len(task.domain_names)
+        return 2 * reduced, reduced + memberships
+
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
         task, space, combinations = fit.task, Space.of(fit.view), self._combinations(fit)
         if self.strategy == "MLt" and not len(task.labelled_target_rows):
@@ -148,11 +154,11 @@ class MetricLearning(CombiningMethod):
         ]
         curve = CURVE_NAME, lambda result: np.array(result[0].losses)
         results = fit.run(_learn, space, jobs, "Learning metrics", curve=curve)
-        states, parts, out_of_fold = map(list, zip(*results, strict=True))
-        latest.update(of=(settings, combinations), done=wanted, states=states)
+        learned, parts, out_of_fold = map(list, zip(*results, strict=True))
+        latest.update(of=(settings, combinations), done=wanted, states=learned)
 
         fit.history |= {
-            "curve": np.mean([s.losses for s in states], axis=0),
+            "curve": np.mean([s.losses for s in learned], axis=0),
             "curve_name": CURVE_NAME,
         }
         if task.n_folds:
@@ -161,7 +167,7 @@ class MetricLearning(CombiningMethod):
                 "score": (np.argmax(out_of_fold, axis=2) == task.scored_labels).mean(axis=1),
             }
         if self.strategy == "MLDA":
-            fit.history |= _exchanged_rows(fit, combinations, [state.sets[-1] for state in states])
+            fit.history |= _exchanged_rows(fit, combinations, [state.sets[-1] for state in learned])
         known = space.rows if self.classifier == "KNN" else space.rows[:0]
         return {"axes": space.axes, "known": known, "parts": parts}, np.mean(out_of_fold, axis=0)
 

@@ -1,0 +1,1 @@
+"""Domain-aware kernel ridge, and the methods that refine it on the unlabelled rows."""

@@ -1,0 +1,219 @@
+"""Kernel ridge, corrected by the shape of the unlabelled target rows.
+
+Each fold is refined from its own logits, in which its held rows count as unlabelled.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from da_core.data.preprocessing import WIDE
+from da_core.methods.base import Fit, Plain, softmax
+from da_core.methods.kernels import Kernel, squared_lengths, submatrix
+from da_core.methods.linalg import cholesky, solve
+from da_core.methods.parameters import parameter
+from da_core.methods.ridge.estimator import (
+    MOST_TARGET_ROWS,
+    Field,
+    KernelRidge,
+    ridge_logits,
+    scale_of,
+)
+from da_core.methods.screening import class_targets
+from da_core.methods.view import principal_axes
+
+_MOST_AXES = 200
+_GRAPH_AXES = 50
+_SAME_ROW = 1e-5
+_EM_ROUNDS = 5
+_SHRINKAGE = 0.1
+_SELF_TRAINING_ROWS = 2_000
+
+
+def _target_space(fit: Fit, field: Field, count: int) -> Plain:
+    """The target's own principal axes."""
+
+    def compute() -> tuple[np.ndarray, np.ndarray]:
+        rows = fit.view.rows[field.rows]
+        return rows.mean(axis=0), principal_axes(rows - rows.mean(axis=0), _MOST_AXES)[0]
+
+    mean, axes = fit.view.shared("target axes", compute)
+    return {"mean": mean, "axes": np.ascontiguousarray(axes[:, :count])}
+
+
+def _known_rows(fit: Fit, fold: int | None) -> tuple[np.ndarray, np.ndarray]:
+    rows = fit.task.target_training_rows(fold)
+    return rows - fit.task.n_source_rows, fit.task.labels[rows]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Refinement(KernelRidge):
+    strength: float = parameter(
+        "float",
+        1.0,
+        "Strength",
+        "How much the unlabelled rows count. Many labelled rows lower it further.",
+        high=10,
+    )
+
+    def _trust(self, fit: Fit) -> float:
+        """Unlabelled rows have less to add once a class has thousands of labelled ones."""
+        task = fit.task
+        if len(task.features) - len(task.labels) > MOST_TARGET_ROWS:
+            fit.note(f"It learns the target's shape from {MOST_TARGET_ROWS:,} unlabelled rows.")
+        return self.strength / (1 + len(task.labels) / len(task.classes) / 1_000)
+
+
+def _graph_coordinates(graph: Plain, rows: np.ndarray) -> np.ndarray:
+    reduced = (rows - graph["mean"]) @ graph["axes"]
+    if rows.shape[1] >= WIDE:
+        reduced /= np.sqrt(squared_lengths(reduced))[:, None] + 1e-12
+    return np.asarray(reduced)
+
+
+def _gaps(points: np.ndarray, known: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Squared distances, with a row's own copy set aside, and each point's `count`th smallest."""
+    gaps = points @ known.T
+    gaps *= -2
+    gaps += squared_lengths(known)
+    gaps += squared_lengths(points)[:, None]
+    gaps[gaps < _SAME_ROW] = np.inf
+    count = min(count, len(known))
+    return gaps, np.partition(gaps, count - 1, axis=1)[:, count - 1] + _SAME_ROW
+
+
+def _links(gaps: np.ndarray, own_reach: np.ndarray, known_reach: np.ndarray) -> sparse.csr_array:
+    """Two rows are linked if either is among the other's neighbours. Each row sums to 1 or 0."""
+    linked = (gaps < own_reach[:, None]) | (gaps < known_reach)
+    rows, columns = np.nonzero(linked)
+    shares = (1 / np.maximum(1, np.bincount(rows, minlength=len(gaps)))).astype(np.float32)
+    return sparse.csr_array((shares[rows], (rows, columns)), shape=gaps.shape)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GraphSmoothing(Refinement):
+    """The fixed point of F = (1 - alpha) logits + alpha (the mean F of a row's neighbours)."""
+
+    neighbours: int = parameter(
+        "int",
+        5,
+        "Neighbours",
+        "How many nearest target rows each row is linked to.",
+        low=1,
+        high=100,
+    )
+
+    def _refine(self, fit: Fit, field: Field) -> tuple[Plain, np.ndarray]:
+        graph, trust = _target_space(fit, field, _GRAPH_AXES), self._trust(fit)
+        known = _graph_coordinates(graph, fit.view.rows[field.rows])
+        gaps, reach = _gaps(known, known, self.neighbours)
+        links, alpha = _links(gaps, reach, reach), trust / (1 + trust)
+        smoothed = field.logits
+        for _ in range(15):
+            smoothed = (1 - alpha) * field.logits + alpha * np.array([links @ s for s in smoothed])
+        scales = np.array([scale_of(own) for own in smoothed], np.float32)
+        graph |= {"known": known, "reach": reach, "logits": smoothed[-1], "alpha": alpha}
+        return graph | {"scale": scales[-1]}, scales[:, None, None] * smoothed
+
+    def _refined(self, refinement: Plain, rows: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        graph, alpha = refinement, refinement["alpha"]
+        gaps, reach = _gaps(_graph_coordinates(graph, rows), graph["known"], self.neighbours)
+        nearby = _links(gaps, reach, graph["reach"]) @ graph["logits"]
+        return np.asarray(float(graph["scale"]) * ((1 - alpha) * logits + alpha * nearby))
+
+
+def _gaussian_classifier(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Linear logits of Gaussians with one shrunken covariance. `rows` ends in a column of ones."""
+    points, sizes = rows[:, :-1], shares.sum(axis=0) + 1
+    means = shares.T @ points / sizes[:, None]
+    within = (points.T @ points - (means.T * sizes) @ means) / len(points)
+    level = np.trace(within) / len(within) + 1e-9
+    within = (1 - _SHRINKAGE) * within + _SHRINKAGE * level * np.eye(len(within))
+    slopes = np.linalg.solve(within, means.T)
+    weights = np.vstack([slopes, np.log(sizes) - (means * slopes.T).sum(axis=1) / 2])
+    weights -= weights.mean(axis=1, keepdims=True)
+    return np.asarray(weights * scale_of(rows @ weights))
+
+
+def _agreement(logits: np.ndarray, other: np.ndarray) -> float:
+    """How often `other` agrees where `logits` is in its surer half: 0 at chance, 1 always."""
+    ranked = np.sort(logits, axis=1)
+    margins = ranked[:, -1] - ranked[:, -2]
+    sure = margins >= np.median(margins)
+    rate, chance = np.mean(logits[sure].argmax(1) == other[sure].argmax(1)), 1 / logits.shape[1]
+    return max(0.0, float(rate - chance) / (1 - chance))
+
+
+def _with_ones(space: Plain, rows: np.ndarray) -> np.ndarray:
+    return np.column_stack([(rows - space["mean"]) @ space["axes"], np.ones(len(rows))])
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GaussianEM(Refinement):
+    """EM for a Gaussian a class on the target's principal axes, anchored to the ridge logits."""
+
+    def _refine(self, fit: Fit, field: Field) -> tuple[Plain, np.ndarray]:
+        space = _target_space(fit, field, int(3 * np.sqrt(len(field.rows))))
+        rows, trust = _with_ones(space, fit.view.rows[field.rows]), 1.6 * self._trust(fit)
+        refined = []
+        for fold, anchor in zip(fit.task.fits, field.logits, strict=True):
+            (known, labels), logits, weight = _known_rows(fit, fold), anchor, 0.0
+            for round_number in range(_EM_ROUNDS):
+                shares = softmax(3 * logits.astype(float))
+                shares[known] = np.eye(shares.shape[1])[labels]
+                weights = _gaussian_classifier(rows, shares)
+                if round_number == 0:
+                    # Classes that are not blobs show as clusters that contradict sure predictions.
+                    weight = trust * _agreement(anchor, rows @ weights) ** 4
+                logits = (anchor + weight * (rows @ weights)) / (1 + weight)
+            scale = scale_of(logits)
+            refined.append(scale * logits)
+            space |= {"weights": weight * weights, "scale": scale / (1 + weight)}
+        return space, np.array(refined)
+
+    def _refined(self, refinement: Plain, rows: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        clusters = _with_ones(refinement, rows) @ refinement["weights"]
+        return np.asarray(refinement["scale"] * (logits + clusters))
+
+
+def _surest(logits: np.ndarray, share: float) -> np.ndarray:
+    """The surest share of each predicted class, so that easy classes do not take over."""
+    predicted, confidence = logits.argmax(axis=1), softmax(logits).max(axis=1)
+    chosen = np.zeros(len(logits), bool)
+    for label in np.unique(predicted):
+        own = predicted == label
+        chosen[own] = confidence[own] >= np.quantile(confidence[own], 1 - share)
+    return chosen
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SelfTraining(Refinement):
+    """Each round fits kernel ridge to the target's labels and a growing share of predictions."""
+
+    rounds: int = parameter("int", 3, "Rounds", "The last takes 60% of the rows.", low=1, high=20)
+
+    def _refine(self, fit: Fit, field: Field) -> tuple[Plain, np.ndarray]:
+        task, trust = fit.task, self._trust(fit)
+        labelled = len(task.labelled_target_rows)
+        others = np.random.default_rng(0).permutation(np.arange(labelled, len(field.rows)))
+        used = np.concatenate([np.arange(labelled), np.sort(others[:_SELF_TRAINING_ROWS])])
+        rows = fit.view.rows[field.rows[used]]
+        kernel = Kernel("rbf", float(self.gamma)).between(rows, rows)
+        refined, model = [], dict[str, object](gamma=float(self.gamma))
+        for fold, anchor in zip(task.fits, field.logits[:, used], strict=True):
+            (known, labels), logits = _known_rows(fit, fold), anchor
+            for done in range(1, self.rounds + 1):
+                chosen, guesses = _surest(logits, 0.6 * done / self.rounds), logits.argmax(axis=1)
+                chosen[known], guesses[known] = True, labels
+                factor = cholesky(submatrix(kernel, np.flatnonzero(chosen)), self.ridge)
+                weights = solve(factor, class_targets(guesses[chosen], len(task.classes)))
+                weights *= trust * scale_of(kernel[:, chosen] @ weights)
+                logits = (anchor + kernel[:, chosen] @ weights) / (1 + trust)
+            scale = scale_of(logits)
+            refined.append(scale * logits)
+            model |= {"rows": rows[chosen], "coefficients": weights, "scale": scale / (1 + trust)}
+        return model, np.array(refined)
+
+    def _refined(self, refinement: Plain, rows: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        return np.asarray(refinement["scale"] * (logits + ridge_logits(refinement, rows)))

@@ -1,0 +1,122 @@
+"""Files that are replaced whole or not at all, and that hold no pickle."""
+
+import errno
+import hashlib
+import json
+import os
+import secrets
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from da_core.errors import ShiftLabError, StudyError
+
+PARTIAL_SUFFIX = ".partial"
+_ARRAY = "$array"
+
+
+def content_key(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def explaining_write(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        fix = "Choose a folder that exists and that you may write to."
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            fix = "Free some disk space and try again."
+        elif error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+            fix = "Make its folder writable, or use another."
+        raise StudyError(f"{path} cannot be written: {error.strerror}. {fix}") from None
+
+
+@contextmanager
+def explaining_read(path: Path, fix: str = "Restore it from a copy.") -> Iterator[None]:
+    try:
+        yield
+    except ShiftLabError:
+        raise
+    except Exception as error:  # a damaged file can fail in any way
+        raise StudyError(f"{path} is damaged or missing. {fix}") from error
+
+
+def _replace(partial: Path, path: Path) -> None:
+    # Windows refuses while a reader has the file open, which never lasts long.
+    for _ in range(20):
+        with suppress(PermissionError):
+            partial.replace(path)
+            return
+        time.sleep(0.05)
+    partial.replace(path)
+
+
+@contextmanager
+def replacing(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
+    """Write to a stream that becomes `path` only if the block finishes."""
+    partial = path.with_name(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
+    try:
+        with explaining_write(path):
+            with partial.open("wb") as stream:
+                yield stream
+                stream.flush()
+                if durable:
+                    os.fsync(stream.fileno())
+            _replace(partial, path)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_json(path: Path, value: object, durable: bool = True) -> None:
+    with replacing(path, durable) as stream:
+        stream.write(json.dumps(value, indent=1).encode())
+
+
+def read_json(path: Path, default: dict[str, Any] | None = None) -> dict[str, Any]:
+    with explaining_read(path):
+        try:
+            return dict(json.loads(path.read_bytes()))
+        except FileNotFoundError:
+            if default is None:
+                raise
+            return default
+
+
+def _pack(value: Any, arrays: dict[str, Any]) -> Any:
+    if isinstance(value, np.ndarray):
+        arrays[name := f"array{len(arrays)}"] = value
+        return {_ARRAY: name}
+    if isinstance(value, Mapping):
+        # As pairs, so that no key of the user's can pass for an array.
+        return {"items": [[key, _pack(item, arrays)] for key, item in value.items()]}
+    if isinstance(value, list | tuple):
+        return [_pack(item, arrays) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _unpack(value: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+    if isinstance(value, dict):
+        if _ARRAY in value:
+            return arrays[value[_ARRAY]]
+        return {key: _unpack(item, arrays) for key, item in value["items"]}
+    return [_unpack(item, arrays) for item in value] if isinstance(value, list) else value
+
+
+def write_sections(path: Path, **sections: Any) -> None:
+    """Save nested dicts, lists and arrays as an .npz file whose sections load separately."""
+    arrays: dict[str, Any] = {}
+    for name, value in sections.items():
+        arrays[name] = np.frombuffer(json.dumps(_pack(value, arrays)).encode(), np.uint8)
+    with replacing(path) as stream:
+        np.savez(stream, **arrays)
+
+
+def read_section(path: Path, name: str) -> Any:
+    with path.open("rb") as stream, np.load(stream, allow_pickle=False) as arrays:
+        return _unpack(json.loads(arrays[name].tobytes()), arrays)
