@@ -1,0 +1,1 @@
+"""Voting rules, member selection, calibration and class shares."""

@@ -1,0 +1,140 @@
+"""From members to an ensemble, without retraining."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from da_core.ensemble import calibration, selection
+from da_core.ensemble import shares as priors
+from da_core.ensemble.voting import RULES, Vote, fit_vote
+from da_core.errors import InputError
+from da_core.evaluation import metrics
+from da_core.evaluation.choice import choosing_rows, merit, stitch
+from da_core.evaluation.scorecard import Scorecard
+from da_core.methods.member import Member
+from da_core.text import listed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blend:
+    """All that defines an ensemble. With `suggest`, `members` is the pool to choose from."""
+
+    members: Sequence[str] = ()
+    rule: str = "probability-sum"
+    suggest: bool = False
+    shares: priors.Shares = None
+    calibrate: bool = False
+
+    def __post_init__(self) -> None:
+        if self.rule not in RULES:
+            raise InputError(f"There is no voting rule '{self.rule}'. Choose from {listed(RULES)}.")
+
+
+@dataclass(frozen=True)
+class _Combiner:
+    vote: Vote
+    power: float | None = None
+    factors: np.ndarray | None = None
+
+    def apply(self, probabilities: np.ndarray) -> np.ndarray:
+        voted = self.vote.apply(probabilities)
+        voted = voted if self.power is None else calibration.sharpen(voted, self.power)
+        return voted if self.factors is None else priors.rescale(voted, self.factors)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ensemble(Scorecard):
+    """Members under a voting rule. `shares` is the prior in class order, if one is used."""
+
+    members: list[Member]
+    blend: Blend
+    shares: np.ndarray | None
+    _combiner: _Combiner
+
+    @property
+    def rule(self) -> str:
+        return self.blend.rule
+
+    @property
+    def share_divergence(self) -> float | None:
+        """How far the predicted class counts are from the prior's."""
+        if self.shares is None:
+            return None
+        return metrics.divergence(self.predicted, len(self.shares), self.shares)
+
+    def predict_proba(self, features: np.ndarray) -> np.ndarray:
+        return self._combiner.apply(np.array([m.predict_proba(features) for m in self.members]))
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {
+            "members": [member.name for member in self.members],
+            "rule": self.rule,
+            "share_divergence": self.share_divergence,
+        }
+
+
+def _fit(
+    blend: Blend, pool: list[Member], out_of_fold: np.ndarray, labels: np.ndarray, rows: np.ndarray
+) -> tuple[list[int], _Combiner]:
+    """Choose, weight and calibrate the members on `rows` alone."""
+    chosen = list(range(len(pool)))
+    if blend.suggest:
+        chosen = selection.suggest(merit(out_of_fold, labels, rows), [m.family for m in pool])
+    seen = out_of_fold[chosen][:, rows]
+    vote = fit_vote(blend.rule, seen, labels[rows])
+    power = calibration.fit_power(vote.apply(seen), labels[rows]) if blend.calibrate else None
+    return chosen, _Combiner(vote, power)
+
+
+def combine(blend: Blend, trained: Mapping[str, Member], name: str = "Ensemble") -> Ensemble | None:
+    """None if no member of the blend is trained. Each fold is scored by choices made without it."""
+    pool = [trained[key] for key in blend.members if key in trained]
+    if not pool:
+        return None
+    task = pool[0]._task
+    labels, out_of_fold = task.scored_labels, np.array([member.out_of_fold for member in pool])
+    chosen, combiner = _fit(blend, pool, out_of_fold, labels, choosing_rows(task, None))
+    members = [pool[position] for position in chosen]
+    probabilities = combiner.apply(np.array([member.probabilities for member in members]))
+
+    shares = priors.given_shares(blend.shares, task.classes)
+    if blend.shares == "estimated":
+        counts = np.bincount(task.labels, minlength=len(task.classes))
+        shares = priors.estimate_shares(probabilities, counts / counts.sum())
+    if shares is not None:
+        factors = priors.class_factors(probabilities, shares)
+        combiner = replace(combiner, factors=factors)
+        probabilities = priors.rescale(probabilities, factors)
+
+    def predict(fold: int) -> np.ndarray:
+        own, fitted = _fit(blend, pool, out_of_fold, labels, choosing_rows(task, fold))
+        fitted = replace(fitted, factors=combiner.factors)
+        return fitted.apply(out_of_fold[own][:, task.folds == fold])
+
+    scores = probabilities, stitch(task, predict)
+    return Ensemble(name, *scores, task, pool[0]._truth, members, blend, shares, combiner)
+
+
+def tick_effects(blend: Blend, trained: Mapping[str, Member]) -> dict[str, float]:
+    """The change in estimated accuracy from ticking or unticking each member, before any prior."""
+    members = list(trained.values())
+    task = members[0]._task
+    labels, out_of_fold = task.scored_labels, np.array([member.out_of_fold for member in members])
+    ticked = np.array([key in blend.members for key in trained])
+    learns = blend.rule not in ("majority", "probability-sum")
+    splits = [(task.folds != f, task.folds == f) for f in range(task.n_folds)]
+    splits = splits if learns else [(task.folds < 0, task.folds >= 0)]
+
+    def accuracy(mask: np.ndarray) -> float:
+        own, correct = out_of_fold[mask], 0
+        for seen, held in splits:
+            voted = fit_vote(blend.rule, own[:, seen], labels[seen]).apply(own[:, held])
+            correct += int((voted.argmax(axis=1) == labels[held]).sum())
+        return correct / len(labels)
+
+    if task.n_folds < 2 or not ticked.any():
+        return {}
+    now, flips = accuracy(ticked), ticked ^ np.eye(len(members), dtype=bool)
+    return {key: accuracy(f) - now for key, f in zip(trained, flips, strict=True) if f.any()}

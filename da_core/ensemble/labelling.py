@@ -1,0 +1,38 @@
+"""Which unlabelled rows would teach the most if they were labelled."""
+
+import numpy as np
+
+from da_core.data.task import Task
+from da_core.methods.kernels import Kernel
+from da_core.methods.view import view_of
+
+MOST_ROWS = 500
+_CANDIDATES = 3_000
+_KERNEL = Kernel("rbf", 1.0)
+_NOISE = 0.3
+
+
+def rank_rows(task: Task, probabilities: np.ndarray, count: int) -> np.ndarray:
+    """Positions among the unlabelled rows, most useful first.
+
+    A label is useful when its row is in doubt and resembles many other rows in doubt. Each pick
+    is treated as labelled before the next, so the batch does not ask one question twice.
+    """
+    ranked = np.sort(probabilities, axis=1)
+    doubt = 1 - (ranked[:, -1] - ranked[:, -2])
+    candidates = np.argsort(-doubt, kind="stable")[:_CANDIDATES]
+    doubt = doubt[candidates].astype(np.float32) ** 2
+    rows = view_of(task).rows
+    pool = rows[task.unlabelled_rows][candidates]
+    known = rows[task.labelled_target_rows[:_CANDIDATES]]
+    across = _KERNEL.between(known, pool)
+    among = _KERNEL.between(known, known) + _NOISE * np.eye(len(known), dtype=np.float32)
+    covariance = _KERNEL.between(pool, pool) - across.T @ np.linalg.solve(among, across)
+    picks: list[int] = []
+    for _ in range(min(count, len(pool))):
+        spread = np.diag(covariance) + _NOISE
+        gain = doubt * np.einsum("ij,ij,j->i", covariance, covariance, doubt) / spread
+        gain[picks] = -1
+        picks.append(int(gain.argmax()))
+        covariance -= np.outer(covariance[picks[-1]], covariance[picks[-1]] / spread[picks[-1]])
+    return np.asarray(candidates[picks])

@@ -1,0 +1,63 @@
+"""Class shares as a prior: rescale each class until the predictions follow the shares."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from da_core.errors import InputError
+from da_core.text import listed
+
+Shares = str | Mapping[str, float] | None
+
+NAMED_SHARES = ("even", "estimated")
+# Balancing sharpened probabilities brings the predicted counts, not just their sums, into line.
+_SHARPNESS = 4
+_MOST_ROWS = 10_000
+
+
+def given_shares(shares: Shares, classes: Sequence[str]) -> np.ndarray | None:
+    """The shares in class order, or None if they are off or still to be estimated."""
+    if shares is None or shares == "estimated":
+        return None
+    if shares == "even":
+        return np.full(len(classes), 1 / len(classes))
+    if isinstance(shares, str):
+        raise InputError(
+            f"Class shares are {listed(NAMED_SHARES)} or a share for each class, not '{shares}'."
+        )
+    if wrong := sorted({str(name) for name in shares} ^ set(classes)):
+        raise InputError(
+            f"Give one share for each of {listed(classes, 12)}. Check {listed(wrong)}."
+        )
+    by_name = {str(name): share for name, share in shares.items()}
+    values = np.array([by_name[name] for name in classes], float)
+    if not np.isfinite(values).all() or (values < 0).any() or not values.any():
+        raise InputError("Class shares must be numbers of 0 or more, and not all 0.")
+    return np.asarray(values / values.sum())
+
+
+def _sample(probabilities: np.ndarray) -> np.ndarray:
+    return probabilities[:: -(-len(probabilities) // _MOST_ROWS)] + 1e-6
+
+
+def estimate_shares(probabilities: np.ndarray, training_shares: np.ndarray) -> np.ndarray:
+    """EM for a change of prior (Saerens et al. 2002), pulled towards the training shares."""
+    rows, shares = _sample(probabilities), training_shares
+    for _ in range(30):
+        factors = shares / training_shares
+        shares = 0.9 * factors * (1 / (rows @ factors) @ rows) / len(rows) + 0.1 * training_shares
+    return shares
+
+
+def class_factors(probabilities: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Sinkhorn's column factors. They apply to new rows too."""
+    rows, factors = _sample(probabilities) ** _SHARPNESS, np.ones(len(shares))
+    for _ in range(100):
+        factors = (shares + 1e-12) / (1 / (rows @ factors) @ rows)
+        factors /= factors.max()
+    return np.asarray(factors ** (1 / _SHARPNESS))
+
+
+def rescale(probabilities: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    scaled = (probabilities + 1e-6) * factors
+    return np.asarray(scaled / scaled.sum(axis=1, keepdims=True))

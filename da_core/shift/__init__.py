@@ -1,0 +1,1 @@
+"""Projections and distances between domains. Nothing here sees a hidden label."""
