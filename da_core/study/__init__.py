@@ -1,0 +1,1 @@
+"""The study folder, recipes, training and the worker process."""

@@ -1,0 +1,123 @@
+"""A study's folder: its layout, its format version and its lock.
+
+study.json                        format, name, current setup
+data/<digest>.npz                 each dataset as it was read
+setups/<key>/setup.json           a dataset's digest and the choices that make it a task
+setups/<key>/state.json           members' names, ticks, saved ensembles, failures
+setups/<key>/members/<key>.npz    one member, whole
+"""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from da_core.errors import InputError, StudyError
+from da_core.storage import PARTIAL_SUFFIX, explaining_write, read_json, write_json
+
+FORMAT = 1
+MANIFEST = "study.json"
+KEY = "[0-9a-f]{16}"
+MAX_NAME = 120
+_LOCK = ".lock"
+_STALE_SECONDS = 3_600
+
+
+def checked_name(name: str) -> str:
+    """Names live inside JSON files and never become paths, so any text will do."""
+    name = " ".join(str(name).split())
+    if not 0 < len(name) <= MAX_NAME:
+        raise InputError(f"A name needs 1 to {MAX_NAME} characters.")
+    return name
+
+
+def check_manifest(origin: object, manifest: dict[str, Any]) -> dict[str, Any]:
+    version = manifest.get("format")
+    if isinstance(version, int) and version > FORMAT:
+        raise StudyError(
+            f"{origin} has study format {version}, and this ShiftLab reads up to format {FORMAT}. "
+            "It was left untouched. Upgrade ShiftLab to open it."
+        )
+    if version != FORMAT or not isinstance(manifest.get("name"), str) or "setup" not in manifest:
+        raise StudyError(f"{origin} has a damaged {MANIFEST}. Restore it from a copy.")
+    return manifest
+
+
+@dataclass(frozen=True)
+class StudyFolder:
+    path: Path
+
+    def _key(self, key: object) -> str:
+        if not isinstance(key, str) or not re.fullmatch(KEY, key):
+            raise StudyError(f"{self.path} names a file outside the study. Restore it from a copy.")
+        return key
+
+    def dataset_file(self, digest: str) -> Path:
+        return self.path / "data" / f"{self._key(digest)}.npz"
+
+    def setup_folder(self, key: str) -> Path:
+        return self.path / "setups" / self._key(key)
+
+    def exists(self) -> bool:
+        return (self.path / MANIFEST).is_file()
+
+    def manifest(self) -> dict[str, Any]:
+        if not self.exists():
+            raise StudyError(
+                f"{self.path} is not a study: it has no {MANIFEST}. Check the path, or make one "
+                "with: shiftlab run FILE... --study DIR"
+            )
+        return check_manifest(self.path, read_json(self.path / MANIFEST))
+
+    def create(self, name: str) -> None:
+        with explaining_write(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            is_used = any(not entry.name.startswith(".") for entry in self.path.iterdir())
+        if is_used and not self.exists():
+            raise StudyError(
+                f"{self.path} holds other files and is not a study. Choose a new or empty folder."
+            )
+        with self.locked():
+            if not self.exists():
+                manifest = {"format": FORMAT, "name": checked_name(name), "setup": None}
+                write_json(self.path / MANIFEST, manifest)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Writers take turns. Readers need no lock, since files are replaced whole."""
+        if not self.path.is_dir():
+            raise StudyError(f"{self.path} was deleted. Open or create another study.")
+        lock = FileLock(self.path / _LOCK, timeout=30)
+        with explaining_write(self.path):
+            try:
+                lock.acquire()
+            except Timeout:
+                raise StudyError(f"{self.path} is busy in another program. Try again.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def editing(self, file: Path) -> Iterator[dict[str, Any]]:
+        """Change a JSON file without losing what another program wrote a moment ago."""
+        with self.locked():
+            content = read_json(file, {})
+            yield content
+            write_json(file, content)
+
+    def update(self, **changes: Any) -> None:
+        with self.editing(self.path / MANIFEST) as manifest:
+            check_manifest(self.path, manifest).update(changes)
+
+    def remove_stale_partials(self) -> None:
+        """A killed writer leaves its unfinished file behind."""
+        for partial in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
+            with suppress(OSError):
+                if time.time() - partial.stat().st_mtime > _STALE_SECONDS:
+                    partial.unlink()

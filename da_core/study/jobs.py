@@ -1,0 +1,148 @@
+"""Training in a child process, so that the dashboard stays responsive.
+
+job.json holds the queue and the worker's identity; progress.json holds its latest report. A queue
+whose worker has died can be resumed.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from da_core.ensemble.combine import Blend
+from da_core.errors import StudyError
+from da_core.methods.catalog import method_info
+from da_core.methods.member import Request
+from da_core.storage import read_json
+from da_core.study.folder import StudyFolder
+from da_core.study.results import Results
+
+WORKER_MODULE = "da_core.study.worker"
+JOB_FILE = "job.json"
+PROGRESS_FILE = "progress.json"
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    running: bool = False
+    # The members still to train, the current one first.
+    waiting: list[str] = field(default_factory=list)
+    unfinished: bool = False
+    error: str | None = None
+    fraction: float = 0
+    seconds_left: float | None = None
+    message: str = ""
+    curve: Sequence[float] = ()
+    curve_name: str = ""
+
+
+def _worker(job: dict[str, Any]) -> psutil.Process | None:
+    """The job's process, unless its id has since gone to another."""
+    with suppress(psutil.Error, KeyError, TypeError, ValueError):
+        process = psutil.Process(job["pid"])
+        is_same = abs(process.create_time() - job["created"]) < 2
+        if is_same and process.status() != psutil.STATUS_ZOMBIE:
+            command = process.cmdline()  # empty for an instant while it starts
+            return process if not command or WORKER_MODULE in command else None
+    return None
+
+
+def _start_worker(folder: StudyFolder, job: dict[str, Any]) -> None:
+    # -P keeps the working directory, which may hold anyone's files, off the import path.
+    package_parent = str(Path(__file__).resolve().parents[2])
+    paths = os.pathsep.join(filter(None, [package_parent, os.environ.get("PYTHONPATH")]))
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", WORKER_MODULE, str(folder.path)],
+        stdin=subprocess.PIPE,
+        env={**os.environ, "PYTHONPATH": paths},
+    )
+
+    def reap() -> None:
+        process.wait()
+        if process.stdin is not None:
+            process.stdin.close()
+
+    created = psutil.Process(process.pid).create_time()
+    job.update(pid=process.pid, created=created, error=None, done=0)
+    threading.Thread(target=reap, daemon=True).start()
+
+
+def submit(
+    results: Results, requests: Sequence[Request], recipe: tuple[str, Blend] | None = None
+) -> int:
+    """Queue the members that are missing, and return how many those are."""
+    trained = results.members()
+    missing = [request for request in requests if request.key not in trained]
+    entries: list[dict[str, Any]] = [
+        {
+            "setup": results.key,
+            "request": asdict(request),
+            "name": request.name,
+            "cost": method_info(request.method).cost,
+        }
+        for request in missing
+    ]
+    if recipe is not None:
+        entries.append({"setup": results.key, "recipe": recipe[0], "blend": asdict(recipe[1])})
+    with results.folder.editing(results.folder.path / JOB_FILE) as job:
+        queue = job.setdefault("queue", [])
+        queue += [entry for entry in entries if entry not in queue]
+        if queue and _worker(job) is None:
+            _start_worker(results.folder, job)
+    return len(missing)
+
+
+def resume(folder: StudyFolder) -> None:
+    with folder.editing(folder.path / JOB_FILE) as job:
+        if job.get("queue") and _worker(job) is None:
+            _start_worker(folder, job)
+
+
+def _stop(job: dict[str, Any]) -> None:
+    if (process := _worker(job)) is not None:
+        with suppress(psutil.Error):
+            process.kill()
+            process.wait(5)
+
+
+def cancel(folder: StudyFolder) -> None:
+    """Stop at once. Finished members are kept, and no file is left half written."""
+    try:
+        with folder.editing(folder.path / JOB_FILE) as job:
+            _stop(job)
+            job.clear()
+    except StudyError:
+        _stop(read_json(folder.path / JOB_FILE, {}))
+        raise
+
+
+def status(folder: StudyFolder) -> JobStatus:
+    job = read_json(folder.path / JOB_FILE, {})
+    queue = job.get("queue", [])
+    members = [entry for entry in queue if "request" in entry]
+    waiting = [entry["name"] for entry in members]
+    if _worker(job) is None:
+        return JobStatus(waiting=waiting, unfinished=bool(queue), error=job.get("error"))
+    progress = read_json(folder.path / PROGRESS_FILE, {})
+    if not members or progress.get("of") != [job["pid"], members[0]["name"]]:
+        progress = {"fraction": 0, "message": "Starting" if members else "Finishing"}
+    partly = progress["fraction"] * members[0]["cost"] if members else 0
+    done, left = job["done"] + partly, sum(entry["cost"] for entry in members) - partly
+    # The pace so far corrects the catalog's costs for this data and this machine.
+    elapsed = progress.get("elapsed")
+    return JobStatus(
+        running=True,
+        waiting=waiting,
+        fraction=done / max(done + left, 1e-9),
+        seconds_left=None if elapsed is None else left * (elapsed + 1) / (done + 1),
+        message=progress["message"],
+        curve=progress.get("curve", ()),
+        curve_name=progress.get("curve_name", ""),
+    )

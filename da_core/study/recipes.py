@@ -1,0 +1,95 @@
+"""Named lists of members, each with the ensemble that it ends in."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from da_core.data.preprocessing import resolve_steps, scaling_variants
+from da_core.data.task import Task
+from da_core.ensemble.combine import Blend
+from da_core.errors import InputError
+from da_core.methods.catalog import BASELINES, CATALOG, METRIC
+from da_core.methods.member import Request
+from da_core.text import listed
+
+Wanted = list[tuple[str, dict[str, Any]]]
+
+DEFAULT_RECIPE = "auto"
+_BASELINES = [name for name, info in CATALOG.items() if info.family == BASELINES]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`members` lists the voters. The baselines and `compared` are trained to compare with."""
+
+    description: str
+    members: Callable[[Task], Wanted]
+    blend: Blend
+    compared: Sequence[str] = ()
+
+
+def _fixed(*methods: str) -> Callable[[Task], Wanted]:
+    return lambda _: [(method, {}) for method in methods]
+
+
+def _auto_members(task: Task) -> Wanted:
+    own = resolve_steps(task.preprocessing, task.features)
+    others = scaling_variants(task.features)[1:] if task.preprocessing == "auto" else []
+    centred = [*own, "centre-per-domain", *["unit"] * ("unit" in own)]
+    variants = [None, *(",".join(steps) for steps in (*others, centred) if steps != own)]
+    methods = "gaussian-em", "graph-smoothing"
+    refined = [(method, {"preprocessing": steps}) for steps in variants for method in methods]
+    # The baselines vote too, and take over when the held-out labels favour them.
+    return [*_fixed(*_BASELINES)(task), *refined]
+
+
+RECIPES: Mapping[str, Recipe] = {
+    "auto": Recipe(
+        "The most accurate choice: it weighs the sources and learns from the unlabelled rows.",
+        _auto_members,
+        Blend(rule="evidence", calibrate=True),
+        compared=["kernel-ridge"],
+    ),
+    "quick": Recipe(
+        "One member from each of the paper's families, and the baselines.",
+        _fixed("pooled", "svm-search", "tradaboost", "ncm-mlt"),
+        Blend(rule="probability-sum"),
+    ),
+    "paper": Recipe(
+        "The ImageCLEF 2014 system: both SVM searches, boosting and nine learned metrics.",
+        _fixed(
+            *_BASELINES,
+            "svm-search",
+            "binarised-svm",
+            "tradaboost",
+            *(name for name, info in CATALOG.items() if info.family == METRIC),
+        ),
+        Blend(rule="majority", suggest=True),
+    ),
+}
+
+
+def make_requests(task: Task, wanted: Wanted, sources: Sequence[str] | None) -> list[Request]:
+    """One request for each distinct piece of work, limited to `sources` where that applies."""
+    requests = []
+    for method, params in wanted:
+        limited = (
+            {} if method in CATALOG and "sources" in CATALOG[method].fixed else {"sources": sources}
+        )
+        requests.append(Request.of(task, method, limited | params))
+    return list({request.key: request for request in requests}.values())
+
+
+def with_baselines(task: Task, wanted: Wanted, sources: Sequence[str] | None) -> list[Request]:
+    return make_requests(task, [*_fixed(*_BASELINES)(task), *wanted], sources)
+
+
+def plan_recipe(
+    name: str, task: Task, sources: Sequence[str] | None = None
+) -> tuple[list[Request], Blend]:
+    if name not in RECIPES:
+        raise InputError(f"There is no recipe '{name}'. Choose from {listed(RECIPES)}.")
+    wanted = RECIPES[name].members(task)
+    voters = [request.key for request in make_requests(task, wanted, sources)]
+    trained = [*_fixed(*RECIPES[name].compared)(task), *wanted]
+    return with_baselines(task, trained, sources), replace(RECIPES[name].blend, members=voters)

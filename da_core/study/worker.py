@@ -1,0 +1,86 @@
+"""The child process that works through a study's queue."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from da_core.ensemble.combine import Blend
+from da_core.errors import NotApplicableError, StudyError
+from da_core.methods.base import Progress
+from da_core.methods.member import Request
+from da_core.parallel import workers
+from da_core.storage import write_json
+from da_core.study.folder import StudyFolder
+from da_core.study.jobs import JOB_FILE, PROGRESS_FILE
+from da_core.study.results import open_results
+from da_core.study.training import explain_failure, finish_recipe, train_one
+
+_REPORT_SECONDS = 0.15
+
+
+def _end_with_parent() -> None:
+    """The parent holds the other end of stdin, so its death, however sudden, ends the read."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+def _next_entry(folder: StudyFolder, finished: dict[str, Any] | None) -> dict[str, Any] | None:
+    with folder.editing(folder.path / JOB_FILE) as job:
+        if job.get("pid") != os.getpid() and job.get("pid") != os.getppid():
+            return None  # cancelled; on Windows the recorded process may be a launcher
+        if finished is not None:
+            job["queue"].remove(finished)
+            job["done"] += finished.get("cost", 0)
+        if job["queue"]:
+            return dict(job["queue"][0], pid=job["pid"])
+        job.clear()
+        return None
+
+
+def _run(folder: StudyFolder, entry: dict[str, Any], pid: int, start: float) -> None:
+    results = open_results(folder, entry["setup"])
+    if "recipe" in entry:
+        with suppress(NotApplicableError):  # each member's own failure is on record
+            finish_recipe(results, entry["recipe"], Blend(**entry["blend"]))
+        return
+    reported = 0.0
+
+    def report(progress: Progress) -> None:
+        nonlocal reported
+        if (now := time.monotonic()) - reported > _REPORT_SECONDS:
+            reported = now
+            about = {"of": [pid, entry["name"]], "elapsed": now - start}
+            with suppress(StudyError):
+                write_json(folder.path / PROGRESS_FILE, asdict(progress) | about, durable=False)
+
+    report(Progress(0, "Preparing"))
+    train_one(results, Request(**entry["request"]), report)
+
+
+def main(path: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    folder, start, entry = StudyFolder(Path(path)), time.monotonic(), None
+    try:
+        folder.remove_stale_partials()
+        with workers(scheduler=os.environ.get("SHIFTLAB_SCHEDULER")):
+            while (entry := _next_entry(folder, entry)) is not None:
+                _run(folder, entry, entry.pop("pid"), start)
+    except Exception as error:  # the queue stays, so the user can resume
+        with suppress(StudyError), folder.editing(folder.path / JOB_FILE) as job:
+            job["error"] = explain_failure(error)
+
+
+if __name__ == "__main__":
+    # The dashboard's clicks come first.
+    with suppress(psutil.Error):
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+    main(sys.argv[1])
