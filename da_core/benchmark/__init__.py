@@ -1,0 +1,1 @@
+"""A recipe over many targets and label draws."""

@@ -1,0 +1,151 @@
+"""Running the draws, each saved as it finishes so that a benchmark can resume."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from da_core.benchmark.draws import Draw, random_draws, read_draws
+from da_core.benchmark.summary import summarise
+from da_core.data.dataset import Dataset
+from da_core.data.loading import load_data
+from da_core.ensemble.combine import Blend, combine
+from da_core.ensemble.shares import NAMED_SHARES
+from da_core.ensemble.voting import RULES
+from da_core.errors import InputError, NotApplicableError, StudyError
+from da_core.evaluation.metrics import calibration_error
+from da_core.evaluation.scorecard import Scorecard
+from da_core.methods.base import quiet_solvers
+from da_core.methods.catalog import method_info
+from da_core.methods.member import Member, train_member
+from da_core.parallel import run_tasks, workers
+from da_core.storage import content_key, explaining_write, read_json, write_json
+from da_core.study.recipes import DEFAULT_RECIPE, Wanted, make_requests, plan_recipe
+
+
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    dataset: Dataset
+    recipe: str
+    extra: Wanted
+    preprocessing: str
+
+
+def _variants(recipe: str, blend: Blend, members: Mapping[str, Member]) -> dict[str, Blend]:
+    """The recipe's ensemble, then the same with one ingredient changed."""
+    voters = [members[key] for key in blend.members if key in members]
+    blends = {recipe: blend}
+    methods = list(dict.fromkeys(member.method for member in voters))
+    for method in methods if not blend.suggest and len(methods) > 1 else ():
+        others = [member.key for member in voters if member.method != method]
+        blends[f"{recipe}, without {method}"] = replace(blend, members=others)
+    if plain := [m.key for m in voters if not m.params and any(o.params for o in voters)]:
+        blends[f"{recipe}, one preprocessing"] = replace(blend, members=plain)
+    blends |= {f"{recipe}, rule {r}": replace(blend, rule=r) for r in RULES if r != blend.rule}
+    return blends | {f"{recipe}, {s} shares": replace(blend, shares=s) for s in NAMED_SHARES}
+
+
+def _scores(model: Scorecard, kind: str) -> dict[str, Any]:
+    assert model.test is not None
+    low, high = model.interval or (None, None)
+    return {
+        "method": model.name,
+        "kind": kind,
+        "accuracy": model.test_accuracy,
+        "estimated_accuracy": model.estimated_accuracy,
+        "covered": None
+        if low is None or high is None
+        else low <= model.test.accuracy.value <= high,
+        "calibration_error": calibration_error(model.test.probabilities.max(1), model.test.right),
+    }
+
+
+def _run_draw(plan: _Plan, draw: Draw) -> list[dict[str, Any]]:
+    task, truth = draw.split(plan.dataset, plan.preprocessing)
+    if truth is None:
+        raise InputError(
+            f"'{draw.target}' has no labels left to score against. Keep fewer of them "
+            "(--labels-per-class), or choose another target (--target)."
+        )
+    requests, blend = plan_recipe(plan.recipe, task)
+    members: dict[str, Member] = {}
+    for request in {r.key: r for r in requests + make_requests(task, plan.extra, None)}.values():
+        with suppress(NotApplicableError):
+            # Only the scores are needed, and the fitted models of a recipe add up.
+            members[request.key] = replace(train_member(task, truth, request), _load_state=dict)
+    ensembles = [combine(b, members, n) for n, b in _variants(plan.recipe, blend, members).items()]
+    rows = [_scores(ensemble, "ensemble") for ensemble in ensembles if ensemble is not None]
+    rows += [_scores(member, "member") for member in members.values()]
+    about = {"target": task.target, "sources": " ".join(task.sources), "draw": draw.seed}
+    return [about | row for row in rows]
+
+
+def _saved(path: Path | None) -> list[dict[str, Any]] | None:
+    with suppress(StudyError):  # a damaged file is simply run again
+        return None if path is None else read_json(path, {}).get("rows")
+    return None
+
+
+def run_benchmark(
+    data: Any,
+    *,
+    recipe: str = DEFAULT_RECIPE,
+    methods: Sequence[str | tuple[str, dict[str, Any]]] = (),
+    targets: Sequence[str] | None = None,
+    sources: Sequence[str] | None = None,
+    labels_per_class: int = 3,
+    draws: int | None = None,
+    draws_file: str | Path | None = None,
+    suite: str | None = None,
+    preprocessing: str = "auto",
+    seed: int = 0,
+    folder: str | Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> pd.DataFrame:
+    """Mean test accuracy with its 95% interval, for each method, over all targets and for each.
+
+    There are `draws` draws a target: 3 by default, or all in `draws_file`. Finished draws are kept
+    in `folder` and not run again. Each draw's own figures are in `attrs["runs"]`.
+    """
+    dataset = data if isinstance(data, Dataset) else load_data(data)
+    if draws is not None and draws < 1:
+        raise InputError("The number of draws (--draws) must be 1 or more.")
+    scorable = [domain.name for domain in dataset.domains if domain.labelled.any()]
+    names = [dataset.domain(name).name for name in targets or scorable]
+    if draws_file is None:
+        chosen = random_draws(names, sources, draws or 3, labels_per_class, seed)
+    else:
+        chosen = [d for d in read_draws(draws_file, dataset, suite, draws) if d.target in names]
+    if not chosen:
+        raise InputError("There is no draw for those targets. Check --target.")
+    extra = [(method, {}) if isinstance(method, str) else method for method in methods]
+    checked = [[name, method_info(name).checked(params)] for name, params in extra]
+    keys = [
+        content_key([dataset.digest, recipe, checked, preprocessing, asdict(d)]) for d in chosen
+    ]
+    paths = [None if folder is None else Path(folder) / f"{key}.json" for key in keys]
+    if folder is not None:
+        with explaining_write(Path(folder)):
+            Path(folder).mkdir(parents=True, exist_ok=True)
+
+    results = [_saved(path) for path in paths]
+    missing = [position for position, rows in enumerate(results) if rows is None]
+    report = progress or (lambda done, total: None)
+    report(len(chosen) - len(missing), len(chosen))
+    plan = _Plan(dataset, recipe, extra, preprocessing)
+    with workers(jobs, scheduler), quiet_solvers():
+        finished = run_tasks(_run_draw, plan, [chosen[position] for position in missing])
+        for position, rows in zip(missing, finished, strict=True):
+            results[position] = rows
+            if (path := paths[position]) is not None:
+                write_json(path, {"rows": rows})
+            report(sum(rows is not None for rows in results), len(chosen))
+    runs = [row for rows in results for row in rows or ()]
+    summary = summarise(pd.DataFrame(runs))
+    summary.attrs["runs"] = runs
+    return summary

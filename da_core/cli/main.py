@@ -1,0 +1,69 @@
+"""The entry point: subcommands, and errors as one plain message."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from da_core.cli import benchmark, reading, sharing, training
+from da_core.cli.dashboard import serve
+from da_core.errors import ShiftLabError
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--port", type=click.IntRange(1, 65535), help="Default: 8501, or the next free one.")
+@click.option("--no-browser", is_flag=True, help="Do not open a browser.")
+@click.option("--host", default="127.0.0.1", help="The address to listen on. Default: loopback.")
+@click.option(
+    "--allow-host",
+    multiple=True,
+    metavar="NAME",
+    help="A name that visitors reach the server by, such as a proxy's. Turns shared mode on.",
+)
+@click.version_option(package_name="shiftlab")
+@click.pass_context
+def shiftlab(
+    context: click.Context, port: int | None, no_browser: bool, host: str, allow_host: Sequence[str]
+) -> None:
+    """Label a new data set from related ones. With no command, open the dashboard."""
+    if context.invoked_subcommand is None:
+        serve(host, port, allow_host, open_browser=not no_browser)
+
+
+for command in (
+    reading.inspect,
+    training.run,
+    training.methods,
+    sharing.predict,
+    sharing.export,
+    sharing.import_,
+    benchmark.benchmark,
+):
+    shiftlab.add_command(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a console may not have a user's characters
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        return int(shiftlab.main(arguments, "shiftlab", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        click.echo(f"Error: {error.format_message()} See --help.", err=True)
+    except ShiftLabError as error:
+        click.echo(f"Error: {error}", err=True)
+    except MemoryError:
+        click.echo("Error: The data does not fit in memory. Use fewer rows or features.", err=True)
+    except (click.Abort, KeyboardInterrupt):
+        click.echo(
+            "Stopped. What had finished is kept in --study or a benchmark's --out.", err=True
+        )
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return BAD_INPUT

@@ -1,0 +1,122 @@
+"""Options that several commands share, and their parsing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from da_core.data.dataset import Dataset
+from da_core.data.demo import load_demo
+from da_core.data.loading import load_data
+from da_core.data.options import ReadOptions
+from da_core.errors import InputError
+from da_core.study.recipes import RECIPES, Wanted
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def _together(*options: Decorator) -> Decorator:
+    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def _split(_: click.Context, __: click.Parameter, values: Sequence[str]) -> list[str] | None:
+    return [part.strip() for value in values for part in value.split(",")] or None
+
+
+def list_option(*names: str, help: str) -> Decorator:
+    """Comma-separated or repeated; None when it is absent."""
+    return click.option(*names, multiple=True, callback=_split, metavar="A,B", help=help)
+
+
+reading_options = _together(
+    click.option(
+        "--label", metavar="COLUMN", help="The label column: a name, a position or 'none'."
+    ),
+    click.option("--domain", metavar="COLUMN", help="The column that names each row's domain."),
+    click.option("--id", metavar="COLUMN", help="The column of row ids."),
+    list_option("--ignore", help="Columns to leave out."),
+    list_option("--missing", help="More markers of a missing value, such as -9."),
+    list_option("--no-label", help="Labels that mean 'unlabelled'; '' keeps every label."),
+    list_option("--merge", help="Domains to join under the first name."),
+    click.option(
+        "--header/--no-header", default=None, help="Whether the first row names the columns."
+    ),
+    click.option("--delimiter", help="One character, 'tab' or 'space'."),
+    click.option("--decimal", help="The decimal mark, '.' or ','."),
+    click.option("--encoding", help="The text encoding, such as latin-1."),
+)
+data_options = _together(
+    click.argument("files", nargs=-1, metavar="FILE..."),
+    click.option("--demo", is_flag=True, help="Use the digit demo instead of files."),
+    click.option("--truth", metavar="FILE", help="Ids and true labels, for scoring only."),
+    reading_options,
+)
+training_options = _together(
+    list_option("--sources", help="The source domains. Default: all others."),
+    click.option("--recipe", type=click.Choice(list(RECIPES)), help="Default: auto."),
+    click.option(
+        "--method",
+        "methods",
+        multiple=True,
+        metavar="NAME[:KEY=VALUE,...]",
+        help="A method to train; repeatable. See: shiftlab methods.",
+    ),
+    click.option(
+        "--labels-per-class",
+        type=int,
+        metavar="K",
+        help="Hide the target's other labels, and score against them.",
+    ),
+    click.option("--preprocessing", metavar="STEPS", help="For example sqrt,unit. Default: auto."),
+    click.option("--seed", type=int, help="Fixes the label draw and the folds. Default: 0."),
+    click.option("--jobs", type=int, help="Cores to use. Default: all."),
+    click.option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask cluster."),
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def given(options: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    return {name: options[name] for name in names if options.get(name) is not None}
+
+
+def read_options(options: dict[str, Any]) -> dict[str, Any]:
+    return given(options, [field.name for field in fields(ReadOptions)])
+
+
+def load_dataset(options: dict[str, Any]) -> Dataset:
+    if bool(options["files"]) == options["demo"]:
+        raise InputError("Give data files or --demo, one of the two.")
+    if options["demo"]:
+        return load_demo()
+    return load_data(list(options["files"]), truth=options["truth"], **read_options(options))
+
+
+def parse_methods(specifications: Sequence[str]) -> Wanted:
+    wanted: Wanted = []
+    for specification in specifications:
+        name, _, settings = specification.partition(":")
+        pairs = [setting.partition("=") for setting in settings.split(",") if setting]
+        if not all(sign for _, sign, _ in pairs):
+            raise InputError(
+                f"--method '{specification}' is not NAME:KEY=VALUE,KEY=VALUE. Join a list with +."
+            )
+        wanted.append((name, {key.strip().replace("-", "_"): value for key, _, value in pairs}))
+    return wanted
+
+
+def check_output(path: str | None, inputs: Sequence[str | None] = ()) -> None:
+    """Refuse before the work is done, not after."""
+    if path is None or path == "-":
+        return
+    target = Path(path).expanduser().resolve()
+    if target.is_dir() or not target.parent.is_dir():
+        raise InputError(f"{path} cannot be written. Name a file in a folder that exists.")
+    if any(target == Path(name).expanduser().resolve() for name in inputs if name):
+        raise InputError(f"{path} is also an input, and would be overwritten. Choose another name.")

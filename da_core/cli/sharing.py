@@ -1,0 +1,51 @@
+"""`shiftlab predict`, `export` and `import`: using a study after it is trained."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+
+from da_core.cli.options import check_output, read_options, reading_options
+from da_core.cli.output import print_notes, save_table
+from da_core.study.study import Study
+
+
+@click.command()
+@click.argument("study")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option(
+    "--model", metavar="NAME", help="A member or saved ensemble. Default: the current one."
+)
+@click.option("--out", default="-", metavar="FILE", help="Where to write the CSV. Default: stdout.")
+@click.option("--no-probabilities", is_flag=True, help="Leave out the p_<class> columns.")
+@reading_options
+def predict(
+    study: str, files: tuple[str, ...], model: str | None, out: str, **options: Any
+) -> None:
+    """Apply a study, as a folder or an exported file, to new rows."""
+    check_output(out, [study, *files])
+    with TemporaryDirectory(prefix="shiftlab-") as scratch:
+        opened = Study.import_from(study, scratch) if Path(study).is_file() else Study.open(study)
+        print_notes(f"Warning: {message}" for message in opened.damaged)
+        probabilities = not options["no_probabilities"]
+        table = opened.predict(files, model, probabilities=probabilities, **read_options(options))
+    print_notes(table.attrs["notes"])
+    save_table(table, out)
+
+
+@click.command()
+@click.argument("study")
+@click.argument("file")
+def export(study: str, file: str) -> None:
+    """Write a study as one zip file."""
+    Study.open(study).export_to(file)
+    click.echo(f"Wrote {file}", err=True)
+
+
+@click.command("import")
+@click.argument("file")
+@click.argument("study")
+def import_(file: str, study: str) -> None:
+    """Unpack an exported study into a new folder."""
+    click.echo(f"Imported into {Study.import_from(file, study).path}", err=True)

@@ -1,0 +1,142 @@
+"""`shiftlab run` and `shiftlab methods`."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import click
+import pandas as pd
+
+from da_core.cli import options as shared
+from da_core.cli.output import print_json, print_notes, print_table, progress_bar, save_table
+from da_core.ensemble.combine import Ensemble
+from da_core.ensemble.shares import NAMED_SHARES, Shares, given_shares
+from da_core.ensemble.voting import RULES
+from da_core.errors import InputError, NotApplicableError
+from da_core.evaluation.scorecard import estimate_caveat
+from da_core.methods.catalog import CATALOG, method_info
+from da_core.report.html import html_report
+from da_core.report.tables import readable_leaderboard, submission_table
+from da_core.study.exports import write_file
+from da_core.study.recipes import DEFAULT_RECIPE, make_requests
+from da_core.study.study import Study
+from da_core.study.training import Step
+
+_SETUP = ("target", "sources", "preprocessing", "labels_per_class", "seed", "folds")
+
+
+def _open_study(options: dict[str, Any]) -> Study:
+    setup = shared.given(options, _SETUP)
+    if options["study"] and not options["files"] and not options["demo"]:
+        study = Study.open(options["study"])
+        study = study.configure(**setup) if setup else study
+    else:
+        dataset = shared.load_dataset(options)
+        study = Study(options["study"]).load(dataset, **setup)
+    return study.add_labels(options["add_labels"]) if options["add_labels"] else study
+
+
+def _parse_shares(text: str | None) -> Shares:
+    if text is None or text in NAMED_SHARES:
+        return text
+    try:
+        return {n: float(share) for n, _, share in (p.rpartition("=") for p in text.split(","))}
+    except ValueError:
+        raise InputError("--shares is even, estimated, or a list such as cat=3,dog=1.") from None
+
+
+def _train(study: Study, recipe: str | None, options: dict[str, Any]) -> Ensemble:
+    requests = make_requests(study.task, shared.parse_methods(options["methods"]), None)
+    changes = shared.given(options, ["rule", "suggest", "calibrate"])
+    if (shares := _parse_shares(options["shares"])) is not None:
+        given_shares(shares, study.task.classes)
+        changes["shares"] = shares
+    with progress_bar() as show:
+
+        def report(step: Step) -> None:
+            show(step.fraction, f"{step.position}/{step.total} {step.name}: {step.message}")
+
+        how: dict[str, Any] = {**shared.given(options, ["jobs", "scheduler"]), "progress": report}
+        blend = {"members": []} if recipe is None else vars(study.train(recipe, **how).blend)
+        for request in requests:
+            with suppress(NotApplicableError):  # it is listed among the failures
+                study.train_method(request.method, **how, **request.params)
+    if not requests and not changes:
+        return study.ensemble
+    trained = {member.key for member in study.members}
+    keys = [key for key in [*blend["members"], *(r.key for r in requests)] if key in trained]
+    if not keys:
+        raise NotApplicableError(f"{requests[0].name}: {study.failures[requests[0].name]}")
+    settings: dict[str, Any] = {**blend, **changes, "members": keys}
+    study.save_ensemble(study.combine(**settings), "command line")
+    return study.ensemble
+
+
+def _notes(study: Study) -> list[str]:
+    notes = [note for member in study.members for note in member.notes]
+    notes += [f"Warning: {name} was not trained. {why}" for name, why in study.failures.items()]
+    return list(dict.fromkeys([*notes, *filter(None, [estimate_caveat(study.task)])]))
+
+
+@click.command()
+@shared.data_options
+@click.option("--target", metavar="NAME", help="The domain to label. Default: the one with blanks.")
+@shared.training_options
+@click.option("--folds", type=int, help="The most folds for the estimate, 2 to 10. Default: 5.")
+@click.option("--add-labels", metavar="FILE", help="Ids and labels of rows that you picked.")
+@click.option(
+    "--rule", type=click.Choice(list(RULES)), help="Another voting rule than the recipe's."
+)
+@click.option("--suggest/--no-suggest", default=None, help="Vote among the best 3 to 6 members.")
+@click.option("--calibrate/--no-calibrate", default=None, help="Calibrate the confidence.")
+@click.option("--shares", help="Class shares as a prior: even, estimated, or cat=3,dog=1.")
+@click.option("--study", metavar="DIR", help="Keep the work here. Without files, use its data.")
+@click.option("--out", metavar="FILE", help="Write the predictions as CSV; - for stdout.")
+@click.option("--no-probabilities", is_flag=True, help="Leave out the p_<class> columns.")
+@click.option("--out-members", metavar="FILE", help="Write every member's predictions as CSV.")
+@click.option("--to-label", metavar="FILE", help="Write the 20 rows most worth labelling as CSV.")
+@click.option("--report", metavar="FILE", help="Write a self-contained HTML report.")
+@shared.json_option
+def run(as_json: bool, **options: Any) -> None:
+    """Train a recipe or chosen methods, and label the target."""
+    inputs = [*options["files"], options["truth"], options["add_labels"]]
+    for name in ("out", "out_members", "to_label", "report"):
+        shared.check_output(options[name], inputs)
+    study = _open_study(options)
+    recipe = options["recipe"] or (None if options["methods"] else DEFAULT_RECIPE)
+    early = [*study.dataset.notes, *study.task.notes, *(f"Warning: {d}" for d in study.damaged)]
+    print_notes(early)
+    ensemble = _train(study, recipe, options)
+    print_notes(_notes(study))
+    if options["out"]:
+        table = study.predictions(ensemble, probabilities=not options["no_probabilities"])
+        save_table(table, options["out"])
+    if options["out_members"]:
+        save_table(study.all_predictions(), options["out_members"])
+    if options["to_label"]:
+        save_table(study.rows_to_label(20, ensemble), options["to_label"])
+    if options["report"]:
+        write_file(options["report"], html_report(study, ensemble).encode())
+    if as_json:
+        members = [member.summary() for member in study.members]
+        about = {"target": study.task.target, "sources": study.task.sources}
+        outcome = {"members": members, "ensemble": ensemble.summary(), "failures": study.failures}
+        print_json(about | outcome | {"notes": early + _notes(study)})
+    elif options["out"] != "-":
+        if recipe == "paper":
+            print_table(submission_table({m.key: m for m in study.members}, ensemble))
+        print_table(readable_leaderboard([ensemble, *study.members]))
+        print_table(pd.DataFrame({f"Ensemble ({ensemble.rule})": ensemble.summary()["members"]}))
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+def methods(names: Sequence[str]) -> None:
+    """List the methods, or the parameters of the named ones."""
+    if not names:
+        rows = [(info.name, info.family, info.description) for info in CATALOG.values()]
+        print_table(pd.DataFrame(rows, columns=["Method", "Family", "Description"]))
+    for info in map(method_info, names):
+        click.echo(f"{info.title}: {info.description}\n")
+        table = [(p.name, p.default, p.allowed, p.help) for p in info.parameters]
+        print_table(pd.DataFrame(table, columns=["Parameter", "Default", "Allowed", "Meaning"]))

@@ -1,0 +1,111 @@
+"""Heat maps: confusion, distances, agreement."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from da_core.plots.style import DIVERGING, SEQUENTIAL, figure, literal, named_axis
+
+_MOST_WRITTEN = 13
+_MOST_CLICKABLE = 5_000
+
+
+def heat_map(
+    values: np.ndarray,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    *,
+    number_format: str,
+    limits: tuple[float, float] | None = None,
+    titles: tuple[str, str] = ("", ""),
+    height: int = 360,
+    clickable: bool = False,
+) -> go.Figure:
+    """With `clickable`, a cell's selection reports its column as x and its row as y."""
+    low, high = limits or (0, float(np.nanmax(values, initial=1e-9)))
+    is_written = max(values.shape) <= _MOST_WRITTEN
+    row_names, column_names = [literal(name) for name in rows], [literal(name) for name in columns]
+
+    def hover(row: int, column: int) -> str:
+        value = format(values[row, column], number_format)
+        return f"{titles[0]} {row_names[row]}<br>{titles[1]} {column_names[column]}<br>{value}"
+
+    heat: dict[str, Any] = {
+        "type": "heatmap",
+        "z": values,
+        "zmin": low,
+        "zmax": high,
+        "colorscale": DIVERGING if low < 0 else SEQUENTIAL,
+        "showscale": not is_written,
+        "colorbar": {"thickness": 10, "tickformat": number_format},
+        "xgap": 2 * is_written,
+        "ygap": 2 * is_written,
+        "hoverinfo": "skip",
+    }
+    filled = np.argwhere(np.nan_to_num(values) != 0)[:_MOST_CLICKABLE]
+    # A heat map cannot be selected, so markers on top carry the text, the hover and the click.
+    cells = {
+        "type": "scatter",
+        "x": filled[:, 1].tolist(),
+        "y": filled[:, 0].tolist(),
+        "mode": "markers+text" if is_written else "markers",
+        "text": [format(values[r, c], number_format) for r, c in filled] if is_written else None,
+        "textfont": {"size": 12 if max(values.shape) < 9 else 10},
+        "hovertext": [hover(*cell) for cell in filled],
+        "hoverinfo": "text",
+        "marker": {"symbol": "square", "size": 0.7 * height / len(rows), "color": "rgba(0,0,0,0)"},
+        "selected": {"marker": {"color": "rgba(230,159,0,0.7)"}},
+        "unselected": {"textfont": {"color": "#8A909B"}},
+    }
+    if not clickable and not is_written:
+        hovers = [[hover(r, c) for c in range(len(columns))] for r in range(len(rows))]
+        heat |= {"hoverinfo": "text", "hovertext": hovers}
+    ticks = max(10, height // 12)
+    return figure(
+        [heat, cells] if clickable or is_written else [heat],
+        height,
+        xaxis=named_axis(columns, 14, ticks, title=titles[1], range=[-0.5, len(columns) - 0.5]),
+        yaxis=named_axis(rows, 40, ticks, title=titles[0], range=[len(rows) - 0.5, -0.5]),
+        showlegend=False,
+        hovermode="closest",
+        margin={"l": 8, "r": 8, "t": 8, "b": 8},
+    )
+
+
+def as_shares(confusion: np.ndarray) -> np.ndarray:
+    return np.asarray(confusion / np.maximum(1, confusion.sum(axis=1, keepdims=True)))
+
+
+def confusion_figure(
+    values: np.ndarray, classes: Sequence[str], top: float | None = None, height: int = 380
+) -> go.Figure:
+    """Counts, shares, or a difference of either. `top` puts several matrices on one scale."""
+    top = top or float(np.abs(values).max()) or 1
+    is_difference = bool((values < 0).any())
+    return heat_map(
+        values,
+        classes,
+        classes,
+        number_format="+" * is_difference + (".0%" if values.dtype.kind == "f" else "d"),
+        limits=(-top * is_difference, top),
+        titles=("True class", "Predicted"),
+        height=height if len(classes) <= 20 else 620,
+        clickable=True,
+    )
+
+
+def agreement_figure(names: Sequence[str], predicted: np.ndarray) -> go.Figure:
+    """How often two members predict the same class, for labels of shape (members, rows)."""
+    predicted = predicted[:, :: -(-predicted.shape[1] // 5_000)]
+    agreement = np.array([(predicted == own).mean(axis=1) for own in predicted])
+    numbers = [str(position + 1) for position in range(len(names))]
+    return heat_map(
+        agreement,
+        [f"{number}. {name}" for number, name in zip(numbers, names, strict=True)],
+        numbers,
+        number_format=".0%",
+        limits=(min(0.9, float(agreement.min())), 1),
+        height=max(300, 60 + 14 * len(names)),
+    )

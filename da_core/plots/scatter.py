@@ -1,0 +1,116 @@
+"""The map of all rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from da_core.plots.style import GREY, colour, figure, literal, symbol
+from da_core.shift.projection import Projection, class_moves
+from da_core.shift.sample import Sample
+
+_MOST_IN_LEGEND = 24
+
+
+@dataclass(frozen=True)
+class MapOptions:
+    """`domains` and `classes` are the positions to show; empty means all."""
+
+    axes: Sequence[int] = (0, 1)
+    by_class: bool = False
+    domains: Sequence[int] = ()
+    classes: Sequence[int] = ()
+    mark_labelled: bool = True
+    show_moves: bool = False
+    height: int = 470
+
+
+def _points(coordinates: np.ndarray, **trace: Any) -> dict[str, Any]:
+    kind = "scatter3d" if coordinates.shape[1] == 3 else "scattergl"
+    return {
+        "type": kind,
+        "mode": "markers",
+        **dict(zip("xyz", coordinates.T, strict=False)),
+    } | trace
+
+
+def _moves(sample: Sample, coordinates: np.ndarray, options: MapOptions) -> list[dict[str, Any]]:
+    return [
+        _points(
+            ends,
+            mode="lines+markers+text",
+            line={"color": colour(label), "width": 3},
+            marker={"color": colour(label), "size": [5, 13], "line": {"color": GREY, "width": 1}},
+            text=["", f"<b>{literal(sample.task.classes[label], 16)}</b>"],
+            textposition="top center",
+            hoverinfo="skip",
+            showlegend=False,
+        )
+        for label, ends in class_moves(sample, coordinates).items()
+        if not options.classes or label in options.classes
+    ]
+
+
+def map_figure(
+    sample: Sample, projection: Projection, all_domains: Sequence[str], options: MapOptions
+) -> go.Figure:
+    """Each point's customdata is its row in the whole task. Colours follow `all_domains`."""
+    task, coordinates = sample.task, projection.coordinates[:, list(options.axes)]
+    shown = np.isin(task.domains, options.domains or task.domains)
+    shown &= np.isin(sample.classes, options.classes or sample.classes)
+    class_names = [literal(name, 30) for name in (*task.classes, "unlabelled")]
+    domain_names = [literal(name, 30) for name in task.sources]
+    domain_names.append(f"{literal(task.target, 30)} (target)")
+    if options.by_class:
+        groups, names, places = sample.classes, class_names, list(range(len(class_names)))
+    else:
+        groups, names = task.domains, domain_names
+        places = [all_domains.index(name) for name in task.domain_names]
+    shades = [colour(place) for place in places]
+    shades[-1] = GREY if options.by_class else shades[-1]
+    size, is_flat = (5, True) if len(options.axes) == 2 else (2.5, False)
+
+    def trace(mask: np.ndarray, name: str, marker: dict[str, Any]) -> dict[str, Any]:
+        facts = zip(task.domains[mask], sample.classes[mask], task.ids[mask], strict=True)
+        return _points(
+            coordinates[mask],
+            name=name,
+            marker=marker,
+            customdata=sample.rows[mask].tolist(),
+            hovertext=[
+                f"{domain_names[d]} · {class_names[c]} · id {literal(i)}" for d, c, i in facts
+            ],
+            hoverinfo="text",
+        )
+
+    opacity = 0.25 if options.show_moves else 0.65
+    traces = []
+    # Unlabelled rows go underneath the classes, but the target goes on top of the sources.
+    for group in np.roll(np.arange(len(names)), int(options.by_class)):
+        if (mask := shown & (groups == group)).any():
+            marker: dict[str, Any] = {"color": shades[group], "symbol": symbol(places[group])}
+            traces.append(trace(mask, names[group], marker | {"size": size, "opacity": opacity}))
+    is_labelled = shown & np.isin(np.arange(len(shown)), task.labelled_target_rows)
+    if options.mark_labelled and is_labelled.any():
+        marker = {"color": [shades[group] for group in groups[is_labelled]], "symbol": "diamond"}
+        outline = {"size": 2 * size, "line": {"color": "#333", "width": 1.5}}
+        traces.append(trace(is_labelled, "labelled target rows", marker | outline))
+    if options.show_moves:
+        traces += _moves(sample, coordinates, options)
+
+    explained = projection.explained
+    axes = {
+        f"{letter}axis": {
+            "title": f"t-SNE {axis + 1}"
+            if explained is None
+            else f"PC {axis + 1} ({explained[axis]:.1%}{' of the variance' * is_flat})",
+            "showticklabels": False,
+            "zeroline": False,
+            "showgrid": not is_flat,
+        }
+        for letter, axis in zip("xyz", options.axes, strict=False)
+    }
+    layout: dict[str, Any] = axes | {"dragmode": "lasso"} if is_flat else {"scene": axes}
+    return figure(traces, options.height, showlegend=len(names) <= _MOST_IN_LEGEND, **layout)

@@ -1,0 +1,65 @@
+"""Colours, users' text and layout that all charts share."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import plotly.graph_objects as go
+
+# From Okabe and Ito's and Paul Tol's colour-blind-safe sets; each shows on white and on black.
+_COLOURS = (
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"),
+    *("#999933", "#AA4499", "#DDCC77", "#6F63C9", "#44AA99", "#994455"),
+)
+_SYMBOLS = ("circle", "square", "diamond", "cross", "x")
+ACCENT, WARM, GREY = _COLOURS[0], _COLOURS[5], "#8A909B"
+# Transparent at zero, so that one scale suits the light and the dark theme.
+SEQUENTIAL = [[0, "rgba(46,139,208,0.05)"], [1, "rgba(46,139,208,0.95)"]]
+DIVERGING = [
+    [0, "rgba(213,94,0,0.95)"],
+    [0.499, "rgba(213,94,0,0.04)"],
+    [0.5, "rgba(128,128,128,0.05)"],
+    [0.501, "rgba(46,139,208,0.04)"],
+    [1, "rgba(46,139,208,0.95)"],
+]
+
+
+def colour(position: int) -> str:
+    return _COLOURS[position % len(_COLOURS)]
+
+
+def symbol(position: int) -> str:
+    """Shapes tell groups apart once the colours repeat."""
+    return _SYMBOLS[position // len(_COLOURS) % len(_SYMBOLS)]
+
+
+def literal(text: object, most: int = 200) -> str:
+    """Plotly reads tags and entities in its text. A long name loses its middle."""
+    text = str(text)
+    if len(text) > most:
+        text = f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
+    return html.escape(text, quote=False)
+
+
+def named_axis(
+    names: Sequence[object], most: int = 24, ticks: int = 66, **more: Any
+) -> dict[str, Any]:
+    """Positions with names as tick text, so that '007' is never read as a number."""
+    shown = range(0, len(names), -(-len(names) // ticks) or 1)
+    return {
+        "tickmode": "array",
+        "tickvals": list(shown),
+        "ticktext": [literal(names[position], most) for position in shown],
+        "tickfont": {"size": 12 if len(names) <= 30 else 9},
+        "showgrid": False,
+        "zeroline": False,
+        "automargin": True,
+        **more,
+    }
+
+
+def figure(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> go.Figure:
+    legend = {"orientation": "h", "yanchor": "bottom", "y": 1.0, "x": 0, "itemsizing": "constant"}
+    legend["traceorder"] = "normal"
+    margin = {"l": 8, "r": 8, "t": 30, "b": 8}
+    return go.Figure(list(traces), {"height": height, "margin": margin, "legend": legend} | layout)

@@ -1,0 +1,1 @@
+"""Results written for people: tables, the HTML report, and code that reproduces them."""

@@ -1,0 +1,63 @@
+"""What was understood of the data, for the Data page and `shiftlab inspect`."""
+
+import numpy as np
+import pandas as pd
+
+from da_core.data.dataset import Dataset
+from da_core.text import listed
+
+
+def _side_by_side(*columns: pd.Series | pd.DataFrame) -> pd.DataFrame:
+    """Users' names may repeat a heading, so repeats get a trailing space."""
+    table, seen = pd.concat(columns, axis=1), set()
+    names = []
+    for name in map(str, table.columns):
+        while name in seen:
+            name += " "
+        seen.add(name)
+        names.append(name)
+    return table.set_axis(names, axis=1)
+
+
+def domain_table(dataset: Dataset) -> pd.DataFrame:
+    rows = [
+        (d.name, len(d), int(d.labelled.sum()), int((~d.labelled).sum()), int(d.hidden.sum()))
+        for d in dataset.domains
+    ]
+    table = pd.DataFrame(rows, columns=["Domain", "Rows", "Labelled", "Unlabelled", "With truth"])
+    return table if table["With truth"].any() else table.drop(columns="With truth")
+
+
+def class_table(dataset: Dataset) -> pd.DataFrame:
+    counts = dataset.class_counts().reset_index(drop=True)
+    return _side_by_side(pd.Series(dataset.classes, name="Class"), counts)
+
+
+def role_table(dataset: Dataset) -> pd.DataFrame:
+    roles = dataset.schema.roles
+    names = {role: [name for name, own in roles if own == role] for _, role in roles}
+    return pd.DataFrame({"Role": list(names), "Columns": [listed(n) for n in names.values()]})
+
+
+def preview_table(dataset: Dataset, rows: int, features: int) -> pd.DataFrame:
+    """The first rows of each domain. Truth that is kept for scoring stays blank."""
+    parts = []
+    for domain in dataset.domains:
+        labels = np.where(domain.labelled, domain.labels, "")[:rows]
+        about = pd.DataFrame({"Domain": domain.name, "Id": domain.ids[:rows], "Label": labels})
+        values = domain.features[:rows, :features].astype(str).astype(float)
+        names = dataset.schema.feature_names[:features]
+        parts.append(_side_by_side(about, pd.DataFrame(values, columns=names)))
+    return pd.concat(parts, ignore_index=True)
+
+
+def template_table() -> pd.DataFrame:
+    """A small task in the one-table form, to copy."""
+    random, rows = np.random.default_rng(0), list[tuple[object, ...]]()
+    for domain, offset in (("farm A", 0.0), ("farm B", 0.4), ("new farm", 1.0)):
+        for number in range(12):
+            label, centre = (("apple", (7.5, 160)), ("plum", (4.5, 70)))[number % 2]
+            width, weight = np.round(centre + random.normal(offset, 1, 2) * (0.6, 12), 1)
+            shown = label if domain != "new farm" or number < 4 else ""
+            rows.append((domain, f"fruit {len(rows) + 1}", shown, width, weight))
+    return pd.DataFrame(rows, columns=["domain", "id", "label", "width", "weight"])

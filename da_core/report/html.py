@@ -1,0 +1,90 @@
+"""A report in one HTML file, which loads nothing from anywhere."""
+
+from html import escape
+
+import pandas as pd
+import plotly.graph_objects as go
+from plotly.offline import get_plotlyjs
+
+from da_core.ensemble.combine import Ensemble
+from da_core.ensemble.voting import RULES
+from da_core.evaluation.scorecard import estimate_caveat
+from da_core.plots.matrices import confusion_figure
+from da_core.plots.scatter import MapOptions, map_figure
+from da_core.plots.scores import class_share_figure, coverage_figure, leaderboard_figure
+from da_core.report.data import domain_table
+from da_core.report.snippet import python_snippet
+from da_core.report.tables import leaderboard, outcomes_of, readable_leaderboard
+from da_core.shift.projection import pca, space_rows
+from da_core.shift.sample import sample_task
+from da_core.study.study import Model, Study
+from da_core.text import counted
+
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #20242c; max-width: 960px; margin: 2em auto; }
+h2 { margin-top: 1.8em; } table { border-collapse: collapse; }
+td, th { padding: .25em .9em; border-bottom: 1px solid #dde; text-align: left; }
+pre { background: #f4f6f9; padding: 1em; overflow-x: auto; }
+"""
+
+
+def _table(table: pd.DataFrame) -> str:
+    return str(table.to_html(index=False, border=0, escape=True))
+
+
+def _chart(chart: go.Figure) -> str:
+    chart.update_layout(template="plotly_white")
+    return str(
+        chart.to_html(full_html=False, include_plotlyjs=False, config={"displayModeBar": False})
+    )
+
+
+def _list(items: list[str]) -> str:
+    return f"<ul>{''.join(f'<li>{escape(item)}</li>' for item in items)}</ul>" if items else ""
+
+
+def html_report(study: Study, model: Model) -> str:
+    task, sample, outcomes = study.task, sample_task(study.task), outcomes_of(model)
+    is_ensemble = isinstance(model, Ensemble)
+    models = [model] * is_ensemble + list(study.members)
+    voters, shares = (
+        (model.members, model.shares) if isinstance(model, Ensemble) else ([model], None)
+    )
+    how = RULES[model.rule][1] if isinstance(model, Ensemble) else ""
+    projection = pca(space_rows(sample, "preprocessed"))
+    notes = [*study.dataset.notes, *task.notes, *(note for m in voters for note in m.notes)]
+    snippet = python_snippet(study._results, model.blend if isinstance(model, Ensemble) else model)
+    sections = {
+        "Result": [
+            f"<p>{counted(len(model.predicted), 'row')} of {escape(task.target)} were labelled. "
+            f"Estimated accuracy is out of fold, on {counted(len(task.folds), 'target label')}. "
+            f"{escape(estimate_caveat(task) or '')}</p>",
+            _table(readable_leaderboard([model])),
+            f"<p>{how}</p>{_list([member.name for member in voters])}" * is_ensemble,
+            _chart(class_share_figure(task.classes, model.predicted, shares)),
+        ],
+        "Data": [
+            _table(domain_table(study.dataset)),
+            _list(list(dict.fromkeys(notes))),
+            _chart(map_figure(sample, projection, study.dataset.names, MapOptions())),
+        ],
+        "All members": [
+            *([_chart(leaderboard_figure(leaderboard(models), False))] if outcomes else []),
+            _table(readable_leaderboard(models)),
+        ],
+        **{
+            f"Confusion: {name.lower()}": [
+                _chart(confusion_figure(outcome.confusion, task.classes))
+            ]
+            for name, outcome in outcomes.items()
+        },
+        **({"Confidence": [_chart(coverage_figure(outcomes))]} if outcomes else {}),
+        "To reproduce it": [f"<pre>{escape(snippet)}</pre>"],
+    }
+    title = escape(f"{study.name}: {model.name}")
+    body = "".join(f"<h2>{name}</h2>{''.join(parts)}" for name, parts in sections.items())
+    return (
+        f'<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{title}</title>'
+        f"<style>{_STYLE}</style><script>{get_plotlyjs()}</script></head>"
+        f"<body><h1>{title}</h1>{body}</body></html>"
+    )

@@ -1,0 +1,45 @@
+"""Python that rebuilds a member or an ensemble from the data."""
+
+from dataclasses import asdict
+from typing import Any
+
+from da_core.data.setup import Setup
+from da_core.ensemble.combine import Blend
+from da_core.methods.member import Member
+from da_core.study.results import Results
+
+
+def _arguments(first: Any, named: dict[str, Any], defaults: dict[str, Any]) -> str:
+    changed = [f"{k}={v!r}" for k, v in named.items() if k not in defaults or v != defaults[k]]
+    return ", ".join([first, *changed])
+
+
+def _training(member: Member) -> str:
+    return f"study.train_method({_arguments(repr(member.method), member.params, {})})"
+
+
+def python_snippet(results: Results, model: Member | Blend) -> str:
+    dataset, setup = results.dataset, asdict(results.setup)
+    if dataset.is_demo:
+        data = f"da_core.load_demo({results.setup.target!r})"
+    elif dataset.read_with is not None:
+        options = {k: tuple(v) if isinstance(v, list) else v for k, v in dataset.read_with.items()}
+        data = f"da_core.load_data({_arguments(repr(list(options.pop('data'))), options, {})})"
+    else:
+        data = f"da_core.Study.open({str(results.folder.path)!r}).dataset"
+    added = setup.pop("added_labels")
+    lines = [
+        "import da_core",
+        "",
+        f"data = {data}",
+        f"study = da_core.Study().load({_arguments('data', setup, asdict(Setup()))})",
+        *[f"study.add_labels({added!r})"] * bool(added),
+    ]
+    if isinstance(model, Member):
+        lines.append(f"model = {_training(model)}")
+    else:
+        trained, blend = results.members(), asdict(model)
+        pool = [trained[key] for key in blend.pop("members") if key in trained]
+        lines += ["members = [", *(f"    {_training(member)}," for member in pool), "]"]
+        lines.append(f"model = study.combine({_arguments('members', blend, asdict(Blend()))})")
+    return "\n".join([*lines, "da_core.write_csv(study.predictions(model), 'predictions.csv')", ""])

@@ -1,0 +1,122 @@
+"""The leaderboard and its relatives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from da_core.ensemble.combine import Ensemble, combine
+from da_core.ensemble.voting import RULES
+from da_core.evaluation import metrics
+from da_core.evaluation.scorecard import Outcome, Scorecard
+from da_core.methods.catalog import BASELINES, method_info
+from da_core.methods.member import Member
+from da_core.text import counted, percent, percent_range
+
+
+def outcome_of(model: Scorecard, on_test: bool) -> Outcome | None:
+    return model.test if on_test else model.estimate
+
+
+def outcomes_of(model: Scorecard) -> dict[str, Outcome]:
+    known = {"Labelled target rows, out of fold": model.estimate, "Test rows": model.test}
+    return {name: outcome for name, outcome in known.items() if outcome is not None}
+
+
+def accuracy_of(model: Scorecard, on_test: bool) -> float:
+    outcome = outcome_of(model, on_test)
+    return float("nan") if outcome is None else outcome.accuracy.value
+
+
+def leaderboard(models: Sequence[Scorecard], on_test: bool = False) -> pd.DataFrame:
+    """Best first. The gain is over the best baseline, in estimated or in test accuracy."""
+    rows = []
+    for model in models:
+        low, high = model.interval or (np.nan, np.nan)
+        rows.append(
+            {
+                "name": model.name,
+                "family": model.family if isinstance(model, Member) else "Ensemble",
+                "estimated": accuracy_of(model, False),
+                "low": low,
+                "high": high,
+                "test": accuracy_of(model, True),
+                "divergence": model.divergence,
+            }
+        )
+    table = pd.DataFrame(rows)
+    score, is_baseline = table["test" if on_test else "estimated"], table.family == BASELINES
+    table["gain"] = (score - score[is_baseline].max()).mask(is_baseline)
+    return table.loc[score.sort_values(ascending=False, kind="stable").index]
+
+
+def readable_leaderboard(models: Sequence[Scorecard], on_test: bool = False) -> pd.DataFrame:
+    """The same as text, without the columns that are unknown."""
+    table = leaderboard(models, on_test)
+    gains = [f"{100 * g:+.1f}" + " below baseline" * (g < 0) for g in table.gain]
+    intervals = map(percent_range, zip(table.low, table.high, strict=True))
+    columns = {
+        "Model": (table.name, table.name),
+        "Estimated accuracy": (table.estimated, map(percent, table.estimated)),
+        "95% interval": (table.low, intervals),
+        "Test accuracy": (table.test, map(percent, table.test)),
+        f"{'Test' if on_test else 'Estimated'} gain": (table.gain, gains),
+        "Divergence": (table.divergence, (f"{value:.0f}" for value in table.divergence)),
+    }
+    known = {name: pair for name, pair in columns.items() if pair[0].notna().any()}
+    return pd.DataFrame(
+        {n: np.where(values.notna(), list(texts), "–") for n, (values, texts) in known.items()}
+    )
+
+
+def submission_table(trained: Mapping[str, Member], ensemble: Ensemble) -> pd.DataFrame:
+    """The paper's table: each member, then the ensemble under each voting rule."""
+    runs: list[tuple[Scorecard, str]] = [
+        (member, method_info(member.method).description) for member in trained.values()
+    ]
+    for rule, (title, description) in RULES.items():
+        if voted := combine(replace(ensemble.blend, rule=rule), trained, title):
+            runs.append((voted, f"{counted(len(voted.members), 'member')}. {description}"))
+    on_test = ensemble.test is not None
+    rows = []
+    for model, description in runs:
+        outcome = outcome_of(model, on_test)
+        score = None if outcome is None else outcome.accuracy
+        rows.append(
+            {
+                "Run": model.name,
+                f"{'Test' if on_test else 'Estimated'} accuracy": percent(
+                    None if score is None else score.value
+                ),
+                "Correct": "–" if score is None else f"{score.correct} of {score.total}",
+                "Divergence": f"{model.divergence:.0f}",
+                "Description": description,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def class_scores(outcomes: Mapping[str, Outcome]) -> pd.DataFrame:
+    rows = [
+        {
+            "Model": name,
+            "Accuracy": percent(outcome.accuracy.value),
+            "Balanced accuracy": percent(metrics.balanced_accuracy(outcome.confusion)),
+            "Macro F1": percent(metrics.macro_f1(outcome.confusion)),
+        }
+        for name, outcome in outcomes.items()
+    ]
+    return pd.DataFrame(rows)
+
+
+def verdict(first: Outcome, second: Outcome) -> str:
+    """Whether two models really differ, in words."""
+    wins, losses, chance = metrics.paired_test(first.right, second.right)
+    if not wins + losses:
+        return "No difference: they are right on exactly the same rows."
+    counts = f"Only the first is right on {counted(wins, 'row')}, and only the second on {losses:,}"
+    p_value = "p < 0.001" if chance < 0.001 else f"p = {chance:.2g}"
+    if chance >= 0.05:
+        return f"No clear difference. {counts}, which chance could explain ({p_value})."
+    return f"The {'first' if wins > losses else 'second'} is really better. {counts} ({p_value})."
