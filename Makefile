@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: run test lint
+
+run: .venv/.run
+	$(BIN)/shiftlab $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Debian's Python lacks ensurepip unless python3-venv is installed; its own pip can stand in.
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv || { $(PYTHON) -m venv --without-pip .venv && $(PYTHON) -m pip --python $(BIN)/python install pip; }
+
+.venv/.run: requirements.txt pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --no-compile --disable-pip-version-check -e .
+	touch $@
+
+.venv/.dev: requirements.txt pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --no-compile --disable-pip-version-check -e '.[dev]'
+	touch $@ .venv/.run

@@ -1,0 +1,113 @@
+"""The Ensemble page's controls: a checkbox a member, the rule and the prior."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pandas as pd
+import streamlit as st
+
+from da_core.ensemble.combine import Ensemble, tick_effects
+from da_core.ensemble.shares import given_shares
+from da_core.ensemble.voting import RULES
+from da_core.methods.catalog import FAMILIES
+from da_core.methods.member import Member
+from da_core.study.results import Results
+from da_core.study.ticks import change_blend, set_ticked
+from da_core.text import percent
+from pages.ui.widgets import action, literal, synced
+
+_SHARES = {"off": "No prior", "even": "Even", "estimated": "Estimated", "given": "As I give them"}
+
+
+def _tick(results: Results, member_key: str, widget: str) -> None:
+    set_ticked(results, member_key, st.session_state[widget])
+
+
+def checkboxes(results: Results, members: Mapping[str, Member], ensemble: Ensemble | None) -> None:
+    ticked = [member.key for member in ensemble.members] if ensemble else []
+    effects = tick_effects(replace(results.blend(), members=ticked), members)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for label, keys, suggest in (
+            ("Suggest", members, True),
+            ("All", members, False),
+            ("None", (), False),
+        ):
+            st.button(
+                label, on_click=action(change_blend, results, members=list(keys), suggest=suggest)
+            )
+        st.caption(
+            f"{len(ticked)} of {len(members)} ticked",
+            help="Beside each member: its estimated accuracy, then the points that the ensemble "
+            "would gain or lose if you changed that tick.",
+        )
+    with st.container(height=545, gap=None):
+        for family in FAMILIES:
+            own = [member for member in members.values() if member.family == family]
+            if own:
+                st.markdown(f"**{family}**")
+            for member in own:
+                label = literal(member.name)
+                if member.estimated_accuracy is not None:
+                    label += f" :gray[{percent(member.estimated_accuracy)}]"
+                if change := round(100 * effects.get(member.key, 0), 1):
+                    label += f" :{'blue' if change > 0 else 'orange'}-badge[{change:+g}]"
+                key = synced(f"tick {member.key}", member.key in ticked)
+                st.checkbox(label, key=key, on_change=action(_tick, results, member.key, key))
+
+
+def _set_shares(results: Results) -> None:
+    mode, classes = st.session_state["shares"], results.task.classes
+    shares = {"off": None, "given": dict.fromkeys(classes, 1.0)}.get(mode, mode)
+    change_blend(results, shares=shares)
+
+
+def _edit_shares(results: Results, shares: Mapping[str, float], key: str) -> None:
+    edited, classes = dict(shares), results.task.classes
+    for row, change in st.session_state[key]["edited_rows"].items():
+        edited[classes[int(row)]] = float(change.get("Share") or 0)
+    given_shares(edited, classes)
+    change_blend(results, shares=edited)
+
+
+def rule_controls(results: Results) -> None:
+    blend = results.blend()
+
+    def store(name: str) -> None:
+        change_blend(results, **{name: st.session_state[name]})
+
+    mode = "given" if isinstance(blend.shares, Mapping) else blend.shares or "off"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox(
+            "Voting rule",
+            RULES,
+            format_func=lambda rule: RULES[rule][0],
+            key=synced("rule", blend.rule),
+            on_change=action(store, "rule"),
+            help=RULES[blend.rule][1],
+        )
+        st.selectbox(
+            "Class shares",
+            _SHARES,
+            format_func=_SHARES.__getitem__,
+            key=synced("shares", mode),
+            on_change=action(_set_shares, results),
+            help="Pushes the predictions towards these shares. It helps if they are right, and can "
+            "cost several points if they are not.",
+        )
+        st.toggle(
+            "Calibrate",
+            key=synced("calibrate", blend.calibrate),
+            on_change=action(store, "calibrate"),
+            help="Rescales the confidence so that 0.8 is right about 80% of the time.",
+        )
+    if isinstance(blend.shares, Mapping):
+        key, classes = f"given shares {results.key}", results.task.classes
+        with st.expander("Shares, in any unit", expanded=True):
+            st.data_editor(
+                pd.DataFrame({"Class": classes, "Share": [blend.shares[c] for c in classes]}),
+                hide_index=True,
+                disabled=["Class"],
+                height=180,
+                key=key,
+                on_change=action(_edit_shares, results, blend.shares, key),
+            )

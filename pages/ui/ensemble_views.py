@@ -1,0 +1,112 @@
+"""The Ensemble page's readouts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from da_core.ensemble.combine import Ensemble
+from da_core.ensemble.voting import RULES
+from da_core.evaluation.scorecard import estimate_caveat
+from da_core.methods.member import Member
+from da_core.plots.matrices import agreement_figure
+from da_core.plots.scores import class_share_figure
+from da_core.report import tables
+from da_core.study.folder import MAX_NAME
+from da_core.study.study import Study
+from da_core.study.ticks import change_blend
+from da_core.text import percent, percent_range
+from pages.ui import rows, session
+from pages.ui.compare_views import clickable_confusion, scored_on_test
+from pages.ui.train_members import ESTIMATE_HELP, TEST_HELP
+from pages.ui.widgets import action, chart, csv_button, literal, table, tell
+
+_DIVERGENCE_HELP = (
+    "How unevenly the predictions fall: the sum over classes of the gap between the rows predicted "
+    "as the class and an even share. 0 is perfectly even."
+)
+
+
+def readouts(ensemble: Ensemble, members: Mapping[str, Member]) -> None:
+    def accuracy(label: str, on_test: bool, help: str) -> None:
+        score = tables.accuracy_of(ensemble, on_test)
+        change = 100 * (score - max(tables.accuracy_of(m, on_test) for m in members.values()))
+        delta = None if np.isnan(score) else f"{change:+.1f} vs best member"
+        colour: Any = "normal" if round(change, 1) else "off"
+        value = percent(None if np.isnan(score) else score)
+        st.metric(label, value, delta, colour, help=help, delta_arrow="off")
+
+    with st.container(horizontal=True, border=True):
+        accuracy("Estimated accuracy", False, ESTIMATE_HELP)
+        help = "The true accuracy is likely to lie in this range. More labels narrow it."
+        st.metric("95% interval", percent_range(ensemble.interval), help=help)
+        if ensemble.test is not None:
+            accuracy("Test accuracy", True, TEST_HELP)
+        against = ensemble.share_divergence
+        delta = None if against is None else f"{against:.0f} from the shares"
+        value = f"{ensemble.divergence:,.0f}"
+        st.metric("Divergence", value, delta, "off", help=_DIVERGENCE_HELP, delta_arrow="off")
+    st.caption(
+        estimate_caveat(ensemble._task)
+        or "The best score of many tries by hand is optimistic. A suggestion's score is not: it "
+        "comes from rows that had no part in the choice."
+    )
+
+
+def class_shares(study: Study, ensemble: Ensemble) -> None:
+    chart(
+        class_share_figure(study.task.classes, ensemble.predicted, ensemble.shares), "shares chart"
+    )
+
+
+def confusion(study: Study, ensemble: Ensemble) -> None:
+    results = session.results_of(study)
+    outcome = tables.outcome_of(ensemble, scored_on_test(results))
+    if outcome is None:
+        st.info("This needs labelled target rows to score on. Label two or more of each class.")
+    elif clicked := clickable_confusion(results, [outcome], outcome.confusion, None, "matrix"):
+        rows.show_rows(results, *clicked)
+
+
+def agreement(study: Study, ensemble: Ensemble) -> None:
+    members = ensemble.members if len(ensemble.members) > 1 else study.members
+    st.caption(
+        "How often two members predict the same class. Good ones that differ gain most together."
+    )
+    predicted = np.array([member.predicted for member in members])
+    chart(agreement_figure([member.name for member in members], predicted), "agreement")
+
+
+def _save(study: Study) -> None:
+    name = st.session_state["ensemble name"] or f"Ensemble {len(study.ensembles) + 1}"
+    study.save_ensemble(study.ensemble, name)
+    tell(f"Saved as '{name}'.")
+
+
+def save_and_download(study: Study, ensemble: Ensemble) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        hint = "Name this ensemble"
+        st.text_input(
+            hint, "", MAX_NAME, "ensemble name", placeholder=hint, label_visibility="collapsed"
+        )
+        st.button("Save", icon=":material/bookmark_add:", on_click=action(_save, study))
+        name = f"{study.task.target}-predictions"
+        csv_button("Predictions CSV", lambda: study.predictions(ensemble), name, type="primary")
+
+
+def saved(study: Study, _: Ensemble) -> None:
+    if not (ensembles := study.ensembles):
+        st.info("Name the current ensemble and save it, to compare it with others here.")
+        return
+    board = tables.readable_leaderboard(list(ensembles.values()))
+    board["Members"] = [len(ensembles[name].members) for name in board.Model]
+    board["Rule"] = [RULES[ensembles[name].rule][0] for name in board.Model]
+    table(board.rename(columns={"Model": "Ensemble"}), 6)
+    st.caption(f"Lowest divergence: {literal(study.lowest_divergence().name)}")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = ensembles[st.selectbox("Saved ensemble", ensembles, label_visibility="collapsed")]
+        load = action(change_blend, session.results_of(study), **vars(chosen.blend))
+        st.button("Tick its members", on_click=load)
+        csv_button("CSV", lambda: study.predictions(chosen), chosen.name)
+        st.button("Delete", on_click=action(study.delete_ensemble, chosen.name))

@@ -1,0 +1,78 @@
+"""What surrounds every page: the sidebar, and errors as plain messages."""
+
+from typing import Any
+
+import streamlit as st
+
+from da_core.errors import ShiftLabError
+from da_core.files import ASSETS
+from da_core.study.folder import MAX_NAME
+from da_core.text import counted
+from pages.ui import access, job, session
+from pages.ui.widgets import action, literal, show_messages, synced
+
+
+def _create() -> None:
+    session.switch_to(session.library().create(st.session_state["new study"] or "Untitled"))
+    st.session_state["new study"] = ""
+
+
+def _import(key: str) -> None:
+    if (file := st.session_state[key]) is not None:
+        st.session_state["imports"] = st.session_state.get("imports", 0) + 1
+        session.switch_to(session.library().add(file))
+
+
+def _manage_studies(current: str, name: str) -> None:
+    with st.form("create study", border=False):
+        st.text_input("Name of a new study", key="new study", max_chars=MAX_NAME)
+        st.form_submit_button("Create", icon=":material/add:", on_click=action(_create))
+    key = f"import {st.session_state.get('imports', 0)}"
+    st.file_uploader("Import an exported study", "zip", key=key, on_change=action(_import, key))
+    is_sure = st.checkbox(f"Delete {literal(name)} and all its members", key=f"delete {current}")
+    delete = action(session.library().delete, current)
+    st.button("Delete study", icon=":material/delete:", disabled=not is_sure, on_click=delete)
+    if not access.is_shared():
+        st.caption("Its folder, for `--study`:")
+        st.code(str(session.library().path / current), None, wrap_lines=True)
+
+
+def _sidebar() -> None:
+    current, names = session.study_id(), session.library().names()
+    titles = list(names.values())
+    shown = {i: name if titles.count(name) == 1 else f"{name} ({i})" for i, name in names.items()}
+    st.selectbox(
+        "Study",
+        shown,
+        format_func=shown.__getitem__,
+        key=synced("study", current),
+        on_change=lambda: session.switch_to(st.session_state["study"]),
+    )
+    menu = st.popover(
+        "New, import or delete", width="stretch", key=f"menu {current}", on_change="rerun"
+    )
+    if menu.open:
+        with menu:
+            _manage_studies(current, names[current])
+    study = session.current_study()
+    if session.has_data(study):
+        task = study.task
+        facts = counted(len(task.sources), "source"), counted(len(study.members), "member")
+        st.markdown(f"Target: **{literal(task.target)}**  \n:gray[{' · '.join(facts)}]")
+        job.sidebar_status(study)
+
+
+def show(page: Any) -> None:
+    title = "ShiftLab" if page.title == "ShiftLab" else f"{page.title} · ShiftLab"
+    st.set_page_config(title, str(ASSETS / "icon.svg"), "wide", initial_sidebar_state=232)
+    st.logo(str(ASSETS / "logo.svg"), size="large", icon_image=str(ASSETS / "icon.svg"))
+    show_messages()
+    try:
+        with st.sidebar:
+            _sidebar()
+    except ShiftLabError:
+        pass  # the page meets the same trouble, and has the room to explain it
+    try:
+        page.run()
+    except ShiftLabError as error:
+        st.error(literal(error))

@@ -1,0 +1,78 @@
+"""What one member chose and learned."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from da_core.methods.catalog import BASELINES, method_info
+from da_core.plots.matrices import heat_map
+from da_core.plots.scores import bar_figure, curve_figure
+from da_core.plots.style import colour
+from da_core.report import history
+from da_core.study.results import Results
+from pages.ui import rows
+from pages.ui.compare_views import Comparison
+from pages.ui.widgets import chart, literal, show_notes, table
+
+
+def _combinations(scores: pd.DataFrame) -> None:
+    st.subheader("Source combinations", False)
+    if "weight" in scores:
+        top = scores.nlargest(16, "weight")
+        chart(
+            bar_figure(top.sources.tolist(), top.weight.to_numpy(), "Weight in the model"),
+            "weights",
+        )
+    if "score" in scores:
+        top, title = scores.nlargest(16, "score"), "Best accuracy on held-out target labels"
+        chart(bar_figure(top.sources.tolist(), top.score.to_numpy(), title), "combinations")
+
+
+def _boosting_weights(results: Results, weights: np.ndarray) -> None:
+    st.subheader("Weight by domain after boosting", False)
+    task = results.task
+    shares = np.bincount(task.domains[: len(weights)], weights, len(task.domain_names))
+    colours = [colour(results.dataset.names.index(name)) for name in task.domain_names]
+    chart(bar_figure(task.domain_names, shares, "Share of all weight", ".0%", colours), "boosting")
+
+
+def show(view: Comparison) -> None:
+    results, members = view.results, view.results.members()
+    ranked = sorted(members, key=lambda key: members[key].family == BASELINES)
+    member = members[st.selectbox("Member", ranked, format_func=lambda key: members[key].name)]
+    recorded = member.history
+    st.caption(f"{method_info(member.method).description} It took {member.seconds:.1f} s.")
+    if "choice" in recorded:
+        st.markdown(f"It chose: **{literal(recorded['choice'])}**")
+    show_notes(member.notes)
+    left, right = st.columns(2, gap="large")
+    with left:
+        if (scores := history.combination_scores(recorded)) is not None:
+            _combinations(scores)
+        if "class_search" in recorded:
+            st.subheader("The sources that each class chose", False)
+            task = results.task
+            chosen = history.class_sources(recorded, task.sources)
+            height = max(360, min(800, 12 * len(task.classes)))
+            figure = heat_map(
+                chosen, task.classes, task.sources, number_format=".0f", height=height
+            )
+            chart(figure, "class sources")
+    with right:
+        if len(recorded.get("curve", ())):
+            chart(curve_figure(recorded["curve"], recorded["curve_name"]), "curve")
+        if "row_weights" in recorded:
+            _boosting_weights(results, recorded["row_weights"])
+        if (searched := history.search_results(recorded)) is not None:
+            st.subheader("Settings tried", False)
+            table(searched)
+    for column, name, what in (
+        (left, "added_rows", "added from the target"),
+        (right, "removed_rows", "removed from the sources"),
+    ):
+        if len(recorded.get(name, ())):
+            with column:
+                taken_as = [results.task.classes[label] for label in recorded[name][:, 1]]
+                rows.show_rows(results, recorded[name][:, 0], f"that MLDA {what}", taken_as)
+    if not recorded:
+        st.info("This member has fixed settings, so there is nothing more to see. Pick another.")

@@ -1,0 +1,110 @@
+"""The Shift page's map of all rows."""
+
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from da_core.methods.catalog import METRIC
+from da_core.methods.member import Member
+from da_core.plots.scatter import MapOptions, map_figure
+from da_core.shift.projection import Projection, pca, space_rows, tsne
+from da_core.shift.sample import Sample, sample_task
+from da_core.study.results import Results
+from pages.ui import rows
+from pages.ui.widgets import chart, choice
+
+_NOTHING = "Nothing"
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def sample_of(key: str, _results: Results) -> Sample:
+    """A setup's key covers every cell of its data, so it is all that the cache needs."""
+    return sample_task(_results.task)
+
+
+@st.cache_resource(max_entries=24, show_spinner="Placing the rows")
+def _projection(
+    key: str, name: str, is_tsne: bool, _sample: Sample, _space: str | Member
+) -> Projection:
+    return (tsne if is_tsne else pca)(space_rows(_sample, _space))
+
+
+def _options(results: Results, view: str, by_class: bool, most_axes: int) -> MapOptions:
+    task, kept = results.task, dict[str, Any](persist_state="session")
+
+    def positions(label: str, names: tuple[str, ...]) -> list[int]:
+        picked = st.multiselect(
+            label, names, placeholder="All", key=f"{label} {results.key}", **kept
+        )
+        return [names.index(name) for name in picked]
+
+    domains = positions("Domains to show", task.domain_names)
+    classes = positions("Classes to show", task.classes)
+    axes = list(range(3 if view == "PCA 3D" else 2))
+    if view != "t-SNE":
+        with st.container(horizontal=True):
+            for place in range(len(axes)):
+                numbers, key = range(1, most_axes + 1), f"axis {place} {results.key}"
+                label = f"Component on {'xyz'[place]}"
+                axes[place] = st.selectbox(label, numbers, place, key=key, **kept) - 1
+    marked = st.toggle("Mark the labelled target rows", True, key="mark labelled", **kept)
+    rows.shape_input(results)
+    return MapOptions(axes, by_class, domains, classes, marked, st.session_state["moves"])
+
+
+def show(results: Results) -> None:
+    sample = sample_of(results.key, results)
+    spaces: dict[str, str | Member] = {"Preprocessed": "preprocessed", "Raw": "raw"}
+    spaces |= {f"Learned: {m.name}": m for m in results.members().values() if m.family == METRIC}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        view = choice("View", ("PCA", "PCA 3D", "t-SNE"), "map view")
+        by_class = choice("Colour by", ("Domain", "Class"), "map colour") == "Class"
+        learned = "Train a metric-learning member to see the space that it learned."
+        first = st.selectbox("Space", spaces, help=learned, width=160)
+        second = st.selectbox("Beside it", [_NOTHING, *spaces], width=160)
+        moves = (
+            "A line from each class's mean in the sources to its mean in the target (large dot)."
+        )
+        st.toggle("Class moves", key="moves", help=moves, persist_state="session")
+        more = st.popover("Filter", icon=":material/tune:")
+
+    names = [first] if second == _NOTHING else [first, second]
+    projections = [
+        _projection(
+            results.key,
+            space if isinstance(space, str) else space.key,
+            view == "t-SNE",
+            sample,
+            space,
+        )
+        for space in map(spaces.__getitem__, names)
+    ]
+    with more:
+        options = _options(
+            results, view, by_class, min(p.coordinates.shape[1] for p in projections)
+        )
+    columns = st.columns([5, 2] if len(names) == 1 else 2)
+    selected: list[int] = []
+    for place, (name, projection) in enumerate(zip(names, projections, strict=True)):
+        with columns[place]:
+            if len(names) > 1:
+                st.text(name)
+            figure = map_figure(sample, projection, results.dataset.names, options)
+            modes = ("lasso", "box", "points")
+            event = chart(
+                figure, f"map {place} {results.key}", on_select="rerun", selection_mode=modes
+            )
+            points = event.selection.points
+            selected += [int(np.ravel(p["customdata"])[0]) for p in points if "customdata" in p]
+    if len(sample.rows) < sample.total:
+        st.caption(f"A sample of {len(sample.rows):,} of the {sample.total:,} rows is shown.")
+    with columns[1] if len(names) == 1 else st.container():
+        if selected:
+            rows.show_rows(results, np.unique(selected), "selected")
+        else:
+            st.caption(
+                "Drag to turn the cloud. Points can be selected in the flat views."
+                if view == "PCA 3D"
+                else "Draw a loop around some points to see their rows. Double-click to clear it."
+            )

@@ -1,0 +1,127 @@
+"""Small building blocks, and the rules that keep users' text as text."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+from streamlit.errors import StreamlitAPIException
+
+from da_core.errors import ShiftLabError
+from da_core.study.exports import csv_bytes
+
+_MARKUP = re.compile(r"[*_$<>\[\]~`\\|&#@]|--|www\.|:\S|~=")
+_LIST_MARK = re.compile(r"[-+=]+|\d+[.)]")
+_MESSAGES = "messages"
+CHART_CONFIG = {
+    "displaylogo": False,
+    "modeBarButtonsToRemove": ["autoScale2d", "zoomIn2d", "zoomOut2d"],
+}
+
+
+def literal(text: object) -> str:
+    """Markdown that shows `text` as typed. Backslashes miss `->` and `www.`; code spans do not."""
+    words = str(text).split()
+    for position, word in enumerate(words):
+        if _MARKUP.search(word) or (position == 0 and _LIST_MARK.fullmatch(word)):
+            fence = "`" * (1 + word.count("`"))
+            words[position] = f"{fence} {word} {fence}"
+    return " ".join(words)
+
+
+def heading(title: str, question: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        st.title(title, anchor=False, width="content")
+        st.caption(question)
+
+
+def tabs(key: str, *names: str) -> tuple[str, Any]:
+    """The open tab's name and container. The others are not computed."""
+    containers = st.tabs(names, key=key, on_change="rerun")
+    opened = [pair for pair in zip(names, containers, strict=True) if pair[1].open]
+    return opened[0] if opened else (names[0], containers[0])
+
+
+def choice(label: str, options: Sequence[str], key: str, **more: Any) -> str:
+    if st.session_state.get(key) not in options:
+        st.session_state[key] = options[0]
+    picked = st.segmented_control(
+        label, options, key=key, required=True, persist_state="session", **more
+    )
+    return picked or options[0]
+
+
+def synced(key: str, value: Any) -> str:
+    """Make a widget show what the study holds, and return its key."""
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    return key
+
+
+def tell(message: str, is_error: bool = False) -> None:
+    """Show a message at the top of the next run."""
+    st.session_state.setdefault(_MESSAGES, []).append((message, is_error))
+
+
+def show_messages() -> None:
+    with st.container():  # always there, so the page below keeps its place and its state
+        for message, is_error in st.session_state.pop(_MESSAGES, []):
+            (st.error if is_error else st.toast)(literal(message))
+
+
+def action(function: Callable[..., object], *args: Any, **kwargs: Any) -> Callable[[], None]:
+    """A widget callback whose refusal becomes a message."""
+
+    def run() -> None:
+        try:
+            function(*args, **kwargs)
+        except ShiftLabError as error:
+            tell(str(error), is_error=True)
+
+    return run
+
+
+def show_notes(notes: Iterable[str]) -> None:
+    notes = list(dict.fromkeys(notes))
+    for warning in (note for note in notes if note.startswith("Warning: ")):
+        text = warning.removeprefix("Warning: ")
+        st.warning(literal(text[0].upper() + text[1:]), icon=":material/warning:")
+    if plain := [f"- {literal(note)}" for note in notes if not note.startswith("Warning: ")]:
+        with st.container(height=160 if len(plain) > 6 else "content", border=False):
+            st.caption("\n".join(plain))
+
+
+def chart(figure: go.Figure, key: str, **more: Any) -> Any:
+    return st.plotly_chart(figure, key=key, config=CHART_CONFIG, **more)
+
+
+def table(frame: pd.DataFrame, most_rows: int = 12, **more: Any) -> None:
+    height = 28 * (min(len(frame), most_rows) + 1) + 8
+    st.dataframe(frame, hide_index=True, row_height=28, height=height, **more)
+
+
+def csv_button(label: str, make: Callable[[], pd.DataFrame], name: str, **more: Any) -> None:
+    download_button(label, lambda: csv_bytes(make()), f"{name}.csv", "text/csv", **more)
+
+
+def download_button(
+    label: str, make: Callable[[], bytes], name: str, mime: str, **more: Any
+) -> None:
+    stem, _, suffix = name.rpartition(".")
+    safe = re.sub(r"\W+", "-", stem).strip("-")[:80] or "shiftlab"
+    icon = ":material/download:"
+    st.download_button(label, make, f"{safe}.{suffix}", mime, on_click="ignore", icon=icon, **more)
+
+
+def link(page: str, label: str) -> None:
+    with suppress(StreamlitAPIException):  # a page run on its own has no neighbours
+        st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
+
+
+def stop_with(message: str, page: str, label: str) -> None:
+    st.info(message)
+    link(page, label)
+    st.stop()
