@@ -20,9 +20,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv || { $(PYTHON) -m venv --without-pip .venv && $(PYTHON) -m pip --python $(BIN)/python install pip; }
 
 .venv/.run: requirements.txt pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install --no-compile --disable-pip-version-check -e .
+	$(BIN)/python -m pip install --disable-pip-version-check -e .
 	touch $@
 
 .venv/.dev: requirements.txt pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install --no-compile --disable-pip-version-check -e '.[dev]'
+	$(BIN)/python -m pip install --disable-pip-version-check -e '.[dev]'
 	touch $@ .venv/.run

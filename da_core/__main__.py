@@ -1,5 +1,3 @@
-import sys
+from da_core.cli.main import console
 
-from da_core.cli.main import main
-
-sys.exit(main())
+console()

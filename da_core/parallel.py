@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -11,11 +12,13 @@ from typing import Any, TypeVar
 import joblib
 from threadpoolctl import ThreadpoolController
 
-from da_core.errors import InputError
+from da_core.errors import InputError, ShiftLabError
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_CLUSTER_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,35 @@ def _call(function: Callable[[Any, Any], Any], shared: Any, item: Any, remote: b
         return function(shared, item)
 
 
+def _on_cluster(
+    pool: _Workers, function: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any]
+) -> Iterator[Any]:
+    """Dask reruns a dead worker's tasks, but data that no worker holds must be sent again."""
+    from distributed import KilledWorker
+
+    done = 0
+    for _ in range(_CLUSTER_ATTEMPTS):
+        try:
+            pool.client.wait_for_workers(1, timeout=30)
+            if shared not in pool.sent:
+                pool.sent[shared] = pool.client.scatter([shared], broadcast=True, hash=False)[0]
+            calls = [
+                joblib.delayed(_call)(function, pool.sent[shared], i, True) for i in items[done:]
+            ]
+            with joblib.parallel_config(backend="dask", client=pool.client) as settings:
+                # Left to count for itself, joblib would stay at home when one worker is left.
+                threads = max(2, sum(pool.client.nthreads().values()))
+                settings["backend"].effective_n_jobs = lambda _, threads=threads: threads
+                results = joblib.Parallel(-1, batch_size=1, return_as="generator")(calls)
+            for result in results:
+                done += 1
+                yield result
+            return
+        except (CancelledError, KilledWorker, OSError):
+            pool.sent.pop(shared, None)
+    raise ShiftLabError("The Dask cluster has no worker, or keeps losing them. See its logs.")
+
+
 def run_tasks(
     function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
 ) -> Iterator[Result]:
@@ -94,10 +126,4 @@ def run_tasks(
         with _blas().limit(limits=1):
             yield from threads(joblib.delayed(_call)(function, shared, i, False) for i in items)
     else:
-        if shared not in pool.sent:
-            pool.sent[shared] = pool.client.scatter([shared], broadcast=True, hash=False)[0]
-        remote = pool.sent[shared]
-        with joblib.parallel_config(backend="dask", client=pool.client):
-            cluster = joblib.Parallel(-1, batch_size=1, return_as="generator")
-            results = cluster(joblib.delayed(_call)(function, remote, i, True) for i in items)
-        yield from results
+        yield from _on_cluster(pool, function, shared, items)

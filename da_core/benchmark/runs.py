@@ -20,7 +20,7 @@ from da_core.evaluation.metrics import calibration_error
 from da_core.evaluation.scorecard import Scorecard
 from da_core.methods.base import quiet_solvers
 from da_core.methods.catalog import method_info
-from da_core.methods.member import Member, train_member
+from da_core.methods.member import Member, train_member, with_distinct_names
 from da_core.parallel import run_tasks, workers
 from da_core.storage import content_key, explaining_write, read_json, write_json
 from da_core.study.recipes import DEFAULT_RECIPE, Wanted, make_requests, plan_recipe
@@ -76,6 +76,7 @@ def _run_draw(plan: _Plan, draw: Draw) -> list[dict[str, Any]]:
         with suppress(NotApplicableError):
             # Only the scores are needed, and the fitted models of a recipe add up.
             members[request.key] = replace(train_member(task, truth, request), _load_state=dict)
+    members = with_distinct_names(members.values(), {})
     ensembles = [combine(b, members, n) for n, b in _variants(plan.recipe, blend, members).items()]
     rows = [_scores(ensemble, "ensemble") for ensemble in ensembles if ensemble is not None]
     rows += [_scores(member, "member") for member in members.values()]

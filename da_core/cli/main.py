@@ -67,3 +67,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     return BAD_INPUT
+
+
+def console() -> None:
+    code = main()
+    if code == INTERRUPTED:
+        # Solver threads may still be running, and they abort an interpreter that shuts down.
+        sys.stderr.flush()
+        os._exit(code)
+    sys.exit(code)

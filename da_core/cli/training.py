@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
@@ -32,7 +33,12 @@ def _open_study(options: dict[str, Any]) -> Study:
         study = study.configure(**setup) if setup else study
     else:
         dataset = shared.load_dataset(options)
-        study = Study(options["study"]).load(dataset, **setup)
+        folder = options["study"]
+        if folder is None:  # the context removes it even after Ctrl-C
+            folder = click.get_current_context().with_resource(
+                TemporaryDirectory(prefix="shiftlab-")
+            )
+        study = Study(folder).load(dataset, **setup)
     return study.add_labels(options["add_labels"]) if options["add_labels"] else study
 
 

@@ -58,7 +58,9 @@ def _split_by_domain(table: Table, roles: dict[str, int], whole: _Part) -> list[
             f"{len(distinct):,} different values, and the limit is {limits.MAX_DOMAINS}. "
             "Name the column that holds the domains (--domain)."
         )
-    masks = [names == name for name in distinct]
+    found = [np.flatnonzero(names == name) for name in distinct]
+    # A domain's rows usually stand together, and a slice spares copying them.
+    masks = [slice(r[0], r[-1] + 1) if r[-1] - r[0] < len(r) else r for r in found]
     return [
         replace(
             whole, domain=name, features=whole.features[m], ids=whole.ids[m], labels=whole.labels[m]

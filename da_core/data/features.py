@@ -1,8 +1,9 @@
 """From the feature columns of several tables to matrices with one meaning."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from da_core.errors import InputError
 from da_core.text import counted, listed
 
 MAX_LEVELS = 50
+_BLOCK = 32
 
 
 @dataclass
@@ -127,29 +129,46 @@ def _numbers(table: Table, column: int, missing: Sequence[str]) -> np.ndarray:
                 "name it as a missing value (--missing), or leave the column out (--ignore)."
             )
     markers = [n for marker in missing if (n := plain_number(marker, table.decimal)) is not None]
-    return np.where(np.isin(values, markers), np.nan, values) if markers else values
+    return (
+        np.where(
+            np.isin(values, np.array(markers, np.result_type(values, np.float32))), np.nan, values
+        )
+        if markers
+        else values
+    )
+
+
+def _vectors(
+    table: Table, places: Sequence[int | None], schema: Schema
+) -> Iterator[tuple[int, Any]]:
+    """Each feature's values, after the column that they come from."""
+    for name, column in zip(schema.columns, places, strict=True):
+        levels = schema.categories.get(name)
+        if column is None:
+            yield from [(0, 0)] * (1 if levels is None else len(levels))
+        elif levels is None:
+            yield column, _numbers(table, column, schema.missing)
+        else:
+            cells = np.array([cell.casefold() for cell in as_text(table.columns[column])], object)
+            yield from ((column, cells == level) for level in levels)
 
 
 def build_matrix(table: Table, places: Sequence[int | None], schema: Schema) -> np.ndarray:
     """The table's features as float32, NaN where a value is missing."""
-    names = schema.feature_names
-    limits.check_shape(table.origin, len(table), len(names))
-    matrix = np.zeros((len(names), len(table)), np.float32)
-    owners: list[int | None] = []
-    for name, column in zip(schema.columns, places, strict=True):
-        start = len(owners)
-        levels = schema.categories.get(name)
-        owners += [column] * (1 if levels is None else len(levels))
-        if column is not None and levels is not None:
-            cells = np.array([cell.casefold() for cell in as_text(table.columns[column])], object)
-            matrix[start : len(owners)] = [cells == level for level in levels]
-        elif column is not None:
-            with np.errstate(over="ignore"):
-                matrix[start] = _numbers(table, column, schema.missing)
-    if np.isinf(matrix).any():
-        feature, row = np.argwhere(np.isinf(matrix))[0]
-        raise InputError(
-            f"{table.place(int(row), owners[feature] or 0)}: the value is infinite or beyond "
-            "3e38. Correct it, or make it blank."
-        )
-    return np.ascontiguousarray(matrix.T)
+    width = len(schema.feature_names)
+    limits.check_shape(table.origin, len(table), width)
+    matrix = np.empty((len(table), width), np.float32)
+    # Columns are turned into rows a block at a time, which is several times faster.
+    block = np.empty((_BLOCK, len(table)), np.float32)
+    for position, (column, values) in enumerate(_vectors(table, places, schema)):
+        slot = position % _BLOCK
+        with np.errstate(over="ignore"):
+            block[slot] = values
+        if (infinite := np.isinf(block[slot])).any():
+            raise InputError(
+                f"{table.place(int(infinite.argmax()), column)}: the value is infinite or beyond "
+                "3e38. Correct it, or make it blank."
+            )
+        if slot == _BLOCK - 1 or position == width - 1:
+            matrix[:, position - slot : position + 1] = block[: slot + 1].T
+    return matrix

@@ -85,7 +85,8 @@ def cell_text(value: object) -> str:
 
 
 def as_text(values: Iterable[object]) -> np.ndarray:
-    return np.array([cell_text(value) for value in values], dtype=object)
+    texts = [value.strip() if type(value) is str else cell_text(value) for value in values]
+    return np.array(texts, dtype=object)
 
 
 def is_blank(column: np.ndarray) -> np.ndarray:

@@ -117,24 +117,25 @@ def combine(blend: Blend, trained: Mapping[str, Member], name: str = "Ensemble")
     return Ensemble(name, *scores, task, pool[0]._truth, members, blend, shares, combiner)
 
 
-def tick_effects(blend: Blend, trained: Mapping[str, Member]) -> dict[str, float]:
-    """The change in estimated accuracy from ticking or unticking each member, before any prior."""
-    members = list(trained.values())
-    task = members[0]._task
-    labels, out_of_fold = task.scored_labels, np.array([member.out_of_fold for member in members])
-    ticked = np.array([key in blend.members for key in trained])
-    learns = blend.rule not in ("majority", "probability-sum")
-    splits = [(task.folds != f, task.folds == f) for f in range(task.n_folds)]
-    splits = splits if learns else [(task.folds < 0, task.folds >= 0)]
+def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str, float]:
+    """How ticking or unticking each member would change the estimate, with the prior held fixed."""
+    task, now, rule = ensemble._task, ensemble.estimated_accuracy, ensemble.rule
+    if now is None:
+        return {}
+    labels, out_of_fold = task.scored_labels, np.array([m.out_of_fold for m in trained.values()])
+    splits = [(task.folds != fold, task.folds == fold) for fold in range(task.n_folds)]
+    if rule in ("majority", "probability-sum"):  # they learn nothing, so one pass will do
+        splits = [(task.folds < 0, task.folds >= 0)]
+    parts = [(out_of_fold[:, s], labels[s], out_of_fold[:, h], labels[h]) for s, h in splits]
 
     def accuracy(mask: np.ndarray) -> float:
-        own, correct = out_of_fold[mask], 0
-        for seen, held in splits:
-            voted = fit_vote(blend.rule, own[:, seen], labels[seen]).apply(own[:, held])
-            correct += int((voted.argmax(axis=1) == labels[held]).sum())
+        correct = 0
+        for seen, seen_labels, held, held_labels in parts:
+            vote = fit_vote(rule, seen[mask], seen_labels)
+            voted = _Combiner(vote, None, ensemble._combiner.factors).apply(held[mask])
+            correct += int((voted.argmax(axis=1) == held_labels).sum())
         return correct / len(labels)
 
-    if task.n_folds < 2 or not ticked.any():
-        return {}
-    now, flips = accuracy(ticked), ticked ^ np.eye(len(members), dtype=bool)
+    ticked = np.isin(list(trained), [member.key for member in ensemble.members])
+    flips = ticked ^ np.eye(len(trained), dtype=bool)
     return {key: accuracy(f) - now for key, f in zip(trained, flips, strict=True) if f.any()}

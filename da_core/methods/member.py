@@ -1,13 +1,15 @@
 """A request to train a method, and the member that results."""
 
+import itertools
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from da_core.data.preprocessing import describe_steps
 from da_core.data.setup import Truth
 from da_core.data.task import Task
 from da_core.evaluation.scorecard import Scorecard
@@ -21,6 +23,13 @@ def _shown(value: Any) -> str:
         nested = bool(value) and isinstance(value[0], list)
         return ("/" if nested else "+").join(map(_shown, value)) or "none"
     return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def _detail(name: str, value: Any) -> str:
+    if name == "preprocessing":
+        steps = value.split(",")
+        return describe_steps([s for s in steps if s not in ("auto", "sqrt", "unit")] or steps)
+    return _shown(value) if name == "sources" else f"{name.replace('_', ' ')} {_shown(value)}"
 
 
 @dataclass(frozen=True)
@@ -47,17 +56,8 @@ class Request:
         return content_key([self.method, self.params])
 
     @property
-    def settings(self) -> list[str]:
-        """The parameters as the command line takes them."""
-        return [f"{name}={_shown(value).replace(',', '+')}" for name, value in self.params.items()]
-
-    @property
     def name(self) -> str:
-        unnamed = ("sources", "preprocessing")
-        details = [
-            _shown(value) if name in unnamed else f"{name} {_shown(value)}"
-            for name, value in self.params.items()
-        ]
+        details = [_detail(name, value) for name, value in self.params.items()]
         return " · ".join([method_info(self.method).title, *details])
 
 
@@ -103,6 +103,20 @@ class Member(Scorecard):
     def summary(self) -> dict[str, Any]:
         about = {"method": self.method, "params": self.params, "family": self.family}
         return super().summary() | about | {"notes": self.notes, "seconds": self.seconds}
+
+
+def with_distinct_names(members: Iterable[Member], names: Mapping[str, str]) -> dict[str, Member]:
+    """By key, under the names given for some keys. A name that is taken gets a number."""
+    named, taken = {}, set()
+    for member in members:
+        name = wanted = names.get(member.key, member.name)
+        for number in itertools.count(2):
+            if name not in taken:
+                break
+            name = f"{wanted} ({number})"
+        taken.add(name)
+        named[member.key] = member if name == member.name else replace(member, name=name)
+    return named
 
 
 def train_member(

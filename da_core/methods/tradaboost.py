@@ -27,8 +27,9 @@ def boosting_round(
     """Return the new weights (summing to 1), the target error eps and the learner's vote.
 
         beta = 1 / (1 + sqrt(2 ln N_t / M)),    vote = 1/2 ln((1 - eps) / eps)
-        source: w <- 2 (1 - eps) w exp(-beta loss),    target: w <- w exp(2 vote loss)
+        source: w <- gamma w exp(-beta loss),    target: w <- w exp(2 vote loss)
 
+    gamma is the growth of the target's total weight, which is 2 (1 - eps) for zero-one losses.
     eps counts as at least half an error in N_t + 1 rows and at most 1/2, so votes are finite.
     """
     n_target = int(is_target.sum())
@@ -36,9 +37,9 @@ def boosting_round(
     bounded = min(0.5, max(error, 0.5 / (n_target + 1)))
     vote = float(np.log((1 - bounded) / bounded) / 2)
     beta = 1 / (1 + np.sqrt(2 * np.log(n_target) / rounds))
-    factors = np.where(
-        is_target, np.exp(2 * vote * losses), 2 * (1 - bounded) * np.exp(-beta * losses)
-    )
+    raised = np.exp(2 * vote * losses)
+    gamma = np.average(raised[is_target], weights=weights[is_target])
+    factors = np.where(is_target, raised, gamma * np.exp(-beta * losses))
     weights = np.maximum(weights * factors / (weights @ factors), _LEAST_WEIGHT / len(weights))
     return weights, error, vote
 
@@ -127,7 +128,7 @@ class Boosting(FixedSVM):
     )
     target_share: float = parameter(
         "float",
-        0.1,
+        0.3,
         "Starting weight of the target",
         "The share of all weight that the labelled target rows start with, at least.",
         high=0.9,

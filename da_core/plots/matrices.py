@@ -6,10 +6,34 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from da_core.plots.style import DIVERGING, SEQUENTIAL, figure, literal, named_axis
+from da_core.plots.style import DIVERGING, INK, SEQUENTIAL, figure, literal, named_axis
 
 _MOST_WRITTEN = 13
 _MOST_CLICKABLE = 5_000
+
+
+def _numbers(
+    values: np.ndarray, number_format: str, low: float, high: float
+) -> list[dict[str, Any]]:
+    """Clear layers of text: white on strong cells, the theme's own colour on the others."""
+    values = np.nan_to_num(values)
+    is_strong, size = np.abs(values) > low + 0.55 * (high - low), 12 if len(values) < 11 else 10
+    texts = np.array(
+        [[format(value, number_format) if value else "" for value in row] for row in values]
+    )
+    clear = {"colorscale": [[0, "rgba(0,0,0,0)"], [1, "rgba(0,0,0,0)"]], "showscale": False}
+    layer = {
+        "type": "heatmap",
+        "z": values,
+        "texttemplate": "%{text}",
+        "hoverinfo": "skip",
+        **clear,
+    }
+    return [
+        layer
+        | {"text": np.where(mask, texts, "").tolist(), "textfont": {"color": shade, "size": size}}
+        for mask, shade in ((is_strong, "white"), (~is_strong, INK))
+    ]
 
 
 def heat_map(
@@ -45,26 +69,26 @@ def heat_map(
         "hoverinfo": "skip",
     }
     filled = np.argwhere(np.nan_to_num(values) != 0)[:_MOST_CLICKABLE]
-    # A heat map cannot be selected, so markers on top carry the text, the hover and the click.
+    # A heat map cannot be selected, so markers on top carry the hover and the click.
     cells = {
         "type": "scatter",
         "x": filled[:, 1].tolist(),
         "y": filled[:, 0].tolist(),
-        "mode": "markers+text" if is_written else "markers",
-        "text": [format(values[r, c], number_format) for r, c in filled] if is_written else None,
-        "textfont": {"size": 12 if max(values.shape) < 9 else 10},
+        "mode": "markers",
         "hovertext": [hover(*cell) for cell in filled],
         "hoverinfo": "text",
         "marker": {"symbol": "square", "size": 0.7 * height / len(rows), "color": "rgba(0,0,0,0)"},
         "selected": {"marker": {"color": "rgba(230,159,0,0.7)"}},
-        "unselected": {"textfont": {"color": "#8A909B"}},
     }
-    if not clickable and not is_written:
+    if not clickable:
         hovers = [[hover(r, c) for c in range(len(columns))] for r in range(len(rows))]
         heat |= {"hoverinfo": "text", "hovertext": hovers}
+    traces = [heat, *[cells] * clickable]
+    if is_written:
+        traces[1:1] = _numbers(values, number_format, max(low, 0), high)
     ticks = max(10, height // 12)
     return figure(
-        [heat, cells] if clickable or is_written else [heat],
+        traces,
         height,
         xaxis=named_axis(columns, 14, ticks, title=titles[1], range=[-0.5, len(columns) - 0.5]),
         yaxis=named_axis(rows, 40, ticks, title=titles[0], range=[len(rows) - 0.5, -0.5]),

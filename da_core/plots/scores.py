@@ -54,7 +54,8 @@ def leaderboard_figure(table: pd.DataFrame, on_test: bool) -> go.Figure:
     chart = figure(
         traces,
         90 + 24 * len(table),
-        xaxis={"tickformat": ".0%", "title": "Accuracy", "showgrid": True},
+        xaxis={"tickformat": ".0%", "showgrid": True, "side": "top"},
+        legend={"orientation": "h", "yref": "container", "y": 1, "yanchor": "top", "x": 0},
         yaxis=_rows_axis(table.name.tolist()),
         showlegend=True,
     )
@@ -76,7 +77,7 @@ def bar_figure(
         "type": "bar",
         "orientation": "h",
         "x": values,
-        "marker": {"color": colours or ACCENT},
+        "marker": {"color": colours or ACCENT, "opacity": 1 if intervals is None else 0.7},
         "hovertext": [
             f"{literal(n)}: {v:{number_format}}" for n, v in zip(names, values, strict=True)
         ],
@@ -88,7 +89,7 @@ def bar_figure(
     return figure(
         [bars],
         70 + (34 if len(names) < 8 else 22) * len(names),
-        xaxis={"tickformat": number_format, "title": title, "showgrid": True},
+        xaxis={"tickformat": number_format, "title": title, "showgrid": True, "side": "top"},
         yaxis=_rows_axis(names, 48),
         margin={"l": 8, "r": 8, "t": 8, "b": 8},
     )
@@ -117,7 +118,7 @@ def class_share_figure(
     }
     yaxis = {"tickformat": ".0%", "title": "Share of the predictions"}
     return figure(
-        [bars, expected], 300, xaxis=named_axis(classes, 14), yaxis=yaxis, showlegend=True
+        [bars, expected], 280, xaxis=named_axis(classes, 14), yaxis=yaxis, showlegend=True
     )
 
 

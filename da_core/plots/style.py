@@ -13,14 +13,16 @@ _COLOURS = (
 )
 _SYMBOLS = ("circle", "square", "diamond", "cross", "x")
 ACCENT, WARM, GREY = _COLOURS[0], _COLOURS[5], "#8A909B"
+# Nearly black. Streamlit takes this value to mean the theme's text colour.
+INK = "#000037"
 # Transparent at zero, so that one scale suits the light and the dark theme.
-SEQUENTIAL = [[0, "rgba(46,139,208,0.05)"], [1, "rgba(46,139,208,0.95)"]]
+SEQUENTIAL = [[0, "rgba(0,114,178,0.06)"], [1, "rgba(0,114,178,1)"]]
 DIVERGING = [
     [0, "rgba(213,94,0,0.95)"],
     [0.499, "rgba(213,94,0,0.04)"],
     [0.5, "rgba(128,128,128,0.05)"],
-    [0.501, "rgba(46,139,208,0.04)"],
-    [1, "rgba(46,139,208,0.95)"],
+    [0.501, "rgba(0,114,178,0.04)"],
+    [1, "rgba(0,114,178,1)"],
 ]
 
 
@@ -62,4 +64,8 @@ def figure(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> go.F
     legend = {"orientation": "h", "yanchor": "bottom", "y": 1.0, "x": 0, "itemsizing": "constant"}
     legend["traceorder"] = "normal"
     margin = {"l": 8, "r": 8, "t": 30, "b": 8}
-    return go.Figure(list(traces), {"height": height, "margin": margin, "legend": legend} | layout)
+    return go.Figure(
+        list(traces),
+        {"height": height, "margin": margin, "legend": legend, "modebar": {"orientation": "v"}}
+        | layout,
+    )

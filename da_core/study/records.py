@@ -10,6 +10,7 @@ from da_core.methods.base import Plain
 from da_core.methods.catalog import CATALOG
 from da_core.methods.member import Member, Request
 from da_core.storage import explaining_read, read_section, write_sections
+from da_core.study.folder import StudyFolder
 
 _RETRAIN = "Train that member again; the others are unaffected."
 
@@ -41,10 +42,10 @@ def write_member(path: Path, member: Member) -> None:
     write_sections(path, request=asdict(member.request), scores=scores, state=member._load_state())
 
 
-def read_member(path: Path, task: Task, truth: Truth | None) -> Member:
-    """The fitted model stays on disk until it is needed."""
+def read_member(path: Path, task: Task, truth: Truth | None, folder: StudyFolder) -> Member:
+    """The fitted model stays on disk until it is needed, so the member keeps `folder` alive."""
 
-    def load_state() -> Plain:
+    def load_state(_: StudyFolder = folder) -> Plain:
         with explaining_read(path, "Delete that member and train it again."):
             return dict(read_section(path, "state"))
 

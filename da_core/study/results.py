@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from da_core.data.dataset import Dataset
 from da_core.data.setup import Setup, resolve_setup, split_dataset
 from da_core.ensemble.combine import Blend
 from da_core.errors import StudyError
-from da_core.methods.member import Member
+from da_core.methods.member import Member, with_distinct_names
 from da_core.storage import (
     content_key,
     explaining_read,
@@ -103,7 +103,10 @@ class Results:
             found[path] = self._read.get(path, ((0, 0), StudyError()))
             if found[path][0] != stamp:
                 try:
-                    found[path] = stamp, records.read_member(path, self.task, self.truth)
+                    found[path] = (
+                        stamp,
+                        records.read_member(path, self.task, self.truth, self.folder),
+                    )
                 except StudyError as error:
                     found[path] = stamp, error
         self._read = found
@@ -115,7 +118,7 @@ class Results:
         whole = sorted(
             (m for m in self._files() if isinstance(m, Member)), key=lambda m: m.finished
         )
-        return {m.key: replace(m, name=names[m.key]) if m.key in names else m for m in whole}
+        return with_distinct_names(whole, names)
 
     def damaged(self) -> list[str]:
         return [str(content) for content in self._files() if isinstance(content, StudyError)]

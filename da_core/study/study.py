@@ -39,11 +39,12 @@ class Study:
     """
 
     def __init__(self, path: str | Path | None = None, *, name: str | None = None) -> None:
-        if path is None:
-            path, name = tempfile.mkdtemp(prefix="shiftlab-"), name or "Study"
-            weakref.finalize(self, shutil.rmtree, path, ignore_errors=True)
-        self.path = Path(path).expanduser().resolve()
+        self.path = Path(path or tempfile.mkdtemp(prefix="shiftlab-")).expanduser().resolve()
         self._folder = StudyFolder(self.path)
+        if not path:
+            # Members hold on to the folder too, since their models stay on disk.
+            weakref.finalize(self._folder, shutil.rmtree, self.path, ignore_errors=True)
+            name = name or "Study"
         if not self._folder.exists():
             self._folder.create(checked_name(self.path.name[:MAX_NAME] if name is None else name))
         self._setup_key: str | None = self._folder.manifest()["setup"]
@@ -137,9 +138,9 @@ class Study:
         request = Request.of(self.task, method, params)
         with workers(jobs, scheduler):
             train_all(self._results, [request], progress)
-        if request.name in self.failures:
-            raise NotApplicableError(f"{request.name}: {self.failures[request.name]}")
-        return self._results.members()[request.key]
+        if (member := self._results.members().get(request.key)) is None:
+            raise NotApplicableError(": ".join(self._results.state().failures[request.key]))
+        return member
 
     @property
     def members(self) -> list[Member]:

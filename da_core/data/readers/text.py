@@ -98,24 +98,32 @@ def _guess_delimiter(content: bytes) -> str:
 
 
 def _read_regular(
-    body: memoryview, layout: Layout, delimiter: str, decimal: str, options: ReadOptions
+    content: bytes, start: int, layout: Layout, marks: tuple[str, str], options: ReadOptions
 ) -> list[np.ndarray]:
+    (delimiter, decimal), has_quotes = marks, content.find(b'"', start) >= 0
     keys = [str(column) for column in range(len(layout.names))]
-    text_columns = possible_role_columns(layout.names, options)
-    table = arrow_csv.read_csv(
-        pa.BufferReader(pa.py_buffer(body)),
-        arrow_csv.ReadOptions(column_names=keys, block_size=2**24),
-        arrow_csv.ParseOptions(
-            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
-        ),
-        arrow_csv.ConvertOptions(
-            column_types={keys[column]: pa.string() for column in text_columns},
-            null_values=["", "?", "NA", "NaN", "nan"],
-            true_values=[],
-            false_values=[],
-            decimal_point=decimal,
-        ),
-    )
+    texts = {keys[column]: pa.string() for column in possible_role_columns(layout.names, options)}
+
+    def read(types: dict[str, pa.DataType]) -> pa.Table:
+        return arrow_csv.read_csv(
+            pa.BufferReader(pa.py_buffer(content)[start:]),
+            arrow_csv.ReadOptions(column_names=keys, block_size=2**23),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter, newlines_in_values=has_quotes, ignore_empty_lines=False
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=types,
+                null_values=["", "?", "NA", "NaN", "nan"],
+                true_values=[],
+                false_values=[],
+                decimal_point=decimal,
+            ),
+        )
+
+    try:
+        table = read(dict.fromkeys(keys, pa.float32()) | texts)
+    except pa.ArrowInvalid:  # some column is not all numbers, so each one's type must be found
+        table = read(texts)
     return [arrow_column(column) for column in table.columns]
 
 
@@ -147,7 +155,8 @@ def _parse(file: InputFile, content: bytes, delimiter: str, options: ReadOptions
     sample = list(itertools.islice(_rows(content, delimiter), SAMPLE_LINES))
     layout = find_layout(file.origin, [row for _, row in sample], options.header)
     width = len(layout.names)
-    limits.check_shape(file.origin, content.count(b"\n"), width)
+    may_be_too_long = len(content) > limits.MAX_CELLS or width > limits.MAX_FEATURES
+    limits.check_shape(file.origin, content.count(b"\n") if may_be_too_long else 1, width)
     cells = ((n, cell) for n, row in sample[layout.first_row :] for cell in row[:200])
     decimal = options.decimal or guess_decimal(file.origin, cells, delimiter)
     skipped = sample[layout.first_row - 1][0] if layout.first_row else 0
@@ -159,15 +168,14 @@ def _parse(file: InputFile, content: bytes, delimiter: str, options: ReadOptions
     # Arrow is fast, but it takes neither runs of spaces nor a space before a quote.
     if delimiter != " " and f'{delimiter} "'.encode() not in content[: 2**20]:
         try:
-            body = memoryview(content)[start:]
-            table.columns = _read_regular(body, layout, delimiter, decimal, options)
+            table.columns = _read_regular(content, start, layout, (delimiter, decimal), options)
             table.lines = np.arange(len(table)) + skipped + 1
         except pa.ArrowInvalid:
             pass
     if not table.columns:
         regular, lines, comments = _make_regular(file, content, skipped, width, delimiter)
         if lines:
-            table.columns = _read_regular(memoryview(regular), layout, ",", decimal, options)
+            table.columns = _read_regular(regular, 0, layout, (",", decimal), options)
         else:
             table.columns = [np.empty(0, object)] * width
         table.lines = np.array(lines)
