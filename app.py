@@ -5,14 +5,7 @@ from streamlit import runtime
 
 from pages.ui import access, frame
 
-PAGES = {
-    "data": ":material/database:",
-    "shift": ":material/scatter_plot:",
-    "train": ":material/play_circle:",
-    "compare": ":material/leaderboard:",
-    "ensemble": ":material/how_to_vote:",
-    "export": ":material/download:",
-}
+PAGES = ("data", "shift", "train", "compare", "ensemble", "export")
 
 
 def start() -> None:
@@ -20,16 +13,14 @@ def start() -> None:
 
 
 def main() -> None:
-    pages = [
-        st.Page(f"pages/{name}.py", title=name.title(), icon=icon, url_path=name)
-        for name, icon in PAGES.items()
-    ]
+    # No icons: Streamlit would fetch a page's icon from the web, as its favicon.
+    pages = [st.Page(f"pages/{name}.py", title=name.title(), url_path=name) for name in PAGES]
     # The default page has no path of its own, so a hidden one takes that role and /data works.
     home = st.Page(start, title="ShiftLab", default=True, visibility="hidden")
     frame.show(st.navigation([home, *pages]))
 
 
-app = st.App(main, middleware=access.MIDDLEWARE)
+app = st.App(main, middleware=access.MIDDLEWARE, on_script_error=frame.explain)
 
 if __name__ == "__main__" and runtime.exists():  # under AppTest
     main()

@@ -17,7 +17,6 @@ from da_core.study.results import Results
 from da_core.study.study import Study
 from da_core.text import counted, percent, percent_range
 from pages.ui import rows
-from pages.ui.train_members import ESTIMATE_HELP, TEST_HELP
 from pages.ui.widgets import chart, choice, literal, synced, table
 
 
@@ -38,12 +37,12 @@ class Comparison:
 def scored_on_test(results: Results) -> bool:
     if results.truth is None or results.task.n_folds < 2:
         return results.truth is not None
-    help = f"**Estimated**: {ESTIMATE_HELP}\n\n**Test**: {TEST_HELP}"
-    return choice("Accuracy shown", ("Estimated", "Test"), "scored on", help=help) == "Test"
+    options = "Estimated accuracy", "Test accuracy"
+    return choice("Scored on", options, "scored on", label_visibility="collapsed") == options[1]
 
 
 def header(study: Study, results: Results) -> Comparison:
-    left, right = st.columns([4, 1], vertical_alignment="center")
+    left, right = st.columns([3, 1], vertical_alignment="center")
     with right:
         on_test = scored_on_test(results)
     ensembles = [replace(e, name=f"Ensemble: {name}") for name, e in study.ensembles.items()]
@@ -109,20 +108,28 @@ def _verdict(outcomes: Mapping[str, Outcome]) -> None:
         st.markdown(tables.verdict(*list(outcomes.values())[:2]), help=help)
 
 
+@st.dialog("The rows of this cell", width="medium")
+def _cell_rows(results: Results, found: np.ndarray, what: str) -> None:
+    rows.show_rows(results, found, what)
+
+
 def clickable_confusion(
     results: Results, outcomes: Sequence[Outcome], values: np.ndarray, top: float | None, key: str
-) -> tuple[np.ndarray, str] | None:
-    """Draw a matrix. Return the rows of its clicked cell, under any of `outcomes`."""
-    classes = results.task.classes
-    event = chart(
-        confusion_figure(values, classes, top, 350), key, on_select="rerun", selection_mode="points"
-    )
-    if not event.selection.points:
-        return None
-    predicted, label = (int(event.selection.points[0][axis]) for axis in "xy")
-    found = [own.rows[(own.labels == label) & (own.predicted == predicted)] for own in outcomes]
-    what = f"of class {literal(classes[label])} predicted as {literal(classes[predicted])}"
-    return (np.setxor1d(*found) if len(found) == 2 else found[0]), what
+) -> None:
+    """A click shows the cell's rows; for two outcomes, the rows that only one of them has there."""
+    classes, clicks = results.task.classes, st.session_state.get("cell clicks", 0)
+    figure = confusion_figure(values, classes, top, 370)
+    event = chart(figure, f"{key} {clicks}", on_select="rerun", selection_mode="points")
+    if event.selection.points:
+        predicted, label = (int(event.selection.points[0][axis]) for axis in "xy")
+        found = [o.rows[(o.labels == label) & (o.predicted == predicted)] for o in outcomes]
+        what = f"of class {literal(classes[label])} predicted as {literal(classes[predicted])}"
+        # A new key clears the selection, so the dialog opens once for each click.
+        st.session_state["cell clicks"] = clicks + 1
+        st.session_state["clicked cell"] = np.setxor1d(*found) if found[1:] else found[0], what
+        st.rerun()
+    if clicked := st.session_state.pop("clicked cell", None):
+        _cell_rows(results, *clicked)
 
 
 def confusion(view: Comparison) -> None:
@@ -146,18 +153,13 @@ def confusion(view: Comparison) -> None:
         one, other = list(outcomes)[:2]
         pair = [outcomes[one], outcomes[other]]
         panels, top = {f"{one} less {other}": (pair, matrices[one] - matrices[other])}, None
-    details = None
     for position, (title, (own, values)) in enumerate(panels.items()):
         if position % 2 == 0:
             columns = st.columns(2, gap="medium")
         with columns[position % 2]:
             st.text(title)
-            clicked = clickable_confusion(view.results, own, values, top, f"matrix {position}")
-            if clicked is not None and len(clicked[0]):
-                details = clicked
-                rows.show_rows(view.results, *clicked)
-    if details is None:
-        st.caption("Click a cell to see its rows.")
+            clickable_confusion(view.results, own, values, top, f"matrix {position}")
+    st.caption("Click a cell to see its rows.")
 
 
 def by_class(view: Comparison) -> None:

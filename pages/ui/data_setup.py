@@ -69,7 +69,7 @@ def controls(study: Study, results: Results) -> None:
         **bound("preprocessing"),
     )
     kept.number_input(
-        "Labels kept a class",
+        "Labels kept per class",
         0,
         value=None,
         placeholder="All",

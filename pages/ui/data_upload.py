@@ -55,7 +55,7 @@ def pick_files(label: str, key: str, help: str | None = None) -> tuple[list[Any]
         typed = st.text_input(
             "Or a path",
             key=f"{key} path",
-            placeholder="Or a file, folder or pattern on this machine, such as data/*.mat",
+            placeholder="Or a path on this machine, such as ~/data/*.mat",
             label_visibility="collapsed",
         ).strip(" \"'")
     if uploads or not typed:
@@ -174,7 +174,7 @@ def staged_controls(files: Sequence[Any], signature: object) -> _Reading:
     target = left.selectbox("Target", names, names.index((likely or names)[-1]))
     suggested = 3 if dataset.domain(target).labelled.all() else None
     kept = middle.number_input(
-        "Labels kept a class", 0, value=suggested, placeholder="All", help=HIDE_HELP
+        "Labels kept per class", 0, value=suggested, placeholder="All", help=HIDE_HELP
     )
     seed = right.number_input("Seed", 0, 2**32 - 1)
     is_new = st.checkbox("Put it in a new study", _is_demo_open())

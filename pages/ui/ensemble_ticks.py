@@ -1,7 +1,6 @@
 """The Ensemble page's controls: a checkbox a member, the rule and the prior."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import pandas as pd
 import streamlit as st
@@ -25,7 +24,7 @@ def _tick(results: Results, member_key: str, widget: str) -> None:
 
 def checkboxes(results: Results, members: Mapping[str, Member], ensemble: Ensemble | None) -> None:
     ticked = [member.key for member in ensemble.members] if ensemble else []
-    effects = tick_effects(replace(results.blend(), members=ticked), members)
+    effects = tick_effects(ensemble, members) if ensemble else {}
     with st.container(horizontal=True, vertical_alignment="center"):
         for label, keys, suggest in (
             ("Suggest", members, True),

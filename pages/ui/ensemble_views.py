@@ -17,7 +17,7 @@ from da_core.study.folder import MAX_NAME
 from da_core.study.study import Study
 from da_core.study.ticks import change_blend
 from da_core.text import percent, percent_range
-from pages.ui import rows, session
+from pages.ui import session
 from pages.ui.compare_views import clickable_confusion, scored_on_test
 from pages.ui.train_members import ESTIMATE_HELP, TEST_HELP
 from pages.ui.widgets import action, chart, csv_button, literal, table, tell
@@ -49,8 +49,7 @@ def readouts(ensemble: Ensemble, members: Mapping[str, Member]) -> None:
         st.metric("Divergence", value, delta, "off", help=_DIVERGENCE_HELP, delta_arrow="off")
     st.caption(
         estimate_caveat(ensemble._task)
-        or "The best score of many tries by hand is optimistic. A suggestion's score is not: it "
-        "comes from rows that had no part in the choice."
+        or "The best score of many tries by hand is optimistic. Suggest has no such bias."
     )
 
 
@@ -65,8 +64,8 @@ def confusion(study: Study, ensemble: Ensemble) -> None:
     outcome = tables.outcome_of(ensemble, scored_on_test(results))
     if outcome is None:
         st.info("This needs labelled target rows to score on. Label two or more of each class.")
-    elif clicked := clickable_confusion(results, [outcome], outcome.confusion, None, "matrix"):
-        rows.show_rows(results, *clicked)
+    else:
+        clickable_confusion(results, [outcome], outcome.confusion, None, "matrix")
 
 
 def agreement(study: Study, ensemble: Ensemble) -> None:
@@ -102,7 +101,10 @@ def saved(study: Study, _: Ensemble) -> None:
     board = tables.readable_leaderboard(list(ensembles.values()))
     board["Members"] = [len(ensembles[name].members) for name in board.Model]
     board["Rule"] = [RULES[ensembles[name].rule][0] for name in board.Model]
-    table(board.rename(columns={"Model": "Ensemble"}), 6)
+    table(
+        board.rename(columns=lambda name: name.removesuffix(" accuracy").replace("Model", "Name")),
+        6,
+    )
     st.caption(f"Lowest divergence: {literal(study.lowest_divergence().name)}")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = ensembles[st.selectbox("Saved ensemble", ensembles, label_visibility="collapsed")]

@@ -1,5 +1,6 @@
 """What surrounds every page: the sidebar, and errors as plain messages."""
 
+from contextlib import suppress
 from typing import Any
 
 import streamlit as st
@@ -10,6 +11,9 @@ from da_core.study.folder import MAX_NAME
 from da_core.text import counted
 from pages.ui import access, job, session
 from pages.ui.widgets import action, literal, show_messages, synced
+
+# The theme has no setting for the side margins, and a laptop's screen needs the room.
+_STYLE = "<style>.stMainBlockContainer { padding: 2.2rem 2.5rem 3rem }</style>"
 
 
 def _create() -> None:
@@ -62,17 +66,23 @@ def _sidebar() -> None:
         job.sidebar_status(study)
 
 
+def explain(error: Exception) -> bool:
+    """For errors that no page expected. Streamlit has logged the traceback."""
+    unexpected = "Something unexpected went wrong. The study is unharmed; the terminal has details."
+    st.error(literal(error) if isinstance(error, ShiftLabError) else unexpected)
+    return True
+
+
 def show(page: Any) -> None:
     title = "ShiftLab" if page.title == "ShiftLab" else f"{page.title} · ShiftLab"
     st.set_page_config(title, str(ASSETS / "icon.svg"), "wide", initial_sidebar_state=232)
     st.logo(str(ASSETS / "logo.svg"), size="large", icon_image=str(ASSETS / "icon.svg"))
+    st.html(_STYLE)
     show_messages()
-    try:
-        with st.sidebar:
-            _sidebar()
-    except ShiftLabError:
-        pass  # the page meets the same trouble, and has the room to explain it
+    # The page meets the same trouble as the sidebar, and has the room to explain it.
+    with suppress(ShiftLabError), st.sidebar:
+        _sidebar()
     try:
         page.run()
     except ShiftLabError as error:
-        st.error(literal(error))
+        explain(error)

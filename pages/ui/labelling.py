@@ -57,6 +57,7 @@ def _editor(results: Results, queue: pd.DataFrame) -> None:
     edited = st.data_editor(
         shown.assign(label=None),
         hide_index=True,
+        placeholder="Click to choose",
         column_config=config,
         disabled=[name for name in shown.columns if name != "label"],
         key=f"labels {results.key} {hash(tuple(queue.id))}",

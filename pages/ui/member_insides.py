@@ -15,17 +15,11 @@ from pages.ui.compare_views import Comparison
 from pages.ui.widgets import chart, literal, show_notes, table
 
 
-def _combinations(scores: pd.DataFrame) -> None:
-    st.subheader("Source combinations", False)
-    if "weight" in scores:
-        top = scores.nlargest(16, "weight")
-        chart(
-            bar_figure(top.sources.tolist(), top.weight.to_numpy(), "Weight in the model"),
-            "weights",
-        )
-    if "score" in scores:
-        top, title = scores.nlargest(16, "score"), "Best accuracy on held-out target labels"
-        chart(bar_figure(top.sources.tolist(), top.score.to_numpy(), title), "combinations")
+def _combinations(scores: pd.DataFrame, measure: str, heading: str, axis: str) -> None:
+    if measure in scores:
+        st.subheader(heading, False)
+        top = scores.nlargest(16, measure)
+        chart(bar_figure(top.sources.tolist(), top[measure].to_numpy(), axis), measure)
 
 
 def _boosting_weights(results: Results, weights: np.ndarray) -> None:
@@ -45,10 +39,9 @@ def show(view: Comparison) -> None:
     if "choice" in recorded:
         st.markdown(f"It chose: **{literal(recorded['choice'])}**")
     show_notes(member.notes)
+    scores = history.combination_scores(recorded)
     left, right = st.columns(2, gap="large")
     with left:
-        if (scores := history.combination_scores(recorded)) is not None:
-            _combinations(scores)
         if "class_search" in recorded:
             st.subheader("The sources that each class chose", False)
             task = results.task
@@ -58,7 +51,11 @@ def show(view: Comparison) -> None:
                 chosen, task.classes, task.sources, number_format=".0f", height=height
             )
             chart(figure, "class sources")
+        if scores is not None:
+            _combinations(scores, "score", "Score by source combination", "Held-out accuracy")
     with right:
+        if scores is not None:
+            _combinations(scores, "weight", "Weight by source combination", "Share of the model")
         if len(recorded.get("curve", ())):
             chart(curve_figure(recorded["curve"], recorded["curve_name"]), "curve")
         if "row_weights" in recorded:

@@ -100,6 +100,11 @@ def chart(figure: go.Figure, key: str, **more: Any) -> Any:
 
 def table(frame: pd.DataFrame, most_rows: int = 12, **more: Any) -> None:
     height = 28 * (min(len(frame), most_rows) + 1) + 8
+    if "Model" in frame:  # its width is fixed when the table first appears, before long names come
+        more["column_config"] = {
+            "Model": st.column_config.Column(width=380),
+            **more.get("column_config", {}),
+        }
     st.dataframe(frame, hide_index=True, row_height=28, height=height, **more)
 
 
