@@ -1,0 +1,130 @@
+"""A dashboard server on loopback and a Chromium to use it, for tests and benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=30_000)
+SCREEN = {"width": 1366, "height": 768}
+
+
+def find_chromium(playwright):
+    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    candidates = [*filter(None, found), playwright.chromium.executable_path]
+    return next((path for path in candidates if Path(path).exists()), None)
+
+
+@contextmanager
+def chromium():
+    """None if there is no Chromium. It resolves no name, so it can reach only loopback."""
+    with sync_playwright() as playwright:
+        path = find_chromium(playwright)
+        flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+        flags += ["--enable-unsafe-swiftshader"]
+        yield path and playwright.chromium.launch(executable_path=path, args=flags)
+
+
+class Server:
+    def __init__(self, home, *flags, command=(sys.executable, "-m", "da_core")):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.url, self.log = f"http://127.0.0.1:{self.port}", Path(f"{home}.log")
+        self.command = [*command, "--port", str(self.port), "--no-browser", *flags]
+        self.environment = {**os.environ, "SHIFTLAB_HOME": str(home)}
+
+    def __enter__(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                self.command, env=self.environment, cwd=self.log.parent, stdout=log, stderr=log
+            )
+        while self.process.poll() is None:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return self
+            time.sleep(0.02)
+        raise RuntimeError(self.log.read_text())
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+
+def settle(page, quiet=400):
+    """Wait until the script has run and nothing has been stale for `quiet` milliseconds."""
+    page.evaluate("window.busyAt = performance.now()")
+    page.wait_for_function(
+        """quiet => {
+            const app = document.querySelector('[data-testid=stApp]');
+            const busy = !document.querySelector('h1')
+                || app.dataset.testScriptState !== 'notRunning'
+                || document.querySelector('[data-stale=true], [data-testid=stSkeleton]');
+            if (busy) window.busyAt = performance.now();
+            return performance.now() - window.busyAt > quiet;
+        }""",
+        arg=quiet,
+        timeout=90_000,
+    )
+
+
+def visit(page, name):
+    page.get_by_test_id("stSidebarNavLink").filter(has_text=name).click()
+    expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
+    settle(page, 150)
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    settle(page)
+
+
+def select(page, label, option):
+    box = page.get_by_role("combobox", name=label).first
+    box.click()
+    box.fill(option)
+    page.get_by_role("option", name=option).first.click()
+    page.keyboard.press("Escape")
+    settle(page)
+
+
+def press(page, label):
+    page.get_by_role("button", name=label).first.click()
+
+
+def wait_for_training(page):
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    expect(page.get_by_text("No job is running")).to_be_visible(timeout=180_000)
+    settle(page)
+
+
+def tick_label(page, name):
+    return page.get_by_test_id("stCheckbox").filter(has_text=name).first.locator("label")
+
+
+def metric(page, label):
+    return page.get_by_test_id("stMetric").filter(has_text=label).get_by_test_id("stMetricValue")
+
+
+def lasso(page):
+    box = page.locator(".nsewdrag").first.bounding_box()
+    corners = [(0.35, 0.3), (0.65, 0.3), (0.65, 0.7), (0.35, 0.7), (0.35, 0.32)]
+    points = [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in corners]
+    page.mouse.move(*points[0])
+    page.mouse.down()
+    for point in points[1:]:
+        page.mouse.move(*point, steps=3)
+    page.mouse.up()
+
+
+def click_first_cell(page):
+    box = page.locator(".scatterlayer .point").first.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=2)
+    page.wait_for_selector(".hovertext")
+    page.mouse.down()
+    page.mouse.up()

@@ -1,0 +1,46 @@
+"""A real Dask cluster of two worker processes, on loopback."""
+
+import numpy as np
+import psutil
+import pytest
+
+from da_core import Study, run_benchmark
+from tests.shifted import blobs
+
+distributed = pytest.importorskip("distributed", reason="Dask is an optional extra.")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **settings) as local:
+        yield local
+
+
+def new_study():
+    return Study().load(blobs(sources=3, spread=2), target="target", labels_per_class=3)
+
+
+def test_a_benchmark_gives_the_same_table(cluster):
+    settings = {"targets": ["target"], "draws": 3}
+    remote = run_benchmark(blobs(spread=2), scheduler=cluster.scheduler_address, **settings)
+    assert remote.equals(run_benchmark(blobs(spread=2), **settings))
+
+
+@pytest.mark.parametrize("kills_a_worker", [False, True])
+def test_training_gives_the_same_predictions(cluster, kills_a_worker):
+    doomed = [next(iter(cluster.workers.values())).pid] * kills_a_worker
+
+    def watch(step):
+        if doomed and step.message.startswith("Screening, 5 of"):
+            psutil.Process(doomed.pop()).kill()
+
+    local, remote, before = new_study(), new_study(), cluster.scheduler.n_tasks
+    for recipe in ("quick", "auto"):
+        local.train(recipe)
+        remote.train(recipe, scheduler=cluster.scheduler_address, progress=watch)
+    assert not doomed
+    assert remote.failures == {}
+    assert cluster.scheduler.n_tasks > before + 20
+    for ours, theirs in zip(local.members, remote.members, strict=True):
+        np.testing.assert_array_equal(ours.probabilities, theirs.probabilities)

@@ -1,0 +1,123 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from da_core import InputError, Study, StudyError, load_data
+from da_core.methods.baselines import Pooled
+from da_core.study import training
+from da_core.study.library import Library
+from da_core.study.ticks import set_ticked
+from tests.shifted import blobs, one_table
+
+
+def test_identical_work_is_never_redone(trained, monkeypatch):
+    monkeypatch.setattr(training, "train_member", None)
+    finished = [member.finished for member in trained.members]
+    again = Study.open(trained.path)
+    again.train("quick")
+    again.train_method("pooled", c=3, sources=["s1", "s0"], preprocessing="auto")
+    assert [member.finished for member in again.members] == finished
+    assert again.failures == {}
+
+
+def test_a_failing_member_says_why_and_the_others_go_on(study, monkeypatch):
+    monkeypatch.setattr(Pooled, "_fit", lambda *_: 1 / 0)
+    assert len(study.train("quick").members) == 3
+    assert "division by zero" in study.failures["Pooled"]
+    monkeypatch.undo()
+    assert len(study.train("quick").members) == 4
+    assert study.failures == {}
+
+
+@pytest.mark.parametrize("change", [{"preprocessing": "unit"}, {"sources": ["s0"]}, {"seed": 4}])
+def test_members_stay_with_their_setup(trained, change):
+    old, before = trained.members[0], trained.predictions()
+    assert trained.configure(**change).members == []
+    trained.train_method("target-only")
+    with pytest.raises(InputError, match="under this setup"):
+        trained.combine([old])
+    trained.configure(preprocessing="auto", sources=None, seed=0)
+    assert trained.predictions().equals(before)
+
+
+def test_names_are_text_and_never_paths(trained, tmp_path):
+    files = set(tmp_path.rglob("*"))
+    trained.rename_member("pooled", "../../<b>escape")
+    trained.save_ensemble(trained.combine(["../../<b>escape"]), "C:\\up")
+    assert set(tmp_path.rglob("*")) == files
+    assert Study.open(trained.path).ensembles["C:\\up"].members[0].name == "../../<b>escape"
+    with pytest.raises(InputError, match="Another member"):
+        trained.rename_member("target-only", "../../<b>escape")
+    library = Library.of()
+    assert (library.path / library.create("../../up")).resolve().parent == library.path
+
+
+def test_a_deleted_member_leaves_its_ensembles(trained):
+    trained.delete_member("pooled")
+    assert [m.method for m in trained.ensembles["quick"].members] == [
+        "svm-search",
+        "tradaboost",
+        "ncm-mlt",
+    ]
+
+
+def test_ticks_from_two_tabs_both_stay(trained):
+    tabs, keys = [Study.open(trained.path) for _ in range(2)], [m.key for m in trained.members]
+    set_ticked(tabs[0]._results, keys[0], True)
+    set_ticked(tabs[1]._results, keys[2], False)
+    assert [member.key for member in trained.ensemble.members] == [keys[0], *keys[3:]]
+
+
+def test_the_lowest_divergence_among_saved_ensembles(trained):
+    trained.save_ensemble(trained.combine(shares={"cat": 9, "dog": 1, "owl": 1}), "skewed")
+    assert trained.lowest_divergence().name == "quick"
+
+
+def test_a_folder_of_other_files_is_left_alone(task_file):
+    with pytest.raises(StudyError, match="not a study"):
+        Study(task_file.parent)
+    assert list(task_file.parent.iterdir()) == [task_file]
+
+
+def test_the_rows_to_label_are_doubtful_and_spread_out():
+    study = Study().load(blobs(rows=60, spread=2.5), target="target", labels_per_class=2)
+    study.train("auto")
+    asked = study.rows_to_label(12)
+    assert asked.id.is_unique
+    assert asked.confidence.mean() < study.predictions().confidence.quantile(0.3)
+    assert asked.prediction.nunique() > 1
+
+
+def test_added_labels_train_but_are_never_scored():
+    table, truth = one_table(spread=2.5)
+    study = Study().load(load_data(table, truth=truth))
+    study.train("quick")
+    scored = study.task.ids[study.task.scored_rows].tolist()
+    answers = study.rows_to_label(4).drop(columns="label").merge(truth)
+    member = study.add_labels(answers).train_method("target-only")
+    assert study.task.ids[member.estimate.rows].tolist() == scored
+    assert len(study.task.labelled_target_rows) == len(scored) + 4
+    assert set(study.predictions(member).id) == set(truth.id) - set(answers.id)
+    with pytest.raises(InputError, match="'nobody' is not the id"):
+        study.add_labels({"nobody": "cat"})
+    with pytest.raises(InputError, match="'caat' is not a class"):
+        study.add_labels({truth.id.iloc[0]: "caat"})
+
+
+@pytest.mark.parametrize("recipe", ["auto", "paper"])
+def test_predicting_the_own_rows_equals_the_export(study, task_file, recipe):
+    study.train(recipe)
+    table = pd.read_csv(task_file)
+    own = (
+        table[table.label.isna()]
+        .drop(columns=["label", "domain"])
+        .iloc[:, ::-1]
+        .reset_index(drop=True)
+    )
+    predicted = Study.open(study.path).predict(own)
+    pd.testing.assert_frame_equal(predicted, study.predictions())
+    assert predicted.attrs["notes"] == []
+    drifted = own.assign(**{f"f{i}": np.float64(50) for i in range(3)})
+    assert "drifted" in study.predict(drifted).attrs["notes"][-1]
+    with pytest.raises(InputError, match="lacks the column 'f3'"):
+        study.predict(own.drop(columns="f3"))
