@@ -70,30 +70,33 @@ def _boost(view: View, job: _Job) -> _Boosted:
     labels, domains, n_classes = task.labels[rows], task.domains[rows], len(task.classes)
     is_target = rows >= task.n_source_rows
     square = gram.square(job.kernel, rows)
-    groups = [np.arange(len(rows))]
-    if job.per_source:
-        groups = [np.flatnonzero(is_target | (domains == source)) for source in job.combination]
-    group_kernels = [submatrix(square, group, float) for group in groups]
+    whole = square.astype(float)
     # The kernel is symmetric, so this layout makes the columns of support rows quick to gather.
     everything = np.hstack([square, gram.between(job.kernel, rows, task.held_rows(job.fold))]).T
+
+    def learn(mask: np.ndarray, weights: np.ndarray) -> tuple[Plain, np.ndarray, np.ndarray]:
+        group = np.flatnonzero(mask)
+        kernel = whole if mask.all() else submatrix(square, group, float)
+        # Weights of mean 1: with sum 1 they would shrink C.
+        machine = fit_svm(kernel, labels[group], job.penalty, weights[group] / weights.mean())
+        machine["support"] = group[machine["support"]]
+        predicted = svm_probabilities(machine, everything, n_classes)
+        losses = (predicted[: len(rows)].argmax(axis=1) != labels).astype(float)
+        if job.soft_error:
+            losses = np.where(is_target, 1 - predicted[np.arange(len(rows)), labels], losses)
+        return machine, predicted, losses
 
     share = max(job.target_share, is_target.mean())
     weights = np.where(is_target, share / max(1, is_target.sum()), (1 - share) / (~is_target).sum())
     machines, held, errors, votes = [], [], [], []
     for _ in range(job.rounds):
-        learners = []
-        for group, kernel in zip(groups, group_kernels, strict=True):
-            # Weights of mean 1: with sum 1 they would shrink C.
-            machine = fit_svm(
-                kernel, labels[group], job.penalty, weights[group] / weights[group].mean()
-            )
-            machine["support"] = group[machine["support"]]
-            predicted = svm_probabilities(machine, everything, n_classes)
-            losses = (predicted[: len(rows)].argmax(axis=1) != labels).astype(float)
-            if job.soft_error:
-                losses = np.where(is_target, 1 - predicted[np.arange(len(rows)), labels], losses)
-            learners.append((weights[is_target] @ losses[is_target], machine, predicted, losses))
-        _, machine, predicted, losses = min(learners, key=lambda learner: learner[0])
+        used = np.ones(len(rows), bool)
+        if job.per_source:
+            # Sources compete without the target rows, which any of them could memorise.
+            masks = [domains == source for source in job.combination]
+            trials = [(weights * learn(mask, weights)[2])[is_target].sum() for mask in masks]
+            used = masks[int(np.argmin(trials))] | is_target
+        machine, predicted, losses = learn(used, weights)
         error, vote = 0.5, 0.0
         if is_target.any():
             weights, error, vote = boosting_round(weights, losses, is_target, job.rounds)
