@@ -3,7 +3,7 @@
 import streamlit as st
 from streamlit import runtime
 
-from pages.ui import access, frame
+from pages.ui import access, server
 
 PAGES = ("data", "shift", "train", "compare", "ensemble", "export")
 
@@ -13,6 +13,8 @@ def start() -> None:
 
 
 def main() -> None:
+    from pages.ui import frame  # slow to import, so the server does that in the background
+
     # No icons: Streamlit would fetch a page's icon from the web, as its favicon.
     pages = [st.Page(f"pages/{name}.py", title=name.title(), url_path=name) for name in PAGES]
     # The default page has no path of its own, so a hidden one takes that role and /data works.
@@ -20,7 +22,9 @@ def main() -> None:
     frame.show(st.navigation([home, *pages]))
 
 
-app = st.App(main, middleware=access.MIDDLEWARE, on_script_error=frame.explain)
+app = st.App(
+    main, lifespan=server.warm_up, middleware=access.MIDDLEWARE, on_script_error=server.explain
+)
 
 if __name__ == "__main__" and runtime.exists():  # under AppTest
     main()

@@ -1,32 +1,52 @@
 """ShiftLab: label a new data set from related ones and a handful of labels.
 
-The names below are the public API. Everything in the submodules may change.
+The names below are the public API. Everything in the submodules may change. They are imported on
+first use, so that the dashboard can start listening before scikit-learn has loaded.
 """
 
-from da_core.benchmark.runs import run_benchmark
-from da_core.data.dataset import Dataset
-from da_core.data.demo import load_demo
-from da_core.data.loading import load_data
-from da_core.ensemble.combine import Ensemble
-from da_core.errors import InputError, NotApplicableError, ShiftLabError, StudyError
-from da_core.methods.catalog import make_method, method_names
-from da_core.methods.member import Member
-from da_core.study.exports import write_csv
-from da_core.study.study import Study
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "Dataset",
-    "Ensemble",
-    "InputError",
-    "Member",
-    "NotApplicableError",
-    "ShiftLabError",
-    "Study",
-    "StudyError",
-    "load_data",
-    "load_demo",
-    "make_method",
-    "method_names",
-    "run_benchmark",
-    "write_csv",
-]
+_HOMES = {
+    "Dataset": "data.dataset",
+    "Ensemble": "ensemble.combine",
+    "InputError": "errors",
+    "Member": "methods.member",
+    "NotApplicableError": "errors",
+    "ShiftLabError": "errors",
+    "Study": "study.study",
+    "StudyError": "errors",
+    "load_data": "data.loading",
+    "load_demo": "data.demo",
+    "make_method": "methods.catalog",
+    "method_names": "methods.catalog",
+    "run_benchmark": "benchmark.runs",
+    "write_csv": "study.exports",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from da_core.benchmark.runs import run_benchmark as run_benchmark
+    from da_core.data.dataset import Dataset as Dataset
+    from da_core.data.demo import load_demo as load_demo
+    from da_core.data.loading import load_data as load_data
+    from da_core.ensemble.combine import Ensemble as Ensemble
+    from da_core.errors import InputError as InputError
+    from da_core.errors import NotApplicableError as NotApplicableError
+    from da_core.errors import ShiftLabError as ShiftLabError
+    from da_core.errors import StudyError as StudyError
+    from da_core.methods.catalog import make_method as make_method
+    from da_core.methods.catalog import method_names as method_names
+    from da_core.methods.member import Member as Member
+    from da_core.study.exports import write_csv as write_csv
+    from da_core.study.study import Study as Study
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'da_core' has no attribute '{name}'")
+    return getattr(import_module(f"da_core.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -3,18 +3,44 @@
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 import click
 
-from da_core.cli import benchmark, reading, sharing, training
 from da_core.cli.dashboard import serve
 from da_core.errors import ShiftLabError
 
 BAD_INPUT = 2
 INTERRUPTED = 130
+_MODULES = {
+    "inspect": "reading",
+    "run": "training",
+    "methods": "training",
+    "predict": "sharing",
+    "export": "sharing",
+    "import": "sharing",
+    "benchmark": "benchmark",
+}
 
 
-@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    """Each command is imported when it is asked for, so that the dashboard starts sooner."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        found = vars(import_module(f"da_core.cli.{_MODULES[cmd_name]}")).values()
+        return next(c for c in found if isinstance(c, click.Command) and c.name == cmd_name)
+
+
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.option("--port", type=click.IntRange(1, 65535), help="Default: 8501, or the next free one.")
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
 @click.option("--host", default="127.0.0.1", help="The address to listen on. Default: loopback.")
@@ -32,18 +58,6 @@ def shiftlab(
     """Label a new data set from related ones. With no command, open the dashboard."""
     if context.invoked_subcommand is None:
         serve(host, port, allow_host, open_browser=not no_browser)
-
-
-for command in (
-    reading.inspect,
-    training.run,
-    training.methods,
-    sharing.predict,
-    sharing.export,
-    sharing.import_,
-    benchmark.benchmark,
-):
-    shiftlab.add_command(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

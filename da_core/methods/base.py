@@ -3,12 +3,10 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
 
 from da_core.data.preprocessing import apply_scaling
 from da_core.data.task import Task
@@ -84,6 +82,8 @@ class Fit:
 @contextmanager
 def quiet_solvers() -> Iterator[None]:
     """Solvers are stopped early on purpose, and judged by their held-out score."""
+    from sklearn.exceptions import ConvergenceWarning
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
@@ -104,12 +104,12 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Method(BaseEstimator):
+class Method:
     """A scikit-learn-style estimator whose `fit` takes a task.
 
     Subclasses write `_fit` and `_predict`. After `fit` it has `classes_`, `out_of_fold_` (for the
     task's scored rows), `history_`, `notes_`, and in `scaling_` and `model_` all that it needs
-    to predict.
+    to predict. scikit-learn takes over a second to import, so only `fit` does that.
     """
 
     needs_target_labels: ClassVar[bool] = False
@@ -121,6 +121,19 @@ class Method(BaseEstimator):
         "steps", None, "Preprocessing", "Steps for this member alone; the study's by default."
     )
     seed: int = parameter("int", 0, "Seed", "Fixes this member's random choices.", high=2**31 - 1)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def set_params(self, **params: Any) -> Self:
+        if unknown := params.keys() - self.get_params().keys():
+            raise InputError(f"{type(self).__name__} has no parameter {listed(sorted(unknown))}.")
+        self.__dict__.update(params)
+        return self
+
+    def __repr__(self) -> str:
+        settings = (f"{name}={value!r}" for name, value in self.get_params().items())
+        return f"{type(self).__name__}({', '.join(settings)})"
 
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
         """Return the model and its out-of-fold probabilities."""

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from sklearn import config_context
-from sklearn.svm import SVC, NuSVC
 
 from da_core.methods.base import Method, Plain, softmax
 from da_core.methods.kernels import Kernel
@@ -35,6 +33,9 @@ def fit_svm(
     kernel: np.ndarray, labels: np.ndarray, penalty: Penalty, weights: np.ndarray | None = None
 ) -> Plain:
     """Fit one-against-one machines. `support` holds positions among the training rows."""
+    from sklearn import config_context
+    from sklearn.svm import SVC, NuSVC
+
     classes = np.unique(labels)
     if len(classes) < 2:
         return {"classes": classes, "support": np.zeros(0, int)}

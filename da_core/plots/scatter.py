@@ -28,7 +28,7 @@ class MapOptions:
 
 
 def _points(coordinates: np.ndarray, **trace: Any) -> dict[str, Any]:
-    kind = "scatter3d" if coordinates.shape[1] == 3 else "scattergl"
+    kind = "scatter3d" if coordinates.shape[1] == 3 else "scatter"
     return {
         "type": kind,
         "mode": "markers",

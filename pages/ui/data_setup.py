@@ -106,7 +106,11 @@ def understanding(dataset: Dataset, shape: tuple[int, ...] | None, key: str) -> 
             _domain_pictures(dataset, shape)
     with right:
         chart(class_count_figure(dataset.class_counts()), f"{key} counts")
-    with st.expander("Preview, columns and counts", expanded=not dataset.is_demo):
+    label, is_open = "Preview, columns and counts", not dataset.is_demo
+    more = st.expander(label, is_open, key=f"{key} preview {is_open}", on_change="rerun")
+    if not more.open:
+        return
+    with more:
         table(preview_table(dataset, 3, 30), 9)
         left, right = st.columns(2, gap="large")
         with left:

@@ -10,6 +10,7 @@ from da_core.files import ASSETS
 from da_core.study.folder import MAX_NAME
 from da_core.text import counted
 from pages.ui import access, job, session
+from pages.ui.server import explain
 from pages.ui.widgets import action, literal, show_messages, synced
 
 # The theme has no setting for the side margins, and a laptop's screen needs the room.
@@ -64,13 +65,6 @@ def _sidebar() -> None:
         facts = counted(len(task.sources), "source"), counted(len(study.members), "member")
         st.markdown(f"Target: **{literal(task.target)}**  \n:gray[{' · '.join(facts)}]")
         job.sidebar_status(study)
-
-
-def explain(error: Exception) -> bool:
-    """For errors that no page expected. Streamlit has logged the traceback."""
-    unexpected = "Something unexpected went wrong. The study is unharmed; the terminal has details."
-    st.error(literal(error) if isinstance(error, ShiftLabError) else unexpected)
-    return True
 
 
 def show(page: Any) -> None:

@@ -14,7 +14,7 @@ from da_core.text import counted
 from pages.ui import session
 from pages.ui.widgets import action, chart, literal
 
-_BUSY_SECONDS, _IDLE_SECONDS = 0.5, 3.0
+_BUSY_SECONDS, _IDLE_SECONDS = 0.4, 3.0
 
 
 def _time_left(status: jobs.JobStatus) -> str:

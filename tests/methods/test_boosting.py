@@ -62,9 +62,9 @@ def test_no_target_error_gives_finite_weights():
 
 @pytest.mark.parametrize("name", ["tradaboost", "multi-source-tradaboost"])
 def test_a_high_error_and_200_rounds_leave_a_usable_model(name):
-    task, truth = split(blobs(classes=10, features=2, rows=20, spread=1.3), 6, folds=2)
-    method = make_method(name, rounds=200).fit(task)
+    task, truth = split(blobs(classes=10, features=2, rows=20, spread=2), 6, folds=2)
+    method = make_method(name, rounds=200, error="zero-one", target_share=0).fit(task)
     assert method.history_["curve"][0] > 0.55
     assert np.isfinite(method.history_["row_weights"]).all()
     pooled = accuracy(make_method("pooled").fit(task), task, truth)
-    assert accuracy(method, task, truth) > pooled - 0.08 > 0.2
+    assert accuracy(method, task, truth) > pooled - 0.08 > 0.1

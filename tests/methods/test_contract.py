@@ -39,6 +39,7 @@ def test_a_clone_with_the_same_seed_repeats_it(name):
     second, task = clone(first), split(fruit())[0]
     assert not hasattr(second, "model_")
     assert second.get_params() == first.get_params()
+    assert clone(first).set_params(seed=4).seed == 4
     np.testing.assert_array_equal(
         second.fit(task).predict_proba(task.unlabelled), first.predict_proba(task.unlabelled)
     )

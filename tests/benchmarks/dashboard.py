@@ -1,0 +1,117 @@
+"""The dashboard's response times in Chromium, on the demo with 40 members.
+
+    python -m tests.benchmarks.dashboard [large]
+
+`large` times the pages at 100,000 rows instead.
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from da_core import Study, load_demo
+from tests.benchmarks.generated import generate
+from tests.browser.driver import SCREEN, Server, chromium, press, settle, visit
+
+# Both clocks run inside the page, from the click to the frame after the change.
+TICK = """async position => {
+    const count = () => document.body.textContent.match(/\\d+ of \\d+ ticked/)[0];
+    const before = count(), start = performance.now();
+    document.querySelectorAll('[data-testid=stCheckbox] input')[position].click();
+    while (count() === before) await new Promise(requestAnimationFrame);
+    return performance.now() - start;
+}"""
+SWITCH = """async ([name, ready]) => {
+    const links = [...document.querySelectorAll('[data-testid=stSidebarNavLink]')];
+    const start = performance.now(), app = document.querySelector('[data-testid=stApp]');
+    links.find(link => link.textContent.includes(name)).click();
+    const isShown = () => document.querySelector('h1')?.textContent === name
+        && app.dataset.testScriptState === 'notRunning'
+        && !document.querySelector('[data-stale=true]') && document.querySelector(ready);
+    while (!isShown()) await new Promise(requestAnimationFrame);
+    return performance.now() - start;
+}"""
+CHART, TABLE = ".js-plotly-plot .xaxislayer-above", "[data-testid=stDataFrame] canvas"
+PAGES = {
+    "Shift": CHART,
+    "Train": TABLE,
+    "Compare": CHART,
+    "Export": TABLE,
+    "Data": CHART,
+    "Ensemble": CHART,
+}
+
+
+def median_tick(page):
+    times = []
+    for position in range(15):
+        times.append(page.evaluate(TICK, position))
+        page.wait_for_timeout(500)
+    return np.median(times)
+
+
+def report_switches(page, label, rounds):
+    times = {name: [] for name in PAGES}
+    for _ in range(rounds):
+        for name, ready in PAGES.items():
+            times[name].append(page.evaluate(SWITCH, [name, ready]))
+            settle(page)
+    print(f"{label}:", ", ".join(f"{name} {np.median(own):.0f} ms" for name, own in times.items()))
+
+
+def first_member(browser, home):
+    Study(home / "studies" / "own").load(generate(), target="target", labels_per_class=5)
+    with Server(home) as server:
+        page = browser.new_page(viewport=SCREEN)
+        page.goto(f"{server.url}/train")
+        settle(page, 1_500)
+        press(page, "Train auto")
+        start = time.perf_counter()
+        page.get_by_role("heading", name="Leaderboard").wait_for()
+        first = time.perf_counter() - start
+        page.get_by_text("No job is running").wait_for()
+        last = time.perf_counter() - start
+        print(f"auto at challenge size: first member {first:.1f} s, all {last:.1f} s")
+        page.close()
+
+
+def demo(browser, home):
+    study = Study(home / "studies" / "own").load(load_demo())
+    study.train("auto")
+    for strength in np.linspace(0.1, 3.1, 30):
+        study.train_method("graph-smoothing", strength=strength + 0.01)
+    page, start = browser.new_page(viewport=SCREEN), time.perf_counter()
+    with Server(home) as server:
+        page.goto(server.url)
+        page.wait_for_selector(CHART, state="attached")
+        print(f"Launch to first chart: {time.perf_counter() - start:.1f} s")
+        report_switches(page, "First page switch", 1)
+        report_switches(page, "Warm page switch", 5)
+        print(f"Tick to readout, {len(study.members)} members: {median_tick(page):.0f} ms")
+        visit(page, "Train")
+        press(page, "Train paper")
+        visit(page, "Ensemble")
+        print(f"The same while training: {median_tick(page):.0f} ms")
+        assert page.get_by_text("Training:").is_visible()
+        page.close()
+
+
+def large(browser, home):
+    data = generate(rows=20_000, features=512)
+    Study(home / "studies" / "own").load(data, target="target", labels_per_class=5).train("auto")
+    with Server(home) as server:
+        page = browser.new_page(viewport=SCREEN)
+        page.goto(server.url)
+        settle(page)
+        report_switches(page, "First page switch", 1)
+        report_switches(page, "Warm page switch", 3)
+        print(f"Tick to readout: {np.median([page.evaluate(TICK, 0) for _ in range(9)]):.0f} ms")
+
+
+if __name__ == "__main__":
+    with chromium() as browser, tempfile.TemporaryDirectory() as folder:
+        for part in [large] if "large" in sys.argv else [first_member, demo]:
+            part(browser, Path(folder) / part.__name__)
