@@ -66,6 +66,8 @@ class Member(Scorecard):
     """A trained method: its settings, its probabilities and, on demand, its fitted model."""
 
     request: Request
+    # Every parameter as it was, so that a later change of a default cannot alter this member.
+    settings: dict[str, Any]
     notes: list[str]
     seconds: float
     finished: float
@@ -90,7 +92,7 @@ class Member(Scorecard):
 
     @property
     def estimator(self) -> Method:
-        return make_method(self.method, **self.params).restore(self._load_state())
+        return make_method(self.method, **self.settings).restore(self._load_state())
 
     @cached_property
     def history(self) -> Plain:
@@ -135,6 +137,7 @@ def train_member(
         _task=task,
         _truth=truth,
         request=request,
+        settings=method_info(request.method).checked(request.params),
         notes=method.notes_,
         seconds=time.perf_counter() - start,
         finished=time.time(),

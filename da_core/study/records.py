@@ -34,7 +34,7 @@ def read_dataset(path: Path) -> Dataset:
         )
 
 
-_SCORES = ("probabilities", "out_of_fold", "notes", "seconds", "finished")
+_SCORES = ("probabilities", "out_of_fold", "settings", "notes", "seconds", "finished")
 
 
 def write_member(path: Path, member: Member) -> None:
