@@ -1,0 +1,40 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import shlex
+
+import pytest
+
+from da_core import write_csv
+from da_core.report.data import template_table
+from tests.conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = [
+    pytest.param(language, code, id=f"{page.stem}-{language}")
+    for page in PAGES
+    for language, code in re.findall(r"```(python|sh|csv)\n(.*?)```", page.read_text("utf-8"), re.S)
+    if not code.startswith("make")
+]
+
+
+@pytest.mark.parametrize(("language", "code"), EXAMPLES)
+def test_an_example_runs(language, code, tmp_path, monkeypatch, shiftlab, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_csv(template_table(), "task.csv")
+    write_csv(template_table().tail(5).drop(columns=["domain", "label"]), "new.csv")
+    if language == "python":
+        exec(code, {"__name__": __name__.partition(".")[0]})
+        assert capsys.readouterr().out
+    elif language == "csv":
+        (tmp_path / "task.csv").write_text(code)
+        assert shiftlab("run", "task.csv", "--out", "-")[1].splitlines()[1].startswith("4,plum")
+    else:
+        for line in code.splitlines():
+            assert shiftlab(*shlex.split(line)[1:])[0] == 0, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\(([^)#]+)", page.read_text("utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []

@@ -1,0 +1,125 @@
+"""What programs may rely on. Add to these lists; never take from them."""
+
+import inspect
+
+import click
+import pytest
+
+import da_core
+from da_core.cli.main import shiftlab
+from da_core.ensemble.voting import RULES
+from da_core.methods.catalog import CATALOG
+from da_core.study.recipes import RECIPES
+
+HOW = "jobs=None, scheduler=None, progress=None"
+SIGNATURES = {
+    "load_data": "data, *, truth=None, **options",
+    "load_demo": "target='MNIST'",
+    "make_method": "name, **params",
+    "method_names": "",
+    "write_csv": "table, path",
+    "run_benchmark": "data, *, recipe='auto', methods=(), targets=None, sources=None, "
+    "labels_per_class=3, draws=None, draws_file=None, suite=None, preprocessing='auto', seed=0, "
+    f"folder=None, {HOW}",
+    "Study": "path=None, *, name=None",
+    "Study.open": "path",
+    "Study.import_from": "file, path",
+    "Study.export_to": "file",
+    "Study.load": "data, **setup",
+    "Study.configure": "**changes",
+    "Study.train": f"recipe='auto', *, sources=None, {HOW}",
+    "Study.train_method": f"method, *, {HOW}, **params",
+    "Study.member": "name",
+    "Study.rename_member": "member, name",
+    "Study.delete_member": "member",
+    "Study.combine": "members=None, *, rule='probability-sum', suggest=False, shares=None, "
+    "calibrate=False",
+    "Study.save_ensemble": "ensemble, name",
+    "Study.delete_ensemble": "name",
+    "Study.lowest_divergence": "",
+    "Study.predictions": "model=None, *, probabilities=True",
+    "Study.all_predictions": "",
+    "Study.predict": "data, model=None, *, probabilities=True, **options",
+    "Study.rows_to_label": "count=10, model=None",
+    "Study.add_labels": "labels",
+}
+READING = (
+    "label domain id ignore missing no-label merge header no-header delimiter decimal encoding"
+)
+TRAINING = (
+    "sources recipe method labels-per-class preprocessing seed jobs scheduler target out json"
+)
+FLAGS = {
+    "": "port no-browser host allow-host version",
+    "inspect": f"{READING} demo truth json",
+    "run": f"{READING} {TRAINING} demo truth folds add-labels rule suggest calibrate shares study "
+    "no-probabilities out-members to-label report",
+    "predict": f"{READING} model out no-probabilities",
+    "benchmark": f"{READING} {TRAINING} demo truth draws draws-file suite",
+    "methods": "",
+    "export": "",
+    "import": "",
+}
+GRID = "sources combinations kernels c_values nu_values search"
+RIDGE = "sources combinations gamma domain_weight ridge"
+METRIC = "sources combinations classifier dimensions iterations rate target_weight rounds"
+PARAMETERS = {
+    "target-only": "",
+    "sources-only": "sources kernel c",
+    "pooled": "sources kernel c",
+    "svm-search": GRID,
+    "binarised-svm": GRID,
+    "tradaboost": "sources combinations kernel c rounds target_share error use",
+    "multi-source-tradaboost": "sources kernel c rounds target_share error",
+    **{f"{o}-{s}": METRIC for o in ("knn", "ncm", "ncmc") for s in ("ml", "mlt", "mlda")},
+    "kernel-ridge": RIDGE,
+    "gaussian-em": f"{RIDGE} strength",
+    "graph-smoothing": f"{RIDGE} strength neighbours",
+    "self-training": f"{RIDGE} strength rounds",
+    "weighted-linear": "sources c target_share",
+    "coral": "sources c shrinkage",
+    "subspace-alignment": "sources c dimensions",
+}
+
+
+def test_the_exported_names():
+    classes = "Dataset Ensemble Member InputError NotApplicableError ShiftLabError StudyError"
+    assert set(da_core.__all__) == {*classes.split(), *(n for n in SIGNATURES if "." not in n)}
+    assert all(getattr(da_core, name).__name__ == name for name in da_core.__all__)
+
+
+@pytest.mark.parametrize("name", SIGNATURES)
+def test_a_signature(name):
+    owner, _, method = name.partition(".")
+    found = getattr(getattr(da_core, owner), method) if method else getattr(da_core, owner)
+    parameters = [p for p in inspect.signature(found).parameters.values() if p.name != "self"]
+    bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
+    assert str(bare) == f"({SIGNATURES[name]})"
+
+
+def test_the_attributes(trained):
+    scores = "name probabilities out_of_fold estimated_accuracy interval test_accuracy divergence"
+    scores += " predict_proba summary"
+    for owner, names in (
+        (trained, "name path dataset task members failures damaged ensemble ensembles"),
+        (trained.dataset, "names classes notes class_counts summary"),
+        (trained.members[0], f"{scores} method params family notes seconds history estimator"),
+        (trained.ensemble, f"{scores} members rule shares share_divergence"),
+    ):
+        assert [name for name in names.split() if not hasattr(owner, name)] == []
+
+
+@pytest.mark.parametrize("name", FLAGS)
+def test_a_commands_flags(name):
+    command = shiftlab.get_command(click.Context(shiftlab), name) if name else shiftlab
+    flags = {flag for option in command.params for flag in option.opts + option.secondary_opts}
+    assert {f"--{flag}" for flag in FLAGS[name].split()} <= flags
+
+
+def test_the_names_of_methods_parameters_rules_and_recipes():
+    for method, names in PARAMETERS.items():
+        known = {parameter.name for parameter in CATALOG[method].parameters}
+        assert {*names.split(), "preprocessing", "seed"} <= known
+    plain = "majority", "probability-sum"
+    assert {*plain, *(f"weighted-{rule}" for rule in plain), "evidence", "confusion"} <= set(RULES)
+    assert {"auto", "quick", "paper"} <= set(RECIPES)
