@@ -6,14 +6,16 @@ import json
 import os
 import secrets
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import numpy as np
 
 from da_core.errors import ShiftLabError, StudyError
+
+Value = TypeVar("Value")
 
 PARTIAL_SUFFIX = ".partial"
 _ARRAY = "$array"
@@ -46,14 +48,13 @@ def explaining_read(path: Path, fix: str = "Restore it from a copy.") -> Iterato
         raise StudyError(f"{path} is damaged or missing. {fix}") from error
 
 
-def _replace(partial: Path, path: Path) -> None:
-    # Windows refuses while a reader has the file open, which never lasts long.
-    for _ in range(20):
+def _patiently(action: Callable[[], Value]) -> Value:
+    """Windows refuses a file while another program reads or replaces it, which is never long."""
+    for _ in range(20 if os.name == "nt" else 0):
         with suppress(PermissionError):
-            partial.replace(path)
-            return
+            return action()
         time.sleep(0.05)
-    partial.replace(path)
+    return action()
 
 
 @contextmanager
@@ -67,7 +68,7 @@ def replacing(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
                 stream.flush()
                 if durable:
                     os.fsync(stream.fileno())
-            _replace(partial, path)
+            _patiently(lambda: partial.replace(path))
     finally:
         with suppress(OSError):
             partial.unlink()
@@ -81,7 +82,7 @@ def write_json(path: Path, value: object, durable: bool = True) -> None:
 def read_json(path: Path, default: dict[str, Any] | None = None) -> dict[str, Any]:
     with explaining_read(path):
         try:
-            return dict(json.loads(path.read_bytes()))
+            return dict(json.loads(_patiently(path.read_bytes)))
         except FileNotFoundError:
             if default is None:
                 raise

@@ -21,3 +21,9 @@ def percent(share: float | None) -> str:
 
 def percent_range(interval: tuple[float, float] | None) -> str:
     return "–" if interval is None else f"{100 * interval[0]:.0f}–{100 * interval[1]:.0f}%"
+
+
+def as_names(names: object) -> list[str]:
+    """One name or several, as a list of text."""
+    is_several = isinstance(names, Iterable) and not isinstance(names, str)
+    return [str(name) for name in (names if is_several else [names])]  # type: ignore[attr-defined]

@@ -101,10 +101,14 @@ def test_the_attributes(trained):
     scores = "name probabilities out_of_fold estimated_accuracy interval test_accuracy divergence"
     scores += " predict_proba summary"
     for owner, names in (
-        (trained, "name path dataset task members failures damaged ensemble ensembles"),
+        (
+            trained,
+            "name path dataset task added_labels members failures damaged ensemble ensembles",
+        ),
+        (trained.task, "classes sources target unlabelled"),
         (trained.dataset, "names classes notes class_counts summary"),
         (trained.members[0], f"{scores} method params family notes seconds history estimator"),
-        (trained.ensemble, f"{scores} members rule shares share_divergence"),
+        (trained.ensemble, f"{scores} members rule shares share_divergence warnings"),
     ):
         assert [name for name in names.split() if not hasattr(owner, name)] == []
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from da_core.data.dataset import Dataset
+from da_core.data.demo import load_demo
 from da_core.data.loading import to_tables
 from da_core.data.options import ReadOptions
 from da_core.data.setup import Setup, Truth, split_dataset
@@ -29,10 +30,11 @@ class Draw:
     source_rows: list[int] | None = None
 
     def split(self, dataset: Dataset, preprocessing: str) -> tuple[Task, Truth | None]:
-        domains = []
+        domains, dataset = [], load_demo(self.target) if dataset.is_demo else dataset
         for domain in dataset.domains:
-            known = domain.labelled | domain.hidden
-            rows = self.labelled_rows if domain.name == self.target else self.source_rows
+            is_target = domain.name == self.target
+            known = domain.labelled | (domain.hidden & is_target)
+            rows = self.labelled_rows if is_target else self.source_rows
             shown = known if rows is None else known & np.isin(np.arange(len(domain)), rows)
             domains.append(replace(domain, labelled=shown, hidden=known & ~shown))
         setup = Setup(
@@ -48,11 +50,9 @@ class Draw:
 def random_draws(
     targets: Sequence[str], sources: Sequence[str] | None, count: int, labels: int, seed: int
 ) -> list[Draw]:
-    return [
-        Draw(target, sources and [s for s in sources if s != target], seed + number, labels)  # type: ignore[arg-type]
-        for target in targets
-        for number in range(count)
-    ]
+    others = {t: None if sources is None else [s for s in sources if s != t] for t in targets}
+    usable = [target for target in targets if others[target] != []]
+    return [Draw(t, others[t], seed + number, labels) for t in usable for number in range(count)]
 
 
 def _positions(place: str, cell: str, size: int) -> list[int]:
@@ -65,7 +65,7 @@ def read_draws(
     path: str | Path, dataset: Dataset, suite: str | None, most: int | None
 ) -> list[Draw]:
     """The lines of `suite`, or of every suite that this data has the domains for."""
-    table = to_tables(path, ReadOptions(header=True, delimiter=",", decimal="."), [])[0]
+    table = to_tables(path, ReadOptions(header=True, decimal="."), [])[0]
     at = {name_key(name).replace(" ", "_"): column for column, name in enumerate(table.names)}
     if absent := [name for name in ("target", "labelled_rows") if name not in at]:
         raise InputError(f"{table.origin} lacks the column {listed(absent)}. Add it.")

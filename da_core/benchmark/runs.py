@@ -1,8 +1,9 @@
 """Running the draws, each saved as it finishes so that a benchmark can resume."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,8 @@ from da_core.methods.member import Member, train_member, with_distinct_names
 from da_core.parallel import run_tasks, workers
 from da_core.storage import content_key, explaining_write, read_json, write_json
 from da_core.study.recipes import DEFAULT_RECIPE, Wanted, make_requests, plan_recipe
+from da_core.study.training import Reporter
+from da_core.text import as_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +87,12 @@ def _run_draw(plan: _Plan, draw: Draw) -> list[dict[str, Any]]:
     return [about | row for row in rows]
 
 
+def _version() -> str | None:
+    with suppress(metadata.PackageNotFoundError):
+        return metadata.version("shiftlab")
+    return None
+
+
 def _saved(path: Path | None) -> list[dict[str, Any]] | None:
     with suppress(StudyError):  # a damaged file is simply run again
         return None if path is None else read_json(path, {}).get("rows")
@@ -106,7 +115,7 @@ def run_benchmark(
     folder: str | Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Reporter | None = None,
 ) -> pd.DataFrame:
     """Mean test accuracy with its 95% interval, for each method, over all targets and for each.
 
@@ -117,9 +126,12 @@ def run_benchmark(
     if draws is not None and draws < 1:
         raise InputError("The number of draws (--draws) must be 1 or more.")
     scorable = [domain.name for domain in dataset.domains if domain.labelled.any()]
-    names = [dataset.domain(name).name for name in targets or scorable]
+    names = [dataset.domain(name).name for name in as_names(targets or scorable)]
     if draws_file is None:
-        chosen = random_draws(names, sources, draws or 3, labels_per_class, seed)
+        used = None if sources is None else [dataset.domain(s).name for s in as_names(sources)]
+        chosen = random_draws(names, used, draws or 3, int(labels_per_class), int(seed))
+    elif (sources, labels_per_class, seed) != (None, 3, 0):
+        raise InputError("A draws file fixes the sources and the labels. Leave those options out.")
     else:
         chosen = [d for d in read_draws(draws_file, dataset, suite, draws) if d.target in names]
     if not chosen:
@@ -127,7 +139,8 @@ def run_benchmark(
     extra = [(method, {}) if isinstance(method, str) else method for method in methods]
     checked = [[name, method_info(name).checked(params)] for name, params in extra]
     keys = [
-        content_key([dataset.digest, recipe, checked, preprocessing, asdict(d)]) for d in chosen
+        content_key([_version(), dataset.digest, recipe, checked, preprocessing, asdict(d)])
+        for d in chosen
     ]
     paths = [None if folder is None else Path(folder) / f"{key}.json" for key in keys]
     if folder is not None:
@@ -136,8 +149,13 @@ def run_benchmark(
 
     results = [_saved(path) for path in paths]
     missing = [position for position, rows in enumerate(results) if rows is None]
-    report = progress or (lambda done, total: None)
-    report(len(chosen) - len(missing), len(chosen))
+
+    def report() -> None:
+        done = sum(rows is not None for rows in results)
+        if progress is not None:
+            progress(done / len(chosen), f"{done} of {len(chosen)} draws")
+
+    report()
     plan = _Plan(dataset, recipe, extra, preprocessing)
     with workers(jobs, scheduler), quiet_solvers():
         finished = run_tasks(_run_draw, plan, [chosen[position] for position in missing])
@@ -145,7 +163,7 @@ def run_benchmark(
             results[position] = rows
             if (path := paths[position]) is not None:
                 write_json(path, {"rows": rows})
-            report(sum(rows is not None for rows in results), len(chosen))
+            report()
     runs = [row for rows in results for row in rows or ()]
     summary = summarise(pd.DataFrame(runs))
     summary.attrs["runs"] = runs

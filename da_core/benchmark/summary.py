@@ -41,11 +41,13 @@ def _escaped(text: str) -> str:
 def markdown(summary: pd.DataFrame) -> str:
     targets = [target for target in summary.target.unique() if target != ALL_TARGETS]
     by_target = summary.set_index(["method", "target"]).accuracy
-    header = ["Method", "Accuracy", "95% interval", "Estimated", *map(_escaped, targets)]
+    header = ["Method", "Draws", "Accuracy", "95% interval", "Estimated", *map(_escaped, targets)]
     lines = [header, ["---"] + ["---:"] * (len(header) - 1)]
     for row in summary[summary.target == ALL_TARGETS].itertuples():
         interval = "–" if np.isnan(row.low) else f"{100 * row.low:.1f}–{percent(row.high)}"
         estimate = percent(None if np.isnan(row.estimated_accuracy) else row.estimated_accuracy)
         each = [percent(by_target.get((row.method, target))) for target in targets]
-        lines.append([_escaped(row.method), percent(row.accuracy), interval, estimate, *each])
+        lines.append(
+            [_escaped(row.method), str(row.draws), percent(row.accuracy), interval, estimate, *each]
+        )
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)

@@ -42,7 +42,7 @@ def benchmark(out: str, as_json: bool, **options: Any) -> None:
             dataset,
             methods=shared.parse_methods(options["methods"]),
             folder=folder / "draws",
-            progress=lambda done, total: show(done / total, f"{done} of {total} draws"),
+            progress=show,
             **shared.given(options, _PASSED_ON),
         )
     save_table(pd.DataFrame(summary.attrs.pop("runs")), str(folder / "runs.csv"))

@@ -77,9 +77,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
             "Stopped. What had finished is kept in --study or a benchmark's --out.", err=True
         )
         return INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     return BAD_INPUT
 
 

@@ -90,10 +90,16 @@ def read_options(options: dict[str, Any]) -> dict[str, Any]:
     return given(options, [field.name for field in fields(ReadOptions)])
 
 
+def refuse_reading_options(options: dict[str, Any], reason: str) -> None:
+    if unused := [*read_options(options), *given(options, ["truth"])]:
+        raise InputError(f"--{unused[0].replace('_', '-')} needs data files: {reason}.")
+
+
 def load_dataset(options: dict[str, Any]) -> Dataset:
     if bool(options["files"]) == options["demo"]:
         raise InputError("Give data files or --demo, one of the two.")
     if options["demo"]:
+        refuse_reading_options(options, "the demo is no file")
         return load_demo()
     return load_data(list(options["files"]), truth=options["truth"], **read_options(options))
 
@@ -111,12 +117,15 @@ def parse_methods(specifications: Sequence[str]) -> Wanted:
     return wanted
 
 
-def check_output(path: str | None, inputs: Sequence[str | None] = ()) -> None:
-    """Refuse before the work is done, not after."""
-    if path is None or path == "-":
-        return
-    target = Path(path).expanduser().resolve()
-    if target.is_dir() or not target.parent.is_dir():
-        raise InputError(f"{path} cannot be written. Name a file in a folder that exists.")
-    if any(target == Path(name).expanduser().resolve() for name in inputs if name):
-        raise InputError(f"{path} is also an input, and would be overwritten. Choose another name.")
+def check_outputs(outputs: Sequence[str], inputs: Sequence[str | None]) -> None:
+    """Refuse before the work is done, not after. '-' is stdout."""
+    read = [Path(name).expanduser().resolve() for name in inputs if name]
+    written = [Path(name).expanduser().resolve() for name in outputs]
+    for name, path in zip(outputs, written, strict=True):
+        if written.count(path) > 1:
+            place = "stdout" if name == "-" else name
+            raise InputError(f"Two outputs would go to {place}. Give each a file of its own.")
+        if path.is_dir() or not path.parent.is_dir():
+            raise InputError(f"{name} cannot be written. Name a file in a folder that exists.")
+        if path in read:
+            raise InputError(f"{name} is also an input, and would be lost. Choose another name.")

@@ -9,7 +9,7 @@ import click
 import pandas as pd
 from tqdm import tqdm
 
-from da_core.study.exports import csv_bytes, write_csv
+from da_core.study.exports import csv_bytes, write_file
 
 
 def _printable(text: str) -> str:
@@ -33,12 +33,16 @@ def print_table(table: pd.DataFrame) -> None:
     click.echo()
 
 
-def save_table(table: pd.DataFrame, path: str) -> None:
+def save_bytes(content: bytes, path: str) -> None:
     if path == "-":
-        click.echo(csv_bytes(table), nl=False)
+        click.echo(content, nl=False)
     else:
-        write_csv(table, path)
-        click.echo(f"Wrote {len(table):,} rows to {path}", err=True)
+        write_file(path, content)
+        click.echo(f"Wrote {path}", err=True)
+
+
+def save_table(table: pd.DataFrame, path: str) -> None:
+    save_bytes(csv_bytes(table), path)
 
 
 @contextmanager

@@ -3,11 +3,13 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from zipfile import is_zipfile
 
 import click
 
-from da_core.cli.options import check_output, read_options, reading_options
+from da_core.cli.options import check_outputs, read_options, reading_options
 from da_core.cli.output import print_notes, save_table
+from da_core.errors import InputError
 from da_core.study.study import Study
 
 
@@ -24,7 +26,7 @@ def predict(
     study: str, files: tuple[str, ...], model: str | None, out: str, **options: Any
 ) -> None:
     """Apply a study, as a folder or an exported file, to new rows."""
-    check_output(out, [study, *files])
+    check_outputs([out], [study, *files])
     with TemporaryDirectory(prefix="shiftlab-") as scratch:
         opened = Study.import_from(study, scratch) if Path(study).is_file() else Study.open(study)
         print_notes(f"Warning: {message}" for message in opened.damaged)
@@ -39,6 +41,8 @@ def predict(
 @click.argument("file")
 def export(study: str, file: str) -> None:
     """Write a study as one zip file."""
+    if Path(file).is_file() and not is_zipfile(file):
+        raise InputError(f"{file} exists and is not a zip file. Choose another name.")
     Study.open(study).export_to(file)
     click.echo(f"Wrote {file}", err=True)
 

@@ -9,7 +9,14 @@ import click
 import pandas as pd
 
 from da_core.cli import options as shared
-from da_core.cli.output import print_json, print_notes, print_table, progress_bar, save_table
+from da_core.cli.output import (
+    print_json,
+    print_notes,
+    print_table,
+    progress_bar,
+    save_bytes,
+    save_table,
+)
 from da_core.ensemble.combine import Ensemble
 from da_core.ensemble.shares import NAMED_SHARES, Shares, given_shares
 from da_core.ensemble.voting import RULES
@@ -18,10 +25,8 @@ from da_core.evaluation.scorecard import estimate_caveat
 from da_core.methods.catalog import CATALOG, method_info
 from da_core.report.html import html_report
 from da_core.report.tables import readable_leaderboard, submission_table
-from da_core.study.exports import write_file
 from da_core.study.recipes import DEFAULT_RECIPE, make_requests
 from da_core.study.study import Study
-from da_core.study.training import Step
 
 _SETUP = ("target", "sources", "preprocessing", "labels_per_class", "seed", "folds")
 
@@ -29,6 +34,7 @@ _SETUP = ("target", "sources", "preprocessing", "labels_per_class", "seed", "fol
 def _open_study(options: dict[str, Any]) -> Study:
     setup = shared.given(options, _SETUP)
     if options["study"] and not options["files"] and not options["demo"]:
+        shared.refuse_reading_options(options, "the study's data is already read")
         study = Study.open(options["study"])
         study = study.configure(**setup) if setup else study
     else:
@@ -58,12 +64,10 @@ def _train(study: Study, recipe: str | None, options: dict[str, Any]) -> Ensembl
         given_shares(shares, study.task.classes)
         changes["shares"] = shares
     with progress_bar() as show:
-
-        def report(step: Step) -> None:
-            show(step.fraction, f"{step.position}/{step.total} {step.name}: {step.message}")
-
-        how: dict[str, Any] = {**shared.given(options, ["jobs", "scheduler"]), "progress": report}
-        blend = {"members": []} if recipe is None else vars(study.train(recipe, **how).blend)
+        how: dict[str, Any] = {**shared.given(options, ["jobs", "scheduler"]), "progress": show}
+        blend: dict[str, Any] = {"members": []} if requests else vars(study._results.blend())
+        if recipe is not None:
+            blend = vars(study.train(recipe, **how).blend)
         for request in requests:
             with suppress(NotApplicableError):  # it is listed among the failures
                 study.train_method(request.method, **how, **request.params)
@@ -71,11 +75,16 @@ def _train(study: Study, recipe: str | None, options: dict[str, Any]) -> Ensembl
         return study.ensemble
     trained = {member.key for member in study.members}
     keys = [key for key in [*blend["members"], *(r.key for r in requests)] if key in trained]
-    if not keys:
+    if requests and not keys:
         raise NotApplicableError(f"{requests[0].name}: {study.failures[requests[0].name]}")
     settings: dict[str, Any] = {**blend, **changes, "members": keys}
     study.save_ensemble(study.combine(**settings), "command line")
     return study.ensemble
+
+
+def _has_ensemble(study: Study) -> bool:
+    blend, trained = study._results.state().blend, {member.key for member in study.members}
+    return blend is not None and bool(blend.members) and trained.issuperset(blend.members)
 
 
 def _notes(study: Study) -> list[str]:
@@ -106,14 +115,16 @@ def _notes(study: Study) -> list[str]:
 def run(as_json: bool, **options: Any) -> None:
     """Train a recipe or chosen methods, and label the target."""
     inputs = [*options["files"], options["truth"], options["add_labels"]]
-    for name in ("out", "out_members", "to_label", "report"):
-        shared.check_output(options[name], inputs)
+    outputs = list(shared.given(options, ["out", "out_members", "to_label", "report"]).values())
+    shared.check_outputs(outputs + ["-"] * as_json, inputs)
     study = _open_study(options)
-    recipe = options["recipe"] or (None if options["methods"] else DEFAULT_RECIPE)
+    # A study that is named on its own keeps the ensemble that it already has.
+    is_settled = not options["files"] and not options["demo"] and _has_ensemble(study)
+    recipe = options["recipe"] or (None if options["methods"] or is_settled else DEFAULT_RECIPE)
     early = [*study.dataset.notes, *study.task.notes, *(f"Warning: {d}" for d in study.damaged)]
     print_notes(early)
     ensemble = _train(study, recipe, options)
-    print_notes(_notes(study))
+    print_notes([*_notes(study), *ensemble.warnings])
     if options["out"]:
         table = study.predictions(ensemble, probabilities=not options["no_probabilities"])
         save_table(table, options["out"])
@@ -122,13 +133,13 @@ def run(as_json: bool, **options: Any) -> None:
     if options["to_label"]:
         save_table(study.rows_to_label(20, ensemble), options["to_label"])
     if options["report"]:
-        write_file(options["report"], html_report(study, ensemble).encode())
+        save_bytes(html_report(study, ensemble).encode(), options["report"])
     if as_json:
         members = [member.summary() for member in study.members]
         about = {"target": study.task.target, "sources": study.task.sources}
         outcome = {"members": members, "ensemble": ensemble.summary(), "failures": study.failures}
         print_json(about | outcome | {"notes": early + _notes(study)})
-    elif options["out"] != "-":
+    elif "-" not in outputs:
         if recipe == "paper":
             print_table(submission_table({m.key: m for m in study.members}, ensemble))
         print_table(readable_leaderboard([ensemble, *study.members]))

@@ -129,6 +129,19 @@ def _describe_roles(table: Table, roles: dict[str, int], used: set[int | None]) 
     ]
 
 
+def _file_notes(tables: Sequence[Table]) -> list[str]:
+    """What holds for every file is said once."""
+    texts = [[note.removeprefix(f"{t.origin}: ") for note in t.notes] for t in tables]
+    common = [text for text in texts[0] if len(tables) > 1 and all(text in own for own in texts)]
+    own = [
+        f"{t.origin}: {text}"
+        for t, each in zip(tables, texts, strict=True)
+        for text in each
+        if text not in common
+    ]
+    return [*(f"In every file, {text}" for text in common), *own]
+
+
 def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[str]) -> Dataset:
     all_roles = assign_roles(tables, options)
     pairs = list(zip(tables, all_roles, strict=True))
@@ -164,5 +177,4 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[str]) ->
             f"The files hold {len(dataset.classes):,} classes between them, and the limit is "
             f"{limits.MAX_CLASSES:,}. Check the label column (--label)."
         )
-    file_notes = [note for table in tables for note in table.notes]
-    return replace(dataset, notes=(*file_notes, *notes, *check_dataset(dataset)))
+    return replace(dataset, notes=(*_file_notes(tables), *notes, *check_dataset(dataset)))

@@ -1,6 +1,8 @@
 """Facts about the data that the user should know before trusting a result."""
 
 import itertools
+import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -66,6 +68,15 @@ def _repeated_ids(dataset: Dataset) -> Iterator[str]:
             yield f"Warning: '{domain.name}' repeats the id {listed(dict.fromkeys(repeated), 3)}."
 
 
+def _lookalike_names(dataset: Dataset) -> Iterator[str]:
+    for noun, names in (("domains", dataset.names), ("classes", dataset.classes)):
+        groups = defaultdict(list)
+        for name in names:
+            groups[unicodedata.normalize("NFKC", name).casefold().rstrip(".,;")].append(name)
+        for alike in (group for group in groups.values() if len(group) > 1):
+            yield f"Warning: {listed(alike)} are separate {noun}. If not, spell them alike."
+
+
 def check_dataset(dataset: Dataset) -> list[str]:
-    checks = (_missing_values, _class_coverage, _shared_rows, _repeated_ids)
+    checks = (_missing_values, _class_coverage, _shared_rows, _repeated_ids, _lookalike_names)
     return [note for check in checks for note in check(dataset)]

@@ -83,9 +83,9 @@ class Dataset:
         return sort_classes(np.concatenate(shown))
 
     def domain(self, name: str) -> Domain:
-        for matches in (str.__eq__, lambda one, other: one.casefold() == other.casefold()):
+        for spelling in (str, lambda text: str(text).casefold()):
             for domain in self.domains:
-                if matches(domain.name, name):
+                if spelling(domain.name) == spelling(name):
                     return domain
         raise InputError(
             f"There is no domain named '{name}'. Choose from {listed(self.names, 20)}."

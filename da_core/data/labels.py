@@ -39,7 +39,8 @@ def read_labels(table: Table, column: int | None, options: ReadOptions) -> np.nd
     distinct = set(keys.values()) - blanks - {""}
     labelled = int((cells != "").sum())
     fractions = [key for key in distinct if "." in key and plain_number(key) is not None]
-    is_continuous = len(fractions) > 10 and len(distinct) > labelled / 10
+    is_precise = sum(len(key.partition(".")[2]) > 3 for key in fractions) > 10
+    is_continuous = is_precise or (len(fractions) > 10 and len(distinct) > labelled / 10)
     if is_continuous or len(distinct) > limits.MAX_CLASSES:
         kind = (
             "continuous" if is_continuous else f"past the limit of {limits.MAX_CLASSES:,} classes"

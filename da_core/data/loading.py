@@ -12,7 +12,7 @@ from da_core.data.assemble import assemble, row_ids
 from da_core.data.dataset import Dataset, Schema
 from da_core.data.features import FeatureColumns, build_matrix
 from da_core.data.labels import match_classes, read_labels
-from da_core.data.options import ReadOptions
+from da_core.data.options import ReadOptions, known_options
 from da_core.data.readers.arrays import attach, table_from_matrix
 from da_core.data.readers.dispatch import read_tables
 from da_core.data.readers.frames import table_from_frame
@@ -98,24 +98,24 @@ def read_labels_by_id(data: Any, options: ReadOptions) -> tuple[str, dict[str, s
 
 
 def _with_truth(dataset: Dataset, truth: Any, options: ReadOptions) -> Dataset:
+    """Row numbers serve as ids in every domain, so the truth goes to the one that it fits best."""
     origin, known = read_labels_by_id(truth, options)
-    domains, matched, waiting = [], 0, 0
-    for domain in dataset.domains:
-        found = np.array([row_id in known for row_id in domain.ids]) & ~domain.labelled
-        if len(set(domain.ids[found])) < found.sum():
-            raise InputError(f"'{domain.name}' repeats ids, so {origin} cannot be matched to it.")
-        labels = domain.labels.astype(object)
-        labels[found] = match_classes((known[i] for i in domain.ids[found]), dataset.classes)
-        domains.append(replace(domain, labels=labels.astype(str), hidden=domain.hidden | found))
-        matched += int(found.sum())
-        waiting += int((~domain.labelled).sum())
-    if not matched:
+    masks = [np.array([i in known for i in d.ids]) & ~d.labelled for d in dataset.domains]
+    domain, found = max(zip(dataset.domains, masks, strict=True), key=lambda pair: pair[1].sum())
+    if not found.any():
         raise InputError(
-            f"No id in {origin} ({listed(known, 3)}) belongs to an unlabelled row. Use the ids "
-            "of the target, or its 1-based row numbers if it has no id column."
+            f"No labelled id in {origin} belongs to an unlabelled row. Use the ids of the target, "
+            "or its 1-based row numbers if it has no id column."
         )
-    note = f"{origin} gives the truth for {matched:,} of {counted(waiting, 'unlabelled row')}."
-    return replace(dataset, domains=tuple(domains), notes=(*dataset.notes, note))
+    if len(set(domain.ids[found])) < found.sum():
+        raise InputError(f"'{domain.name}' repeats ids, so {origin} cannot be matched to it.")
+    labels = domain.labels.astype(object)
+    labels[found] = match_classes((known[i] for i in domain.ids[found]), dataset.classes)
+    scored = replace(domain, labels=labels.astype(str), hidden=domain.hidden | found)
+    waiting = counted(int((~domain.labelled).sum()), "unlabelled row")
+    note = f"{origin} gives the truth for {found.sum():,} of {waiting} of '{domain.name}'."
+    domains = tuple(scored if each is domain else each for each in dataset.domains)
+    return replace(dataset, domains=domains, notes=(*dataset.notes, note))
 
 
 def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
@@ -126,7 +126,7 @@ def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
     table of ids and labels, used for scoring only. `options` are those of the command line:
     label, domain, id, ignore, missing, no_label, merge, header, delimiter, decimal, encoding.
     """
-    settings = ReadOptions(**options)
+    settings = ReadOptions(**known_options(ReadOptions, options))
     notes: list[str] = []
     dataset = assemble(to_tables(data, settings, notes), settings, notes)
     if truth is not None:
@@ -172,7 +172,7 @@ def _new_columns(
 
 
 def load_new_rows(data: Any, schema: Schema, **options: Any) -> NewRows:
-    settings = ReadOptions(**options)
+    settings = ReadOptions(**known_options(ReadOptions, options))
     schema = replace(schema, missing=[*schema.missing, *settings.missing])
     notes: list[str] = []
     ids, matrices = [], []

@@ -1,9 +1,11 @@
 """The options that settle what a file leaves ambiguous."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 from da_core.errors import InputError
+from da_core.text import listed
 
 NO_COLUMN = "none"
 
@@ -39,3 +41,12 @@ class ReadOptions:
                 f"The delimiter (--delimiter) is one character, 'tab' or 'space', "
                 f"not '{self.delimiter}'."
             )
+
+
+def known_options(kind: type[Any], options: dict[str, Any], hint: str = "") -> dict[str, Any]:
+    names = [field.name for field in fields(kind)]
+    if unknown := [name for name in options if name not in names]:
+        raise InputError(
+            f"There is no option {listed(unknown)}. Choose from {listed(names, 20)}.{hint}"
+        )
+    return options

@@ -1,5 +1,6 @@
 """The choices that turn a dataset into a task, and the truth that is kept apart from it."""
 
+import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -10,7 +11,7 @@ from da_core.data.folds import assign_folds
 from da_core.data.preprocessing import parse_steps
 from da_core.data.task import Task
 from da_core.errors import InputError
-from da_core.text import counted, listed
+from da_core.text import as_names, counted, listed
 
 MAX_FOLDS = 10
 
@@ -37,10 +38,29 @@ class Truth:
     labels: np.ndarray
 
 
+@dataclass(frozen=True, eq=False)
+class Split:
+    """What the seed decided: a mask of the target rows whose labels are shown, and their folds.
+
+    A study stores it, since NumPy does not promise the same random numbers in every version.
+    """
+
+    shown: np.ndarray
+    folds: np.ndarray
+
+
 def likely_targets(dataset: Dataset) -> list[str]:
     open_ended = [domain.name for domain in dataset.domains if not domain.labelled.all()]
     named = [name for name in open_ended or dataset.names if name.casefold() == "target"]
     return named or open_ended
+
+
+def _whole(value: object, option: str, low: int, high: int) -> int:
+    if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
+        raise InputError(
+            f"--{option} must be a whole number from {low} to {high:,}, not {value!r}."
+        )
+    return int(value)
 
 
 def resolve_setup(dataset: Dataset, setup: Setup) -> Setup:
@@ -52,30 +72,32 @@ def resolve_setup(dataset: Dataset, setup: Setup) -> Setup:
         )
     target = dataset.domain(candidates[0])
     usable = [d.name for d in dataset.domains if d is not target and d.labelled.any()]
-    wanted = usable if setup.sources is None else [dataset.domain(n).name for n in setup.sources]
+    wanted = (
+        usable
+        if setup.sources is None
+        else [dataset.domain(n).name for n in as_names(setup.sources)]
+    )
     if unusable := [name for name in wanted if name not in usable]:
         raise InputError(
             f"{listed(unusable)} cannot be a source: it is the target, or has no labels."
         )
+    if usable and not wanted:
+        raise InputError(f"Keep at least one source (--sources): {listed(usable)}.")
     if not wanted:
         raise InputError(
             f"There is no labelled source beside the target '{target.name}'. Give a file for each "
             "domain, or name the column that holds the domains (--domain)."
         )
-    if setup.labels_per_class is not None and setup.labels_per_class < 0:
-        raise InputError(
-            "The labels to keep for each class (--labels-per-class) must be 0 or more."
-        )
-    if not 2 <= setup.folds <= MAX_FOLDS:
-        raise InputError(f"The number of folds (--folds) must be from 2 to {MAX_FOLDS}.")
-    if not 0 <= setup.seed < 2**32:
-        raise InputError("The seed (--seed) must be from 0 to 4294967295.")
+    kept = setup.labels_per_class
     return replace(
         setup,
         target=target.name,
         sources=[name for name in usable if name in wanted],
-        preprocessing=",".join(parse_steps(setup.preprocessing)),
-        added_labels=dict(sorted(setup.added_labels.items())),
+        preprocessing=",".join(parse_steps(",".join(as_names(setup.preprocessing or "auto")))),
+        labels_per_class=kept if kept is None else _whole(kept, "labels-per-class", 0, 10**9),
+        seed=_whole(setup.seed, "seed", 0, 2**32 - 1),
+        folds=_whole(setup.folds, "folds", 2, MAX_FOLDS),
+        added_labels={str(i): str(label) for i, label in sorted(setup.added_labels.items())},
     )
 
 
@@ -99,6 +121,8 @@ def _notes(task: Task, sources: list[Domain]) -> tuple[str, ...]:
         for source in sources
         if (unused := int((~source.labelled).sum()))
     ]
+    if added := len(task.labelled_target_rows) - len(task.folds):
+        notes.append(f"{counted(added, 'label')} added later will train, but not be scored.")
     split = task.n_source_rows
     for labels, holder in (
         (task.labels[:split], "source"),
@@ -110,13 +134,25 @@ def _notes(task: Task, sources: list[Domain]) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def split_dataset(dataset: Dataset, setup: Setup) -> tuple[Task, Truth | None]:
-    setup = resolve_setup(dataset, setup)
+def draw_split(dataset: Dataset, setup: Setup) -> Split:
     target = dataset.domain(setup.target or "")
-    sources = [dataset.domain(name) for name in setup.sources or ()]
     shown = target.labelled
     if setup.labels_per_class is not None:
         shown = _keep_few_labels(target, setup.labels_per_class, setup.seed)
+    labels = _encode(target.labels[shown], dataset.classes)
+    return Split(shown, assign_folds(labels, setup.folds, setup.seed))
+
+
+def split_dataset(
+    dataset: Dataset, setup: Setup, split: Split | None = None
+) -> tuple[Task, Truth | None]:
+    setup = resolve_setup(dataset, setup)
+    target = dataset.domain(setup.target or "")
+    sources = [dataset.domain(name) for name in setup.sources or ()]
+    split = split or draw_split(dataset, setup)
+    shown = split.shown
+    if unknown := sorted(set(setup.added_labels.values()) - set(dataset.classes)):
+        raise InputError(f"The added label {listed(unknown)} is not a class of this data.")
     added = np.array([row_id in setup.added_labels for row_id in target.ids.tolist()]) & ~shown
     unlabelled = np.flatnonzero(~shown & ~added)
     if not len(unlabelled):
@@ -146,7 +182,7 @@ def split_dataset(dataset: Dataset, setup: Setup) -> tuple[Task, Truth | None]:
         domains=np.repeat(np.arange(len(parts)), [len(rows) for _, rows in parts]),
         ids=np.concatenate([domain.ids[rows] for domain, rows in parts]),
         labels=_encode(names, classes),
-        folds=assign_folds(_encode(target.labels[shown], classes), setup.folds, setup.seed),
+        folds=split.folds,
         preprocessing=setup.preprocessing,
     )
     known = np.flatnonzero((target.hidden | target.labelled)[unlabelled])

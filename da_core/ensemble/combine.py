@@ -51,6 +51,7 @@ class Ensemble(Scorecard):
     members: list[Member]
     blend: Blend
     shares: np.ndarray | None
+    warnings: list[str]
     _combiner: _Combiner
 
     @property
@@ -114,7 +115,12 @@ def combine(blend: Blend, trained: Mapping[str, Member], name: str = "Ensemble")
         return fitted.apply(out_of_fold[own][:, task.folds == fold])
 
     scores = probabilities, stitch(task, predict)
-    return Ensemble(name, *scores, task, pool[0]._truth, members, blend, shares, combiner)
+    lost = len(blend.members) - len(pool)
+    warning = (
+        f"Warning: this ensemble has lost {lost} of its members, so its predictions may differ."
+    )
+    warnings = [warning] * bool(lost)
+    return Ensemble(name, *scores, task, pool[0]._truth, members, blend, shares, warnings, combiner)
 
 
 def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str, float]:

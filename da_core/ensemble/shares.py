@@ -1,6 +1,7 @@
 """Class shares as a prior: rescale each class until the predictions follow the shares."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,19 @@ NAMED_SHARES = ("even", "estimated")
 # Balancing sharpened probabilities brings the predicted counts, not just their sums, into line.
 _SHARPNESS = 4
 _MOST_ROWS = 10_000
+
+
+def plain_shares(shares: Any, classes: Sequence[str]) -> Shares:
+    """As a study stores them, from a name, a mapping, a Series or numbers in class order."""
+    if shares is None or isinstance(shares, str):
+        return shares
+    try:
+        pairs = shares.items() if hasattr(shares, "items") else zip(classes, shares, strict=True)
+        return {str(name): float(share) for name, share in pairs}
+    except (TypeError, ValueError):
+        raise InputError(
+            f"Give one number for each of {listed(classes, 12)} as its share."
+        ) from None
 
 
 def given_shares(shares: Shares, classes: Sequence[str]) -> np.ndarray | None:

@@ -148,6 +148,8 @@ class Method:
         return kernel_bytes(task), 6 * kernel_bytes(task)
 
     def fit(self, task: Task, progress: Callable[[Progress], None] | None = None) -> Self:
+        if not isinstance(task, Task):
+            raise InputError("A method is fitted to a task: fit(Study().load(data).task).")
         for described in parameters_of(type(self)):
             described.check(getattr(self, described.name))
         if self.needs_target_labels and not task.n_folds:
@@ -166,7 +168,13 @@ class Method:
 
     def predict_proba(self, features: np.ndarray) -> np.ndarray:
         """Probabilities over `classes_` for target rows in their original units."""
-        features = np.asarray(features)
+        if not hasattr(self, "model_"):
+            raise InputError("This method is not fitted yet. Call fit(task) first.")
+        if hasattr(features, "columns"):
+            raise InputError("Give a table to Study.predict, which matches its columns by name.")
+        features = np.asarray(features, np.float32)
+        if np.isinf(features).any():
+            raise InputError("The features hold an infinite value. Correct it, or make it NaN.")
         if features.ndim != 2 or features.shape[1] != self.n_features_in_ or not len(features):
             raise InputError(
                 f"Expected rows of {self.n_features_in_} features, but got shape {features.shape}."

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from da_core.plots.style import GREY, colour, figure, literal, symbol
+from da_core.plots.style import GREY, INK, colour, figure, literal, symbol
 from da_core.shift.projection import Projection, class_moves
 from da_core.shift.sample import Sample
 
@@ -41,10 +41,11 @@ def _moves(sample: Sample, coordinates: np.ndarray, options: MapOptions) -> list
         _points(
             ends,
             mode="lines+markers+text",
-            line={"color": colour(label), "width": 3},
+            line={"color": colour(label), "width": 3 if len(options.axes) == 2 else 8},
             marker={"color": colour(label), "size": [5, 13], "line": {"color": GREY, "width": 1}},
             text=["", f"<b>{literal(sample.task.classes[label], 16)}</b>"],
             textposition="top center",
+            textfont={"color": INK, "size": 14},
             hoverinfo="skip",
             showlegend=False,
         )
@@ -85,7 +86,7 @@ def map_figure(
             hoverinfo="text",
         )
 
-    opacity = 0.25 if options.show_moves else 0.65
+    opacity = 0.15 if options.show_moves else 0.65
     traces = []
     # Unlabelled rows go underneath the classes, but the target goes on top of the sources.
     for group in np.roll(np.arange(len(names)), int(options.by_class)):
@@ -93,7 +94,7 @@ def map_figure(
             marker: dict[str, Any] = {"color": shades[group], "symbol": symbol(places[group])}
             traces.append(trace(mask, names[group], marker | {"size": size, "opacity": opacity}))
     is_labelled = shown & np.isin(np.arange(len(shown)), task.labelled_target_rows)
-    if options.mark_labelled and is_labelled.any():
+    if options.mark_labelled and not options.show_moves and is_labelled.any():
         marker = {"color": [shades[group] for group in groups[is_labelled]], "symbol": "diamond"}
         outline = {"size": 2 * size, "line": {"color": "#333", "width": 1.5}}
         traces.append(trace(is_labelled, "labelled target rows", marker | outline))

@@ -12,6 +12,7 @@ from da_core.evaluation import metrics
 from da_core.evaluation.scorecard import Outcome, Scorecard
 from da_core.methods.catalog import BASELINES, method_info
 from da_core.methods.member import Member
+from da_core.study.study import Study
 from da_core.text import counted, percent, percent_range
 
 
@@ -27,6 +28,11 @@ def outcomes_of(model: Scorecard) -> dict[str, Outcome]:
 def accuracy_of(model: Scorecard, on_test: bool) -> float:
     outcome = outcome_of(model, on_test)
     return float("nan") if outcome is None else outcome.accuracy.value
+
+
+def all_models(study: Study) -> list[Scorecard]:
+    ensembles = [replace(e, name=f"Ensemble: {name}") for name, e in study.ensembles.items()]
+    return [*ensembles, *study.members]
 
 
 def leaderboard(models: Sequence[Scorecard], on_test: bool = False) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from da_core.study.results import open_results
 
 # Only these travel: no job, no lock, and nothing that an archive might bring along.
 _STUDY_FILE = re.compile(
-    rf"study\.json|data/{KEY}\.npz|setups/{KEY}/(setup\.json|state\.json|members/{KEY}\.npz)"
+    rf"study\.json|data/{KEY}\.npz|setups/{KEY}/((setup|state)\.json|(split|members/{KEY})\.npz)"
 )
 
 

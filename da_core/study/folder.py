@@ -3,6 +3,7 @@
 study.json                        format, name, current setup
 data/<digest>.npz                 each dataset as it was read
 setups/<key>/setup.json           a dataset's digest and the choices that make it a task
+setups/<key>/split.npz            which target labels are shown, and their folds
 setups/<key>/state.json           members' names, ticks, saved ensembles, failures
 setups/<key>/members/<key>.npz    one member, whole
 """

@@ -8,8 +8,8 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,11 +20,12 @@ from da_core.ensemble.combine import Blend
 from da_core.errors import StudyError
 from da_core.methods.catalog import method_info
 from da_core.methods.member import Request
-from da_core.storage import read_json
+from da_core.storage import read_json, write_json
 from da_core.study.folder import StudyFolder
 from da_core.study.results import Results
 
 WORKER_MODULE = "da_core.study.worker"
+PARENT_VARIABLE = "SHIFTLAB_PARENT"
 JOB_FILE = "job.json"
 PROGRESS_FILE = "progress.json"
 
@@ -41,6 +42,21 @@ class JobStatus:
     message: str = ""
     curve: Sequence[float] = ()
     curve_name: str = ""
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """A queue is no result, so a damaged one counts as empty."""
+    with suppress(StudyError):
+        return read_json(path)
+    return {}
+
+
+@contextmanager
+def editing_job(folder: StudyFolder) -> Iterator[dict[str, Any]]:
+    with folder.locked():
+        job = _read(folder.path / JOB_FILE)
+        yield job
+        write_json(folder.path / JOB_FILE, job)
 
 
 def _worker(job: dict[str, Any]) -> psutil.Process | None:
@@ -61,7 +77,7 @@ def _start_worker(folder: StudyFolder, job: dict[str, Any]) -> None:
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", WORKER_MODULE, str(folder.path)],
         stdin=subprocess.PIPE,
-        env={**os.environ, "PYTHONPATH": paths},
+        env={**os.environ, "PYTHONPATH": paths, PARENT_VARIABLE: str(os.getpid())},
     )
 
     def reap() -> None:
@@ -90,8 +106,13 @@ def submit(
         for request in missing
     ]
     if recipe is not None:
-        entries.append({"setup": results.key, "recipe": recipe[0], "blend": asdict(recipe[1])})
-    with results.folder.editing(results.folder.path / JOB_FILE) as job:
+        current = results.state().blend
+        blends = {
+            "blend": asdict(recipe[1]),
+            "replaces": None if current is None else asdict(current),
+        }
+        entries.append({"setup": results.key, "recipe": recipe[0], **blends})
+    with editing_job(results.folder) as job:
         queue = job.setdefault("queue", [])
         queue += [entry for entry in entries if entry not in queue]
         if queue and _worker(job) is None:
@@ -100,7 +121,7 @@ def submit(
 
 
 def resume(folder: StudyFolder) -> None:
-    with folder.editing(folder.path / JOB_FILE) as job:
+    with editing_job(folder) as job:
         if job.get("queue") and _worker(job) is None:
             _start_worker(folder, job)
 
@@ -115,22 +136,22 @@ def _stop(job: dict[str, Any]) -> None:
 def cancel(folder: StudyFolder) -> None:
     """Stop at once. Finished members are kept, and no file is left half written."""
     try:
-        with folder.editing(folder.path / JOB_FILE) as job:
+        with editing_job(folder) as job:
             _stop(job)
             job.clear()
     except StudyError:
-        _stop(read_json(folder.path / JOB_FILE, {}))
+        _stop(_read(folder.path / JOB_FILE))
         raise
 
 
 def status(folder: StudyFolder) -> JobStatus:
-    job = read_json(folder.path / JOB_FILE, {})
+    job = _read(folder.path / JOB_FILE)
     queue = job.get("queue", [])
     members = [entry for entry in queue if "request" in entry]
     waiting = [entry["name"] for entry in members]
     if _worker(job) is None:
         return JobStatus(waiting=waiting, unfinished=bool(queue), error=job.get("error"))
-    progress = read_json(folder.path / PROGRESS_FILE, {})
+    progress = _read(folder.path / PROGRESS_FILE)
     if not members or progress.get("of") != [job["pid"], members[0]["name"]]:
         progress = {"fraction": 0, "message": "Starting" if members else "Finishing"}
     partly = progress["fraction"] * members[0]["cost"] if members else 0

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from da_core.data.dataset import Dataset
-from da_core.data.setup import Setup, resolve_setup, split_dataset
+from da_core.data.setup import Setup, Split, draw_split, resolve_setup, split_dataset
 from da_core.ensemble.combine import Blend
 from da_core.errors import StudyError
 from da_core.methods.member import Member, with_distinct_names
@@ -17,7 +17,9 @@ from da_core.storage import (
     explaining_read,
     explaining_write,
     read_json,
+    read_section,
     write_json,
+    write_sections,
 )
 from da_core.study import records
 from da_core.study.folder import StudyFolder
@@ -67,18 +69,28 @@ def all_setups(folder: StudyFolder) -> list[SetupRecord]:
     return records
 
 
+def _stored_split(path: Path) -> Split | None:
+    if not (path / "setup.json").exists():
+        return None
+    with explaining_read(path / "split.npz"):
+        return Split(**read_section(path / "split.npz", "split"))
+
+
 class Results:
     def __init__(self, folder: StudyFolder, key: str, dataset: Dataset, setup: Setup) -> None:
         self.folder, self.key, self.dataset, self.setup = folder, key, dataset, setup
         self.path = folder.setup_folder(key)
-        self.task, self.truth = split_dataset(dataset, setup)
+        self._split = _stored_split(self.path) or draw_split(dataset, setup)
+        self.task, self.truth = split_dataset(dataset, setup, self._split)
         self._read: dict[Path, tuple[tuple[int, int], Member | StudyError]] = {}
 
     @classmethod
     def create(cls, folder: StudyFolder, dataset: Dataset, setup: Setup, is_new: bool) -> "Results":
         """Check the setup before anything is written, so that a failure changes nothing."""
         setup = resolve_setup(dataset, setup)
-        stored = {"data": dataset.digest, "setup": asdict(setup)}
+        # Without the defaults, so that a later version can add a setting and keep the keys.
+        chosen = {k: value for k, value in vars(setup).items() if value != vars(Setup())[k]}
+        stored = {"data": dataset.digest, "setup": chosen}
         results = cls(folder, content_key(stored), dataset, setup)
         data_file = folder.dataset_file(dataset.digest)
         with explaining_write(folder.path):
@@ -86,6 +98,7 @@ class Results:
             results.path.mkdir(parents=True, exist_ok=True)
         if is_new or not data_file.exists():
             records.write_dataset(data_file, dataset)
+        write_sections(results.path / "split.npz", split=vars(results._split))
         write_json(results.path / "setup.json", stored)
         return results
 
@@ -108,7 +121,8 @@ class Results:
                         records.read_member(path, self.task, self.truth, self.folder),
                     )
                 except StudyError as error:
-                    found[path] = stamp, error
+                    is_passing = isinstance(error.__cause__, OSError)  # worth trying again
+                    found[path] = (0, 0) if is_passing else stamp, error
         self._read = found
         return [content for _, content in found.values()]
 
@@ -136,6 +150,9 @@ class Results:
         with self.editing() as state, explaining_write(self.path):
             self._member_file(key).unlink(missing_ok=True)
             state.names.pop(key, None)
+            if state.blend is not None:
+                kept = [other for other in state.blend.members if other != key]
+                state.blend = replace(state.blend, members=kept)
 
     def _parse(self, stored: dict[str, Any]) -> State:
         with explaining_read(self.path / "state.json", "Delete it to reset names and ticks."):

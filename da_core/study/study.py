@@ -3,7 +3,8 @@
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -13,20 +14,22 @@ import pandas as pd
 from da_core.data.dataset import Dataset
 from da_core.data.demo import load_demo
 from da_core.data.loading import load_data, load_new_rows
+from da_core.data.options import known_options
 from da_core.data.setup import Setup
 from da_core.data.task import Task
 from da_core.ensemble.combine import Blend, Ensemble, combine
-from da_core.ensemble.shares import Shares
+from da_core.ensemble.shares import plain_shares
 from da_core.errors import InputError, NotApplicableError
+from da_core.methods.catalog import CATALOG
 from da_core.methods.member import Member, Request
 from da_core.parallel import workers
 from da_core.shift.drift import drift_warning
 from da_core.storage import replacing
 from da_core.study import archive, exports, labelling
 from da_core.study.folder import MAX_NAME, StudyFolder, checked_name
-from da_core.study.recipes import DEFAULT_RECIPE, plan_recipe
+from da_core.study.recipes import DEFAULT_RECIPE, RECIPES, plan_recipe
 from da_core.study.results import Results, open_results
-from da_core.study.training import Step, finish_recipe, train_all
+from da_core.study.training import Reporter, finish_recipe, train_all
 from da_core.text import listed
 
 Model = Member | Ensemble
@@ -59,13 +62,15 @@ class Study:
     @classmethod
     def import_from(cls, file: str | Path | IO[bytes], path: str | Path) -> "Study":
         """Unpack an exported study into the new folder `path`."""
-        archive.unpack(file, Path(path).expanduser().resolve())
+        source = Path(file).expanduser() if isinstance(file, str | Path) else file
+        archive.unpack(source, Path(path).expanduser().resolve())
         return cls(path)
 
-    def export_to(self, file: str | Path) -> None:
-        """Write the whole study as one zip file."""
-        with replacing(Path(file).expanduser()) as stream:
-            archive.pack(self._folder, stream)
+    def export_to(self, file: str | Path | IO[bytes]) -> None:
+        """Write the whole study, with every dataset and setup it has had, as one zip file."""
+        is_path = isinstance(file, str | Path)
+        with replacing(Path(str(file)).expanduser()) if is_path else nullcontext(file) as stream:
+            archive.pack(self._folder, stream)  # type: ignore[arg-type]
 
     @property
     def name(self) -> str:
@@ -86,9 +91,15 @@ class Study:
     def task(self) -> Task:
         return self._results.task
 
-    def _use(self, dataset: Dataset, setup: Setup) -> "Study":
+    @property
+    def added_labels(self) -> dict[str, str]:
+        return dict(self._results.setup.added_labels)
+
+    def _use(self, dataset: Dataset, setup: Setup, finds_added_labels: bool) -> "Study":
         if dataset.is_demo and setup.target is not None:
-            dataset = load_demo(setup.target)
+            dataset = load_demo(str(setup.target))
+        if finds_added_labels:
+            setup = labelling.with_earlier_labels(self._folder, dataset, setup)
         is_new = self._opened is None or dataset is not self._opened.dataset
         results = Results.create(self._folder, dataset, setup, is_new)
         self._folder.update(setup=results.key)
@@ -98,16 +109,20 @@ class Study:
     def load(self, data: Any, **setup: Any) -> "Study":
         """Use a dataset, or anything that `load_data` reads.
 
-        `setup` takes target, sources, preprocessing, labels_per_class, seed and folds.
+        `setup` takes target, sources, preprocessing, labels_per_class, seed and folds. Labels that
+        were added to this target before are used again, unless `added_labels={}` is given.
         """
-        return self._use(data if isinstance(data, Dataset) else load_data(data), Setup(**setup))
+        chosen = Setup(**known_options(Setup, setup, " Reading options go to load_data."))
+        dataset = data if isinstance(data, Dataset) else load_data(data)
+        return self._use(dataset, chosen, "added_labels" not in setup)
 
     def configure(self, **changes: Any) -> "Study":
         """Change the setup. Members stay with the setup they were trained under."""
         setup = self._results.setup
-        if changes.get("target", setup.target) != setup.target:
+        if is_new_target := changes.get("target", setup.target) != setup.target:
             setup = replace(setup, sources=None, added_labels={})
-        return self._use(self.dataset, replace(setup, **changes))
+        setup = replace(setup, **known_options(Setup, changes))
+        return self._use(self.dataset, setup, is_new_target and "added_labels" not in changes)
 
     def train(
         self,
@@ -116,13 +131,13 @@ class Study:
         sources: Sequence[str] | None = None,
         jobs: int | None = None,
         scheduler: str | None = None,
-        progress: Callable[[Step], None] | None = None,
+        progress: Reporter | None = None,
     ) -> Ensemble:
         """Train the recipe's missing members, and make its ensemble the current one."""
         requests, blend = plan_recipe(recipe, self.task, sources)
         with workers(jobs, scheduler):
             train_all(self._results, requests, progress)
-        finish_recipe(self._results, recipe, blend)
+        blend = finish_recipe(self._results, recipe, blend, self._results.state().blend)
         return self._combine(blend, recipe)
 
     def train_method(
@@ -131,7 +146,7 @@ class Study:
         *,
         jobs: int | None = None,
         scheduler: str | None = None,
-        progress: Callable[[Step], None] | None = None,
+        progress: Reporter | None = None,
         **params: Any,
     ) -> Member:
         """Train one method of the catalog, unless it is there with these parameters."""
@@ -174,8 +189,10 @@ class Study:
 
     def rename_member(self, member: str | Member, name: str) -> None:
         key, name = self.member(member).key, checked_name(name)
-        if any(other.name == name and other.key != key for other in self.members):
-            raise InputError(f"Another member is named '{name}'. Choose a different name.")
+        if name in (*self._results.state().saved, *(m.name for m in self.members if m.key != key)):
+            raise InputError(
+                f"Another member or an ensemble is named '{name}'. Choose a different name."
+            )
         with self._results.editing() as state:
             state.names[key] = name
 
@@ -194,14 +211,14 @@ class Study:
         *,
         rule: str = "probability-sum",
         suggest: bool = False,
-        shares: Shares = None,
+        shares: Any = None,
         calibrate: bool = False,
     ) -> Ensemble:
         """Vote among members (all by default), or among the few that `suggest` picks from them."""
-        chosen = self.members if members is None else map(self.member, members)
+        wanted = [members] if isinstance(members, str | Member) else members
+        chosen = self.members if wanted is None else map(self.member, wanted)
         keys = list(dict.fromkeys(member.key for member in chosen))
-        if isinstance(shares, Mapping):
-            shares = {str(name): float(share) for name, share in shares.items()}
+        shares = plain_shares(shares, self.task.classes)
         blend = Blend(members=keys, rule=rule, suggest=suggest, shares=shares, calibrate=calibrate)
         return self._combine(blend, "Ensemble")
 
@@ -220,12 +237,16 @@ class Study:
         """Keep it under `name`, and make it the current ensemble."""
         for member in ensemble.members:
             self.member(member)
+        name = checked_name(name)
+        if name in (*RECIPES, *CATALOG, *(member.name for member in self.members)):
+            raise InputError(f"'{name}' names a recipe, a method or a member. Choose another name.")
         with self._results.editing() as state:
-            state.blend = state.saved[checked_name(name)] = ensemble.blend
+            state.blend = state.saved[name] = ensemble.blend
 
     def delete_ensemble(self, name: str) -> None:
         with self._results.editing() as state:
-            state.saved.pop(name, None)
+            if state.saved.pop(name, None) is None:
+                raise InputError(f"There is no saved ensemble '{name}'.")
 
     def lowest_divergence(self) -> Ensemble:
         """The saved ensemble whose predictions are spread most evenly over the classes."""
@@ -258,11 +279,18 @@ class Study:
         **options: Any,
     ) -> pd.DataFrame:
         """Apply a trained model to new rows. Notes and drift warnings are in `attrs["notes"]`."""
-        chosen, rows = self._model(model), load_new_rows(data, self.dataset.schema, **options)
+        chosen = self._model(model)
+        for member in chosen.members if isinstance(chosen, Ensemble) else [chosen]:
+            self.member(member)  # under another setup, the columns may mean something else
+        rows = load_new_rows(data, self.dataset.schema, **options)
         scores = chosen.predict_proba(rows.features)
         table = exports.prediction_table(rows.ids, chosen._task.classes, scores, probabilities)
         warning = drift_warning(chosen._task, rows.features)
-        table.attrs["notes"] = [*rows.notes, *filter(None, [warning])]
+        table.attrs["notes"] = [
+            *rows.notes,
+            *getattr(chosen, "warnings", ()),
+            *filter(None, [warning]),
+        ]
         return table
 
     def rows_to_label(self, count: int = 10, model: str | Model | None = None) -> pd.DataFrame:
@@ -271,4 +299,9 @@ class Study:
 
     def add_labels(self, labels: Any) -> "Study":
         """Label rows by id, from a mapping, a table or a file. They train but are never scored."""
-        return self.configure(added_labels=labelling.merged_labels(self._results, labels))
+        before = self._results.state()
+        self.configure(added_labels=labelling.merged_labels(self._results, labels))
+        with self._results.editing() as state:  # these apply again once the members are retrained
+            state.names, state.saved = before.names | state.names, before.saved | state.saved
+            state.blend = state.blend or before.blend
+        return self

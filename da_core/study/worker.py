@@ -19,7 +19,7 @@ from da_core.methods.member import Request
 from da_core.parallel import workers
 from da_core.storage import write_json
 from da_core.study.folder import StudyFolder
-from da_core.study.jobs import JOB_FILE, PROGRESS_FILE
+from da_core.study.jobs import PARENT_VARIABLE, PROGRESS_FILE, editing_job
 from da_core.study.results import open_results
 from da_core.study.training import explain_failure, finish_recipe, train_one
 
@@ -28,12 +28,16 @@ _REPORT_SECONDS = 0.15
 
 def _end_with_parent() -> None:
     """The parent holds the other end of stdin, so its death, however sudden, ends the read."""
-    os.read(sys.stdin.fileno(), 1)
+    if os.name == "nt":  # there, a blocked read of stdin stalls the loading of libraries
+        with suppress(psutil.Error):
+            psutil.Process(int(os.environ[PARENT_VARIABLE])).wait()
+    else:
+        os.read(sys.stdin.fileno(), 1)
     os._exit(1)
 
 
 def _next_entry(folder: StudyFolder, finished: dict[str, Any] | None) -> dict[str, Any] | None:
-    with folder.editing(folder.path / JOB_FILE) as job:
+    with editing_job(folder) as job:
         if job.get("pid") != os.getpid() and job.get("pid") != os.getppid():
             return None  # cancelled; on Windows the recorded process may be a launcher
         if finished is not None:
@@ -49,7 +53,8 @@ def _run(folder: StudyFolder, entry: dict[str, Any], pid: int, start: float) -> 
     results = open_results(folder, entry["setup"])
     if "recipe" in entry:
         with suppress(NotApplicableError):  # each member's own failure is on record
-            finish_recipe(results, entry["recipe"], Blend(**entry["blend"]))
+            replaces = entry["replaces"] and Blend(**entry["replaces"])
+            finish_recipe(results, entry["recipe"], Blend(**entry["blend"]), replaces)
         return
     reported = 0.0
 
@@ -75,7 +80,7 @@ def main(path: str) -> None:
             while (entry := _next_entry(folder, entry)) is not None:
                 _run(folder, entry, entry.pop("pid"), start)
     except Exception as error:  # the queue stays, so the user can resume
-        with suppress(StudyError), folder.editing(folder.path / JOB_FILE) as job:
+        with suppress(StudyError), editing_job(folder) as job:
             job["error"] = explain_failure(error)
 
 

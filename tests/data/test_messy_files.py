@@ -138,6 +138,16 @@ def test_a_text_column_is_encoded_or_left_out():
     assert has_note(data, "'remark'", "left out")
 
 
+def test_a_row_of_totals_is_not_data(read):
+    data = read(all="domain,a,label\ns,1,x\ns,2,y\nt,3,x\nt,4,\nTotal,10,\n")
+    assert data.names == ["s", "t"]
+    assert has_note(data, "skipped the last row")
+
+
+def test_names_that_look_alike_earn_a_warning(read):
+    assert has_note(read(s=labelled("cat", "cat.", "dog")), "Warning", "'cat', 'cat.'")
+
+
 def test_rows_shared_with_the_target_earn_a_warning(read):
     assert has_note(read(s=labelled("x", "y"), t=labelled("x", "y", "")), "Warning", "inflated")
 

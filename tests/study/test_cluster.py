@@ -31,8 +31,8 @@ def test_a_benchmark_gives_the_same_table(cluster):
 def test_training_gives_the_same_predictions(cluster, kills_a_worker):
     doomed = [next(iter(cluster.workers.values())).pid] * kills_a_worker
 
-    def watch(step):
-        if doomed and step.message.startswith("Screening, 5 of"):
+    def watch(fraction, message):
+        if doomed and "Screening, 5 of" in message:
             psutil.Process(doomed.pop()).kill()
 
     local, remote, before = new_study(), new_study(), cluster.scheduler.n_tasks

@@ -52,8 +52,13 @@ def test_names_are_text_and_never_paths(trained, tmp_path):
     assert (library.path / library.create("../../up")).resolve().parent == library.path
 
 
-def test_a_deleted_member_leaves_its_ensembles(trained):
+def test_a_deleted_member_leaves_its_ensembles_with_a_warning(trained):
     trained.delete_member("pooled")
+    assert (
+        "lost 1 of its members"
+        in trained.predict(trained.task.unlabelled, "quick").attrs["notes"][0]
+    )
+    assert trained.ensemble.warnings == []
     assert [m.method for m in trained.ensembles["quick"].members] == [
         "svm-search",
         "tradaboost",
@@ -95,6 +100,9 @@ def test_added_labels_train_but_are_never_scored():
     scored = study.task.ids[study.task.scored_rows].tolist()
     answers = study.rows_to_label(4).drop(columns="label").merge(truth)
     member = study.add_labels(answers).train_method("target-only")
+    assert study.ensembles == {}
+    study.train_method("pooled")
+    assert list(study.ensembles) == ["quick"]
     assert study.task.ids[member.estimate.rows].tolist() == scored
     assert len(study.task.labelled_target_rows) == len(scored) + 4
     assert set(study.predictions(member).id) == set(truth.id) - set(answers.id)
@@ -121,3 +129,58 @@ def test_predicting_the_own_rows_equals_the_export(study, task_file, recipe):
     assert "drifted" in study.predict(drifted).attrs["notes"][-1]
     with pytest.raises(InputError, match="lacks the column 'f3'"):
         study.predict(own.drop(columns="f3"))
+
+
+def test_added_labels_come_back_with_their_target(study, task_file):
+    study.add_labels({"target-20": "owl"}).load(task_file).add_labels(
+        pd.Series({"target-21": "cat"})
+    )
+    assert study.configure(target="s0", labels_per_class=2).added_labels == {}
+    assert study.configure(target="target").added_labels == {"target-20": "owl", "target-21": "cat"}
+
+
+def test_the_stored_split_outlives_a_change_of_random_numbers(tmp_path, monkeypatch):
+    study = Study(tmp_path / "study").load(blobs(spread=3), target="target", labels_per_class=3)
+    before, generator = study.train_method("pooled").summary(), np.random.default_rng
+    monkeypatch.setattr(np.random, "default_rng", lambda seed: generator(seed + 1))
+    assert Study.open(study.path).member("pooled").summary() == before
+    assert study.configure(seed=0).member("pooled").summary() == before
+
+
+def test_ticks_made_while_a_recipe_trains_stay(trained):
+    before = trained.ensemble.blend
+    set_ticked(trained._results, trained.member("pooled").key, False)
+    training.finish_recipe(trained._results, "quick", before, replaces=before)
+    assert (len(trained.ensemble.members), len(trained.ensembles["quick"].members)) == (3, 4)
+
+
+def test_natural_arguments_are_understood():
+    years = dict(zip((2020, 2021, 2022), blobs().values(), strict=True))
+    study = Study().load(years, target=2022, sources=2021, labels_per_class=np.int64(3))
+    assert (study.task.target, study.task.sources) == ("2022", ("2021",))
+    study.train_method("pooled")
+    assert study.combine("pooled", shares=np.array([2, 1, 1])).shares.tolist() == [0.5, 0.25, 0.25]
+
+
+def test_mistaken_arguments_are_refused_plainly(trained, task_file):
+    member = trained.members[0]
+    for mistake, message in (
+        (lambda: trained.configure(folds=2.5), "whole number"),
+        (lambda: trained.load(task_file, label="label"), "go to load_data"),
+        (lambda: load_data(task_file, lable="label"), "no option 'lable'"),
+        (lambda: member.predict_proba(pd.DataFrame(trained.task.unlabelled)), "Study.predict"),
+        (lambda: member.predict_proba(np.full((1, 6), np.inf)), "infinite"),
+        (lambda: trained.save_ensemble(trained.ensemble, "auto"), "names a recipe"),
+        (lambda: trained.delete_ensemble("typo"), "no saved ensemble"),
+    ):
+        with pytest.raises(InputError, match=message):
+            mistake()
+    with pytest.raises(ZeroDivisionError):
+        trained.train_method("coral", progress=lambda _, message: 1 / ("Fitting" not in message))
+
+
+def test_truth_by_row_number_goes_to_the_target_alone():
+    (x, y), (tx, ty) = blobs()["s0"], blobs()["target"]
+    domains = {"s": (x, [*y[:30], *[None] * 6]), "t": (tx, [*ty[:6], *[None] * 30])}
+    data = load_data(domains, truth=pd.DataFrame({"id": range(1, 37), "label": ty}))
+    assert [domain.hidden.sum() for domain in data.domains] == [0, 30]

@@ -8,11 +8,13 @@ import numpy as np
 
 from da_core.data.numbers import MISSING_MARKERS, looks_numeric
 from da_core.data.roles import is_role_name
-from da_core.data.table import Table, is_blank
+from da_core.data.table import Table, is_blank, is_text
 from da_core.errors import InputError
 from da_core.text import counted
 
 Row = Sequence[str]
+
+_TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,15 @@ def find_layout(origin: str, rows: Sequence[Row], header: bool | None) -> Layout
     return Layout(start + 1, names, True, titles)
 
 
+def _ends_in_totals(table: Table) -> bool:
+    """The last row, and no other, starts with a word such as 'Total', and has no other word."""
+    first, texts = table.columns[0], [column[-1] for column in table.columns[1:] if is_text(column)]
+    is_marked = is_text(first) and first[-1].casefold().rstrip(":") in _TOTALS
+    return is_marked and first[-1] not in first[:-1] and not any(map(_is_word, texts))
+
+
 def tidy(table: Table, layout: Layout) -> Table:
-    """Drop blank rows, repeated headers and empty margins, and note what was skipped."""
+    """Drop blank rows, repeated headers, totals and empty margins, and note what was skipped."""
     blank = np.ones(len(table), bool)
     for column in table.columns:
         if blank.any():
@@ -107,12 +116,15 @@ def tidy(table: Table, layout: Layout) -> Table:
             repeats &= column == name if name else is_blank(column)
     table.keep_rows(~blank & ~repeats)
     if not len(table):
-        raise InputError(f"{table.origin} has a header but no rows. Export it again.")
+        raise InputError(f"{table.origin} has no rows of data. Check that it is the right file.")
     for edge in (-1, 0):
         while len(table.names) > 1 and table.named and not table.names[edge]:
             if not is_blank(table.columns[edge]).all():
                 break
             del table.names[edge], table.columns[edge]
+    if len(table) > 2 and _ends_in_totals(table):
+        table.note(f"skipped the last row, '{table.columns[0][-1]}', as a summary.")
+        table.keep_rows(np.arange(len(table)) < len(table) - 1)
     if layout.titles:
         table.note(f"skipped {counted(layout.titles, 'title row')} above the table.")
     if repeats.any():

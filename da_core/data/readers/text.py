@@ -83,7 +83,7 @@ def _guess_delimiter(content: bytes) -> str:
     if declared := re.match(rb'"?sep=(.)', content):
         return declared[1].decode("latin-1")
 
-    def fit(delimiter: str) -> tuple[bool, bool, float]:
+    def fit(delimiter: str) -> tuple[bool, int, float]:
         try:
             rows = [row for _, row in itertools.islice(_rows(content, delimiter), 30) if any(row)]
         except csv.Error:
@@ -92,7 +92,8 @@ def _guess_delimiter(content: bytes) -> str:
         regular = [row for row in rows if len(row) == width]
         cells = [cell for row in regular for cell in row[:50] if cell]
         numeric = sum(map(looks_numeric, cells)) / max(1, len(cells))
-        return width > 1, len(regular) >= 0.6 * len(rows), round(numeric + 0.049, 1)
+        regularity = (len(regular) >= 0.6 * len(rows)) + (len(regular) == len(rows))
+        return width > 1, regularity, round(numeric + 0.049, 1)
 
     return max(_DELIMITERS, key=fit)
 
