@@ -1,7 +1,8 @@
 import streamlit as st
 
+from da_core.data.demo import load_demo
 from pages.ui import data_setup, data_upload, session
-from pages.ui.widgets import heading
+from pages.ui.widgets import action, heading
 
 heading("Data", "What do I have, and which domain needs labels?")
 left, right = st.columns([3, 2], gap="large")
@@ -21,3 +22,4 @@ elif session.has_data(study):
     data_setup.earlier_setups(results)
 else:
     left.info("This study has no data yet. Upload your files, or load the demo.")
+    left.button("Load the demo", on_click=action(lambda: study.load(load_demo())))

@@ -1,7 +1,7 @@
 """The Compare page's leaderboard, confusion matrices and scores by class."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import streamlit as st
@@ -41,12 +41,20 @@ def scored_on_test(results: Results) -> bool:
     return choice("Scored on", options, "scored on", label_visibility="collapsed") == options[1]
 
 
+def _lead_over_baselines(ranked: list[Scorecard], best: Outcome, gain: float, on_test: bool) -> str:
+    baselines = [m for m in ranked if isinstance(m, Member) and m.family == BASELINES]
+    if np.isnan(gain) or (baseline := tables.outcome_of(baselines[0], on_test)) is None:
+        return "."
+    is_clear = metrics.paired_test(best.right, baseline.right)[2] < 0.05
+    verdict = "a real gain" if is_clear else "which could be chance"
+    return f", {100 * gain:+.1f} points over the best baseline, {verdict}."
+
+
 def header(study: Study, results: Results) -> Comparison:
     left, right = st.columns([3, 1], vertical_alignment="center")
     with right:
         on_test = scored_on_test(results)
-    ensembles = [replace(e, name=f"Ensemble: {name}") for name, e in study.ensembles.items()]
-    models: list[Scorecard] = [*ensembles, *study.members]
+    models = tables.all_models(study)
     board = tables.leaderboard(models, on_test)
     ranked = [models[position] for position in board.index]
     if (outcome := tables.outcome_of(ranked[0], on_test)) is None:
@@ -57,9 +65,9 @@ def header(study: Study, results: Results) -> Comparison:
             f"**{literal(ranked[0].name)}** leads with {percent(score.value)} "
             f"{'test' if on_test else 'estimated'} accuracy ({percent_range(score.interval)})"
         )
-        text += "." if np.isnan(gain) else f", {100 * gain:+.1f} points over the best baseline."
+        text += _lead_over_baselines(ranked, outcome, gain, on_test)
         if hurting:
-            text += f" Adaptation seems to hurt in {counted(hurting, 'model')}."
+            text += f" Below that baseline: {counted(hurting, 'model')}."
         left.markdown(text)
     return Comparison(study, results, {model.name: model for model in ranked}, on_test)
 

@@ -124,6 +124,8 @@ def understanding(dataset: Dataset, shape: tuple[int, ...] | None, key: str) -> 
 
 def details(results: Results) -> None:
     show_notes([*results.dataset.notes, *results.task.notes])
+    if results.setup.labels_per_class is not None or results.setup.added_labels:
+        st.caption("The counts below are those of the files, before labels were hidden or added.")
     understanding(results.dataset, rows.picture_shape(results), "study")
 
 

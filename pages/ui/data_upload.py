@@ -10,7 +10,6 @@ from typing import Any
 import streamlit as st
 
 from da_core.data.dataset import Dataset
-from da_core.data.demo import load_demo
 from da_core.data.loading import load_data, to_tables
 from da_core.data.options import NO_COLUMN, ReadOptions
 from da_core.data.setup import likely_targets
@@ -73,10 +72,7 @@ def pick_files(label: str, key: str, help: str | None = None) -> tuple[list[Any]
 def chooser() -> tuple[list[Any], object]:
     with st.container(border=True):
         picked = pick_files("**Use your own data**", _key("files"), _FORMATS)
-        with st.container(horizontal=True):
-            csv_button("Template", template_table, "shiftlab-template", type="tertiary")
-            load = action(lambda: session.current_study().load(load_demo()))
-            st.button("Load the demo", type="tertiary", icon=":material/123:", on_click=load)
+        csv_button("A template to copy", template_table, "shiftlab-template", type="tertiary")
     return picked
 
 

@@ -64,6 +64,8 @@ def _edit_shares(results: Results, shares: Mapping[str, float], key: str) -> Non
     edited, classes = dict(shares), results.task.classes
     for row, change in st.session_state[key]["edited_rows"].items():
         edited[classes[int(row)]] = float(change.get("Share") or 0)
+    # A new key makes the grid show what the study holds, also if this edit is refused.
+    st.session_state["share edits"] = st.session_state.get("share edits", 0) + 1
     given_shares(edited, classes)
     change_blend(results, shares=edited)
 
@@ -100,13 +102,13 @@ def rule_controls(results: Results) -> None:
             help="Rescales the confidence so that 0.8 is right about 80% of the time.",
         )
     if isinstance(blend.shares, Mapping):
-        key, classes = f"given shares {results.key}", results.task.classes
+        key, classes = f"shares {st.session_state.get('share edits', 0)}", results.task.classes
         with st.expander("Shares, in any unit", expanded=True):
             st.data_editor(
                 pd.DataFrame({"Class": classes, "Share": [blend.shares[c] for c in classes]}),
                 hide_index=True,
                 disabled=["Class"],
-                height=180,
+                height=180 if len(classes) > 4 else "content",
                 key=key,
                 on_change=action(_edit_shares, results, blend.shares, key),
             )

@@ -1,5 +1,6 @@
 """The Ensemble page's readouts."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,7 +21,16 @@ from da_core.text import percent, percent_range
 from pages.ui import session
 from pages.ui.compare_views import clickable_confusion, scored_on_test
 from pages.ui.train_members import ESTIMATE_HELP, TEST_HELP
-from pages.ui.widgets import action, chart, csv_button, literal, table, tell
+from pages.ui.widgets import (
+    action,
+    chart,
+    csv_button,
+    delete_button,
+    literal,
+    show_notes,
+    table,
+    tell,
+)
 
 _DIVERGENCE_HELP = (
     "How unevenly the predictions fall: the sum over classes of the gap between the rows predicted "
@@ -49,7 +59,7 @@ def readouts(ensemble: Ensemble, members: Mapping[str, Member]) -> None:
         st.metric("Divergence", value, delta, "off", help=_DIVERGENCE_HELP, delta_arrow="off")
     st.caption(
         estimate_caveat(ensemble._task)
-        or "The best score of many tries by hand is optimistic. Suggest has no such bias."
+        or "The best score of many tries by hand is optimistic. Suggest is scored on held-out rows."
     )
 
 
@@ -78,9 +88,12 @@ def agreement(study: Study, ensemble: Ensemble) -> None:
 
 
 def _save(study: Study) -> None:
-    name = st.session_state["ensemble name"] or f"Ensemble {len(study.ensembles) + 1}"
+    taken = study.ensembles
+    free = next(name for n in itertools.count(1) if (name := f"Ensemble {n}") not in taken)
+    name = st.session_state["ensemble name"].strip() or free
     study.save_ensemble(study.ensemble, name)
-    tell(f"Saved as '{name}'.")
+    st.session_state["ensemble name"] = ""
+    tell(f"Replaced '{name}'." if name in taken else f"Saved as '{name}'.")
 
 
 def save_and_download(study: Study, ensemble: Ensemble) -> None:
@@ -111,4 +124,5 @@ def saved(study: Study, _: Ensemble) -> None:
         load = action(change_blend, session.results_of(study), **vars(chosen.blend))
         st.button("Tick its members", on_click=load)
         csv_button("CSV", lambda: study.predictions(chosen), chosen.name)
-        st.button("Delete", on_click=action(study.delete_ensemble, chosen.name))
+        delete_button(chosen.name, action(study.delete_ensemble, chosen.name))
+    show_notes(chosen.warnings)

@@ -15,7 +15,6 @@ from da_core.plots.scores import coverage_figure
 from da_core.report.html import html_report
 from da_core.report.snippet import python_snippet
 from da_core.report.tables import outcomes_of
-from da_core.study import archive
 from da_core.study.results import Results
 from da_core.study.study import Model, Study
 from da_core.text import counted, percent, percent_range
@@ -34,16 +33,20 @@ class Export:
     with_probabilities: bool
 
 
-def _study_file(results: Results) -> bytes:
+def _study_file(study: Study) -> bytes:
     stream = io.BytesIO()
-    archive.pack(results.folder, stream)
+    study.export_to(stream)
     return stream.getvalue()
 
 
 def header(study: Study, results: Results) -> Export:
     models: dict[str, Model] = {}
     with suppress(InputError):  # nothing is ticked
-        models["The current ensemble"] = study.ensemble
+        current = study.ensemble
+        same = [
+            f" ({name})" for name, saved in study.ensembles.items() if saved.blend == current.blend
+        ]
+        models["".join(["The current ensemble", *same[:1]])] = current
     models |= {f"Saved ensemble: {name}": saved for name, saved in study.ensembles.items()}
     models |= {f"Member: {member.name}": member for member in study.members}
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -59,7 +62,10 @@ def header(study: Study, results: Results) -> Export:
         text += f" Estimated accuracy: **{score}** (95% interval {interval})."
     if model.test is not None:
         text += f" Test accuracy: **{percent(model.test_accuracy)}**."
+    if added := study.added_labels:
+        text += f" The {counted(len(added), 'row')} that you labelled come as their own CSV."
     st.markdown(text)
+    show_notes(getattr(model, "warnings", ()))
     with st.container(horizontal=True):
         csv_button(
             "Predictions CSV",
@@ -68,12 +74,19 @@ def header(study: Study, results: Results) -> Export:
             type="primary",
         )
         csv_button("All members CSV", study.all_predictions, f"{target}-all-members")
+        if added:
+            own = pd.DataFrame({"id": added.keys(), "label": added.values()})
+            csv_button("Your labels CSV", own.copy, f"{target}-added-labels")
         report = f"{target}-report.html"
         download_button(
             "HTML report", lambda: html_report(study, model).encode(), report, "text/html"
         )
         download_button(
-            "Whole study", lambda: _study_file(results), f"{study.name}.zip", "application/zip"
+            "Whole study",
+            lambda: _study_file(study),
+            f"{study.name}.zip",
+            "application/zip",
+            help="Every dataset and member that this study has had, to import elsewhere.",
         )
     return Export(study, results, model, wanted)
 

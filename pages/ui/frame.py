@@ -7,14 +7,17 @@ import streamlit as st
 
 from da_core.errors import ShiftLabError
 from da_core.files import ASSETS
-from da_core.study.folder import MAX_NAME
+from da_core.study.folder import MAX_NAME, checked_name
 from da_core.text import counted
 from pages.ui import access, job, session
 from pages.ui.server import explain
 from pages.ui.widgets import action, literal, show_messages, synced
 
-# The theme has no setting for the side margins, and a laptop's screen needs the room.
-_STYLE = "<style>.stMainBlockContainer { padding: 2.2rem 2.5rem 3rem }</style>"
+# The theme has no setting for these margins, and a laptop's screen needs the room.
+_STYLE = """<style>
+.stMainBlockContainer { padding: 2.4rem 2.5rem 3rem }
+.stAppHeader { height: 2.3rem; min-height: 2.3rem }
+</style>"""
 
 
 def _create() -> None:
@@ -28,24 +31,38 @@ def _import(key: str) -> None:
         session.switch_to(session.library().add(file))
 
 
+def _rename(key: str) -> None:
+    session.current_study()._folder.update(name=checked_name(st.session_state[key]))
+
+
 def _manage_studies(current: str, name: str) -> None:
-    with st.form("create study", border=False):
+    new, this, imported, delete = st.tabs(["New", "Rename", "Import", "Delete"], width=340)
+    with new, st.form("create study", border=False):
         st.text_input("Name of a new study", key="new study", max_chars=MAX_NAME)
         st.form_submit_button("Create", icon=":material/add:", on_click=action(_create))
+    with this:
+        key = synced("study name", name)
+        st.text_input(
+            "This study's name", key=key, max_chars=MAX_NAME, on_change=action(_rename, key)
+        )
+        if not access.is_shared():
+            st.caption("Its folder, for `--study`:")
+            st.code(str(session.library().path / current), None, wrap_lines=True)
     key = f"import {st.session_state.get('imports', 0)}"
-    st.file_uploader("Import an exported study", "zip", key=key, on_change=action(_import, key))
-    is_sure = st.checkbox(f"Delete {literal(name)} and all its members", key=f"delete {current}")
-    delete = action(session.library().delete, current)
-    st.button("Delete study", icon=":material/delete:", disabled=not is_sure, on_click=delete)
-    if not access.is_shared():
-        st.caption("Its folder, for `--study`:")
-        st.code(str(session.library().path / current), None, wrap_lines=True)
+    imported.file_uploader("An exported study", "zip", key=key, on_change=action(_import, key))
+    with delete:
+        is_sure = st.checkbox(
+            f"Delete {literal(name)} and all its members", key=f"delete {current}"
+        )
+        remove = action(session.library().delete, current)
+        st.button("Delete study", icon=":material/delete:", disabled=not is_sure, on_click=remove)
 
 
 def _sidebar() -> None:
     current, names = session.study_id(), session.library().names()
     titles = list(names.values())
-    shown = {i: name if titles.count(name) == 1 else f"{name} ({i})" for i, name in names.items()}
+    repeats = {i: titles[:place].count(name) for place, (i, name) in enumerate(names.items())}
+    shown = {i: f"({n + 1}) {names[i]}" if n else names[i] for i, n in repeats.items()}
     st.selectbox(
         "Study",
         shown,
@@ -53,9 +70,7 @@ def _sidebar() -> None:
         key=synced("study", current),
         on_change=lambda: session.switch_to(st.session_state["study"]),
     )
-    menu = st.popover(
-        "New, import or delete", width="stretch", key=f"menu {current}", on_change="rerun"
-    )
+    menu = st.popover("Manage studies", width="stretch", key=f"menu {current}", on_change="rerun")
     if menu.open:
         with menu:
             _manage_studies(current, names[current])

@@ -25,12 +25,10 @@ def _queue(
 
 
 def _add_and_train(before: Results, labels: Any) -> None:
-    trained, blend = before.members(), before.blend()
+    trained = before.members()
     after = session.results_of(session.current_study().add_labels(labels))
     if trained:
-        jobs.submit(
-            after, [member.request for member in trained.values()], ("with added labels", blend)
-        )
+        jobs.submit(after, [member.request for member in trained.values()])
     else:
         requests, blend = plan_recipe(DEFAULT_RECIPE, after.task)
         jobs.submit(after, requests, (DEFAULT_RECIPE, blend))
@@ -54,19 +52,28 @@ def _editor(results: Results, queue: pd.DataFrame) -> None:
         urls = rows.picture_urls(task.unlabelled[queue.index], shape, 64)
         shown = queue.assign(picture=urls)[["picture", *queue.columns]]
         config["picture"] = st.column_config.ImageColumn("Picture")
+    else:
+        features = rows.feature_table(results, queue.index + len(task.labels))
+        shown = queue.join(features.set_axis(queue.index))
+    # The draft outlives the editor, which starts afresh when its rows or the open tab change.
+    draft: dict[str, str | None] = st.session_state.setdefault(f"draft labels {results.key}", {})
+    key = f"labels {results.key} {hash(tuple(queue.id))}"
+    if key not in st.session_state:
+        st.session_state["first labels"] = [draft.get(row_id) for row_id in queue.id]
     edited = st.data_editor(
-        shown.assign(label=None),
+        shown.assign(label=pd.Series(st.session_state["first labels"], queue.index, object)),
         hide_index=True,
         placeholder="Click to choose",
         column_config=config,
         disabled=[name for name in shown.columns if name != "label"],
-        key=f"labels {results.key} {hash(tuple(queue.id))}",
+        key=key,
     )
-    labels = dict(zip(edited.id, edited.label, strict=True))
+    draft.update(zip(edited.id, edited.label, strict=True))
+    labels = {row_id: label for row_id, label in draft.items() if isinstance(label, str)}
     st.button(
-        "Add these labels and train again",
+        f"Add {counted(len(labels), 'label')} and train again",
         type="primary",
-        disabled=edited.label.isna().all(),
+        disabled=not labels,
         on_click=action(_add_and_train, results, labels),
     )
 
@@ -91,6 +98,6 @@ def show(results: Results) -> None:
             st.caption(f"{counted(len(results.setup.added_labels), 'label')} added so far.")
     with left:
         if queue is None:
-            st.info("Train a recipe first. Its doubts decide which rows are worth labelling.")
+            st.info("This needs an ensemble to find the doubtful rows. Train or tick some members.")
         else:
             _editor(results, queue)

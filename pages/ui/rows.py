@@ -10,6 +10,7 @@ import streamlit as st
 from PIL import Image
 
 from da_core.plots.pictures import as_pictures, parse_shape
+from da_core.study.folder import MANIFEST
 from da_core.study.results import Results
 from da_core.text import counted
 from pages.ui.widgets import action, synced, table
@@ -27,8 +28,8 @@ def picture_shape(results: Results) -> tuple[int, ...] | None:
 def _set_shape(results: Results, key: str) -> None:
     if text := st.session_state[key].strip():
         parse_shape(text, results.task.features.shape[1])
-    shapes = results.folder.manifest().get("picture_shapes", {})
-    results.folder.update(picture_shapes=shapes | {results.dataset.digest: text})
+    with results.folder.editing(results.folder.path / MANIFEST) as manifest:
+        manifest.setdefault("picture_shapes", {})[results.dataset.digest] = text
 
 
 def shape_input(results: Results) -> None:
@@ -62,6 +63,13 @@ def gallery_html(
     return f'<div style="display:flex;flex-wrap:wrap;gap:4px">{figures}</div>'
 
 
+def feature_table(results: Results, rows: np.ndarray) -> pd.DataFrame:
+    """The first few features. A trailing space keeps their names apart from other columns'."""
+    names = [f"{name} " for name in results.dataset.schema.feature_names[:_FEATURES]]
+    values = pd.DataFrame(results.task.features[rows, :_FEATURES], columns=names)
+    return values.loc[:, ~values.columns.duplicated()]
+
+
 def show_rows(
     results: Results, rows: np.ndarray, what: str, taken_as: list[str] | None = None
 ) -> None:
@@ -79,7 +87,5 @@ def show_rows(
     if taken_as:
         facts["Taken as"] = taken_as[:_MOST_ROWS]
     if shape is None:
-        names = [f"{name} " for name in results.dataset.schema.feature_names[:_FEATURES]]
-        values = pd.DataFrame(task.features[shown, :_FEATURES], columns=names)
-        facts = facts.join(values.loc[:, ~values.columns.duplicated()])
+        facts = facts.join(feature_table(results, shown))
     table(facts, 6)

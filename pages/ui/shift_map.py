@@ -53,6 +53,11 @@ def _options(results: Results, view: str, by_class: bool, most_axes: int) -> Map
     return MapOptions(axes, by_class, domains, classes, marked, st.session_state["moves"])
 
 
+def _colour_for_moves() -> None:
+    if st.session_state["moves"]:  # the lines have the classes' colours
+        st.session_state["map colour"] = "Class"
+
+
 def show(results: Results) -> None:
     sample = sample_of(results.key, results)
     spaces: dict[str, str | Member] = {"Preprocessed": "preprocessed", "Raw": "raw"}
@@ -66,7 +71,13 @@ def show(results: Results) -> None:
         moves = (
             "A line from each class's mean in the sources to its mean in the target (large dot)."
         )
-        st.toggle("Class moves", key="moves", help=moves, persist_state="session")
+        st.toggle(
+            "Class moves",
+            key="moves",
+            help=moves,
+            on_change=_colour_for_moves,
+            persist_state="session",
+        )
         more = st.popover("Filter", icon=":material/tune:")
 
     names = [first] if second == _NOTHING else [first, second]

@@ -103,7 +103,10 @@ def sources(results: Results) -> None:
             literal(ranking.sources[0]),
             counted(ranking.accuracies[0].total, "target label"),
         )
-        st.markdown(f"**{best}** helps most. Each bar is a quick model on one source and {labels}.")
+        st.markdown(
+            f"**{best}** ranks first. Each bar is a quick model on one source and {labels}. "
+            "Where intervals overlap, the order may be chance."
+        )
         scores = [*ranking.accuracies, *filter(None, [ranking.target_only])]
         names = [*ranking.sources, "no source"][: len(scores)]
         intervals = np.array([score.interval for score in scores])

@@ -23,7 +23,7 @@ _MOST_LISTED_SOURCES = 8
 def start_recipe(results: Results, name: str, sources: Sequence[str] | None) -> None:
     requests, blend = plan_recipe(name, results.task, sources)
     if all(request.key in results.members() for request in requests):
-        finish_recipe(results, name, blend)
+        finish_recipe(results, name, blend, results.state().blend)
         tell(_ALREADY)
     else:
         jobs.submit(results, requests, (name, blend))

@@ -3,15 +3,15 @@
 import streamlit as st
 
 from da_core.evaluation.scorecard import estimate_caveat
-from da_core.report.tables import readable_leaderboard
+from da_core.report.tables import all_models, readable_leaderboard
 from da_core.study import jobs
 from da_core.study.folder import MAX_NAME
 from da_core.study.results import Results
 from da_core.study.study import Study
 from pages.ui import session
-from pages.ui.widgets import action, link, literal, show_notes, table
+from pages.ui.widgets import action, delete_button, link, literal, show_notes, table
 
-ESTIMATE_HELP = "On the labelled target rows, each predicted by models that did not see its label."
+ESTIMATE_HELP = "On the labelled target rows, each predicted by models not trained on it."
 TEST_HELP = "On the rows to predict whose truth is known. It is never used to train or to choose."
 
 
@@ -38,7 +38,7 @@ def leaderboard(study: Study, results: Results) -> None:
         link("export", "Export predictions")
     columns = {"Estimated accuracy": ESTIMATE_HELP, "Test accuracy": TEST_HELP}
     config = {name: st.column_config.TextColumn(help=text) for name, text in columns.items()}
-    table(readable_leaderboard(members), 16, column_config=config)
+    table(readable_leaderboard(all_models(study)), 16, column_config=config)
     show_notes(
         [*filter(None, [estimate_caveat(study.task)]), *(n for m in members for n in m.notes)]
     )
@@ -56,4 +56,4 @@ def manage(results: Results) -> None:
         st.button(
             "Rename", on_click=action(lambda: study.rename_member(key, st.session_state[field]))
         )
-        st.button("Delete", icon=":material/delete:", on_click=action(study.delete_member, key))
+        delete_button(members[key].name, action(study.delete_member, key))

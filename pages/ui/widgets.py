@@ -13,7 +13,7 @@ from streamlit.errors import StreamlitAPIException
 from da_core.errors import ShiftLabError
 from da_core.study.exports import csv_bytes
 
-_MARKUP = re.compile(r"[*_$<>\[\]~`\\|&#@]|--|www\.|:\S|~=")
+_MARKUP = re.compile(r"[*$<>\[\]~`\\|&#@]|\b_|_\b|--|www\.|:\S")
 _LIST_MARK = re.compile(r"[-+=]+|\d+[.)]")
 _MESSAGES = "messages"
 CHART_CONFIG = {
@@ -119,6 +119,12 @@ def download_button(
     safe = re.sub(r"\W+", "-", stem).strip("-")[:80] or "shiftlab"
     icon = ":material/download:"
     st.download_button(label, make, f"{safe}.{suffix}", mime, on_click="ignore", icon=icon, **more)
+
+
+def delete_button(name: str, delete: Callable[[], None]) -> None:
+    """Asks first, so that a double click cannot take the next item too."""
+    with st.popover("Delete", icon=":material/delete:", key=f"delete {name}"):
+        st.button(f"Yes, delete {literal(name)}", key=f"confirm {name}", on_click=delete)
 
 
 def link(page: str, label: str) -> None:

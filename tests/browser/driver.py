@@ -128,3 +128,12 @@ def click_first_cell(page):
     page.wait_for_selector(".hovertext")
     page.mouse.down()
     page.mouse.up()
+
+
+def type_first_label(page, label):
+    """The editor is a canvas, so its cells are reached by the keyboard."""
+    page.get_by_test_id("stDataFrame").first.click(position={"x": 40, "y": 52})
+    for key in ("ArrowRight", "ArrowRight", "ArrowRight", "Enter"):
+        page.wait_for_timeout(200)
+        page.keyboard.press(key)
+    page.get_by_role("option", name=label).click()

@@ -99,6 +99,22 @@ def test_odd_names_two_tabs_and_a_restart(context, page, home):
         expect(page.get_by_text("2 of 7 ticked")).to_be_visible()
 
 
+def test_a_typed_label_outlasts_a_change_of_tab_and_retrains(page, home):
+    study = Study(home / "studies" / "own").load(one_table(spread=3)[0])
+    study.train_method("pooled")
+    wanted = study.rows_to_label(1).id.iloc[0]
+    with Server(home) as server:
+        page.goto(f"{server.url}/train")
+        open_tab(page, "Label more rows")
+        driver.type_first_label(page, "owl")
+        expect(page.get_by_role("button", name="Add 1 label")).to_be_enabled()
+        open_tab(page, "Recipes")
+        open_tab(page, "Label more rows")
+        press(page, "Add 1 label")
+        wait_until(lambda: Study.open(study.path).added_labels == {wanted: "owl"})
+        wait_until(lambda: Study.open(study.path).members)
+
+
 def test_a_wrong_upload_then_the_office_caltech_files(page, server, home, office_caltech):
     page.goto(f"{server.url}/data")
     uploader = page.get_by_test_id("stMain").locator("input[type=file]").first
@@ -120,7 +136,7 @@ def test_visitors_of_a_shared_server_see_only_their_own_studies(browser, page, h
         page.goto(server.url)
         expect(page.get_by_text("Use your own data")).to_be_visible()
         expect(page.get_by_placeholder("Or a path")).to_have_count(0)
-        press(page, "New, import or delete")
+        press(page, "Manage studies")
         page.get_by_label("Name of a new study").fill("Mine alone")
         press(page, "Create")
         expect(page.get_by_text("This study has no data yet")).to_be_visible()
