@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from da_core.data.preprocessing import resolve_steps, scaling_variants
+import numpy as np
+
+from da_core.data.preprocessing import WIDE, resolve_steps, scaling_variants
 from da_core.data.task import Task
 from da_core.ensemble.combine import Blend
 from da_core.errors import InputError
@@ -15,6 +17,7 @@ from da_core.text import listed
 Wanted = list[tuple[str, dict[str, Any]]]
 
 DEFAULT_RECIPE = "auto"
+_SAME_MIX = 0.08
 _BASELINES = [name for name, info in CATALOG.items() if info.family == BASELINES]
 
 
@@ -32,11 +35,21 @@ def _fixed(*methods: str) -> Callable[[Task], Wanted]:
     return lambda _: [(method, {}) for method in methods]
 
 
+def _class_mix_gap(task: Task) -> float:
+    """The largest share of a source's rows that would have to change class to match the mean."""
+    counts = np.zeros((len(task.sources), len(task.classes)))
+    np.add.at(counts, (task.domains[: task.n_source_rows], task.labels[: task.n_source_rows]), 1)
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    return float(np.abs(shares - shares.mean(axis=0)).sum(axis=1).max() / 2)
+
+
 def _auto_members(task: Task) -> Wanted:
     own = resolve_steps(task.preprocessing, task.features)
     others = scaling_variants(task.features)[1:] if task.preprocessing == "auto" else []
-    centred = [*own, "centre-per-domain", *["unit"] * ("unit" in own)]
-    variants = [None, *(",".join(steps) for steps in (*others, centred) if steps != own)]
+    # With few features, a domain's mean mostly reflects its mix of classes, where that varies.
+    if task.features.shape[1] >= WIDE or _class_mix_gap(task) < _SAME_MIX:
+        others.append([*own, "centre-per-domain", *["unit"] * ("unit" in own)])
+    variants = [None, *(",".join(steps) for steps in others if steps != own)]
     methods = "gaussian-em", "graph-smoothing"
     refined = [(method, {"preprocessing": steps}) for steps in variants for method in methods]
     # The baselines vote too, and take over when the held-out labels favour them.

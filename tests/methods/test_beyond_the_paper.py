@@ -11,6 +11,7 @@ from da_core.methods import kernels
 from da_core.methods.linear import Coral, SubspaceAlignment
 from da_core.methods.ridge import priors
 from da_core.methods.view import view_of
+from da_core.study.recipes import plan_recipe
 from tests.reference import training_rows
 from tests.shifted import accuracy, blobs, split
 
@@ -111,3 +112,13 @@ def test_auto_keeps_up_with_the_best_baseline_despite_bad_sources(damage):
         scores.append([m.test_accuracy for m in (study.train("auto"), *study.members[:3])])
     auto, *baselines = np.mean(scores, axis=0)
     assert auto > max(baselines) - 0.01
+
+
+def test_auto_does_not_centre_narrow_domains_whose_class_mix_varies():
+    def centres(domains):
+        requests = plan_recipe("auto", split(domains)[0])[0]
+        return any("centre" in request.params.get("preprocessing", "") for request in requests)
+
+    x, y = blobs()["s0"]
+    assert centres(blobs())
+    assert not centres(blobs() | {"s0": (x[y > 0], y[y > 0])})
