@@ -1,5 +1,5 @@
 from pages.ui import compare_views, member_insides, session
-from pages.ui.widgets import heading, tabs
+from pages.ui.widgets import heading, show_tabs
 
 heading("Compare", "Which model is better, and where?")
 study, results = session.study_with_data()
@@ -12,6 +12,4 @@ views = {
     "By class": compare_views.by_class,
     "Inside a member": member_insides.show,
 }
-name, tab = tabs("compare tab", *views)
-with tab:
-    views[name](comparison)
+show_tabs("compare tab", views, comparison)

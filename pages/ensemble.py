@@ -2,7 +2,7 @@ import streamlit as st
 
 from da_core.ensemble.combine import combine
 from pages.ui import ensemble_ticks, ensemble_views, session
-from pages.ui.widgets import heading, tabs
+from pages.ui.widgets import heading, show_tabs
 
 heading("Ensemble", "What should I combine?")
 study, results = session.study_with_data()
@@ -29,6 +29,4 @@ views = {
 if ensemble is not None:
     with right:
         ensemble_views.save_and_download(study, ensemble)
-        name, tab = tabs("ensemble tab", *views)
-        with tab:
-            views[name](study, ensemble)
+        show_tabs("ensemble tab", views, study, ensemble)

@@ -1,5 +1,5 @@
 from pages.ui import export_views, session
-from pages.ui.widgets import heading, tabs
+from pages.ui.widgets import heading, show_tabs
 
 heading("Export", "What do I take away?")
 study, results = session.study_with_data()
@@ -12,6 +12,4 @@ views = {
     "Label a new file": export_views.new_rows,
     "Reproduce it": export_views.reproduce,
 }
-name, tab = tabs("export tab", *views)
-with tab:
-    views[name](export)
+show_tabs("export tab", views, export)

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from pages.ui import session, shift_map, shift_measures
-from pages.ui.widgets import heading, tabs
+from pages.ui.widgets import heading, show_tabs
 
 heading("Shift", "How do my domains differ?")
 _, results = session.study_with_data()
@@ -13,6 +13,4 @@ views = {
     "Classes and features": shift_measures.classes_and_features,
     "Which sources help": shift_measures.sources,
 }
-name, tab = tabs("shift tab", *views)
-with tab:
-    views[name](results)
+show_tabs("shift tab", views, results)

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from pages.ui import job, labelling, session, train_forms, train_members
-from pages.ui.widgets import heading, tabs
+from pages.ui.widgets import heading, show_tabs
 
 heading("Train", "What should it learn, and how is it going?")
 study, results = session.study_with_data()
@@ -12,9 +12,7 @@ views = {
     "Label more rows": labelling.show,
     "Rename or delete": train_members.manage,
 }
-name, tab = tabs("train tab", *views)
-with tab:
-    views[name](results)
+show_tabs("train tab", views, results)
 with st.container():
     job.panel(results.folder)
 train_members.leaderboard(study, results)

@@ -63,7 +63,7 @@ def heat_map(
         "zmax": high,
         "colorscale": DIVERGING if low < 0 else SEQUENTIAL,
         "showscale": not is_written,
-        "colorbar": {"thickness": 10, "tickformat": number_format},
+        "colorbar": {"thickness": 10, "tickformat": ".0%" if "%" in number_format else "~g"},
         "xgap": 2 * is_written,
         "ygap": 2 * is_written,
         "hoverinfo": "skip",
@@ -114,7 +114,7 @@ def confusion_figure(
         classes,
         number_format="+" * is_difference + (".0%" if values.dtype.kind == "f" else "d"),
         limits=(-top * is_difference, top),
-        titles=("True class", "Predicted"),
+        titles=("Truth", "Predicted"),
         height=height if len(classes) <= 20 else 620,
         clickable=True,
     )

@@ -79,6 +79,7 @@ def map_figure(
             coordinates[mask],
             name=name,
             marker=marker,
+            **({"unselected": {"marker": {"opacity": 0.35}}} if is_flat else {}),
             customdata=sample.rows[mask].tolist(),
             hovertext=[
                 f"{domain_names[d]} · {class_names[c]} · id {literal(i)}" for d, c, i in facts

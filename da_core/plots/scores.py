@@ -118,7 +118,7 @@ def class_share_figure(
     }
     yaxis = {"tickformat": ".0%", "title": "Share of the predictions"}
     return figure(
-        [bars, expected], 280, xaxis=named_axis(classes, 14), yaxis=yaxis, showlegend=True
+        [bars, expected], 280, xaxis=named_axis(classes, 14, 33), yaxis=yaxis, showlegend=True
     )
 
 

@@ -22,6 +22,12 @@ def _tick(results: Results, member_key: str, widget: str) -> None:
     set_ticked(results, member_key, st.session_state[widget])
 
 
+def _badge(points: float) -> str:
+    return (
+        f":{'blue' if points > 0 else 'orange'}-badge[{points:+g}]" if points else ":gray-badge[±0]"
+    )
+
+
 def checkboxes(results: Results, members: Mapping[str, Member], ensemble: Ensemble | None) -> None:
     ticked = [member.key for member in ensemble.members] if ensemble else []
     effects = tick_effects(ensemble, members) if ensemble else {}
@@ -48,8 +54,8 @@ def checkboxes(results: Results, members: Mapping[str, Member], ensemble: Ensemb
                 label = literal(member.name)
                 if member.estimated_accuracy is not None:
                     label += f" :gray[{percent(member.estimated_accuracy)}]"
-                if change := round(100 * effects.get(member.key, 0), 1):
-                    label += f" :{'blue' if change > 0 else 'orange'}-badge[{change:+g}]"
+                if member.key in effects:
+                    label += f" {_badge(round(100 * effects[member.key], 1))}"
                 key = synced(f"tick {member.key}", member.key in ticked)
                 st.checkbox(label, key=key, on_change=action(_tick, results, member.key, key))
 

@@ -1,7 +1,7 @@
 """Small building blocks, and the rules that keep users' text as text."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -38,11 +38,12 @@ def heading(title: str, question: str) -> None:
         st.caption(question)
 
 
-def tabs(key: str, *names: str) -> tuple[str, Any]:
-    """The open tab's name and container. The others are not computed."""
-    containers = st.tabs(names, key=key, on_change="rerun")
-    opened = [pair for pair in zip(names, containers, strict=True) if pair[1].open]
-    return opened[0] if opened else (names[0], containers[0])
+def show_tabs(key: str, views: Mapping[str, Callable[..., None]], *arguments: Any) -> None:
+    """Only the open tab's view is computed."""
+    containers = st.tabs(list(views), key=key, on_change="rerun")
+    position = next((i for i, container in enumerate(containers) if container.open), 0)
+    with containers[position]:
+        list(views.values())[position](*arguments)
 
 
 def choice(label: str, options: Sequence[str], key: str, **more: Any) -> str:

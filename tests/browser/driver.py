@@ -1,5 +1,6 @@
 """A dashboard server on loopback and a Chromium to use it, for tests and benchmarks."""
 
+import math
 import os
 import shutil
 import socket
@@ -111,14 +112,15 @@ def metric(page, label):
     return page.get_by_test_id("stMetric").filter(has_text=label).get_by_test_id("stMetricValue")
 
 
-def lasso(page):
+def lasso(page, radius=0.15):
     box = page.locator(".nsewdrag").first.bounding_box()
-    corners = [(0.35, 0.3), (0.65, 0.3), (0.65, 0.7), (0.35, 0.7), (0.35, 0.32)]
+    turns = [turn * math.tau / 12 for turn in range(12)]
+    corners = [(0.5 + radius * math.cos(t), 0.5 + 1.5 * radius * math.sin(t)) for t in turns]
     points = [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in corners]
     page.mouse.move(*points[0])
     page.mouse.down()
     for point in points[1:]:
-        page.mouse.move(*point, steps=3)
+        page.mouse.move(*point)
     page.mouse.up()
 
 
