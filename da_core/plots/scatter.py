@@ -114,5 +114,7 @@ def map_figure(
         }
         for letter, axis in zip("xyz", options.axes, strict=False)
     }
-    layout: dict[str, Any] = axes | {"dragmode": "lasso"} if is_flat else {"scene": axes}
+    # Margins that already hold the titles and legend spare plotly a second drawing of every point.
+    flat = {"dragmode": "lasso", "margin": {"l": 44, "r": 8, "t": 48, "b": 44}}
+    layout: dict[str, Any] = axes | flat if is_flat else {"scene": axes}
     return figure(traces, options.height, showlegend=len(names) <= _MOST_IN_LEGEND, **layout)

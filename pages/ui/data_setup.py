@@ -93,7 +93,7 @@ def _domain_pictures(dataset: Dataset, shape: tuple[int, ...]) -> None:
         if len(first):
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 st.text(domain.name, width=70)
-                st.html(rows.gallery_html(domain.features[first], shape, [""] * len(first), 36))
+                st.html(rows.gallery_html(domain.features[first], shape, [""] * len(first), 32))
 
 
 def understanding(dataset: Dataset, shape: tuple[int, ...] | None, key: str) -> None:
