@@ -11,6 +11,7 @@ from os import environ
 
 from da_core.errors import InputError
 from da_core.files import APP_FOLDER
+from da_core.preloading import preload
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _FIRST_PORT = 8501
@@ -49,5 +50,6 @@ def serve(host: str, port: int | None, allowed_hosts: Sequence[str], open_browse
         flags += [f"--server.allowedHosts={name}" for name in allowed_hosts or ["*"]]
     if open_browser:
         threading.Thread(target=_open_when_ready, args=(host, port), daemon=True).start()
+    preload("streamlit.web.cli")
     sys.argv = ["streamlit", "run", str(APP_FOLDER / "app.py"), *flags]
     runpy.run_module("streamlit", run_name="__main__")

@@ -17,6 +17,7 @@ from da_core.errors import NotApplicableError, StudyError
 from da_core.methods.base import Progress
 from da_core.methods.member import Request
 from da_core.parallel import workers
+from da_core.preloading import preload
 from da_core.storage import write_json
 from da_core.study.folder import StudyFolder
 from da_core.study.jobs import PARENT_VARIABLE, PROGRESS_FILE, editing_job
@@ -85,7 +86,8 @@ def main(path: str) -> None:
 
 
 if __name__ == "__main__":
-    # The dashboard's clicks come first.
+    preload("sklearn.svm")
+    # From here on, the dashboard's clicks come first.
     with suppress(psutil.Error):
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
     main(sys.argv[1])

@@ -14,7 +14,8 @@ from da_core.text import counted
 from pages.ui import session
 from pages.ui.widgets import action, chart, literal
 
-_BUSY_SECONDS, _IDLE_SECONDS = 0.4, 3.0
+# Each poll redraws in the browser, which on a laptop takes its time from the training.
+_BUSY_SECONDS, _PROGRESS_SECONDS, _IDLE_SECONDS = 0.5, 1.0, 3.0
 
 
 def _time_left(status: jobs.JobStatus) -> str:
@@ -61,7 +62,7 @@ def sidebar_status(study: Study) -> None:
     watch()
 
 
-@st.fragment(run_every=_BUSY_SECONDS)
+@st.fragment(run_every=_PROGRESS_SECONDS)
 def _progress(folder: StudyFolder) -> None:
     status = jobs.status(folder)
     left, right = st.columns([3, 2], gap="medium")

@@ -3,17 +3,17 @@
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib import import_module
 
 import streamlit as st
 
 from da_core.errors import ShiftLabError
+from da_core.preloading import preload
 
 
 @asynccontextmanager
 async def warm_up(_: object) -> AsyncIterator[None]:
     """Load the libraries while the browser is still loading its own."""
-    threading.Thread(target=import_module, args=["pages.ui.frame"], daemon=True).start()
+    threading.Thread(target=preload, args=["pages.ui.frame"], daemon=True).start()
     yield
 
 
