@@ -40,7 +40,7 @@ class _Part:
 
 def row_ids(table: Table, roles: dict[str, int]) -> np.ndarray:
     """The user's ids, or else 1-based row numbers."""
-    return as_text(table.columns[roles["id"]] if "id" in roles else np.arange(1, len(table) + 1))
+    return as_text(table.columns[roles["id"]] if "id" in roles else range(1, len(table) + 1))
 
 
 def _split_by_domain(table: Table, roles: dict[str, int], whole: _Part) -> list[_Part]:

@@ -15,7 +15,7 @@ from da_core.errors import InputError
 from da_core.text import counted, listed
 
 MAX_LEVELS = 50
-_BLOCK = 64
+_BLOCK = 32
 
 
 @dataclass

@@ -14,8 +14,6 @@ MISSING_MARKERS = frozenset(
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _SPACES = " '’\u00a0\u202f"
 _NUMBER_LIKE = re.compile(rf"[+\-−]?[.,]?\d[\d.,{_SPACES}]*([eE][+-]?\d+)?%?|[+-]?inf", re.I)
-_MARK = re.compile(r"[.,]")
-_MAYBE_THOUSANDS = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def looks_numeric(cell: str) -> bool:
@@ -27,10 +25,10 @@ def guess_decimal(origin: str, cells: Iterable[tuple[int, str]], delimiter: str)
     votes = {",": 0, ".": 0}
     doubtful: dict[str, tuple[int, str]] = {}
     for line, cell in cells:
-        marks = _MARK.findall(cell)
+        marks = re.findall(r"[.,]", cell)
         if not marks or not looks_numeric(cell):
             continue
-        if _MAYBE_THOUSANDS.fullmatch(cell):
+        if re.fullmatch(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}", cell):
             doubtful.setdefault(marks[0], (line, cell))
         elif marks.count(marks[-1]) == 1:
             votes[marks[-1]] += 1
@@ -51,8 +49,6 @@ def parse_numbers(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the text column's values, and a mask of cells that are neither number nor missing."""
     codes, uniques = pd.factorize(column)
-    if decimal == "." and not missing and all(map(re.compile(_PLAIN).fullmatch, uniques)):
-        return uniques.astype(float)[codes], np.zeros(len(column), bool)
     text = pd.Series(uniques, dtype=object).str.strip()
     blank = text.str.casefold().isin(MISSING_MARKERS | {mark.casefold() for mark in missing})
     text = text.str.replace("−", "-")

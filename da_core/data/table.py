@@ -85,8 +85,6 @@ def cell_text(value: object) -> str:
 
 
 def as_text(values: Iterable[object]) -> np.ndarray:
-    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "iu":
-        return values.astype(str).astype(object)
     texts = [value.strip() if type(value) is str else cell_text(value) for value in values]
     return np.array(texts, dtype=object)
 

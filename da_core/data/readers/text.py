@@ -108,12 +108,9 @@ def _read_regular(
     def read(types: dict[str, pa.DataType]) -> pa.Table:
         return arrow_csv.read_csv(
             pa.BufferReader(pa.py_buffer(content)[start:]),
-            arrow_csv.ReadOptions(column_names=keys, block_size=6 * 2**20),
+            arrow_csv.ReadOptions(column_names=keys, block_size=2**23),
             arrow_csv.ParseOptions(
-                delimiter=delimiter,
-                quote_char='"' if has_quotes else False,
-                newlines_in_values=has_quotes,
-                ignore_empty_lines=False,
+                delimiter=delimiter, newlines_in_values=has_quotes, ignore_empty_lines=False
             ),
             arrow_csv.ConvertOptions(
                 column_types=types,
