@@ -74,6 +74,10 @@ def _run(folder: StudyFolder, entry: dict[str, Any], pid: int, start: float) -> 
 def main(path: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    preload("sklearn.svm")
+    # From here on, the dashboard's clicks come first.
+    with suppress(psutil.Error):
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
     folder, start, entry = StudyFolder(Path(path)), time.monotonic(), None
     try:
         folder.remove_stale_partials()
@@ -86,8 +90,4 @@ def main(path: str) -> None:
 
 
 if __name__ == "__main__":
-    preload("sklearn.svm")
-    # From here on, the dashboard's clicks come first.
-    with suppress(psutil.Error):
-        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
     main(sys.argv[1])
