@@ -3,7 +3,7 @@
 import streamlit as st
 from streamlit import runtime
 
-from pages.ui import access, server
+from pages.ui.shared import access, server
 
 PAGES = ("data", "shift", "train", "compare", "ensemble", "export")
 
@@ -13,7 +13,7 @@ def start() -> None:
 
 
 def main() -> None:
-    from pages.ui import frame  # slow to import, so the server does that in the background
+    from pages.ui.shared import frame  # slow to import, so the server does that in the background
 
     # No icons: Streamlit would fetch a page's icon from the web, as its favicon.
     pages = [st.Page(f"pages/{name}.py", title=name.title(), url_path=name) for name in PAGES]

@@ -1,8 +1,18 @@
 """Errors whose message is written for the user, and shown without a traceback."""
 
+from da_core.wording import worded
+
 
 class ShiftLabError(Exception):
     """Base of every error that ShiftLab raises on purpose."""
+
+    @property
+    def text(self) -> str:
+        """The message with its options still marked, for storing."""
+        return super().__str__()
+
+    def __str__(self) -> str:
+        return worded(self.text)
 
 
 class InputError(ShiftLabError, ValueError):

@@ -43,13 +43,13 @@ def _connect(scheduler: str) -> Any:
         from distributed import Client
     except ImportError:
         raise InputError(
-            "--scheduler needs Dask. Install it with: pip install 'dask[distributed]'"
+            "⟦scheduler⟧ needs Dask. Install it with: pip install 'dask[distributed]'"
         ) from None
     try:
         return Client(scheduler, timeout=10)
     except (OSError, ValueError):
         raise InputError(
-            f"No Dask scheduler answers at {scheduler}. Check the address (--scheduler)."
+            f"No Dask scheduler answers at {scheduler}. Check the address (⟦scheduler⟧)."
         ) from None
 
 
@@ -57,7 +57,7 @@ def _connect(scheduler: str) -> Any:
 def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
     """Run the tasks started inside on `jobs` threads, or on the cluster at `scheduler`."""
     if jobs is not None and jobs < 1 and jobs != -1:
-        raise InputError("The number of jobs (--jobs) must be 1 or more, or -1 for all cores.")
+        raise InputError("The number of jobs (⟦jobs⟧) must be 1 or more, or -1 for all cores.")
     if jobs is None and scheduler is None:
         yield
         return

@@ -17,8 +17,23 @@ from da_core.errors import ShiftLabError, StudyError
 
 Value = TypeVar("Value")
 
+Stamp = tuple[int, int, int] | None
+
 PARTIAL_SUFFIX = ".partial"
-_ARRAY = "$array"
+_ARRAY, _TEXTS = "$array", "$texts"
+
+
+class WriteError(StudyError):
+    """The disk refused, and the files are not at fault."""
+
+
+def stamp_of(path: Path) -> Stamp:
+    """Changes whenever the file does. None if there is no such file."""
+    try:
+        facts = path.stat()
+    except OSError:
+        return None
+    return facts.st_mtime_ns, facts.st_size, facts.st_ino
 
 
 def content_key(value: object) -> str:
@@ -35,7 +50,7 @@ def explaining_write(path: Path) -> Iterator[None]:
             fix = "Free some disk space and try again."
         elif error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
             fix = "Make its folder writable, or use another."
-        raise StudyError(f"{path} cannot be written: {error.strerror}. {fix}") from None
+        raise WriteError(f"{path} cannot be written: {error.strerror}. {fix}") from None
 
 
 @contextmanager
@@ -90,6 +105,8 @@ def read_json(path: Path, default: dict[str, Any] | None = None) -> dict[str, An
 
 
 def _pack(value: Any, arrays: dict[str, Any]) -> Any:
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return {_TEXTS: value.tolist()}
     if isinstance(value, np.ndarray):
         arrays[name := f"array{len(arrays)}"] = value
         return {_ARRAY: name}
@@ -103,6 +120,8 @@ def _pack(value: Any, arrays: dict[str, Any]) -> Any:
 
 def _unpack(value: Any, arrays: Mapping[str, np.ndarray]) -> Any:
     if isinstance(value, dict):
+        if _TEXTS in value:
+            return np.array(value[_TEXTS], object)
         if _ARRAY in value:
             return arrays[value[_ARRAY]]
         return {key: _unpack(item, arrays) for key, item in value["items"]}

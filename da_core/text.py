@@ -1,5 +1,6 @@
 """Small helpers for the wording of messages."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -27,3 +28,14 @@ def as_names(names: object) -> list[str]:
     """One name or several, as a list of text."""
     is_several = isinstance(names, Iterable) and not isinstance(names, str)
     return [str(name) for name in (names if is_several else [names])]  # type: ignore[attr-defined]
+
+
+def natural_order(names: Iterable[str]) -> tuple[str, ...]:
+    """Numbers by value, then the other names alphabetically, with 'c2' before 'c10'."""
+
+    def order(name: str) -> tuple[int, float, str, str]:
+        if re.fullmatch(r"[+-]?\d+(\.\d+)?", name):
+            return 0, float(name), "", name
+        return 1, 0.0, re.sub(r"\d+", lambda run: run[0].zfill(20), name.casefold()), name
+
+    return tuple(sorted({str(name) for name in names}, key=order))

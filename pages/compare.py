@@ -1,15 +1,14 @@
-from pages.ui import compare_views, member_insides, session
-from pages.ui.widgets import heading, show_tabs
+from pages.ui.compare import insides, views
+from pages.ui.shared import session
+from pages.ui.shared.widgets import heading, show_tabs
 
 heading("Compare", "Which model is better, and where?")
-study, results = session.study_with_data()
-session.trained_members(results)
-comparison = compare_views.header(study, results)
+comparison = views.header(session.study_with_members())
 
-views = {
-    "Leaderboard": compare_views.leaderboard,
-    "Confusion matrices": compare_views.confusion,
-    "By class": compare_views.by_class,
-    "Inside a member": member_insides.show,
+tabs = {
+    "Leaderboard": views.leaderboard,
+    "Confusion matrices": views.confusion,
+    "By class": views.by_class,
+    "Inside a member": insides.show,
 }
-show_tabs("compare tab", views, comparison)
+show_tabs("compare tab", tabs, comparison)

@@ -1,25 +1,25 @@
 import streamlit as st
 
 from da_core.data.demo import load_demo
-from pages.ui import data_setup, data_upload, session
-from pages.ui.widgets import action, heading
+from pages.ui.data import setup, upload
+from pages.ui.shared import session
+from pages.ui.shared.widgets import action, heading
 
 heading("Data", "What do I have, and which domain needs labels?")
+study = session.current_study()
 left, right = st.columns([3, 2], gap="large")
 with right:
-    files, signature = data_upload.chooser()
-study = session.current_study()
+    has_files = upload.chooser()
 
-if files:
+if has_files:
     with left:
-        reading = data_upload.staged_controls(files, signature)
-    data_upload.staged_details(reading)
-elif session.has_data(study):
-    results = session.results_of(study)
+        reading = upload.staged_controls(study)
+    upload.staged_details(reading)
+elif study.has_data:
     with left:
-        data_setup.controls(study, results)
-    data_setup.details(results)
-    data_setup.earlier_setups(results)
+        setup.controls(study)
+    setup.details(study)
+    setup.other_setups(study)
 else:
     left.info("This study has no data yet. Upload your files, or load the demo.")
     left.button("Load the demo", on_click=action(lambda: study.load(load_demo())))

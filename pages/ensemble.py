@@ -1,13 +1,15 @@
 import streamlit as st
 
-from da_core.ensemble.combine import combine
-from pages.ui import ensemble_ticks, ensemble_views, session
-from pages.ui.widgets import heading, show_tabs
+from pages.ui.ensemble import ticks, views
+from pages.ui.shared import session
+from pages.ui.shared.findings import show_state
+from pages.ui.shared.widgets import heading, show_tabs
 
 heading("Ensemble", "What should I combine?")
-study, results = session.study_with_data()
-members = session.trained_members(results)
-ensemble = combine(results.blend(), members)
+study = session.study_with_members()
+members, ensemble = {member.key: member for member in study.members}, study.ticks.ensemble
+with st.container():
+    show_state(study)
 
 left, right = st.columns([2, 3], gap="medium")
 with right:
@@ -15,18 +17,20 @@ with right:
         if ensemble is None:
             st.info("No member is ticked. Tick some, or press **Suggest**.")
         else:
-            ensemble_views.readouts(ensemble, members)
-    ensemble_ticks.rule_controls(results)
+            views.readouts(ensemble, members)
+    ticks.rule_controls(study)
 with left:
-    ensemble_ticks.checkboxes(results, members, ensemble)
+    ticks.checkboxes(study, members, ensemble)
 
-views = {
-    "Predicted shares": ensemble_views.class_shares,
-    "Confusion matrix": ensemble_views.confusion,
-    "Agreement": ensemble_views.agreement,
-    "Saved ensembles": ensemble_views.saved,
+tabs = {
+    "Predicted shares": views.class_shares,
+    "Confusion matrix": views.confusion,
+    "Agreement": views.agreement,
+    "Saved ensembles": views.saved,
 }
-if ensemble is not None:
-    with right:
-        ensemble_views.save_and_download(study, ensemble)
-        show_tabs("ensemble tab", views, study, ensemble)
+with right:
+    if ensemble is None:
+        views.saved(study)
+    else:
+        views.save_and_download(study)
+        show_tabs("ensemble tab", tabs, study, ensemble)

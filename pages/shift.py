@@ -1,16 +1,17 @@
 import streamlit as st
 
-from pages.ui import session, shift_map, shift_measures
-from pages.ui.widgets import heading, show_tabs
+from pages.ui.shared import session
+from pages.ui.shared.widgets import heading, show_tabs
+from pages.ui.shift import measures, rows_map
 
 heading("Shift", "How do my domains differ?")
-_, results = session.study_with_data()
-st.markdown(shift_measures.answer(results))
+study = session.study_with_data()
+st.markdown(measures.answer(study))
 
 views = {
-    "Map": shift_map.show,
-    "Distances": shift_measures.distances,
-    "Classes and features": shift_measures.classes_and_features,
-    "Which sources help": shift_measures.sources,
+    "Map": rows_map.show,
+    "Distances": measures.distances,
+    "Classes and features": measures.classes_and_features,
+    "Which sources help": measures.sources,
 }
-show_tabs("shift tab", views, results)
+show_tabs("shift tab", views, study)

@@ -1,18 +1,19 @@
 import streamlit as st
 
-from pages.ui import job, labelling, session, train_forms, train_members
-from pages.ui.widgets import heading, show_tabs
+from pages.ui.shared import job, session
+from pages.ui.shared.widgets import heading, show_tabs
+from pages.ui.train import forms, labelling, members
 
 heading("Train", "What should it learn, and how is it going?")
-study, results = session.study_with_data()
+study = session.study_with_data()
 
 views = {
-    "Recipes": train_forms.recipes,
-    "Your own choice": train_forms.own_choice,
+    "Recipes": forms.recipes,
+    "Your own choice": forms.own_choice,
     "Label more rows": labelling.show,
-    "Rename or delete": train_members.manage,
+    "Rename or delete": members.manage,
 }
-show_tabs("train tab", views, results)
+show_tabs("train tab", views, study)
 with st.container():
-    job.panel(results.folder)
-train_members.leaderboard(study, results)
+    job.panel(study)
+members.leaderboard(study)

@@ -42,7 +42,13 @@ SIGNATURES = {
     "Study.predict": "data, model=None, *, probabilities=True, **options",
     "Study.rows_to_label": "count=10, model=None",
     "Study.add_labels": "labels",
+    "Study.remove_labels": "ids",
+    "Study.retrain": f"*, {HOW}",
+    "Study.rename": "name",
+    "Study.return_to": "setup_id",
+    "Study.ensembles_with": "member",
 }
+LATER_KEYWORDS = {"Study.add_labels": "new_classes"}
 READING = (
     "label domain id ignore missing no-label merge header no-header delimiter decimal encoding"
 )
@@ -56,6 +62,9 @@ FLAGS = {
     "no-probabilities out-members to-label report",
     "predict": f"{READING} model out no-probabilities",
     "benchmark": f"{READING} {TRAINING} demo truth draws draws-file suite",
+    "labels": "add set remove discard-aside new-classes out",
+    "retrain": "jobs scheduler",
+    "manage": "name setup rename-member delete-member tick save-ensemble replace delete-ensemble",
     "methods": "",
     "export": "",
     "import": "",
@@ -93,6 +102,7 @@ def test_a_signature(name):
     owner, _, method = name.partition(".")
     found = getattr(getattr(da_core, owner), method) if method else getattr(da_core, owner)
     parameters = [p for p in inspect.signature(found).parameters.values() if p.name != "self"]
+    parameters = [p for p in parameters if p.name not in LATER_KEYWORDS.get(name, "").split()]
     bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
     assert str(bare) == f"({SIGNATURES[name]})"
 
@@ -105,6 +115,9 @@ def test_the_attributes(trained):
             trained,
             "name path dataset task added_labels members failures damaged ensemble ensembles",
         ),
+        (trained, "findings labels needs_retraining other_setups"),
+        (trained.members[0], "out_of_date"),
+        (trained.ensemble, "out_of_date lacking"),
         (trained.task, "classes sources target unlabelled"),
         (trained.dataset, "names classes notes class_counts summary"),
         (trained.members[0], f"{scores} method params family notes seconds history estimator"),

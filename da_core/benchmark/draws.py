@@ -10,11 +10,11 @@ import numpy as np
 from da_core.data.dataset import Dataset
 from da_core.data.demo import load_demo
 from da_core.data.loading import to_tables
-from da_core.data.options import ReadOptions
 from da_core.data.setup import Setup, Truth, split_dataset
-from da_core.data.table import as_text, name_key
 from da_core.data.task import Task
 from da_core.errors import InputError
+from da_core.readers.options import ReadOptions
+from da_core.readers.table import as_text, name_key
 from da_core.text import listed
 
 
@@ -95,6 +95,6 @@ def read_draws(
     if not draws:
         raise InputError(
             f"No line of {table.origin} fits the domains {listed(dataset.names)}. Check the files "
-            "and the suite (--suite)."
+            "and the suite (⟦suite⟧)."
         )
     return draws

@@ -21,7 +21,7 @@ from da_core.evaluation.metrics import calibration_error
 from da_core.evaluation.scorecard import Scorecard
 from da_core.methods.base import quiet_solvers
 from da_core.methods.catalog import method_info
-from da_core.methods.member import Member, train_member, with_distinct_names
+from da_core.methods.member import Member, train, with_distinct_names
 from da_core.parallel import run_tasks, workers
 from da_core.storage import content_key, explaining_write, read_json, write_json
 from da_core.study.recipes import DEFAULT_RECIPE, Wanted, make_requests, plan_recipe
@@ -71,14 +71,16 @@ def _run_draw(plan: _Plan, draw: Draw) -> list[dict[str, Any]]:
     if truth is None:
         raise InputError(
             f"'{draw.target}' has no labels left to score against. Keep fewer of them "
-            "(--labels-per-class), or choose another target (--target)."
+            "(⟦labels_per_class⟧), or choose another target (⟦target⟧)."
         )
-    requests, blend = plan_recipe(plan.recipe, task)
-    members: dict[str, Member] = {}
-    for request in {r.key: r for r in requests + make_requests(task, plan.extra, None)}.values():
+    recipe = plan_recipe(plan.recipe, task)
+    blend, members = recipe.blend or Blend(), dict[str, Member]()
+    for key, request in (recipe.requests | make_requests(task, plan.extra, None)).items():
         with suppress(NotApplicableError):
             # Only the scores are needed, and the fitted models of a recipe add up.
-            members[request.key] = replace(train_member(task, truth, request), _load_state=dict)
+            members[key] = Member.of(
+                replace(train(task, key, request), load_model=None), task, truth
+            )
     members = with_distinct_names(members.values(), {})
     ensembles = [combine(b, members, n) for n, b in _variants(plan.recipe, blend, members).items()]
     rows = [_scores(ensemble, "ensemble") for ensemble in ensembles if ensemble is not None]
@@ -124,7 +126,7 @@ def run_benchmark(
     """
     dataset = data if isinstance(data, Dataset) else load_data(data)
     if draws is not None and draws < 1:
-        raise InputError("The number of draws (--draws) must be 1 or more.")
+        raise InputError("The number of draws (⟦draws⟧) must be 1 or more.")
     scorable = [domain.name for domain in dataset.domains if domain.labelled.any()]
     names = [dataset.domain(name).name for name in as_names(targets or scorable)]
     if draws_file is None:
@@ -135,7 +137,7 @@ def run_benchmark(
     else:
         chosen = [d for d in read_draws(draws_file, dataset, suite, draws) if d.target in names]
     if not chosen:
-        raise InputError("There is no draw for those targets. Check --target.")
+        raise InputError("There is no draw for those targets. Check ⟦target⟧.")
     extra = [(method, {}) if isinstance(method, str) else method for method in methods]
     checked = [[name, method_info(name).checked(params)] for name, params in extra]
     keys = [

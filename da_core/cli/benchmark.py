@@ -10,7 +10,7 @@ import pandas as pd
 from da_core.benchmark.runs import run_benchmark
 from da_core.benchmark.summary import markdown
 from da_core.cli import options as shared
-from da_core.cli.output import print_json, print_notes, progress_bar, save_table
+from da_core.cli.output import print_findings, print_json, progress_bar, save_table
 from da_core.study.exports import write_file
 
 _PASSED_ON = (
@@ -36,7 +36,7 @@ _PASSED_ON = (
 def benchmark(out: str, as_json: bool, **options: Any) -> None:
     """Score a recipe over targets and repeated label draws. Run it again to resume."""
     dataset, folder = shared.load_dataset(options), Path(out)
-    print_notes(dataset.notes)
+    print_findings(dataset.findings)
     with progress_bar() as show:
         summary = run_benchmark(
             dataset,

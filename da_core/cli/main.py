@@ -1,5 +1,6 @@
 """The entry point: subcommands, and errors as one plain message."""
 
+import contextvars
 import os
 import sys
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ import click
 
 from da_core.cli.dashboard import serve
 from da_core.errors import ShiftLabError
+from da_core.wording import front_end
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -16,6 +18,9 @@ _MODULES = {
     "inspect": "reading",
     "run": "training",
     "methods": "training",
+    "labels": "editing",
+    "retrain": "training",
+    "manage": "editing",
     "predict": "sharing",
     "export": "sharing",
     "import": "sharing",
@@ -64,6 +69,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a console may not have a user's characters
             stream.reconfigure(errors="backslashreplace")
+    return contextvars.copy_context().run(_run, arguments)
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    front_end.set("shell")
     try:
         return int(shiftlab.main(arguments, "shiftlab", standalone_mode=False) or 0)
     except click.ClickException as error:

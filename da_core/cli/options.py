@@ -10,8 +10,8 @@ import click
 from da_core.data.dataset import Dataset
 from da_core.data.demo import load_demo
 from da_core.data.loading import load_data
-from da_core.data.options import ReadOptions
 from da_core.errors import InputError
+from da_core.readers.options import ReadOptions
 from da_core.study.recipes import RECIPES, Wanted
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -58,6 +58,10 @@ data_options = _together(
     click.option("--truth", metavar="FILE", help="Ids and true labels, for scoring only."),
     reading_options,
 )
+worker_options = _together(
+    click.option("--jobs", type=int, help="Cores to use. Default: all."),
+    click.option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask cluster."),
+)
 training_options = _together(
     list_option("--sources", help="The source domains. Default: all others."),
     click.option("--recipe", type=click.Choice(list(RECIPES)), help="Default: auto."),
@@ -76,8 +80,10 @@ training_options = _together(
     ),
     click.option("--preprocessing", metavar="STEPS", help="For example sqrt,unit. Default: auto."),
     click.option("--seed", type=int, help="Fixes the label draw and the folds. Default: 0."),
-    click.option("--jobs", type=int, help="Cores to use. Default: all."),
-    click.option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask cluster."),
+    worker_options,
+)
+new_classes_option = list_option(
+    "--new-classes", help="New classes to accept though they are spelt nearly like known ones."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 

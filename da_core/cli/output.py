@@ -9,6 +9,7 @@ import click
 import pandas as pd
 from tqdm import tqdm
 
+from da_core.findings import Finding
 from da_core.study.exports import csv_bytes, write_file
 
 
@@ -16,9 +17,9 @@ def _printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def print_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        click.echo(_printable(note if note.startswith("Warning") else f"Note: {note}"), err=True)
+def print_findings(findings: Iterable[Finding]) -> None:
+    for finding in dict.fromkeys(findings):
+        click.echo(_printable(f"{finding.severity.title()}: {finding.message}"), err=True)
 
 
 def print_json(value: object) -> None:

@@ -8,8 +8,9 @@ from zipfile import is_zipfile
 import click
 
 from da_core.cli.options import check_outputs, read_options, reading_options
-from da_core.cli.output import print_notes, save_table
+from da_core.cli.output import print_findings, save_table
 from da_core.errors import InputError
+from da_core.findings import warning
 from da_core.study.study import Study
 
 
@@ -29,10 +30,10 @@ def predict(
     check_outputs([out], [study, *files])
     with TemporaryDirectory(prefix="shiftlab-") as scratch:
         opened = Study.import_from(study, scratch) if Path(study).is_file() else Study.open(study)
-        print_notes(f"Warning: {message}" for message in opened.damaged)
+        print_findings(warning("damaged", message) for message in opened.damaged)
         probabilities = not options["no_probabilities"]
         table = opened.predict(files, model, probabilities=probabilities, **read_options(options))
-    print_notes(table.attrs["notes"])
+    print_findings(table.attrs["findings"])
     save_table(table, out)
 
 

@@ -1,7 +1,6 @@
-"""`shiftlab run` and `shiftlab methods`."""
+"""`shiftlab run`, `shiftlab retrain` and `shiftlab methods`."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -10,22 +9,23 @@ import pandas as pd
 
 from da_core.cli import options as shared
 from da_core.cli.output import (
+    print_findings,
     print_json,
-    print_notes,
     print_table,
     progress_bar,
     save_bytes,
     save_table,
 )
 from da_core.ensemble.combine import Ensemble
-from da_core.ensemble.shares import NAMED_SHARES, Shares, given_shares
+from da_core.ensemble.shares import NAMED_SHARES, Shares
 from da_core.ensemble.voting import RULES
-from da_core.errors import InputError, NotApplicableError
+from da_core.errors import InputError
 from da_core.evaluation.scorecard import estimate_caveat
+from da_core.findings import Finding, note
 from da_core.methods.catalog import CATALOG, method_info
 from da_core.report.html import html_report
-from da_core.report.tables import readable_leaderboard, submission_table
-from da_core.study.recipes import DEFAULT_RECIPE, make_requests
+from da_core.report.tables import all_models, readable_leaderboard, submission_table
+from da_core.study.recipes import DEFAULT_RECIPE
 from da_core.study.study import Study
 
 _SETUP = ("target", "sources", "preprocessing", "labels_per_class", "seed", "folds")
@@ -45,7 +45,9 @@ def _open_study(options: dict[str, Any]) -> Study:
                 TemporaryDirectory(prefix="shiftlab-")
             )
         study = Study(folder).load(dataset, **setup)
-    return study.add_labels(options["add_labels"]) if options["add_labels"] else study
+    if options["add_labels"]:
+        study.add_labels(options["add_labels"], new_classes=options["new_classes"] or ())
+    return study
 
 
 def _parse_shares(text: str | None) -> Shares:
@@ -58,39 +60,19 @@ def _parse_shares(text: str | None) -> Shares:
 
 
 def _train(study: Study, recipe: str | None, options: dict[str, Any]) -> Ensemble:
-    requests = make_requests(study.task, shared.parse_methods(options["methods"]), None)
     changes = shared.given(options, ["rule", "suggest", "calibrate"])
     if (shares := _parse_shares(options["shares"])) is not None:
-        given_shares(shares, study.task.classes)
         changes["shares"] = shares
+    methods = shared.parse_methods(options["methods"])
     with progress_bar() as show:
-        how: dict[str, Any] = {**shared.given(options, ["jobs", "scheduler"]), "progress": show}
-        blend: dict[str, Any] = {"members": []} if requests else vars(study._results.blend())
-        if recipe is not None:
-            blend = vars(study.train(recipe, **how).blend)
-        for request in requests:
-            with suppress(NotApplicableError):  # it is listed among the failures
-                study.train_method(request.method, **how, **request.params)
-    if not requests and not changes:
-        return study.ensemble
-    trained = {member.key for member in study.members}
-    keys = [key for key in [*blend["members"], *(r.key for r in requests)] if key in trained]
-    if requests and not keys:
-        raise NotApplicableError(f"{requests[0].name}: {study.failures[requests[0].name]}")
-    settings: dict[str, Any] = {**blend, **changes, "members": keys}
-    study.save_ensemble(study.combine(**settings), "command line")
-    return study.ensemble
+        how = shared.given(options, ["jobs", "scheduler"])
+        return study.train_ensemble("command line", recipe, methods, changes, progress=show, **how)
 
 
-def _has_ensemble(study: Study) -> bool:
-    blend, trained = study._results.state().blend, {member.key for member in study.members}
-    return blend is not None and bool(blend.members) and trained.issuperset(blend.members)
-
-
-def _notes(study: Study) -> list[str]:
-    notes = [note for member in study.members for note in member.notes]
-    notes += [f"Warning: {name} was not trained. {why}" for name, why in study.failures.items()]
-    return list(dict.fromkeys([*notes, *filter(None, [estimate_caveat(study.task)])]))
+def _findings(study: Study) -> list[Finding]:
+    texts = [text for member in study.members for text in member.notes]
+    texts += filter(None, [estimate_caveat(study.task)])
+    return list(dict.fromkeys([*study.findings, *(note("training", text) for text in texts)]))
 
 
 @click.command()
@@ -99,6 +81,7 @@ def _notes(study: Study) -> list[str]:
 @shared.training_options
 @click.option("--folds", type=int, help="The most folds for the estimate, 2 to 10. Default: 5.")
 @click.option("--add-labels", metavar="FILE", help="Ids and labels of rows that you picked.")
+@shared.new_classes_option
 @click.option(
     "--rule", type=click.Choice(list(RULES)), help="Another voting rule than the recipe's."
 )
@@ -118,13 +101,15 @@ def run(as_json: bool, **options: Any) -> None:
     outputs = list(shared.given(options, ["out", "out_members", "to_label", "report"]).values())
     shared.check_outputs(outputs + ["-"] * as_json, inputs)
     study = _open_study(options)
-    # A study that is named on its own keeps the ensemble that it already has.
-    is_settled = not options["files"] and not options["demo"] and _has_ensemble(study)
+    # A study that is named on its own, or only given more labels, keeps the ensemble that it has.
+    has_files = options["files"] or options["demo"]
+    is_settled = study.ticks.are_chosen and (not has_files or options["add_labels"])
     recipe = options["recipe"] or (None if options["methods"] or is_settled else DEFAULT_RECIPE)
-    early = [*study.dataset.notes, *study.task.notes, *(f"Warning: {d}" for d in study.damaged)]
-    print_notes(early)
+    early = [finding for finding in study.findings_for(None) if finding.kind != "not-trained"]
+    print_findings(early)
     ensemble = _train(study, recipe, options)
-    print_notes([*_notes(study), *ensemble.warnings])
+    findings = list(dict.fromkeys([*early, *_findings(study)]))
+    print_findings(findings[len(set(early)) :])
     if options["out"]:
         table = study.predictions(ensemble, probabilities=not options["no_probabilities"])
         save_table(table, options["out"])
@@ -138,12 +123,27 @@ def run(as_json: bool, **options: Any) -> None:
         members = [member.summary() for member in study.members]
         about = {"target": study.task.target, "sources": study.task.sources}
         outcome = {"members": members, "ensemble": ensemble.summary(), "failures": study.failures}
-        print_json(about | outcome | {"notes": early + _notes(study)})
+        known = {"notes": list(map(str, findings)), "findings": [f.summary() for f in findings]}
+        print_json(about | outcome | known)
     elif "-" not in outputs:
         if recipe == "paper":
-            print_table(submission_table({m.key: m for m in study.members}, ensemble))
+            print_table(submission_table(study.members, ensemble))
         print_table(readable_leaderboard([ensemble, *study.members]))
         print_table(pd.DataFrame({f"Ensemble ({ensemble.rule})": ensemble.summary()["members"]}))
+
+
+@click.command()
+@click.argument("folder", metavar="STUDY")
+@shared.worker_options
+def retrain(folder: str, **options: Any) -> None:
+    """Bring every member and saved ensemble up to date with the labels."""
+    study = Study.open(folder)
+    with progress_bar() as show:
+        study.retrain(progress=show, **options)
+    print_findings(study.findings)
+    if not study.members:
+        raise InputError(f"{folder} has no member yet. Train some: shiftlab run --study {folder}")
+    print_table(readable_leaderboard(all_models(study)))
 
 
 @click.command()

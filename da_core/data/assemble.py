@@ -8,14 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from da_core.data import labels as label_rules
-from da_core.data import limits
 from da_core.data.checks import check_dataset
 from da_core.data.dataset import Dataset, Domain
 from da_core.data.features import FeatureColumns, build_matrix, infer_schema
-from da_core.data.options import ReadOptions
 from da_core.data.roles import assign_roles, feature_columns
-from da_core.data.table import Table, as_text, name_key
 from da_core.errors import InputError
+from da_core.findings import Finding, note
+from da_core.readers import limits
+from da_core.readers.options import ReadOptions
+from da_core.readers.table import Table, as_text, is_text, name_key
 from da_core.text import listed
 
 _PART_SUFFIX = re.compile(r"(^|[ _.-]+)(train(ing)?|test|(un)?labell?ed)$", re.I)
@@ -32,6 +33,7 @@ class _Part:
     has_own_ids: bool
     labels: np.ndarray
     is_truth: bool
+    columns: dict[str, np.ndarray]
 
     @property
     def shows_labels(self) -> bool:
@@ -56,24 +58,29 @@ def _split_by_domain(table: Table, roles: dict[str, int], whole: _Part) -> list[
         raise InputError(
             f"{table.origin}: the domain column '{table.names[roles['domain']]}' has "
             f"{len(distinct):,} different values, and the limit is {limits.MAX_DOMAINS}. "
-            "Name the column that holds the domains (--domain)."
+            "Name the column that holds the domains (⟦domain⟧)."
         )
     found = [np.flatnonzero(names == name) for name in distinct]
     # A domain's rows usually stand together, and a slice spares copying them.
     masks = [slice(r[0], r[-1] + 1) if r[-1] - r[0] < len(r) else r for r in found]
     return [
         replace(
-            whole, domain=name, features=whole.features[m], ids=whole.ids[m], labels=whole.labels[m]
+            whole,
+            domain=name,
+            features=whole.features[m],
+            ids=whole.ids[m],
+            labels=whole.labels[m],
+            columns={title: cells[m] for title, cells in whole.columns.items()},
         )
         for name, m in zip(distinct, masks, strict=True)
     ]
 
 
-def _join_split_files(parts: list[_Part], merge: Sequence[str], notes: list[str]) -> None:
+def _join_split_files(parts: list[_Part], merge: Sequence[str], notes: list[Finding]) -> None:
     """Rename the parts of a target that came as a labelled and an unlabelled file."""
     names = [part.domain for part in parts]
     if unknown := [name for name in merge if name not in names]:
-        raise InputError(f"--merge names {listed(unknown)}, but the domains are {listed(names)}.")
+        raise InputError(f"⟦merge⟧ names {listed(unknown)}, but the domains are {listed(names)}.")
     groups = defaultdict(list)
     for part in parts:
         if part.domain not in merge:
@@ -87,12 +94,31 @@ def _join_split_files(parts: list[_Part], merge: Sequence[str], notes: list[str]
         joined[merge[0]] = [part for part in parts if part.domain in merge]
     for name, group in joined.items():
         if len({part.domain for part in group}) > 1:
-            notes.append(f"{listed(part.domain for part in group)} are joined as '{name}'.")
+            notes.append(
+                note("reading", f"{listed(part.domain for part in group)} are joined as '{name}'.")
+            )
             for part in group:
                 part.domain = name
 
 
-def _make_domains(parts: list[_Part], options: ReadOptions, notes: list[str]) -> list[Domain]:
+def _joined_columns(parts: list[_Part]) -> dict[str, np.ndarray]:
+    """Matched by name. A column that one file lacks is blank there."""
+    if len(parts) == 1:
+        return parts[0].columns
+    keyed = [{name_key(name): cells for name, cells in part.columns.items()} for part in parts]
+    names = {name_key(name): name for part in reversed(parts) for name in part.columns}
+    joined = {}
+    for key in dict.fromkeys(key for own in keyed for key in own):
+        pieces = [
+            own.get(key, np.full(len(p.ids), np.nan)) for own, p in zip(keyed, parts, strict=True)
+        ]
+        if any(map(is_text, pieces)):
+            pieces = [as_text(piece) for piece in pieces]
+        joined[names[key]] = np.concatenate(pieces)
+    return joined
+
+
+def _make_domains(parts: list[_Part], options: ReadOptions, notes: list[Finding]) -> list[Domain]:
     groups = defaultdict(list)
     spelling: dict[str, str] = {}
     for part in parts:
@@ -116,6 +142,7 @@ def _make_domains(parts: list[_Part], options: ReadOptions, notes: list[str]) ->
                 labels=labels[name].astype(str),
                 labelled=known & ~is_truth,
                 hidden=known & is_truth,
+                columns=_joined_columns(group),
             )
         )
     return domains
@@ -129,25 +156,41 @@ def _describe_roles(table: Table, roles: dict[str, int], used: set[int | None]) 
     ]
 
 
-def _file_notes(tables: Sequence[Table]) -> list[str]:
+def _file_notes(tables: Sequence[Table]) -> list[Finding]:
     """What holds for every file is said once."""
-    texts = [[note.removeprefix(f"{t.origin}: ") for note in t.notes] for t in tables]
-    common = [text for text in texts[0] if len(tables) > 1 and all(text in own for own in texts)]
+
+    def plain(table: Table) -> list[Finding]:
+        return [replace(n, text=n.text.removeprefix(f"{table.origin}: ")) for n in table.notes]
+
+    notes = [plain(table) for table in tables]
+    common = [each for each in notes[0] if len(tables) > 1 and all(each in own for own in notes)]
     own = [
-        f"{t.origin}: {text}"
-        for t, each in zip(tables, texts, strict=True)
-        for text in each
-        if text not in common
+        replace(each, text=f"{table.origin}: {each.text}")
+        for table, found in zip(tables, notes, strict=True)
+        for each in found
+        if each not in common
     ]
-    return [*(f"In every file, {text}" for text in common), *own]
+    return [*(replace(each, text=f"In every file, {each.text}") for each in common), *own]
 
 
-def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[str]) -> Dataset:
+def _own_columns(
+    table: Table, roles: dict[str, int], used: set[int | None]
+) -> dict[str, np.ndarray]:
+    """The columns as given, less the id and a wide table's numbers, which the features hold."""
+    is_narrow = len(table.names) <= limits.MAX_EXACT_COLUMNS
+    columns: dict[str, np.ndarray] = {}
+    for place, (name, cells) in enumerate(zip(table.names, table.columns, strict=True)):
+        if place not in roles.values() and (is_narrow or place not in used or is_text(cells)):
+            columns.setdefault(name or f"column {place + 1}", cells)
+    return columns
+
+
+def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]) -> Dataset:
     all_roles = assign_roles(tables, options)
     pairs = list(zip(tables, all_roles, strict=True))
     if not any("label" in roles for roles in all_roles):
         raise InputError(
-            f"{tables[0].origin} has no labels. Name the column that holds the classes (--label), "
+            f"{tables[0].origin} has no labels. Name the column that holds the classes (⟦label⟧), "
             "or put a labels file beside a .npy file."
         )
     cells = [label_rules.read_labels(table, roles.get("label"), options) for table, roles in pairs]
@@ -161,7 +204,14 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[str]) ->
         features = build_matrix(table, place, schema)
         ids = row_ids(table, roles)
         whole = _Part(
-            table.name, table.origin, features, ids, "id" in roles, labels, table.labels_are_truth
+            table.name,
+            table.origin,
+            features,
+            ids,
+            "id" in roles,
+            labels,
+            table.labels_are_truth,
+            _own_columns(table, roles, set(place)),
         )
         parts += _split_by_domain(table, roles, whole)
     _join_split_files(parts, options.merge, notes)
@@ -175,6 +225,6 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[str]) ->
     if len(dataset.classes) > limits.MAX_CLASSES:
         raise InputError(
             f"The files hold {len(dataset.classes):,} classes between them, and the limit is "
-            f"{limits.MAX_CLASSES:,}. Check the label column (--label)."
+            f"{limits.MAX_CLASSES:,}. Check the label column (⟦label⟧)."
         )
-    return replace(dataset, notes=(*_file_notes(tables), *notes, *check_dataset(dataset)))
+    return replace(dataset, findings=(*_file_notes(tables), *notes, *check_dataset(dataset)))

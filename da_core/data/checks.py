@@ -9,23 +9,30 @@ import numpy as np
 import pandas as pd
 
 from da_core.data.dataset import Dataset, Domain
+from da_core.findings import Finding, note, warning
 from da_core.text import counted, listed
 
 
-def _missing_values(dataset: Dataset) -> Iterator[str]:
+def _missing_values(dataset: Dataset) -> Iterator[Finding]:
     names = np.array(dataset.schema.feature_names)
     for domain in dataset.domains:
         gaps = np.isnan(domain.features)
         if gaps.any():
-            yield (
-                f"'{domain.name}' has {counted(int(gaps.sum()), 'missing value')}, "
-                "each imputed with the mean of its column."
+            yield note(
+                "missing-values",
+                (
+                    f"'{domain.name}' has {counted(int(gaps.sum()), 'missing value')}, "
+                    "each imputed with the mean of its column."
+                ),
             )
             if len(empty := names[gaps.all(axis=0)]):
-                yield f"Column {listed(empty)} is empty in '{domain.name}'; other domains fill it."
+                yield note(
+                    "missing-values",
+                    f"Column {listed(empty)} is empty in '{domain.name}'; other domains fill it.",
+                )
 
 
-def _class_coverage(dataset: Dataset) -> Iterator[str]:
+def _class_coverage(dataset: Dataset) -> Iterator[Finding]:
     counts = dataset.class_counts()
     present = {name: set(counts.index[counts[name] > 0]) for name in dataset.names}
     numbered = {
@@ -36,47 +43,58 @@ def _class_coverage(dataset: Dataset) -> Iterator[str]:
     for (one, low), (other, high) in itertools.permutations(numbered.items(), 2):
         offset = min(high) - min(low)
         if offset > 0 and {label + offset for label in low} == high:
-            yield (
-                f"Warning: '{one}' numbers its classes {min(low)} to {max(low)}, and '{other}' "
-                f"{min(high)} to {max(high)}. They are likely the same classes with an offset "
-                f"of {offset}; renumber one of them."
+            yield warning(
+                "class-offset",
+                (
+                    f"'{one}' numbers its classes {min(low)} to {max(low)}, and '{other}' "
+                    f"{min(high)} to {max(high)}. They are likely the same classes with an offset "
+                    f"of {offset}; renumber one of them."
+                ),
             )
             return
     for name, labels in present.items():
         if labels and (absent := [label for label in dataset.classes if label not in labels]):
-            yield f"'{name}' has no labelled row of class {listed(absent)}."
+            yield note("absent-class", f"'{name}' has no labelled row of class {listed(absent)}.")
 
 
 def _row_hashes(domain: Domain) -> np.ndarray:
     return np.array([hash(row.tobytes()) for row in domain.features])
 
 
-def _shared_rows(dataset: Dataset) -> Iterator[str]:
+def _shared_rows(dataset: Dataset) -> Iterator[Finding]:
     hashes = {domain.name: _row_hashes(domain) for domain in dataset.domains}
     for one, other in itertools.combinations(hashes, 2):
         if shared := int(np.isin(hashes[other], hashes[one]).sum()):
-            yield (
-                f"Warning: '{other}' has {counted(shared, 'row')} that '{one}' has too. If one of "
-                "them is the target and these are the same items, accuracy will be inflated."
+            yield warning(
+                "shared-rows",
+                (
+                    f"'{other}' has {counted(shared, 'row')} that '{one}' has too. If one of "
+                    "them is the target and these are the same items, accuracy will be inflated."
+                ),
             )
 
 
-def _repeated_ids(dataset: Dataset) -> Iterator[str]:
+def _repeated_ids(dataset: Dataset) -> Iterator[Finding]:
     for domain in dataset.domains:
         repeated = domain.ids[pd.Series(domain.ids).duplicated()]
         if len(repeated):
-            yield f"Warning: '{domain.name}' repeats the id {listed(dict.fromkeys(repeated), 3)}."
+            yield warning(
+                "repeated-id",
+                f"'{domain.name}' repeats the id {listed(dict.fromkeys(repeated), 3)}.",
+            )
 
 
-def _lookalike_names(dataset: Dataset) -> Iterator[str]:
+def _lookalike_names(dataset: Dataset) -> Iterator[Finding]:
     for noun, names in (("domains", dataset.names), ("classes", dataset.classes)):
         groups = defaultdict(list)
         for name in names:
             groups[unicodedata.normalize("NFKC", name).casefold().rstrip(".,;")].append(name)
         for alike in (group for group in groups.values() if len(group) > 1):
-            yield f"Warning: {listed(alike)} are separate {noun}. If not, spell them alike."
+            yield warning(
+                "lookalike-names", f"{listed(alike)} are separate {noun}. If not, spell them alike."
+            )
 
 
-def check_dataset(dataset: Dataset) -> list[str]:
+def check_dataset(dataset: Dataset) -> list[Finding]:
     checks = (_missing_values, _class_coverage, _shared_rows, _repeated_ids, _lookalike_names)
-    return [note for check in checks for note in check(dataset)]
+    return [found for check in checks for found in check(dataset)]

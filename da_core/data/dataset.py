@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import re
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,18 +10,9 @@ import numpy as np
 import pandas as pd
 
 from da_core.errors import InputError
-from da_core.text import listed
-
-
-def sort_classes(names: Iterable[str]) -> tuple[str, ...]:
-    """Numbers by value, then the other names alphabetically, with 'c2' before 'c10'."""
-
-    def order(name: str) -> tuple[int, float, str, str]:
-        if re.fullmatch(r"[+-]?\d+(\.\d+)?", name):
-            return 0, float(name), "", name
-        return 1, 0.0, re.sub(r"\d+", lambda run: run[0].zfill(20), name.casefold()), name
-
-    return tuple(sorted({str(name) for name in names}, key=order))
+from da_core.findings import Finding
+from da_core.readers.table import name_key
+from da_core.text import listed, natural_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +25,17 @@ class Domain:
     labels: np.ndarray
     labelled: np.ndarray
     hidden: np.ndarray
+    # The user's columns as given. A wide table's numbers are in `features` alone.
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.features)
+
+    @cached_property
+    def position_of(self) -> dict[str, int]:
+        """Each id's row. An id that several rows have names none."""
+        single = np.flatnonzero(~pd.Series(self.ids).duplicated(keep=False))
+        return dict(zip(self.ids[single].tolist(), single.tolist(), strict=True))
 
 
 @dataclass(frozen=True)
@@ -67,11 +64,15 @@ class Dataset:
 
     domains: tuple[Domain, ...]
     schema: Schema
-    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
     image_shape: tuple[int, ...] | None = None
     is_demo: bool = False
     # The arguments of `load_data` that read it, if it came from files.
     read_with: dict[str, Any] | None = None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(map(str, self.findings))
 
     @property
     def names(self) -> list[str]:
@@ -80,7 +81,7 @@ class Dataset:
     @cached_property
     def classes(self) -> tuple[str, ...]:
         shown = [np.unique(domain.labels[domain.labelled]) for domain in self.domains]
-        return sort_classes(np.concatenate(shown))
+        return natural_order(np.concatenate(shown))
 
     def domain(self, name: str) -> Domain:
         for spelling in (str, lambda text: str(text).casefold()):
@@ -93,13 +94,33 @@ class Dataset:
 
     @cached_property
     def digest(self) -> str:
-        """A hash of every cell, so that a file with one correction counts as new data."""
-        content = hashlib.sha256(json.dumps([self.names, asdict(self.schema)]).encode())
+        """A hash of all that is learned from, to recognise data that was loaded before."""
+        content = hashlib.sha256(json.dumps([self.names, self.schema.feature_names]).encode())
         for domain in self.domains:
             content.update(np.ascontiguousarray(domain.features).data)
             content.update(json.dumps([domain.ids.tolist(), domain.labels.tolist()]).encode())
             content.update(domain.labelled.tobytes() + domain.hidden.tobytes())
         return content.hexdigest()[:16]
+
+    def table(self, domain: Domain, positions: np.ndarray, most: int | None = None) -> pd.DataFrame:
+        """The first `most` of the user's own columns, for some rows of a domain."""
+        places = {name: place for place, name in enumerate(self.schema.feature_names)}
+        own = {name_key(name) for name in domain.columns}
+        is_whole = len(own) >= len(self.schema.columns)
+        names = [*domain.columns, *(n for n in places if not is_whole and self._is_lost(n, own))]
+        return pd.DataFrame(
+            {
+                name: domain.columns[name][positions]
+                if name in domain.columns
+                # Through text, so that 0.1 does not show as 0.10000000149.
+                else domain.features[positions, places[name]].astype(str).astype(float)
+                for name in names[:most]
+            }
+        )
+
+    def _is_lost(self, feature: str, own: set[str]) -> bool:
+        """Whether no kept column holds what this feature says."""
+        return not {name_key(feature), name_key(feature.partition("=")[0])} & own
 
     def class_counts(self) -> pd.DataFrame:
         """Labelled rows for each class (rows) and domain (columns)."""

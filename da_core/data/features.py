@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from da_core.data import limits
 from da_core.data.dataset import Schema
-from da_core.data.numbers import MISSING_MARKERS, parse_numbers, plain_number
-from da_core.data.table import Table, as_text, is_text, name_key
 from da_core.errors import InputError
+from da_core.findings import Finding, note
+from da_core.readers import limits
+from da_core.readers.numbers import MISSING_MARKERS, parse_numbers, plain_number
+from da_core.readers.table import Table, as_text, is_text, name_key
 from da_core.text import counted, listed
 
 MAX_LEVELS = 50
@@ -36,7 +37,7 @@ class FeatureColumns:
             if len(self.columns) != len(wanted):
                 raise InputError(
                     f"{origin} has {counted(len(self.columns), 'feature')}, but {other} has "
-                    f"{len(wanted):,}. Use the same features everywhere, or drop some (--ignore)."
+                    f"{len(wanted):,}. Use the same features everywhere, or drop some (⟦ignore⟧)."
                 )
             return list(self.columns)
         keys = [name_key(name) for name in self.names]
@@ -49,7 +50,7 @@ class FeatureColumns:
         if absent and not self.table.absent_is_zero:
             raise InputError(
                 f"{origin} lacks the column {listed(absent)}, which {other} has. "
-                "Add it, or leave it out of all files with --ignore."
+                "Add it, or leave it out of all files with ⟦ignore⟧."
             )
         return [found.get(name_key(name)) for name in wanted]
 
@@ -73,7 +74,7 @@ def _is_mostly_words(cells: list[tuple[Table, np.ndarray]], missing: Sequence[st
 
 
 def infer_schema(
-    parts: Sequence[FeatureColumns], missing: Sequence[str], notes: list[str]
+    parts: Sequence[FeatureColumns], missing: Sequence[str], notes: list[Finding]
 ) -> tuple[Schema, list[list[int | None]]]:
     """Agree on the features, and return where each table keeps them."""
     sparse = all(part.table.absent_is_zero for part in parts)
@@ -88,7 +89,9 @@ def infer_schema(
     if by_name and any(
         place != sorted(place, key=lambda c: c or 0) for place in places if not sparse
     ):
-        notes.append("The files order their columns differently; they are matched by name.")
+        notes.append(
+            note("reading", "The files order their columns differently; they are matched by name.")
+        )
 
     categories: dict[str, list[str]] = {}
     kept = []
@@ -102,16 +105,23 @@ def infer_schema(
             levels = sum((_levels(column, missing) for _, column in cells), Counter())
             if len(levels) > min(MAX_LEVELS, max(2, levels.total() // 2)):
                 notes.append(
-                    f"Text column '{name}' has {len(levels):,} different values and is left out."
+                    note(
+                        "reading",
+                        f"Text column '{name}' has {len(levels):,} values and is left out.",
+                    )
                 )
                 continue
             categories[name] = sorted(levels)
-            notes.append(f"Text column '{name}' is encoded as {len(levels)} yes/no features.")
+            notes.append(
+                note(
+                    "reading", f"Text column '{name}' is encoded as {len(levels)} yes/no features."
+                )
+            )
         kept.append(position)
     if not kept:
         raise InputError(
             f"{widest.table.origin} has no column of numbers to learn from. Check the delimiter "
-            "(--delimiter); raw text or images must be turned into features first."
+            "(⟦delimiter⟧); raw text or images must be turned into features first."
         )
     schema = Schema([names[i] for i in kept], widest.table.named, categories, list(missing))
     return schema, [[place[i] for i in kept] for place in places]
@@ -126,7 +136,7 @@ def _numbers(table: Table, column: int, missing: Sequence[str]) -> np.ndarray:
             row = int(unread.argmax())
             raise InputError(
                 f"{table.place(row, column)}: '{cells[row][:40]}' is not a number. Correct it, "
-                "name it as a missing value (--missing), or leave the column out (--ignore)."
+                "name it as a missing value (⟦missing⟧), or leave the column out (⟦ignore⟧)."
             )
     markers = [n for marker in missing if (n := plain_number(marker, table.decimal)) is not None]
     return (

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from da_core.data import limits
-from da_core.data.numbers import plain_number
-from da_core.data.options import ReadOptions
-from da_core.data.table import Table, as_text
 from da_core.errors import InputError
+from da_core.findings import Finding, note, warning
+from da_core.readers import limits
+from da_core.readers.numbers import plain_number
+from da_core.readers.options import ReadOptions
+from da_core.readers.table import Table, as_text
 from da_core.text import counted, listed
 
 # Real class names at times, and at other times a way to write "no label".
@@ -48,13 +49,13 @@ def read_labels(table: Table, column: int | None, options: ReadOptions) -> np.nd
         raise InputError(
             f"{table.origin}: the label column '{table.names[column]}' has {len(distinct):,} "
             f"different values in {labelled:,} rows, which is {kind}. "
-            "Name the column that holds the classes (--label)."
+            "Name the column that holds the classes (⟦label⟧)."
         )
     return cells
 
 
 def unify_spellings(
-    label_lists: Sequence[np.ndarray], notes: list[str], noun: str
+    label_lists: Sequence[np.ndarray], notes: list[Finding], noun: str
 ) -> list[np.ndarray]:
     """Give each class (or domain) its most common spelling."""
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
@@ -67,12 +68,12 @@ def unify_spellings(
         if is_number and not re.fullmatch(r"[+-]?\d+", name) and "." not in key:
             name = key
         if len(counts) > 1:
-            notes.append(f"{listed(counts)} are read as one {noun}, '{name}'.")
+            notes.append(note("reading", f"{listed(counts)} are read as one {noun}, '{name}'."))
         renamed |= dict.fromkeys(counts, name)
     return [np.array([renamed[label] for label in labels], object) for labels in label_lists]
 
 
-def drop_placeholders(labels: dict[str, np.ndarray], notes: list[str]) -> None:
+def drop_placeholders(labels: dict[str, np.ndarray], notes: list[Finding]) -> None:
     """Blank a '-1' or 'NA' that one domain alone uses, where it can only mean 'no label'."""
     classes = {name: set(cells) - {""} for name, cells in labels.items()}
     kept = set()
@@ -87,13 +88,19 @@ def drop_placeholders(labels: dict[str, np.ndarray], notes: list[str]) -> None:
             rows = cells == label
             cells[rows] = ""
             notes.append(
-                f"Warning: the label '{label}' appears only in '{name}', so its "
-                f"{counted(int(rows.sum()), 'row')} count as unlabelled. "
-                "If it is a real class, pass --no-label ''."
+                warning(
+                    "placeholder-label",
+                    f"The label '{label}' appears only in '{name}', so its "
+                    f"{counted(int(rows.sum()), 'row')} count as unlabelled. "
+                    "If it is a real class, ⟦keep_labels⟧.",
+                )
             )
     for label in sorted(kept - {"-1"}):
         notes.append(
-            f"'{label}' is kept as a class. If it means no label, pass --no-label {label}."
+            note(
+                "reading",
+                f"'{label}' is kept as a class. If it means no label, use ⟦no_label={label}⟧.",
+            )
         )
 
 

@@ -12,13 +12,15 @@ from da_core.data.assemble import assemble, row_ids
 from da_core.data.dataset import Dataset, Schema
 from da_core.data.features import FeatureColumns, build_matrix
 from da_core.data.labels import match_classes, read_labels
-from da_core.data.options import ReadOptions, known_options
-from da_core.data.readers.arrays import attach, table_from_matrix
-from da_core.data.readers.dispatch import read_tables
-from da_core.data.readers.frames import table_from_frame
-from da_core.data.roles import feature_columns, find_column, named_roles
-from da_core.data.table import Table, as_text, name_key
+from da_core.data.roles import feature_columns, named_roles
 from da_core.errors import InputError
+from da_core.findings import Finding, note
+from da_core.readers.arrays import attach, table_from_matrix
+from da_core.readers.dispatch import read_tables
+from da_core.readers.frames import table_from_frame
+from da_core.readers.names import find_column
+from da_core.readers.options import ReadOptions, known_options
+from da_core.readers.table import Table, as_text, name_key
 from da_core.text import counted, listed
 
 
@@ -51,7 +53,7 @@ def _table_in_memory(name: str, source: Any) -> Table:
     return table
 
 
-def to_tables(data: Any, options: ReadOptions, notes: list[str]) -> list[Table]:
+def to_tables(data: Any, options: ReadOptions, notes: list[Finding]) -> list[Table]:
     if isinstance(data, Mapping):
         tables = []
         for name, source in data.items():
@@ -113,9 +115,9 @@ def _with_truth(dataset: Dataset, truth: Any, options: ReadOptions) -> Dataset:
     labels[found] = match_classes((known[i] for i in domain.ids[found]), dataset.classes)
     scored = replace(domain, labels=labels.astype(str), hidden=domain.hidden | found)
     waiting = counted(int((~domain.labelled).sum()), "unlabelled row")
-    note = f"{origin} gives the truth for {found.sum():,} of {waiting} of '{domain.name}'."
+    text = f"{origin} gives the truth for {found.sum():,} of {waiting} of '{domain.name}'."
     domains = tuple(scored if each is domain else each for each in dataset.domains)
-    return replace(dataset, domains=domains, notes=(*dataset.notes, note))
+    return replace(dataset, domains=domains, findings=(*dataset.findings, note("truth", text)))
 
 
 def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
@@ -127,7 +129,7 @@ def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
     label, domain, id, ignore, missing, no_label, merge, header, delimiter, decimal, encoding.
     """
     settings = ReadOptions(**known_options(ReadOptions, options))
-    notes: list[str] = []
+    notes: list[Finding] = []
     dataset = assemble(to_tables(data, settings, notes), settings, notes)
     if truth is not None:
         dataset = _with_truth(dataset, truth, settings)
@@ -146,7 +148,7 @@ class NewRows:
 
     ids: np.ndarray
     features: np.ndarray
-    notes: list[str]
+    notes: list[Finding]
 
 
 def _new_columns(
@@ -174,7 +176,7 @@ def _new_columns(
 def load_new_rows(data: Any, schema: Schema, **options: Any) -> NewRows:
     settings = ReadOptions(**known_options(ReadOptions, options))
     schema = replace(schema, missing=[*schema.missing, *settings.missing])
-    notes: list[str] = []
+    notes: list[Finding] = []
     ids, matrices = [], []
     for table in to_tables(data, settings, notes):
         roles, columns = _new_columns(table, schema, settings)

@@ -48,7 +48,9 @@ def scaling_variants(features: np.ndarray) -> list[list[str]]:
     sample = np.nan_to_num(features[:: max(1, len(features) // _SAMPLE_ROWS)])
     filled = np.maximum(1, (sample != 0).sum(axis=0))
     sizes, positive = np.abs(sample).sum(axis=0, dtype=float), (sample > 0).sum(axis=0) / filled
-    root = ["sqrt"] * bool(np.mean(np.maximum(positive, 1 - positive) > 0.98) > 0.8)
+    # Most columns keep to one sign: they are counts or magnitudes, which have long tails.
+    are_magnitudes = np.mean(np.maximum(positive, 1 - positive) > 0.98) > 0.8
+    root = ["sqrt"] if are_magnitudes else []
     if sample.shape[1] < WIDE or not sizes.any():
         return [["standardise"], [*root, "standardise"]]
     # A row's length means something only if no few columns make up most of it.
@@ -56,6 +58,7 @@ def scaling_variants(features: np.ndarray) -> list[list[str]]:
     if energy.sum() ** 2 / (energy**2).sum() < _FEW_COLUMNS:
         return [[*root, "standardise", "unit"], ["standardise"]]
     low, high = np.quantile((sizes / filled)[sizes > 0], [0.1, 1.0])
+    # Columns 30 times apart in size have different units, so standardising comes first.
     variants = [[*root, "unit"], [*root, "unit", "standardise", "unit"]]
     return variants[::-1] if high > 30 * low else variants
 

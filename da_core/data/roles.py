@@ -5,41 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from da_core.data.numbers import plain_number
-from da_core.data.options import NO_COLUMN, ReadOptions
-from da_core.data.table import Table, as_text, is_blank, name_key
 from da_core.errors import InputError
+from da_core.readers.names import ROLE_NAMES, find_column
+from da_core.readers.numbers import plain_number
+from da_core.readers.options import NO_COLUMN, ReadOptions
+from da_core.readers.table import Table, as_text, is_blank, name_key
 from da_core.text import listed
 
-# In order of preference.
-ROLE_NAMES = {
-    "label": ("label", "labels", "class", "class label", "class name", "target", "y", "category"),
-    "domain": ("domain", "dataset"),
-    "id": ("id", "ids", "row id", "sample id", "image id", "filename", "file name"),
-}
 _INDEX_NAME = re.compile(r"|index|unnamed: \d+|index level \d+")
-_ALL_ROLE_NAMES = {name for names in ROLE_NAMES.values() for name in names}
-
-
-def is_role_name(name: str) -> bool:
-    return name_key(name) in _ALL_ROLE_NAMES
-
-
-def find_column(names: Sequence[str], wanted: str | int) -> int | None:
-    """A name wins over a position, since columns may be named by numbers."""
-    keys = [name_key(name) for name in names]
-    if isinstance(wanted, str) and name_key(wanted) in keys:
-        return keys.index(name_key(wanted))
-    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
-        return int(wanted) - 1
-    return None
-
-
-def possible_role_columns(names: Sequence[str], options: ReadOptions) -> set[int]:
-    """Columns that must be read as text, so that '007' and 'NA' survive."""
-    chosen = [find_column(names, c) for c in (options.label, options.domain, options.id) if c]
-    by_name = [i for i, n in enumerate(names) if is_role_name(n) or name_key(n).endswith(" id")]
-    return {0, len(names) - 1, *by_name, *(column for column in chosen if column is not None)}
 
 
 def _names_for(role: str, table: Table) -> list[str]:
@@ -55,7 +28,7 @@ def _by_name(role: str, table: Table, tables: Sequence[Table]) -> int | None:
         return None
     column = find_column(table.names, found[0])
     if column is not None and found[0] != role:
-        table.note(f"column '{table.names[column]}' is taken as the {role} (change with --{role}).")
+        table.note(f"column '{table.names[column]}' is taken as the {role} (change with ⟦{role}⟧).")
     return column
 
 
@@ -108,7 +81,7 @@ def _guess_label(table: Table, taken: set[int]) -> int | None:
         return None
     table.note(
         f"no column is named 'label', so column '{table.names[column]}' is taken as the label "
-        "(change with --label)."
+        "(change with ⟦label⟧)."
     )
     return column
 
@@ -121,7 +94,7 @@ def _check_choices_exist(tables: Sequence[Table], options: ReadOptions) -> None:
             continue
         if all(find_column(table.names, wanted or "") is None for table in tables):
             raise InputError(
-                f"{open_tables[0].origin} has no column '{wanted}' (given as --{option}). "
+                f"{open_tables[0].origin} has no column '{wanted}' (given as ⟦{option}⟧). "
                 f"Its columns are {listed(open_tables[0].names, 12)}."
             )
 
@@ -146,7 +119,7 @@ def named_roles(table: Table, tables: Sequence[Table], options: ReadOptions) -> 
             if column is not None and column not in {*roles.values(), *ignored}:
                 roles[role] = column
     if len(set(roles.values())) < len(roles):
-        raise InputError(f"{table.origin}: --label, --domain and --id must be different columns.")
+        raise InputError(f"{table.origin}: ⟦label⟧, ⟦domain⟧ and ⟦id⟧ must be different columns.")
     return roles
 
 

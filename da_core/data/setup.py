@@ -2,16 +2,17 @@
 
 import numbers
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from da_core.data.dataset import Dataset, Domain, sort_classes
+from da_core.data.dataset import Dataset, Domain
 from da_core.data.folds import assign_folds
 from da_core.data.preprocessing import parse_steps
 from da_core.data.task import Task
 from da_core.errors import InputError
-from da_core.text import as_names, counted, listed
+from da_core.findings import Finding, note
+from da_core.text import as_names, counted, listed, natural_order
 
 MAX_FOLDS = 10
 
@@ -26,8 +27,6 @@ class Setup:
     labels_per_class: int | None = None
     seed: int = 0
     folds: int = 5
-    # Labels given later to rows of the target, by id.
-    added_labels: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +57,7 @@ def likely_targets(dataset: Dataset) -> list[str]:
 def _whole(value: object, option: str, low: int, high: int) -> int:
     if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
         raise InputError(
-            f"--{option} must be a whole number from {low} to {high:,}, not {value!r}."
+            f"⟦{option}⟧ must be a whole number from {low} to {high:,}, not {value!r}."
         )
     return int(value)
 
@@ -68,7 +67,7 @@ def resolve_setup(dataset: Dataset, setup: Setup) -> Setup:
     candidates = likely_targets(dataset) if setup.target is None else [setup.target]
     if len(candidates) != 1:
         raise InputError(
-            f"Name the target domain (--target): one of {listed(candidates or dataset.names, 20)}."
+            f"Name the target domain (⟦target⟧): one of {listed(candidates or dataset.names, 20)}."
         )
     target = dataset.domain(candidates[0])
     usable = [d.name for d in dataset.domains if d is not target and d.labelled.any()]
@@ -82,11 +81,11 @@ def resolve_setup(dataset: Dataset, setup: Setup) -> Setup:
             f"{listed(unusable)} cannot be a source: it is the target, or has no labels."
         )
     if usable and not wanted:
-        raise InputError(f"Keep at least one source (--sources): {listed(usable)}.")
+        raise InputError(f"Keep at least one source (⟦sources⟧): {listed(usable)}.")
     if not wanted:
         raise InputError(
             f"There is no labelled source beside the target '{target.name}'. Give a file for each "
-            "domain, or name the column that holds the domains (--domain)."
+            "domain, or name the column that holds the domains (⟦domain⟧)."
         )
     kept = setup.labels_per_class
     return replace(
@@ -94,17 +93,16 @@ def resolve_setup(dataset: Dataset, setup: Setup) -> Setup:
         target=target.name,
         sources=[name for name in usable if name in wanted],
         preprocessing=",".join(parse_steps(",".join(as_names(setup.preprocessing or "auto")))),
-        labels_per_class=kept if kept is None else _whole(kept, "labels-per-class", 0, 10**9),
+        labels_per_class=kept if kept is None else _whole(kept, "labels_per_class", 0, 10**9),
         seed=_whole(setup.seed, "seed", 0, 2**32 - 1),
         folds=_whole(setup.folds, "folds", 2, MAX_FOLDS),
-        added_labels={str(i): str(label) for i, label in sorted(setup.added_labels.items())},
     )
 
 
 def _keep_few_labels(target: Domain, count: int, seed: int) -> np.ndarray:
     random = np.random.default_rng(seed)
     kept = np.zeros(len(target), bool)
-    for label in sort_classes(np.unique(target.labels[target.labelled])):
+    for label in natural_order(np.unique(target.labels[target.labelled])):
         rows = np.flatnonzero(target.labelled & (target.labels == label))
         kept[random.permutation(rows)[:count]] = True
     return kept
@@ -115,7 +113,7 @@ def _encode(labels: np.ndarray, classes: Sequence[str]) -> np.ndarray:
     return np.array([positions.get(label, len(classes)) for label in labels.tolist()], int)
 
 
-def _notes(task: Task, sources: list[Domain]) -> tuple[str, ...]:
+def _notes(task: Task, sources: list[Domain]) -> tuple[Finding, ...]:
     notes = [
         f"Source '{source.name}' has {counted(unused, 'unlabelled row')}, left out."
         for source in sources
@@ -131,7 +129,7 @@ def _notes(task: Task, sources: list[Domain]) -> tuple[str, ...]:
         absent = [name for code, name in enumerate(task.classes) if code not in labels]
         if absent and len(labels):
             notes.append(f"No {holder} row is of class {listed(absent)}.")
-    return tuple(notes)
+    return tuple(note("setup", text) for text in notes)
 
 
 def draw_split(dataset: Dataset, setup: Setup) -> Split:
@@ -144,35 +142,37 @@ def draw_split(dataset: Dataset, setup: Setup) -> Split:
 
 
 def split_dataset(
-    dataset: Dataset, setup: Setup, split: Split | None = None
+    dataset: Dataset,
+    setup: Setup,
+    split: Split | None = None,
+    added: Mapping[str, str] | None = None,
 ) -> tuple[Task, Truth | None]:
+    """`added` holds the labels given to target rows after loading, by id."""
     setup = resolve_setup(dataset, setup)
     target = dataset.domain(setup.target or "")
     sources = [dataset.domain(name) for name in setup.sources or ()]
     split = split or draw_split(dataset, setup)
-    shown = split.shown
-    if unknown := sorted(set(setup.added_labels.values()) - set(dataset.classes)):
-        raise InputError(f"The added label {listed(unknown)} is not a class of this data.")
-    added = np.array([row_id in setup.added_labels for row_id in target.ids.tolist()]) & ~shown
-    unlabelled = np.flatnonzero(~shown & ~added)
-    if not len(unlabelled):
+    shown, added = split.shown, added or {}
+    is_added = np.array([row_id in added for row_id in target.ids.tolist()]) & ~shown
+    unlabelled = np.flatnonzero(~shown & ~is_added)
+    if shown.all():
         raise InputError(
             f"Every row of the target '{target.name}' is labelled, so there is nothing to predict. "
-            "Blank some labels, or keep only a few of each class (--labels-per-class)."
+            "Blank some labels, or keep only a few of each class (⟦labels_per_class⟧)."
         )
-    added_labels = np.array([setup.added_labels[i] for i in target.ids[added].tolist()], str)
+    added_labels = np.array([added[i] for i in target.ids[is_added].tolist()], str)
     names = np.concatenate(
         [*(s.labels[s.labelled] for s in sources), added_labels, target.labels[shown]]
     )
-    classes = sort_classes(np.unique(names))
+    classes = natural_order(np.unique(names))
     if len(classes) < 2:
         raise InputError(
             f"All labelled rows are of class {listed(classes)}, and learning needs two classes. "
-            "Check the label column (--label)."
+            "Check the label column (⟦label⟧)."
         )
     parts = [(source, np.flatnonzero(source.labelled)) for source in sources]
     parts.append(
-        (target, np.concatenate([np.flatnonzero(added), np.flatnonzero(shown), unlabelled]))
+        (target, np.concatenate([np.flatnonzero(is_added), np.flatnonzero(shown), unlabelled]))
     )
     task = Task(
         classes=classes,
@@ -181,10 +181,11 @@ def split_dataset(
         features=np.concatenate([domain.features[rows] for domain, rows in parts]),
         domains=np.repeat(np.arange(len(parts)), [len(rows) for _, rows in parts]),
         ids=np.concatenate([domain.ids[rows] for domain, rows in parts]),
+        positions=np.concatenate([rows for _, rows in parts]),
         labels=_encode(names, classes),
         folds=split.folds,
         preprocessing=setup.preprocessing,
     )
     known = np.flatnonzero((target.hidden | target.labelled)[unlabelled])
     truth = Truth(known, _encode(target.labels[unlabelled[known]], classes)) if len(known) else None
-    return replace(task, notes=_notes(task, sources)), truth
+    return replace(task, findings=_notes(task, sources)), truth

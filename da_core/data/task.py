@@ -1,10 +1,11 @@
 """The learning problem that methods receive. It has no place for hidden labels."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+
+from da_core.findings import Finding
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +23,12 @@ class Task:
     features: np.ndarray
     domains: np.ndarray
     ids: np.ndarray
+    # Each row's place in its own domain.
+    positions: np.ndarray
     labels: np.ndarray
     folds: np.ndarray
     preprocessing: str = "auto"
-    notes: tuple[str, ...] = ()
-    # Scaled features and kernel matrices, shared by all methods that fit this task.
-    cache: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+    findings: tuple[Finding, ...] = ()
 
     @property
     def domain_names(self) -> tuple[str, ...]:
@@ -77,6 +78,3 @@ class Task:
     def fits(self) -> list[int | None]:
         """Each fold, then None for the final fit on all labels."""
         return [*range(self.n_folds), None]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "cache": {}}

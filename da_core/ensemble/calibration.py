@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from da_core.methods.base import softmax
+from da_core.methods.numerics.linalg import softmax
 
 _POWERS = np.geomspace(1 / 8, 8, 49)
 # The spread of ln(power) that is expected before any label is seen.

@@ -13,8 +13,9 @@ from da_core.errors import InputError
 from da_core.evaluation import metrics
 from da_core.evaluation.choice import choosing_rows, merit, stitch
 from da_core.evaluation.scorecard import Scorecard
+from da_core.findings import Finding, warning
 from da_core.methods.member import Member
-from da_core.text import listed
+from da_core.text import counted, listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +34,7 @@ class Blend:
 
 
 @dataclass(frozen=True)
-class _Combiner:
+class Combiner:
     vote: Vote
     power: float | None = None
     factors: np.ndarray | None = None
@@ -51,8 +52,36 @@ class Ensemble(Scorecard):
     members: list[Member]
     blend: Blend
     shares: np.ndarray | None
-    warnings: list[str]
-    _combiner: _Combiner
+    # The name of each member that is not there, with the reason.
+    lacking: Sequence[str]
+    combiner: Combiner
+
+    @property
+    def out_of_date(self) -> bool:
+        return any(member.out_of_date for member in self.members)
+
+    @property
+    def findings(self) -> list[Finding]:
+        findings = []
+        it = "The ensemble" if self.name == "Ensemble" else f"The ensemble '{self.name}'"
+        if self.lacking:
+            text = (
+                f"{it} lacks {len(self.lacking)} of its {len(self.blend.members)} members, so "
+                f"its predictions may differ: {listed(self.lacking)}."
+            )
+            findings.append(warning("incomplete-ensemble", text))
+        if stale := sum(member.out_of_date for member in self.members):
+            text = (
+                f"{it} is out of date: labels have changed since {stale} of its "
+                f"{counted(len(self.members), 'member')} were trained. It still predicts; to let "
+                "it learn from them, ⟦retrain⟧."
+            )
+            findings.append(warning("out-of-date", text))
+        return findings
+
+    @property
+    def warnings(self) -> list[str]:
+        return [str(finding) for finding in self.findings]
 
     @property
     def rule(self) -> str:
@@ -66,19 +95,21 @@ class Ensemble(Scorecard):
         return metrics.divergence(self.predicted, len(self.shares), self.shares)
 
     def predict_proba(self, features: np.ndarray) -> np.ndarray:
-        return self._combiner.apply(np.array([m.predict_proba(features) for m in self.members]))
+        return self.combiner.apply(np.array([m.predict_proba(features) for m in self.members]))
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {
             "members": [member.name for member in self.members],
             "rule": self.rule,
             "share_divergence": self.share_divergence,
+            "lacking": list(self.lacking),
+            "out_of_date": self.out_of_date,
         }
 
 
 def _fit(
     blend: Blend, pool: list[Member], out_of_fold: np.ndarray, labels: np.ndarray, rows: np.ndarray
-) -> tuple[list[int], _Combiner]:
+) -> tuple[list[int], Combiner]:
     """Choose, weight and calibrate the members on `rows` alone."""
     chosen = list(range(len(pool)))
     if blend.suggest:
@@ -86,25 +117,31 @@ def _fit(
     seen = out_of_fold[chosen][:, rows]
     vote = fit_vote(blend.rule, seen, labels[rows])
     power = calibration.fit_power(vote.apply(seen), labels[rows]) if blend.calibrate else None
-    return chosen, _Combiner(vote, power)
+    return chosen, Combiner(vote, power)
 
 
-def combine(blend: Blend, trained: Mapping[str, Member], name: str = "Ensemble") -> Ensemble | None:
+def combine(
+    blend: Blend, trained: Mapping[str, Member], name: str = "Ensemble", lacking: Sequence[str] = ()
+) -> Ensemble | None:
     """None if no member of the blend is trained. Each fold is scored by choices made without it."""
     pool = [trained[key] for key in blend.members if key in trained]
     if not pool:
         return None
-    task = pool[0]._task
+    task = pool[0].task
     labels, out_of_fold = task.scored_labels, np.array([member.out_of_fold for member in pool])
     chosen, combiner = _fit(blend, pool, out_of_fold, labels, choosing_rows(task, None))
     members = [pool[position] for position in chosen]
     probabilities = combiner.apply(np.array([member.probabilities for member in members]))
 
-    shares = priors.given_shares(blend.shares, task.classes)
-    if blend.shares == "estimated":
+    shares = priors.given_shares(priors.for_classes(blend.shares, task.classes), task.classes)
+    if blend.shares == "estimated" and len(probabilities):
         counts = np.bincount(task.labels, minlength=len(task.classes))
         shares = priors.estimate_shares(probabilities, counts / counts.sum())
-    if shares is not None:
+    if shares is not None and len(probabilities):
+        # No row can be pushed into a class that came after every member was trained.
+        known = np.isin(task.classes, [name for m in members for name in m.trained.classes])
+        if not known.all():
+            shares = shares * known / max((shares * known).sum(), 1e-12)
         factors = priors.class_factors(probabilities, shares)
         combiner = replace(combiner, factors=factors)
         probabilities = priors.rescale(probabilities, factors)
@@ -115,17 +152,12 @@ def combine(blend: Blend, trained: Mapping[str, Member], name: str = "Ensemble")
         return fitted.apply(out_of_fold[own][:, task.folds == fold])
 
     scores = probabilities, stitch(task, predict)
-    lost = len(blend.members) - len(pool)
-    warning = (
-        f"Warning: this ensemble has lost {lost} of its members, so its predictions may differ."
-    )
-    warnings = [warning] * bool(lost)
-    return Ensemble(name, *scores, task, pool[0]._truth, members, blend, shares, warnings, combiner)
+    return Ensemble(name, *scores, task, pool[0].truth, members, blend, shares, lacking, combiner)
 
 
 def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str, float]:
     """How ticking or unticking each member would change the estimate, with the prior held fixed."""
-    task, now, rule = ensemble._task, ensemble.estimated_accuracy, ensemble.rule
+    task, now, rule = ensemble.task, ensemble.estimated_accuracy, ensemble.rule
     if now is None:
         return {}
     labels, out_of_fold = task.scored_labels, np.array([m.out_of_fold for m in trained.values()])
@@ -138,7 +170,7 @@ def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str,
         correct = 0
         for seen, seen_labels, held, held_labels in parts:
             vote = fit_vote(rule, seen[mask], seen_labels)
-            voted = _Combiner(vote, None, ensemble._combiner.factors).apply(held[mask])
+            voted = Combiner(vote, None, ensemble.combiner.factors).apply(held[mask])
             correct += int((voted.argmax(axis=1) == held_labels).sum())
         return correct / len(labels)
 

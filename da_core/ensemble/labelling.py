@@ -3,8 +3,8 @@
 import numpy as np
 
 from da_core.data.task import Task
-from da_core.methods.kernels import Kernel
-from da_core.methods.view import view_of
+from da_core.methods.numerics.kernels import Kernel
+from da_core.methods.numerics.view import view_of
 
 MOST_ROWS = 500
 _CANDIDATES = 3_000
@@ -22,7 +22,7 @@ def rank_rows(task: Task, probabilities: np.ndarray, count: int) -> np.ndarray:
     doubt = 1 - (ranked[:, -1] - ranked[:, -2])
     candidates = np.argsort(-doubt, kind="stable")[:_CANDIDATES]
     doubt = doubt[candidates].astype(np.float32) ** 2
-    rows = view_of(task).rows
+    rows = view_of(task).features
     pool = rows[task.unlabelled_rows][candidates]
     known = rows[task.labelled_target_rows[:_CANDIDATES]]
     across = _KERNEL.between(known, pool)
@@ -35,4 +35,4 @@ def rank_rows(task: Task, probabilities: np.ndarray, count: int) -> np.ndarray:
         gain[picks] = -1
         picks.append(int(gain.argmax()))
         covariance -= np.outer(covariance[picks[-1]], covariance[picks[-1]] / spread[picks[-1]])
-    return np.asarray(candidates[picks])
+    return np.asarray(candidates[np.array(picks, int)])

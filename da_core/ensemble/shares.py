@@ -29,6 +29,13 @@ def plain_shares(shares: Any, classes: Sequence[str]) -> Shares:
         ) from None
 
 
+def for_classes(shares: Shares, classes: Sequence[str]) -> Shares:
+    """Stored shares after classes came or went. A new class gets the smallest share given."""
+    if not isinstance(shares, Mapping):
+        return shares
+    return {name: shares.get(name, min(shares.values())) for name in classes}
+
+
 def given_shares(shares: Shares, classes: Sequence[str]) -> np.ndarray | None:
     """The shares in class order, or None if they are off or still to be estimated."""
     if shares is None or shares == "estimated":

@@ -6,7 +6,7 @@ import numpy as np
 
 from da_core.evaluation.choice import log_likelihood
 from da_core.evaluation.metrics import confusion_matrix
-from da_core.methods.base import softmax
+from da_core.methods.numerics.linalg import softmax
 
 RULES = {
     "majority": ("Majority vote", "One vote a member; ties go to the summed probabilities."),

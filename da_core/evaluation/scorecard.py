@@ -58,8 +58,8 @@ class Scorecard:
     name: str
     probabilities: np.ndarray
     out_of_fold: np.ndarray
-    _task: Task
-    _truth: Truth | None
+    task: Task
+    truth: Truth | None
 
     @cached_property
     def predicted(self) -> np.ndarray:
@@ -67,16 +67,16 @@ class Scorecard:
 
     @cached_property
     def estimate(self) -> Outcome | None:
-        if self._task.n_folds < 2:
+        if self.task.n_folds < 2:
             return None
-        return Outcome(self._task.scored_rows, self._task.scored_labels, self.out_of_fold)
+        return Outcome(self.task.scored_rows, self.task.scored_labels, self.out_of_fold)
 
     @cached_property
     def test(self) -> Outcome | None:
-        if self._truth is None:
+        if self.truth is None:
             return None
-        rows = self._truth.rows
-        return Outcome(rows + len(self._task.labels), self._truth.labels, self.probabilities[rows])
+        rows = self.truth.rows
+        return Outcome(rows + len(self.task.labels), self.truth.labels, self.probabilities[rows])
 
     @property
     def estimated_accuracy(self) -> float | None:
@@ -96,7 +96,7 @@ class Scorecard:
     @property
     def divergence(self) -> float:
         """How far the predicted class counts are from an even spread."""
-        return metrics.divergence(self.predicted, len(self._task.classes))
+        return metrics.divergence(self.predicted, len(self.task.classes))
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -3,17 +3,18 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
+from da_core.data.folds import assign_folds
 from da_core.data.preprocessing import apply_scaling
 from da_core.data.task import Task
 from da_core.errors import InputError, NotApplicableError
-from da_core.methods.memory import kernel_bytes, within_memory
+from da_core.methods.numerics.memory import kernel_bytes, within_memory
+from da_core.methods.numerics.view import View, view_of
 from da_core.methods.parameters import parameter, parameters_of
-from da_core.methods.view import View, view_of
 from da_core.parallel import run_tasks
 from da_core.text import listed
 
@@ -25,6 +26,7 @@ Result = TypeVar("Result")
 Plain = dict[str, Any]
 
 _PREDICTION_ROWS = 2_048
+_FOLDS_OF_PICKED_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -98,11 +100,6 @@ def source_positions(task: Task, names: Sequence[str] | None) -> tuple[int, ...]
     return tuple(i for i, name in enumerate(task.sources) if names is None or name in names)
 
 
-def softmax(scores: np.ndarray) -> np.ndarray:
-    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
-
-
 @dataclass(kw_only=True, eq=False, repr=False)
 class Method:
     """A scikit-learn-style estimator whose `fit` takes a task.
@@ -113,6 +110,8 @@ class Method:
     """
 
     needs_target_labels: ClassVar[bool] = False
+    # Raise it when a change makes the same settings give another model.
+    version: ClassVar[int] = 1
 
     sources: Sequence[str] | None = parameter(
         "sources", None, "Sources", "The sources to learn from; all of them by default."
@@ -135,6 +134,9 @@ class Method:
         settings = (f"{name}={value!r}" for name, value in self.get_params().items())
         return f"{type(self).__name__}({', '.join(settings)})"
 
+    def uses_seed(self, task: Task) -> bool:
+        return False
+
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
         """Return the model and its out-of-fold probabilities."""
         raise NotImplementedError
@@ -152,14 +154,20 @@ class Method:
             raise InputError("A method is fitted to a task: fit(Study().load(data).task).")
         for described in parameters_of(type(self)):
             described.check(getattr(self, described.name))
-        if self.needs_target_labels and not task.n_folds:
-            raise NotApplicableError("It needs labelled target rows, and there are none.")
+        scored = len(task.folds)
+        if self.needs_target_labels and not scored:
+            added = task.labels[task.labelled_target_rows]
+            if not len(added):
+                raise NotApplicableError("It needs labelled target rows, and there are none.")
+            # Picked rows can guide its choices, though they give no estimate.
+            task = replace(task, folds=assign_folds(added, _FOLDS_OF_PICKED_ROWS, 0))
         sources = source_positions(task, self.sources)
         notes: list[str] = []
         with quiet_solvers(), within_memory(task, *self._bytes_needed(task), notes):
             view = view_of(task, self.preprocessing)
             fit = Fit(view, sources, progress or (lambda _: None), notes)
-            self.model_, self.out_of_fold_ = self._fit(fit)
+            self.model_, out_of_fold = self._fit(fit)
+        self.out_of_fold_ = out_of_fold[:scored]
         self.classes_ = np.array(task.classes)
         self.n_features_in_ = task.features.shape[1]
         self.scaling_ = fit.view.scaling

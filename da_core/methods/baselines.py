@@ -6,9 +6,16 @@ from typing import ClassVar
 import numpy as np
 
 from da_core.methods.base import Fit, Plain
-from da_core.methods.kernels import KERNEL_NAMES, default_kernel, kernel_grid, prepare_gram
+from da_core.methods.numerics.kernels import KERNEL_NAMES, default_kernel, kernel_grid
 from da_core.methods.parameters import parameter
-from da_core.methods.svm import Penalty, SVMMethod, fit_svm, pack_machines, svm_probabilities
+from da_core.methods.svm import (
+    Penalty,
+    SVMMethod,
+    fit_svm,
+    pack_machines,
+    prepare_gram,
+    svm_probabilities,
+)
 from da_core.methods.svm_search import Candidate, cross_validate, fit_candidate, fit_winner
 
 

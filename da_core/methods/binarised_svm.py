@@ -7,9 +7,8 @@ from scipy.special import expit
 
 from da_core.evaluation.choice import choosing_rows, stitch
 from da_core.methods.base import Fit, Plain
-from da_core.methods.kernels import prepare_gram
 from da_core.methods.screening import Pair, ridge_scores
-from da_core.methods.svm import binary_margins, machine_kernels, pack_machines
+from da_core.methods.svm import binary_margins, machine_kernels, pack_machines, prepare_gram
 from da_core.methods.svm_search import (
     Candidate,
     GridMethod,

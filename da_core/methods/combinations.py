@@ -9,6 +9,7 @@ import numpy as np
 from da_core.data.task import Task
 from da_core.methods.base import Fit, Method, source_positions
 from da_core.methods.parameters import parameter
+from da_core.text import listed
 
 Combination = tuple[int, ...]
 
@@ -45,10 +46,18 @@ class CombiningMethod(Method):
         "combinations", None, "Source combinations", "The subsets to try; every one by default."
     )
 
+    def uses_seed(self, task: Task) -> bool:
+        sources = source_positions(task, self.sources)
+        return self.combinations is None and len(sources) > MAX_EXHAUSTIVE_SOURCES
+
     def _combinations(self, fit: Fit) -> list[Combination]:
         if self.combinations is not None:
-            picked = (source_positions(fit.task, names) for names in self.combinations)
-            return list(dict.fromkeys(picked))
+            picked = [source_positions(fit.task, names) for names in self.combinations]
+            if excluded := sorted({source for own in picked for source in own} - {*fit.sources}):
+                names = listed(fit.task.sources[source] for source in excluded)
+                fit.note(f"{names} is not among its sources, so the combinations leave it out.")
+            kept = [tuple(source for source in own if source in fit.sources) for own in picked]
+            return list(dict.fromkeys(filter(None, kept))) or [fit.sources]
         if len(fit.sources) <= MAX_EXHAUSTIVE_SOURCES:
             return all_combinations(fit.sources)
         sample = sample_combinations(fit.sources, self.seed)

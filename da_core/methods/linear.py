@@ -7,9 +7,10 @@ import numpy as np
 
 from da_core.data.task import Task
 from da_core.evaluation.choice import stitch
-from da_core.methods.base import Fit, Method, Plain, softmax
+from da_core.methods.base import Fit, Method, Plain
+from da_core.methods.numerics.linalg import softmax
+from da_core.methods.numerics.view import View, principal_axes
 from da_core.methods.parameters import parameter
-from da_core.methods.view import View, principal_axes
 
 MOST_AXES = 512
 MOST_SOURCE_ROWS = 20_000
@@ -72,8 +73,8 @@ class LinearMethod(Method):
         if len(rows) < len(view.source_rows(fit.sources)):
             fit.note(f"It trains on a sample of {MOST_SOURCE_ROWS:,} source rows.")
         reduction = view.principal_axes(MOST_AXES)[0]
-        target = view.rows[task.target_rows] @ reduction
-        sources = [view.rows[rows[task.domains[rows] == s]] @ reduction for s in fit.sources]
+        target = view.features[task.target_rows] @ reduction
+        sources = [view.features[rows[task.domains[rows] == s]] @ reduction for s in fit.sources]
         aligned = self._align([source for source in sources if len(source)], target)
         labelled = (target[: len(task.labelled_target_rows)] - aligned.mean) @ aligned.axes
         problem = _Problem(
@@ -90,7 +91,7 @@ class LinearMethod(Method):
             }
             for slopes, offsets in fit.run(_fit_fold, problem, task.fits, "Fitting")
         ]
-        held = [view.rows[task.held_rows(fold)] for fold in range(task.n_folds)]
+        held = [view.features[task.held_rows(fold)] for fold in range(task.n_folds)]
         return models[-1], stitch(task, lambda fold: self._predict(models[fold], held[fold]))
 
     def _predict(self, model: Plain, rows: np.ndarray) -> np.ndarray:

@@ -1,81 +1,103 @@
-"""A request to train a method, and the member that results."""
+"""A trained method: as it is kept, and as it stands against today's labels."""
 
 import itertools
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from da_core.data.preprocessing import describe_steps
 from da_core.data.setup import Truth
 from da_core.data.task import Task
+from da_core.errors import NotApplicableError
 from da_core.evaluation.scorecard import Scorecard
-from da_core.methods.base import Method, Plain, Progress, source_positions
+from da_core.findings import Finding, note, warning
+from da_core.methods.base import Method, Plain, Progress
 from da_core.methods.catalog import make_method, method_info
-from da_core.storage import content_key
+from da_core.methods.request import Request
 
 
-def _shown(value: Any) -> str:
-    if isinstance(value, list):
-        nested = bool(value) and isinstance(value[0], list)
-        return ("/" if nested else "+").join(map(_shown, value)) or "none"
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """What training left. It holds whatever labels are given or cleared afterwards.
+
+    `scores` has a row for every target row in its file's order, out of fold where the row was
+    scored. `seen` is the label that each of those rows had, or ''.
+    """
+
+    key: str
+    name: str
+    request: Request
+    version: int
+    classes: Sequence[str]
+    scores: np.ndarray
+    seen: np.ndarray
+    notes: list[str]
+    seconds: float
+    # When it was first trained, which orders the members, and when last.
+    created: float
+    finished: float
+    # None for a member that has its scores alone.
+    load_model: Callable[[], Plain] | None
 
 
-def _detail(name: str, value: Any) -> str:
-    if name == "preprocessing":
-        steps = value.split(",")
-        return describe_steps([s for s in steps if s not in ("auto", "sqrt", "unit")] or steps)
-    return _shown(value) if name == "sources" else f"{name.replace('_', ' ')} {_shown(value)}"
+def labels_in_file_order(task: Task) -> np.ndarray:
+    rows, classes = task.labelled_target_rows, np.array(task.classes)
+    labels = np.full(len(task.features) - task.n_source_rows, "", classes.dtype)
+    labels[task.positions[rows]] = classes[task.labels[rows]]
+    return labels
 
 
-@dataclass(frozen=True)
-class Request:
-    """A method with the parameters that differ from its defaults. Equal work has one key."""
+def scores_in_file_order(
+    task: Task, method: Method, unlabelled: np.ndarray, out_of_fold: np.ndarray
+) -> np.ndarray:
+    """Picked rows are predicted too, in case their labels are cleared."""
+    picked = np.arange(task.n_source_rows, len(task.labels) - len(task.folds))
+    parts = [method.predict_proba(task.features[picked])] if len(picked) else []
+    scores = np.empty((len(task.features) - task.n_source_rows, len(task.classes)))
+    scores[task.positions[task.target_rows]] = np.concatenate([*parts, out_of_fold, unlabelled])
+    return scores
 
-    method: str
-    params: Mapping[str, Any]
 
-    @classmethod
-    def of(cls, task: Task, method: str, params: Mapping[str, Any]) -> "Request":
-        info = method_info(method)
-        checked, defaults = info.checked(params), info.checked({})
-        for names in checked.get("combinations") or ():
-            source_positions(task, names)
-        if len(source_positions(task, checked.get("sources"))) == len(task.sources):
-            checked.pop("sources", None)
-        if checked["preprocessing"] == task.preprocessing:
-            del checked["preprocessing"]
-        return cls(method, {k: value for k, value in checked.items() if value != defaults[k]})
-
-    @property
-    def key(self) -> str:
-        return content_key([self.method, self.params])
-
-    @property
-    def name(self) -> str:
-        details = [_detail(name, value) for name, value in self.params.items()]
-        return " · ".join([method_info(self.method).title, *details])
+def _over_classes(scores: np.ndarray, known: Sequence[str], classes: Sequence[str]) -> np.ndarray:
+    """A class that came later gets 0, and one that has gone gives way to the others."""
+    if list(known) == list(classes):
+        return scores
+    columns = {name: scores[:, place] + 1e-12 for place, name in enumerate(known)}
+    moved = np.column_stack([columns.get(name, np.zeros(len(scores))) for name in classes])
+    return np.asarray(moved / moved.sum(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Member(Scorecard):
     """A trained method: its settings, its probabilities and, on demand, its fitted model."""
 
-    request: Request
-    # Every parameter as it was, so that a later change of a default cannot alter this member.
-    settings: dict[str, Any]
-    notes: list[str]
-    seconds: float
-    finished: float
-    _load_state: Callable[[], Plain]
+    trained: Trained
+    # The target rows whose label is not the one that it was trained with.
+    changed_labels: int
 
-    @cached_property
+    @classmethod
+    def of(cls, trained: Trained, task: Task, truth: Truth | None) -> "Member":
+        scores = _over_classes(trained.scores, trained.classes, task.classes)
+        return cls(
+            name=trained.name,
+            probabilities=scores[task.positions[task.unlabelled_rows]],
+            out_of_fold=scores[task.positions[task.scored_rows]],
+            task=task,
+            truth=truth,
+            trained=trained,
+            changed_labels=int((trained.seen != labels_in_file_order(task)).sum()),
+        )
+
+    @property
     def key(self) -> str:
-        return self.request.key
+        return self.trained.key
+
+    @property
+    def request(self) -> Request:
+        return self.trained.request
 
     @property
     def method(self) -> str:
@@ -84,27 +106,62 @@ class Member(Scorecard):
     @property
     def params(self) -> dict[str, Any]:
         """The parameters that differ from the method's defaults."""
-        return dict(self.request.params)
+        return self.request.params
 
     @property
     def family(self) -> str:
         return method_info(self.method).family
 
     @property
+    def notes(self) -> list[str]:
+        return [note("training", text).message for text in self.trained.notes]
+
+    @property
+    def seconds(self) -> float:
+        return self.trained.seconds
+
+    @property
+    def finished(self) -> float:
+        return self.trained.finished
+
+    def is_version_of(self, other: "Member") -> bool:
+        """Whether they are one member, perhaps before and after retraining."""
+        return (self.key, self.trained.created) == (other.key, other.trained.created)
+
+    @property
+    def out_of_date(self) -> bool:
+        return self.changed_labels > 0
+
+    @property
+    def findings(self) -> list[Finding]:
+        text = (
+            f"'{self.name}' is out of date: labels have changed since it was trained. It still "
+            "predicts; to let it learn from them, ⟦retrain⟧."
+        )
+        return [warning("out-of-date", text)] if self.out_of_date else []
+
+    @property
     def estimator(self) -> Method:
-        return make_method(self.method, **self.settings).restore(self._load_state())
+        if self.trained.load_model is None:
+            raise NotApplicableError(
+                f"'{self.name}' has no stored model, so it cannot label new rows. Use another."
+            )
+        return make_method(self.method, **self.request.settings).restore(self.trained.load_model())
 
     @cached_property
     def history(self) -> Plain:
         """What the method recorded: search tables, curves, row weights."""
-        return self.estimator.history_
+        return {} if self.trained.load_model is None else self.estimator.history_
 
     def predict_proba(self, features: np.ndarray) -> np.ndarray:
-        return self.estimator.predict_proba(features)
+        estimator = self.estimator
+        known = estimator.classes_.tolist()
+        return _over_classes(estimator.predict_proba(features), known, self.task.classes)
 
     def summary(self) -> dict[str, Any]:
         about = {"method": self.method, "params": self.params, "family": self.family}
-        return super().summary() | about | {"notes": self.notes, "seconds": self.seconds}
+        state = {"notes": self.notes, "seconds": self.seconds, "out_of_date": self.out_of_date}
+        return super().summary() | about | state
 
 
 def with_distinct_names(members: Iterable[Member], names: Mapping[str, str]) -> dict[str, Member]:
@@ -121,25 +178,25 @@ def with_distinct_names(members: Iterable[Member], names: Mapping[str, str]) -> 
     return named
 
 
-def train_member(
-    task: Task,
-    truth: Truth | None,
-    request: Request,
-    progress: Callable[[Progress], None] | None = None,
-) -> Member:
-    """The method sees the task alone; the truth only joins the finished scorecard."""
+def train(
+    task: Task, key: str, request: Request, progress: Callable[[Progress], None] | None = None
+) -> Trained:
+    if not len(task.unlabelled):
+        raise NotApplicableError("Every target row has a label, so there is nothing to predict.")
     start = time.perf_counter()
-    method = make_method(request.method, **request.params).fit(task, progress)
-    return Member(
+    method = make_method(request.method, **request.settings).fit(task, progress)
+    unlabelled = method.predict_proba(task.unlabelled)
+    return Trained(
+        key=key,
         name=request.name,
-        probabilities=method.predict_proba(task.unlabelled),
-        out_of_fold=np.asarray(method.out_of_fold_, float),
-        _task=task,
-        _truth=truth,
         request=request,
-        settings=method_info(request.method).checked(request.params),
+        version=method.version,
+        classes=task.classes,
+        scores=scores_in_file_order(task, method, unlabelled, method.out_of_fold_),
+        seen=labels_in_file_order(task),
         notes=method.notes_,
         seconds=time.perf_counter() - start,
+        created=time.time(),
         finished=time.time(),
-        _load_state=method.fitted_state,
+        load_model=method.fitted_state,
     )

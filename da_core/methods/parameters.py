@@ -34,7 +34,7 @@ class Parameter:
 
     def _number(self, value: object) -> Any:
         whole = self.kind == "int"
-        wanted = f"a {'whole ' * whole}number from {self.low:g} to {self.high:g}"
+        wanted = f"a {'whole number' if whole else 'number'} from {self.low:g} to {self.high:g}"
         try:
             number = float(value) if isinstance(value, str | numbers.Real) else float("nan")
         except ValueError:

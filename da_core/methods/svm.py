@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from da_core.methods.base import Method, Plain, softmax
-from da_core.methods.kernels import Kernel
-from da_core.methods.view import View
+from da_core.methods.base import Fit, Method, Plain
+from da_core.methods.numerics.kernels import Gram, Kernel, gram_of
+from da_core.methods.numerics.linalg import softmax
+from da_core.methods.numerics.memory import MAX_SOURCE_ROWS
+from da_core.methods.numerics.view import View
 
 
 class Penalty(NamedTuple):
@@ -99,7 +101,7 @@ def pack_machines(view: View, machines: Sequence[tuple[Plain, np.ndarray, Kernel
     supports = [rows[machine["support"]] for machine, rows, _ in machines]
     used = np.unique(np.concatenate(supports))
     return {
-        "rows": view.rows[used],
+        "rows": view.features[used],
         "machines": [
             {**machine, "support": np.searchsorted(used, support), "kernel": list(kernel)}
             for (machine, _, kernel), support in zip(machines, supports, strict=True)
@@ -124,3 +126,13 @@ class SVMMethod(Method):
             for machine, kernel in machine_kernels(model, rows)
         ]
         return np.asarray(sum(votes))
+
+
+def prepare_gram(fit: Fit) -> Gram:
+    """Build the Gram matrix with all cores before tasks start, and note any sampling."""
+    if fit.task.n_source_rows > MAX_SOURCE_ROWS:
+        fit.note(
+            f"SVMs train on a sample of {MAX_SOURCE_ROWS:,} of the "
+            f"{fit.task.n_source_rows:,} source rows."
+        )
+    return gram_of(fit.view)

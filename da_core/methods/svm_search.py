@@ -11,7 +11,8 @@ from da_core.errors import NotApplicableError
 from da_core.evaluation.choice import choosing_rows, merit, stitch
 from da_core.methods.base import Fit, Plain
 from da_core.methods.combinations import Combination, CombiningMethod, describe_combination
-from da_core.methods.kernels import KERNEL_NAMES, Kernel, gram_of, kernel_grid, prepare_gram
+from da_core.methods.numerics.kernels import KERNEL_NAMES, Kernel, gram_of, kernel_grid
+from da_core.methods.numerics.view import View
 from da_core.methods.parameters import parameter
 from da_core.methods.screening import Pair, shortlist_pairs
 from da_core.methods.svm import (
@@ -21,9 +22,9 @@ from da_core.methods.svm import (
     fit_svm,
     is_feasible,
     pack_machines,
+    prepare_gram,
     svm_probabilities,
 )
-from da_core.methods.view import View
 
 
 class Candidate(NamedTuple):

@@ -10,11 +10,11 @@ from da_core.evaluation.choice import stitch
 from da_core.methods.base import Fit, Plain
 from da_core.methods.baselines import FixedSVM
 from da_core.methods.combinations import Combination, CombiningMethod, describe_combination
-from da_core.methods.kernels import Kernel, default_kernel, gram_of, prepare_gram, submatrix
+from da_core.methods.numerics.kernels import Kernel, default_kernel, gram_of, submatrix
+from da_core.methods.numerics.view import View
 from da_core.methods.parameters import parameter
 from da_core.methods.screening import shortlist_pairs
-from da_core.methods.svm import Penalty, fit_svm, pack_machines, svm_probabilities
-from da_core.methods.view import View
+from da_core.methods.svm import Penalty, fit_svm, pack_machines, prepare_gram, svm_probabilities
 
 # libsvm drops rows of weight zero without renumbering, so no weight may reach it.
 _LEAST_WEIGHT = 1e-8

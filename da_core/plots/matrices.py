@@ -83,7 +83,7 @@ def heat_map(
     if not clickable:
         hovers = [[hover(r, c) for c in range(len(columns))] for r in range(len(rows))]
         heat |= {"hoverinfo": "text", "hovertext": hovers}
-    traces = [heat, *[cells] * clickable]
+    traces = [heat, cells] if clickable else [heat]
     if is_written:
         traces[1:1] = _numbers(values, number_format, max(low, 0), high)
     ticks = max(10, height // 12)
@@ -112,7 +112,7 @@ def confusion_figure(
         values,
         classes,
         classes,
-        number_format="+" * is_difference + (".0%" if values.dtype.kind == "f" else "d"),
+        number_format=("+" if is_difference else "") + (".0%" if values.dtype.kind == "f" else "d"),
         limits=(-top * is_difference, top),
         titles=("Truth", "Predicted"),
         height=height if len(classes) <= 20 else 620,

@@ -107,7 +107,7 @@ def map_figure(
         f"{letter}axis": {
             "title": f"t-SNE {axis + 1}"
             if explained is None
-            else f"PC {axis + 1} ({explained[axis]:.1%}{' of the variance' * is_flat})",
+            else f"PC {axis + 1} ({explained[axis]:.1%}{' of the variance' if is_flat else ''})",
             "showticklabels": False,
             "zeroline": False,
             "showgrid": not is_flat,

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 
 from da_core.data.dataset import Dataset
-from da_core.text import listed
+from da_core.data.preprocessing import describe_steps, parse_steps
+from da_core.study.setups import SetupRecord
+from da_core.text import counted, listed
 
 
-def _side_by_side(*columns: pd.Series | pd.DataFrame) -> pd.DataFrame:
+def side_by_side(*columns: pd.Series | pd.DataFrame) -> pd.DataFrame:
     """Users' names may repeat a heading, so repeats get a trailing space."""
     table, seen = pd.concat(columns, axis=1), set()
     names = []
@@ -30,7 +32,7 @@ def domain_table(dataset: Dataset) -> pd.DataFrame:
 
 def class_table(dataset: Dataset) -> pd.DataFrame:
     counts = dataset.class_counts().reset_index(drop=True)
-    return _side_by_side(pd.Series(dataset.classes, name="Class"), counts)
+    return side_by_side(pd.Series(dataset.classes, name="Class"), counts)
 
 
 def role_table(dataset: Dataset) -> pd.DataFrame:
@@ -45,10 +47,22 @@ def preview_table(dataset: Dataset, rows: int, features: int) -> pd.DataFrame:
     for domain in dataset.domains:
         labels = np.where(domain.labelled, domain.labels, "")[:rows]
         about = pd.DataFrame({"Domain": domain.name, "Id": domain.ids[:rows], "Label": labels})
-        values = domain.features[:rows, :features].astype(str).astype(float)
-        names = dataset.schema.feature_names[:features]
-        parts.append(_side_by_side(about, pd.DataFrame(values, columns=names)))
+        parts.append(side_by_side(about, dataset.table(domain, np.arange(len(about)), features)))
     return pd.concat(parts, ignore_index=True)
+
+
+def describe_setup(record: SetupRecord) -> str:
+    setup = record.setup
+    facts = [
+        f"{setup.target} from {', '.join(setup.sources or ())}",
+        f"preprocessing {describe_steps(parse_steps(setup.preprocessing))}",
+    ]
+    if setup.labels_per_class is not None:
+        facts.append(f"{setup.labels_per_class} labels a class")
+    if record.is_superseded:
+        facts.append("earlier labels")
+    facts += [f"seed {setup.seed}", f"data {record.dataset[:6]}", counted(record.members, "member")]
+    return " · ".join(facts)
 
 
 def template_table() -> pd.DataFrame:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from da_core.data.dataset import sort_classes
 from da_core.methods.base import Plain
+from da_core.text import natural_order
 
 
 def _frame(recorded: Plain) -> pd.DataFrame:
@@ -39,4 +39,4 @@ def class_sources(history: Plain, sources: Sequence[str]) -> np.ndarray:
     chosen = [own for own, won in zip(search["sources"], search["chosen"], strict=True) if won]
     names = [name for name, won in zip(search["class"], search["chosen"], strict=True) if won]
     by_class = dict(zip(names, chosen, strict=True))
-    return np.array([[s in by_class[c] for s in sources] for c in sort_classes(by_class)], float)
+    return np.array([[s in by_class[c] for s in sources] for c in natural_order(by_class)], float)

@@ -15,8 +15,6 @@ from da_core.plots.scores import class_share_figure, coverage_figure, leaderboar
 from da_core.report.data import domain_table
 from da_core.report.snippet import python_snippet
 from da_core.report.tables import leaderboard, outcomes_of, readable_leaderboard
-from da_core.shift.projection import pca, space_rows
-from da_core.shift.sample import sample_task
 from da_core.study.study import Model, Study
 from da_core.text import counted
 
@@ -24,6 +22,7 @@ _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #20242c; max-width: 960px; margin: 2em auto; }
 h2 { margin-top: 1.8em; } table { border-collapse: collapse; }
 td, th { padding: .25em .9em; border-bottom: 1px solid #dde; text-align: left; }
+.warning { background: #fff6dd; border-left: 4px solid #e69f00; padding: .5em 1em; }
 pre { background: #f4f6f9; padding: 1em; overflow-x: auto; }
 """
 
@@ -44,23 +43,23 @@ def _list(items: list[str]) -> str:
 
 
 def html_report(study: Study, model: Model) -> str:
-    task, sample, outcomes = study.task, sample_task(study.task), outcomes_of(model)
-    is_ensemble = isinstance(model, Ensemble)
-    models = [model] * is_ensemble + list(study.members)
+    task, sample, outcomes = study.task, study.shift.sample, outcomes_of(model)
+    models = [model, *study.members] if isinstance(model, Ensemble) else study.members
     voters, shares = (
         (model.members, model.shares) if isinstance(model, Ensemble) else ([model], None)
     )
     how = RULES[model.rule][1] if isinstance(model, Ensemble) else ""
-    projection = pca(space_rows(sample, "preprocessed"))
-    notes = [*study.dataset.notes, *task.notes, *(note for m in voters for note in m.notes)]
-    snippet = python_snippet(study._results, model.blend if isinstance(model, Ensemble) else model)
+    projection, snippet = study.shift.projection(), python_snippet(study, model)
+    findings = study.findings_for(model)
+    notes = [f.message for f in findings if not f.is_warning] + [n for m in voters for n in m.notes]
     sections = {
         "Result": [
             f"<p>{counted(len(model.predicted), 'row')} of {escape(task.target)} were labelled. "
             f"Estimated accuracy is out of fold, on {counted(len(task.folds), 'target label')}. "
             f"{escape(estimate_caveat(task) or '')}</p>",
+            *(f'<p class="warning">{escape(f.message)}</p>' for f in findings if f.is_warning),
             _table(readable_leaderboard([model])),
-            f"<p>{how}</p>{_list([member.name for member in voters])}" * is_ensemble,
+            f"<p>{how}</p>{_list([member.name for member in voters])}" if how else "",
             _chart(class_share_figure(task.classes, model.predicted, shares)),
         ],
         "Data": [

@@ -6,7 +6,7 @@ from typing import Any
 from da_core.data.setup import Setup
 from da_core.ensemble.combine import Blend
 from da_core.methods.member import Member
-from da_core.study.results import Results
+from da_core.study.study import Model, Study
 
 
 def _arguments(first: Any, named: dict[str, Any], defaults: dict[str, Any]) -> str:
@@ -18,27 +18,30 @@ def _training(member: Member) -> str:
     return f"study.train_method({_arguments(repr(member.method), member.params, {})})"
 
 
-def python_snippet(results: Results, model: Member | Blend) -> str:
-    dataset, setup = results.dataset, asdict(results.setup)
+def python_snippet(study: Study, model: Model) -> str:
+    dataset, setup = study.dataset, asdict(study.setup)
     if dataset.is_demo:
-        data = f"da_core.load_demo({results.setup.target!r})"
+        data = f"da_core.load_demo({study.setup.target!r})"
     elif dataset.read_with is not None:
         options = {k: tuple(v) if isinstance(v, list) else v for k, v in dataset.read_with.items()}
         data = f"da_core.load_data({_arguments(repr(list(options.pop('data'))), options, {})})"
     else:
-        data = f"da_core.Study.open({str(results.folder.path)!r}).dataset"
-    added = setup.pop("added_labels")
+        data = f"da_core.Study.open({str(study.path)!r}).dataset"
     lines = [
         "import da_core",
         "",
         f"data = {data}",
         f"study = da_core.Study().load({_arguments('data', setup, asdict(Setup()))})",
-        *[f"study.add_labels({added!r})"] * bool(added),
     ]
+    if model.out_of_date:
+        lines.insert(0, "# The model is out of date. This trains it on all of today's labels.")
+    if added := study.added_labels:
+        new = {"new_classes": sorted(set(added.values()) - set(dataset.classes))}
+        lines.append(f"study.add_labels({_arguments(repr(added), new, {'new_classes': []})})")
     if isinstance(model, Member):
         lines.append(f"model = {_training(model)}")
     else:
-        trained, blend = results.members(), asdict(model)
+        trained, blend = {member.key: member for member in study.members}, asdict(model.blend)
         pool = [trained[key] for key in blend.pop("members") if key in trained]
         lines += ["members = [", *(f"    {_training(member)}," for member in pool), "]"]
         lines.append(f"model = study.combine({_arguments('members', blend, asdict(Blend()))})")

@@ -30,6 +30,16 @@ def accuracy_of(model: Scorecard, on_test: bool) -> float:
     return float("nan") if outcome is None else outcome.accuracy.value
 
 
+def state_of(model: Scorecard) -> str:
+    """In a few words, what keeps a model from being whole and current; '' if nothing does."""
+    states = []
+    if isinstance(model, Ensemble) and model.lacking:
+        states.append(f"lacks {counted(len(model.lacking), 'member')}")
+    if isinstance(model, Member | Ensemble) and model.out_of_date:
+        states.append("out of date")
+    return ", ".join(states)
+
+
 def all_models(study: Study) -> list[Scorecard]:
     ensembles = [replace(e, name=f"Ensemble: {name}") for name, e in study.ensembles.items()]
     return [*ensembles, *study.members]
@@ -49,6 +59,7 @@ def leaderboard(models: Sequence[Scorecard], on_test: bool = False) -> pd.DataFr
                 "high": high,
                 "test": accuracy_of(model, True),
                 "divergence": model.divergence,
+                "state": state_of(model) or None,
             }
         )
     table = pd.DataFrame(rows)
@@ -60,10 +71,11 @@ def leaderboard(models: Sequence[Scorecard], on_test: bool = False) -> pd.DataFr
 def readable_leaderboard(models: Sequence[Scorecard], on_test: bool = False) -> pd.DataFrame:
     """The same as text, without the columns that are unknown."""
     table = leaderboard(models, on_test)
-    gains = [f"{100 * g:+.1f}" + " below baseline" * (g < 0) for g in table.gain]
+    gains = [f"{100 * gain:+.1f}{' below baseline' if gain < 0 else ''}" for gain in table.gain]
     intervals = map(percent_range, zip(table.low, table.high, strict=True))
     columns = {
         "Model": (table.name, table.name),
+        "State": (table.state, table.state),
         "Estimated accuracy": (table.estimated, map(percent, table.estimated)),
         "95% interval": (table.low, intervals),
         "Test accuracy": (table.test, map(percent, table.test)),
@@ -76,8 +88,9 @@ def readable_leaderboard(models: Sequence[Scorecard], on_test: bool = False) -> 
     )
 
 
-def submission_table(trained: Mapping[str, Member], ensemble: Ensemble) -> pd.DataFrame:
+def submission_table(members: Sequence[Member], ensemble: Ensemble) -> pd.DataFrame:
     """The paper's table: each member, then the ensemble under each voting rule."""
+    trained = {member.key: member for member in members}
     runs: list[tuple[Scorecard, str]] = [
         (member, method_info(member.method).description) for member in trained.values()
     ]

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from da_core.data.task import Task
-from da_core.methods.kernels import Kernel, squared_lengths
-from da_core.methods.view import view_of
+from da_core.methods.numerics.kernels import Kernel, squared_lengths
+from da_core.methods.numerics.view import view_of
 
 _KERNEL = Kernel("rbf", 1.0)
 _ROWS_A_DOMAIN = 300
@@ -40,7 +40,7 @@ def _separability(kernel: np.ndarray, first: np.ndarray) -> float:
 
 def domain_distances(task: Task) -> tuple[np.ndarray, np.ndarray]:
     """For each pair of domains, MMD and a classifier's accuracy at telling them apart."""
-    rows, count, random = view_of(task).rows, len(task.domain_names), np.random.default_rng(0)
+    rows, count, random = view_of(task).features, len(task.domain_names), np.random.default_rng(0)
     most = max(20, min(_ROWS_A_DOMAIN, 2_000 // count))
     parts = [random.permutation(np.flatnonzero(task.domains == d))[:most] for d in range(count)]
     mmd, separability = np.zeros((count, count)), np.full((count, count), 0.5)
@@ -58,7 +58,7 @@ def class_shift(task: Task) -> np.ndarray:
     The unit is the class's own spread in that source, and what sampling alone would give is
     subtracted. NaN where either side has too few rows.
     """
-    rows = view_of(task).rows[: len(task.labels)]
+    rows = view_of(task).features[: len(task.labels)]
     domains = task.domains[: len(task.labels)]
     shift = np.full((len(task.classes), len(task.sources)), np.nan)
     for label, source in np.ndindex(shift.shape):

@@ -5,8 +5,9 @@ from scipy.special import bdtrc
 
 from da_core.data.preprocessing import apply_scaling, fit_scaling, resolve_steps
 from da_core.data.task import Task
-from da_core.methods.kernels import Kernel
-from da_core.methods.neighbours import nearest
+from da_core.findings import Finding, warning
+from da_core.methods.numerics.kernels import Kernel
+from da_core.methods.numerics.neighbours import nearest
 from da_core.shift.distances import squared_mmd
 
 _REFERENCE_ROWS = 2_000
@@ -38,7 +39,7 @@ def _differs_as_a_whole(known: np.ndarray, new: np.ndarray) -> bool:
     return observed > max(_LEAST_MMD**2, float(squared_mmd(kernel, shuffles).max()))
 
 
-def drift_warning(task: Task, features: np.ndarray) -> str | None:
+def drift_warning(task: Task, features: np.ndarray) -> Finding | None:
     raw_known = _sampled(task.features[task.target_rows], _REFERENCE_ROWS)
     raw_new = _sampled(features, _COMPARED_ROWS)
     if len(raw_known) < 5:
@@ -58,8 +59,9 @@ def drift_warning(task: Task, features: np.ndarray) -> str | None:
         )
     else:
         return None
-    return (
-        f"Warning: the new rows have drifted from the target '{task.target}': {finding}. The "
+    return warning(
+        "drift",
+        f"The new rows have drifted from the target '{task.target}': {finding}. The "
         "accuracy figures may not hold for them. Check that their features were made the same way, "
-        "or train with these rows as the target."
+        "or train with these rows as the target.",
     )

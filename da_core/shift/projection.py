@@ -6,7 +6,7 @@ import numpy as np
 
 from da_core.methods.member import Member
 from da_core.methods.metric.estimator import MetricLearning
-from da_core.methods.view import principal_axes, view_of
+from da_core.methods.numerics.view import principal_axes, view_of
 from da_core.shift.sample import Sample
 
 COMPONENTS = 10
@@ -23,10 +23,12 @@ class Projection:
 def space_rows(sample: Sample, space: str | Member) -> np.ndarray:
     """Centred rows in the 'raw' or 'preprocessed' space, or in the one a member learned."""
     if isinstance(space, str):
-        return view_of(sample.task, "none" if space == "raw" else None).rows
+        return view_of(sample.task, "none" if space == "raw" else None).features
     estimator = space.estimator
     assert isinstance(estimator, MetricLearning)
-    return np.asarray(view_of(sample.task, estimator.preprocessing).rows @ estimator.projection_)
+    return np.asarray(
+        view_of(sample.task, estimator.preprocessing).features @ estimator.projection_
+    )
 
 
 def _padded(values: np.ndarray) -> np.ndarray:

@@ -7,9 +7,9 @@ import numpy as np
 from da_core.data.task import Task
 from da_core.evaluation.choice import choosing_rows, merit
 from da_core.evaluation.metrics import Accuracy
-from da_core.methods.kernels import Kernel
+from da_core.methods.numerics.kernels import Kernel
+from da_core.methods.numerics.view import view_of
 from da_core.methods.screening import held_out_scores, score_probabilities
-from da_core.methods.view import view_of
 
 _MOST_TRIED = 8
 
@@ -35,7 +35,7 @@ def rank_sources(task: Task, distances_to_target: np.ndarray) -> Ranking:
     view, labels = view_of(task), task.scored_labels
 
     def judge(sources: list[int]) -> tuple[float, Accuracy]:
-        scores = held_out_scores(view, (tuple(sorted(sources)), Kernel("rbf", 1.0)))
+        scores = held_out_scores(view, (tuple(sorted(sources)), Kernel("rbf", 1.0)))[0]
         correct = int((scores.argmax(axis=1) == labels).sum())
         quality = merit(score_probabilities(scores), labels, choosing_rows(task, None))
         return float(quality), Accuracy(correct, len(labels))

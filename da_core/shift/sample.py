@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from da_core.data.task import Task
-from da_core.methods.view import stratified_sample
+from da_core.methods.numerics.view import stratified_sample
 
 MOST_ROWS = 4_000
 _MOST_TARGET_LABELS = 1_000
@@ -47,6 +47,7 @@ def sample_task(task: Task) -> Sample:
         features=task.features[rows],
         domains=task.domains[rows],
         ids=task.ids[rows],
+        positions=task.positions[rows],
         labels=task.labels[rows[rows < len(task.labels)]],
         folds=np.unique(folds, return_inverse=True)[1],
     )

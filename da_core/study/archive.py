@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from da_core.data.readers.containers import checked_entries
 from da_core.errors import StudyError
-from da_core.storage import explaining_read, explaining_write
-from da_core.study.folder import KEY, MANIFEST, StudyFolder, check_manifest
+from da_core.readers.containers import checked_entries
+from da_core.storage import WriteError, explaining_read, explaining_write
+from da_core.study.folder import MANIFEST, StudyFolder, check_manifest
+from da_core.study.migration import migrate
 from da_core.study.results import open_results
 
 # Only these travel: no job, no lock, and nothing that an archive might bring along.
+_KEY = "[0-9a-f]{12,16}"
 _STUDY_FILE = re.compile(
-    rf"study\.json|data/{KEY}\.npz|setups/{KEY}/((setup|state)\.json|(split|members/{KEY})\.npz)"
+    rf"study\.json|labels\.jsonl|(data|datasets)/{_KEY}\.npz"
+    rf"|setups/{_KEY}/((setup|state)\.json|(split|members/{_KEY})\.npz)"
 )
 
 
@@ -55,11 +58,14 @@ def unpack(source: str | Path | IO[bytes], path: Path) -> None:
             scratch = StudyFolder(Path(holder) / "study")
             with explaining_read(Path(origin), "Export it again."), ZipFile(source) as archive:
                 _extract(origin, archive, scratch.path)
-            if (key := scratch.manifest()["setup"]) is not None:
-                try:
-                    open_results(scratch, key).state()
-                except StudyError:
-                    raise StudyError(f"{origin} holds a damaged study. Export it again.") from None
+            try:
+                migrate(scratch)
+                if (setup_id := scratch.manifest()["setup"]) is not None:
+                    open_results(scratch, setup_id)
+            except WriteError:
+                raise
+            except StudyError:
+                raise StudyError(f"{origin} holds a damaged study. Export it again.") from None
             if path.exists():
                 path.rmdir()
             scratch.path.rename(path)

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from da_core.data.numbers import plain_number
 from da_core.data.task import Task
 from da_core.evaluation.scorecard import Scorecard
+from da_core.readers.numbers import plain_number
 from da_core.storage import explaining_write, replacing
 
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")

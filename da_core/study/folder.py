@@ -1,14 +1,16 @@
 """A study's folder: its layout, its format version and its lock.
 
-study.json                        format, name, current setup
-data/<digest>.npz                 each dataset as it was read
-setups/<key>/setup.json           a dataset's digest and the choices that make it a task
-setups/<key>/split.npz            which target labels are shown, and their folds
-setups/<key>/state.json           members' names, ticks, saved ensembles, failures
-setups/<key>/members/<key>.npz    one member, whole
+study.json                       format, name, current setup, each dataset's digest
+labels.jsonl                     every label given after loading
+datasets/<id>.npz                each dataset as it was read
+setups/<id>/setup.json           a dataset's id and the choices that make it a task
+setups/<id>/split.npz            which target labels are shown, and their folds
+setups/<id>/state.json           members' names, ticks, saved ensembles, failures
+setups/<id>/members/<key>.npz    one member, whole
 """
 
 import re
+import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,12 +23,17 @@ from filelock import FileLock, Timeout
 from da_core.errors import InputError, StudyError
 from da_core.storage import PARTIAL_SUFFIX, explaining_write, read_json, write_json
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "study.json"
-KEY = "[0-9a-f]{16}"
+ID_LENGTH = 12
+ID = f"[0-9a-f]{{{ID_LENGTH}}}"
 MAX_NAME = 120
 _LOCK = ".lock"
 _STALE_SECONDS = 3_600
+
+
+def new_id() -> str:
+    return secrets.token_hex(ID_LENGTH // 2)
 
 
 def checked_name(name: str) -> str:
@@ -44,7 +51,11 @@ def check_manifest(origin: object, manifest: dict[str, Any]) -> dict[str, Any]:
             f"{origin} has study format {version}, and this ShiftLab reads up to format {FORMAT}. "
             "It was left untouched. Upgrade ShiftLab to open it."
         )
-    if version != FORMAT or not isinstance(manifest.get("name"), str) or "setup" not in manifest:
+    if (
+        version not in range(1, FORMAT + 1)
+        or not isinstance(manifest.get("name"), str)
+        or "setup" not in manifest
+    ):
         raise StudyError(f"{origin} has a damaged {MANIFEST}. Restore it from a copy.")
     return manifest
 
@@ -52,27 +63,34 @@ def check_manifest(origin: object, manifest: dict[str, Any]) -> dict[str, Any]:
 @dataclass(frozen=True)
 class StudyFolder:
     path: Path
+    # Set if this is a stand-in for a study that cannot be written.
+    copy_of: Path | None = None
 
     def _key(self, key: object) -> str:
-        if not isinstance(key, str) or not re.fullmatch(KEY, key):
+        if not isinstance(key, str) or not re.fullmatch(ID, key):
             raise StudyError(f"{self.path} names a file outside the study. Restore it from a copy.")
         return key
 
-    def dataset_file(self, digest: str) -> Path:
-        return self.path / "data" / f"{self._key(digest)}.npz"
+    def dataset_file(self, dataset_id: str) -> Path:
+        return self.path / "datasets" / f"{self._key(dataset_id)}.npz"
 
-    def setup_folder(self, key: str) -> Path:
-        return self.path / "setups" / self._key(key)
+    def setup_folder(self, setup_id: str) -> Path:
+        return self.path / "setups" / self._key(setup_id)
+
+    @property
+    def label_log(self) -> Path:
+        return self.path / "labels.jsonl"
+
+    def check_not_deleted(self) -> None:
+        if not self.path.is_dir():
+            raise StudyError(f"{self.path} was deleted. Open or create another study.")
 
     def exists(self) -> bool:
         return (self.path / MANIFEST).is_file()
 
     def manifest(self) -> dict[str, Any]:
         if not self.exists():
-            raise StudyError(
-                f"{self.path} is not a study: it has no {MANIFEST}. Check the path, or make one "
-                "with: shiftlab run FILE... --study DIR"
-            )
+            raise StudyError(f"{self.path} is not a study: it has no {MANIFEST}. Check the path.")
         return check_manifest(self.path, read_json(self.path / MANIFEST))
 
     def create(self, name: str) -> None:
@@ -86,14 +104,18 @@ class StudyFolder:
         with self.locked():
             if not self.exists():
                 manifest = {"format": FORMAT, "name": checked_name(name), "setup": None}
-                write_json(self.path / MANIFEST, manifest)
+                write_json(self.path / MANIFEST, manifest | {"datasets": {}})
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Writers take turns. Readers need no lock, since files are replaced whole."""
-        if not self.path.is_dir():
-            raise StudyError(f"{self.path} was deleted. Open or create another study.")
-        lock = FileLock(self.path / _LOCK, timeout=30)
+        self.check_not_deleted()
+        if self.copy_of is not None:
+            raise StudyError(
+                f"{self.copy_of} cannot be written. Make its folder writable, or use a copy."
+            )
+        # One lock for each thread, which may take it again while it holds it.
+        lock = FileLock(self.path / _LOCK, timeout=30, is_singleton=True)
         with explaining_write(self.path):
             try:
                 lock.acquire()

@@ -1,7 +1,7 @@
 """Training in a child process, so that the dashboard stays responsive.
 
 job.json holds the queue and the worker's identity; progress.json holds its latest report. A queue
-whose worker has died can be resumed.
+that was cancelled, or whose worker has died, can be resumed.
 """
 
 import os
@@ -16,13 +16,14 @@ from typing import Any
 
 import psutil
 
-from da_core.ensemble.combine import Blend
 from da_core.errors import StudyError
 from da_core.methods.catalog import method_info
-from da_core.methods.member import Request
 from da_core.storage import read_json, write_json
+from da_core.study import recipes, training
 from da_core.study.folder import StudyFolder
+from da_core.study.recipes import Plan, Wanted
 from da_core.study.results import Results
+from da_core.wording import worded
 
 WORKER_MODULE = "da_core.study.worker"
 PARENT_VARIABLE = "SHIFTLAB_PARENT"
@@ -36,6 +37,7 @@ class JobStatus:
     # The members still to train, the current one first.
     waiting: list[str] = field(default_factory=list)
     unfinished: bool = False
+    cancelled: bool = False
     error: str | None = None
     fraction: float = 0
     seconds_left: float | None = None
@@ -86,38 +88,39 @@ def _start_worker(folder: StudyFolder, job: dict[str, Any]) -> None:
             process.stdin.close()
 
     created = psutil.Process(process.pid).create_time()
-    job.update(pid=process.pid, created=created, error=None, done=0)
+    job.update(pid=process.pid, created=created, error=None, cancelled=False, done=0)
     threading.Thread(target=reap, daemon=True).start()
 
 
-def submit(
-    results: Results, requests: Sequence[Request], recipe: tuple[str, Blend] | None = None
-) -> int:
-    """Queue the members that are missing, and return how many those are."""
-    trained = results.members()
-    missing = [request for request in requests if request.key not in trained]
+def submit(results: Results, plan: Plan) -> int:
+    """Queue the members that are missing or out of date, and return how many those are."""
+    left, names = training.begin(results, plan), results.state().names
     entries: list[dict[str, Any]] = [
         {
-            "setup": results.key,
+            "setup": results.id,
+            "key": key,
             "request": asdict(request),
-            "name": request.name,
+            "name": names.get(key, request.name),
             "cost": method_info(request.method).cost,
         }
-        for request in missing
+        for key, request in left.items()
     ]
-    if recipe is not None:
-        current = results.state().blend
-        blends = {
-            "blend": asdict(recipe[1]),
-            "replaces": None if current is None else asdict(current),
-        }
-        entries.append({"setup": results.key, "recipe": recipe[0], **blends})
-    with editing_job(results.folder) as job:
-        queue = job.setdefault("queue", [])
-        queue += [entry for entry in entries if entry not in queue]
-        if queue and _worker(job) is None:
-            _start_worker(results.folder, job)
-    return len(missing)
+    current = results.state().blend
+    if plan.blend is not None and not left:
+        training.finish(results, plan.name, plan.blend, current)
+    elif plan.blend is not None:
+        blends = {"blend": asdict(plan.blend), "replaces": current and asdict(current)}
+        entries.append({"setup": results.id, "recipe": plan.name, **blends})
+    if entries:
+        with editing_job(results.folder) as job:
+            is_running = _worker(job) is not None
+            # What the user cancelled does not come back with the next thing that they start.
+            queue = job["queue"] = [] if job.get("cancelled") else job.get("queue", [])
+            # The member in training may have begun with older labels, so it can be queued again.
+            queue += [entry for entry in entries if entry not in queue[int(is_running) :]]
+            if not is_running:
+                _start_worker(results.folder, job)
+    return len(left)
 
 
 def resume(folder: StudyFolder) -> None:
@@ -133,12 +136,14 @@ def _stop(job: dict[str, Any]) -> None:
             process.wait(5)
 
 
-def cancel(folder: StudyFolder) -> None:
+def cancel(folder: StudyFolder, keeps_queue: bool = True) -> None:
     """Stop at once. Finished members are kept, and no file is left half written."""
     try:
         with editing_job(folder) as job:
             _stop(job)
+            queue = job.get("queue", []) if keeps_queue else []
             job.clear()
+            job.update(queue=queue, cancelled=bool(queue))
     except StudyError:
         _stop(_read(folder.path / JOB_FILE))
         raise
@@ -150,7 +155,8 @@ def status(folder: StudyFolder) -> JobStatus:
     members = [entry for entry in queue if "request" in entry]
     waiting = [entry["name"] for entry in members]
     if _worker(job) is None:
-        return JobStatus(waiting=waiting, unfinished=bool(queue), error=job.get("error"))
+        error, cancelled = job.get("error") and worded(job["error"]), bool(job.get("cancelled"))
+        return JobStatus(waiting=waiting, unfinished=bool(queue), cancelled=cancelled, error=error)
     progress = _read(folder.path / PROGRESS_FILE)
     if not members or progress.get("of") != [job["pid"], members[0]["name"]]:
         progress = {"fraction": 0, "message": "Starting" if members else "Finishing"}
@@ -167,3 +173,37 @@ def status(folder: StudyFolder) -> JobStatus:
         curve=progress.get("curve", ()),
         curve_name=progress.get("curve_name", ""),
     )
+
+
+@dataclass(frozen=True)
+class Job:
+    """A study's training in the background. Each start returns how many members it queued."""
+
+    _results: Results
+
+    @property
+    def status(self) -> JobStatus:
+        return status(self._results.folder)
+
+    def start_recipe(self, name: str, sources: Sequence[str] | None = None) -> int:
+        results = self._results
+        return submit(results, recipes.plan_recipe(name, results.task, sources, results.key_of))
+
+    def start_methods(self, wanted: Wanted, sources: Sequence[str] | None = None) -> int:
+        """The baselines are trained too, to compare with."""
+        results, wanted = self._results, recipes.with_baselines(wanted)
+        return submit(
+            results, Plan(recipes.make_requests(results.task, wanted, sources, results.key_of))
+        )
+
+    def start_retraining(self) -> int:
+        return submit(self._results, training.plan_retraining(self._results))
+
+    def cancel(self) -> None:
+        cancel(self._results.folder)
+
+    def resume(self) -> None:
+        resume(self._results.folder)
+
+    def discard(self) -> None:
+        cancel(self._results.folder, keeps_queue=False)

@@ -1,72 +1,141 @@
-"""Asking for labels, and taking them in."""
+"""The labels that the user gives: asking for them, taking them in, listing and clearing them."""
 
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import replace
+import difflib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from da_core.data.dataset import Dataset
-from da_core.data.labels import match_classes
+from da_core.data.labels import class_key, match_classes
 from da_core.data.loading import read_labels_by_id
-from da_core.data.options import ReadOptions
-from da_core.data.setup import Setup, resolve_setup
-from da_core.data.table import cell_text
 from da_core.ensemble.labelling import MOST_ROWS, rank_rows
 from da_core.errors import InputError
 from da_core.evaluation.scorecard import Scorecard
+from da_core.readers.options import ReadOptions
+from da_core.readers.table import cell_text
+from da_core.study import label_log
 from da_core.study.exports import inert, prediction_table
-from da_core.study.folder import StudyFolder
-from da_core.study.results import Results, all_setups
+from da_core.study.label_log import PICKED, Batch
+from da_core.study.results import Results
 from da_core.text import listed
+
+# One letter wrong in four.
+_TYPING_ERROR = 0.75
 
 
 def rows_to_label(model: Scorecard, count: int) -> pd.DataFrame:
     """The table has a blank `label` column, so it can be filled in and handed back."""
     if not 1 <= count <= MOST_ROWS:
         raise InputError(f"The number of rows to label must be from 1 to {MOST_ROWS}.")
-    task = model._task
+    task = model.task
     rows = rank_rows(task, model.probabilities, count)
     ids = task.ids[task.unlabelled_rows][rows]
     table = prediction_table(ids, task.classes, model.probabilities[rows], False)
     return table.assign(label="").set_index(rows)
 
 
-def with_earlier_labels(folder: StudyFolder, dataset: Dataset, setup: Setup) -> Setup:
-    """Labels are scarce, so those added to this same target under any setup are not forgotten."""
-    setup = resolve_setup(dataset, setup)
-    records = [record for record in all_setups(folder) if record.digest == dataset.digest]
-    earlier = [r.setup.added_labels for r in records if r.setup.target == setup.target]
-    return replace(setup, added_labels=max(earlier, key=len, default={}))
+def _misspelt(name: str, classes: Sequence[str]) -> str | None:
+    """The class that `name` may be a slip for. 'grade 4' is no slip for 'grade 3'."""
+    alike = {class_key(c): c for c in classes if re.findall(r"\d+", c) == re.findall(r"\d+", name)}
+    close = difflib.get_close_matches(class_key(name), alike, 1, _TYPING_ERROR)
+    return alike[close[0]] if close else None
 
 
-def merged_labels(results: Results, labels: Any) -> dict[str, str]:
-    """The labels added so far and these, checked against the target's ids and classes."""
-    origin, task = "The labels", results.task
-    if isinstance(labels, Mapping | pd.Series):
-        given = {cell_text(i): text for i, label in labels.items() if (text := cell_text(label))}
-    else:
-        origin, given = read_labels_by_id(labels, ReadOptions())
-    if not given:
-        raise InputError(f"{origin}: no label is filled in. Add at least one.")
-    open_ids = [*task.ids[task.unlabelled_rows].tolist(), *results.setup.added_labels]
-    # A sheet that ShiftLab wrote may carry the apostrophes that made its cells inert.
-    ids = {inert(row_id): row_id for row_id in open_ids} | {row_id: row_id for row_id in open_ids}
-    classes = {inert(name): name for name in task.classes}
-    if unknown := [row_id for row_id in given if row_id not in ids]:
-        raise InputError(
-            f"{origin}: {listed(unknown)} is not the id of an unlabelled row of '{task.target}'. "
-            "Correct or remove it."
-        )
-    uses = Counter(task.ids[task.target_rows].tolist())
-    if repeated := [row_id for row_id in given if uses[ids[row_id]] > 1]:
-        raise InputError(f"{origin}: several rows have the id {listed(repeated)}. Make ids unique.")
-    names = match_classes((classes.get(name, name) for name in given.values()), task.classes)
-    if unknown := sorted(set(names) - set(task.classes)):
-        raise InputError(
-            f"{origin}: {listed(unknown)} is not a class. Choose from {listed(task.classes, 12)}, "
-            "or add the new class to the target's file."
-        )
-    added = {ids[row_id]: name for row_id, name in zip(given, names, strict=True)}
-    return {**results.setup.added_labels, **added}
+@dataclass(frozen=True)
+class Labels:
+    _results: Results
+
+    def _write(self, labels: Mapping[str, str | None], how: str = PICKED) -> None:
+        results = self._results
+        if labels:
+            label_log.append(
+                results.folder, Batch(results.dataset_id, results.target.name, labels, how)
+            )
+
+    def _ids(self, origin: str, given: Iterable[str]) -> list[str]:
+        target, shown = self._results.target, self._results.split.shown
+        open_ids = target.ids[~shown].tolist()
+        # A sheet that ShiftLab wrote may carry the apostrophes that made its cells inert.
+        known = {inert(row_id): row_id for row_id in open_ids} | {i: i for i in open_ids}
+        if unknown := [row_id for row_id in given if row_id not in known]:
+            raise InputError(
+                f"{origin}: {listed(unknown)} is not the id of an unlabelled row of "
+                f"'{target.name}'. Correct or remove it."
+            )
+        ids = [known[row_id] for row_id in given]
+        if repeated := [row_id for row_id in ids if row_id not in target.position_of]:
+            raise InputError(
+                f"{origin}: several rows have the id {listed(repeated)}. Make ids unique."
+            )
+        return ids
+
+    def _classes(self, origin: str, given: Iterable[str], new_classes: Sequence[str]) -> list[str]:
+        classes = [*self._results.task.classes, *self._results.dataset.classes]
+        classes += [
+            name for name in new_classes if match_classes([name], classes)[0] not in classes
+        ]
+        unquoted, names = {inert(name): name for name in classes}, []
+        for label in given:
+            name = unquoted.get(label) or match_classes([label], classes)[0]
+            if name not in classes:
+                if meant := _misspelt(name, classes):
+                    raise InputError(
+                        f"{origin}: '{name}' is not a class, but is much like '{meant}'. Correct "
+                        f"it, or confirm it with ⟦new_classes={name}⟧."
+                    )
+                classes.append(name)
+            names.append(name)
+        return names
+
+    def _checked(self, labels: Any, new_classes: Sequence[str]) -> tuple[str, dict[str, str]]:
+        origin = "The labels"
+        if isinstance(labels, Mapping | pd.Series):
+            given = {
+                cell_text(i): text for i, label in labels.items() if (text := cell_text(label))
+            }
+        else:
+            origin, given = read_labels_by_id(labels, ReadOptions())
+        names = self._classes(origin, given.values(), new_classes)
+        return origin, dict(zip(self._ids(origin, given), names, strict=True))
+
+    def add(self, labels: Any, new_classes: Sequence[str] = (), how: str = PICKED) -> None:
+        origin, checked = self._checked(labels, new_classes)
+        if not checked:
+            raise InputError(f"{origin}: no label is filled in. Add at least one.")
+        self._write(checked, how)
+
+    def remove(self, ids: Sequence[str]) -> None:
+        if unknown := [row_id for row_id in ids if row_id not in self._results.added_labels]:
+            raise InputError(
+                f"You have given no label to id {listed(unknown)}. See ⟦list_labels⟧ for the ids."
+            )
+        self._write(dict.fromkeys(ids))
+
+    def replace_all(self, labels: Any) -> None:
+        before, wanted = self._results.added_labels, self._checked(labels, ())[1]
+        self._write({i: wanted.get(i) for i in before | wanted if before.get(i) != wanted.get(i)})
+
+    def table(self) -> pd.DataFrame:
+        """Each label that stands, oldest first. `in_use` is False for one that is kept aside."""
+        answers = self._results.answers
+        rows = [
+            (
+                a.id,
+                a.label,
+                a.batch.how,
+                pd.Timestamp(round(a.batch.time), unit="s", tz="UTC"),
+                in_use,
+            )
+            for in_use, each in ((True, answers.used.values()), (False, answers.aside))
+            for a in each
+        ]
+        table = pd.DataFrame(rows, columns=["id", "label", "chosen", "time", "in_use"])
+        return table.astype({"in_use": bool})
+
+    def discard_aside(self) -> None:
+        """Clear the labels that match no row of this data, also for the data that they had."""
+        for answer in self._results.answers.aside:
+            batch = Batch(answer.batch.dataset, answer.batch.target, {answer.id: None})
+            label_log.append(self._results.folder, batch)

@@ -1,8 +1,11 @@
 """The studies that the dashboard lists."""
 
+import itertools
 import os
+import re
 import secrets
 import shutil
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -26,6 +29,11 @@ def home() -> Path:
     return Path(given).expanduser().resolve() if given else platformdirs.user_data_path("shiftlab")
 
 
+def _added_at(folder: Path) -> str:
+    """New folders are named by the time. Any other was there before them."""
+    return folder.name if re.fullmatch(r"[0-9a-f]{12}-[0-9a-f]{4}", folder.name) else ""
+
+
 @dataclass(frozen=True)
 class Library:
     """A folder of studies, each known by the name of its own folder."""
@@ -46,6 +54,27 @@ class Library:
                 names[manifest.parent.name] = manifest.parent.name
         return names
 
+    def titles(self) -> dict[str, str]:
+        """The names, with a number after one that an older study has too."""
+        names = self.names()
+        created = {study_id: _added_at(self.path / study_id) for study_id in names}
+        titles: dict[str, str] = {}
+        for study_id in sorted(names, key=created.__getitem__):
+            numbered = (f"{names[study_id]} ({number})" for number in itertools.count(2))
+            options = itertools.chain([names[study_id]], numbered)
+            titles[study_id] = next(title for title in options if title not in titles.values())
+        return titles
+
+    def open(self, study_id: str) -> Study:
+        if study_id not in self.names():
+            raise StudyError(
+                "This study was deleted, or is not yours. Choose another in the sidebar."
+            )
+        return Study.open(self.path / study_id)
+
+    def _new_folder(self) -> Path:
+        return self.path / f"{time.time_ns() // 1_000_000:012x}-{secrets.token_hex(2)}"
+
     def last_opened(self) -> str:
         """The study to show first. A new library starts with the demo."""
         names = self.names()
@@ -62,7 +91,7 @@ class Library:
         write_json(self.path / _LAST_OPENED, {"study": study_id})
 
     def create(self, name: str, dataset: Dataset | None = None, **setup: Any) -> str:
-        study = Study(self.path / secrets.token_hex(4), name=name)
+        study = Study(self._new_folder(), name=name)
         try:
             if dataset is not None:
                 study.load(dataset, **setup)
@@ -72,12 +101,12 @@ class Library:
         return study.path.name
 
     def add(self, archive: IO[bytes]) -> str:
-        return Study.import_from(archive, self.path / secrets.token_hex(4)).path.name
+        return Study.import_from(archive, self._new_folder()).path.name
 
     def delete(self, study_id: str) -> None:
         if study_id in self.names():
             folder = StudyFolder(self.path / study_id)
-            jobs.cancel(folder)
+            jobs.cancel(folder, keeps_queue=False)
             with explaining_write(folder.path):
                 if folder.path.is_symlink():
                     folder.path.unlink()

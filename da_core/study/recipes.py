@@ -10,8 +10,8 @@ from da_core.data.preprocessing import WIDE, resolve_steps, scaling_variants
 from da_core.data.task import Task
 from da_core.ensemble.combine import Blend
 from da_core.errors import InputError
-from da_core.methods.catalog import BASELINES, CATALOG, METRIC
-from da_core.methods.member import Request
+from da_core.methods.catalog import BASELINES, CATALOG, METRIC, method_info
+from da_core.methods.request import Request
 from da_core.text import listed
 
 Wanted = list[tuple[str, dict[str, Any]]]
@@ -31,6 +31,15 @@ class Recipe:
     compared: Sequence[str] = ()
 
 
+@dataclass(frozen=True)
+class Plan:
+    """Members to train, by key, and the ensemble to save under `name` once they are."""
+
+    requests: dict[str, Request]
+    blend: Blend | None = None
+    name: str = ""
+
+
 def _fixed(*methods: str) -> Callable[[Task], Wanted]:
     return lambda _: [(method, {}) for method in methods]
 
@@ -48,12 +57,14 @@ def _auto_members(task: Task) -> Wanted:
     others = scaling_variants(task.features)[1:] if task.preprocessing == "auto" else []
     # With few features, a domain's mean mostly reflects its mix of classes, where that varies.
     if task.features.shape[1] >= WIDE or _class_mix_gap(task) < _SAME_MIX:
-        others.append([*own, "centre-per-domain", *["unit"] * ("unit" in own)])
+        others.append([*own, "centre-per-domain", *(["unit"] if "unit" in own else [])])
     variants = [None, *(",".join(steps) for steps in others if steps != own)]
     methods = "gaussian-em", "graph-smoothing"
     refined = [(method, {"preprocessing": steps}) for steps in variants for method in methods]
     # The baselines vote too, and take over when the held-out labels favour them.
-    return [*_fixed(*_BASELINES)(task), *refined]
+    # Without such labels, nothing would show when the target's few rows alone are not enough.
+    baselines = [name for name in _BASELINES if task.n_folds or name != "target-only"]
+    return [*_fixed(*baselines)(task), *refined]
 
 
 RECIPES: Mapping[str, Recipe] = {
@@ -82,27 +93,36 @@ RECIPES: Mapping[str, Recipe] = {
 }
 
 
-def make_requests(task: Task, wanted: Wanted, sources: Sequence[str] | None) -> list[Request]:
+KeyOf = Callable[[Request], str]
+
+
+def make_requests(
+    task: Task, wanted: Wanted, sources: Sequence[str] | None, key_of: KeyOf = Request.new_key
+) -> dict[str, Request]:
     """One request for each distinct piece of work, limited to `sources` where that applies."""
     requests = []
     for method, params in wanted:
-        limited = (
-            {} if method in CATALOG and "sources" in CATALOG[method].fixed else {"sources": sources}
-        )
+        limited = {} if "sources" in method_info(method).fixed else {"sources": sources}
         requests.append(Request.of(task, method, limited | params))
-    return list({request.key: request for request in requests}.values())
+    return {key_of(request): request for request in requests}
 
 
-def with_baselines(task: Task, wanted: Wanted, sources: Sequence[str] | None) -> list[Request]:
-    return make_requests(task, [*_fixed(*_BASELINES)(task), *wanted], sources)
+def with_baselines(wanted: Wanted) -> Wanted:
+    return [*((name, {}) for name in _BASELINES), *wanted]
 
 
 def plan_recipe(
-    name: str, task: Task, sources: Sequence[str] | None = None
-) -> tuple[list[Request], Blend]:
+    name: str, task: Task, sources: Sequence[str] | None = None, key_of: KeyOf = Request.new_key
+) -> Plan:
+    """A recipe on some of the sources gets a name of its own, such as 'auto on a + b'."""
     if name not in RECIPES:
         raise InputError(f"There is no recipe '{name}'. Choose from {listed(RECIPES)}.")
-    wanted = RECIPES[name].members(task)
-    voters = [request.key for request in make_requests(task, wanted, sources)]
-    trained = [*_fixed(*RECIPES[name].compared)(task), *wanted]
-    return with_baselines(task, trained, sources), replace(RECIPES[name].blend, members=voters)
+    recipe, wanted = RECIPES[name], RECIPES[name].members(task)
+    voters = make_requests(task, wanted, sources, key_of)
+    trained = with_baselines([*_fixed(*recipe.compared)(task), *wanted])
+    used = Request.of(task, "pooled", {"sources": sources}).settings["sources"]
+    return Plan(
+        make_requests(task, trained, sources, key_of),
+        replace(recipe.blend, members=list(voters)),
+        name if used is None else f"{name} on {' + '.join(used)}",
+    )

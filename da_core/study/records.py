@@ -1,65 +1,71 @@
 """Datasets and members as files."""
 
 from dataclasses import asdict, fields
+from functools import lru_cache
 from pathlib import Path
 
 from da_core.data.dataset import Dataset, Domain, Schema
-from da_core.data.setup import Truth
-from da_core.data.task import Task
+from da_core.data.setup import Split
+from da_core.findings import Finding
 from da_core.methods.base import Plain
-from da_core.methods.catalog import CATALOG
-from da_core.methods.member import Member, Request
-from da_core.storage import explaining_read, read_section, write_sections
+from da_core.methods.member import Trained
+from da_core.methods.request import Request
+from da_core.storage import Stamp, explaining_read, read_section, stamp_of, write_sections
 from da_core.study.folder import StudyFolder
 
-_RETRAIN = "Train that member again; the others are unaffected."
+_RELOAD = "Load the same data again; the members and labels are kept."
 
 
 def write_dataset(path: Path, dataset: Dataset) -> None:
     domains = [{f.name: getattr(d, f.name) for f in fields(d)} for d in dataset.domains]
-    about = {n: getattr(dataset, n) for n in ("notes", "image_shape", "is_demo", "read_with")}
+    about = {name: getattr(dataset, name) for name in ("image_shape", "is_demo", "read_with")}
+    about["findings"] = [asdict(finding) for finding in dataset.findings]
     write_sections(path, domains=domains, schema=asdict(dataset.schema), about=about)
 
 
-def read_dataset(path: Path) -> Dataset:
-    with explaining_read(path, "Load the same data again; the members are kept."):
+@lru_cache(maxsize=3)
+def _dataset(path: Path, stamp: Stamp) -> Dataset:
+    with explaining_read(path, _RELOAD):
         about = read_section(path, "about")
         return Dataset(
             tuple(Domain(**domain) for domain in read_section(path, "domains")),
             Schema(**read_section(path, "schema")),
-            tuple(about["notes"]),
+            tuple(Finding(**finding) for finding in about["findings"]),
             about["image_shape"] and tuple(about["image_shape"]),
             about["is_demo"],
             about["read_with"],
         )
 
 
-_SCORES = ("probabilities", "out_of_fold", "settings", "notes", "seconds", "finished")
+def read_dataset(path: Path) -> Dataset:
+    return _dataset(path, stamp_of(path))
 
 
-def write_member(path: Path, member: Member) -> None:
-    scores = {name: getattr(member, name) for name in _SCORES}
-    write_sections(path, request=asdict(member.request), scores=scores, state=member._load_state())
+_FACTS = ("name", "version", "classes", "scores", "seen", "notes", "seconds", "created", "finished")
 
 
-def read_member(path: Path, task: Task, truth: Truth | None, folder: StudyFolder) -> Member:
+def write_member(path: Path, trained: Trained, split: Split) -> None:
+    """Each member carries the split, so that the setup outlives the loss of its own copy."""
+    facts = {name: getattr(trained, name) for name in _FACTS}
+    facts |= {"request": asdict(trained.request), "has_model": trained.load_model is not None}
+    model = trained.load_model() if trained.load_model else None
+    write_sections(path, facts=facts, split=vars(split), model=model)
+
+
+def read_member(path: Path, target_rows: int, folder: StudyFolder) -> Trained:
     """The fitted model stays on disk until it is needed, so the member keeps `folder` alive."""
 
-    def load_state(_: StudyFolder = folder) -> Plain:
+    def load_model(_: StudyFolder = folder) -> Plain:
         with explaining_read(path, "Delete that member and train it again."):
-            return dict(read_section(path, "state"))
+            return dict(read_section(path, "model"))
 
-    with explaining_read(path, _RETRAIN):
-        request, scores = Request(**read_section(path, "request")), read_section(path, "scores")
-        shapes = [(rows, len(task.classes)) for rows in (len(task.unlabelled), len(task.folds))]
-        fits = [scores["probabilities"].shape, scores["out_of_fold"].shape] == shapes
-        if not fits or request.method not in CATALOG or request.key != path.stem:
+    with explaining_read(path, "Train that member again; the others are unaffected."):
+        facts = read_section(path, "facts")
+        if facts["scores"].shape != (target_rows, len(facts["classes"])):
             raise ValueError("The member does not belong here.")
-        return Member(
-            name=request.name,
-            _task=task,
-            _truth=truth,
-            request=request,
-            _load_state=load_state,
-            **{name: scores[name] for name in _SCORES},
+        return Trained(
+            key=path.stem,
+            request=Request.read(facts["request"]),
+            load_model=load_model if facts["has_model"] else None,
+            **{name: facts[name] for name in _FACTS},
         )

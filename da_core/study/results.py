@@ -1,106 +1,46 @@
-"""What has been trained under one setup. Setups never share members."""
+"""One setup as it stands: its task under today's labels, and what has been trained for it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
-from functools import lru_cache
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
 
-from da_core.data.dataset import Dataset
-from da_core.data.setup import Setup, Split, draw_split, resolve_setup, split_dataset
-from da_core.ensemble.combine import Blend
+from da_core.data.setup import split_dataset
+from da_core.ensemble.combine import Blend, Ensemble, combine
 from da_core.errors import StudyError
-from da_core.methods.member import Member, with_distinct_names
-from da_core.storage import (
-    content_key,
-    explaining_read,
-    explaining_write,
-    read_json,
-    read_section,
-    write_json,
-    write_sections,
-)
-from da_core.study import records
+from da_core.methods.member import Member, Trained, with_distinct_names
+from da_core.methods.request import Request
+from da_core.shift.overview import Shift
+from da_core.storage import Stamp, explaining_read, explaining_write, stamp_of
+from da_core.study import label_log, records, setups
 from da_core.study.folder import StudyFolder
-
-
-@dataclass
-class State:
-    """The user's choices, by member key. `blend` is None until members have been ticked."""
-
-    names: dict[str, str] = field(default_factory=dict)
-    blend: Blend | None = None
-    saved: dict[str, Blend] = field(default_factory=dict)
-    failures: dict[str, tuple[str, str]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class SetupRecord:
-    key: str
-    setup: Setup
-    digest: str
-    members: int
-
-
-def _stamp(path: Path) -> tuple[int, int]:
-    facts = path.stat()
-    return facts.st_mtime_ns, facts.st_size
-
-
-@lru_cache(maxsize=2)
-def _dataset(path: Path, stamp: tuple[int, int]) -> Dataset:
-    return records.read_dataset(path)
-
-
-def read_setup(folder: StudyFolder, key: str) -> SetupRecord:
-    path = folder.setup_folder(key)
-    with explaining_read(path / "setup.json"):
-        stored = read_json(path / "setup.json")
-        members = len(list((path / "members").glob("*.npz")))
-        return SetupRecord(key, Setup(**stored["setup"]), stored["data"], members)
-
-
-def all_setups(folder: StudyFolder) -> list[SetupRecord]:
-    records = []
-    for path in sorted(folder.path.glob("setups/*/setup.json")):
-        with suppress(StudyError):
-            records.append(read_setup(folder, path.parent.name))
-    return records
-
-
-def _stored_split(path: Path) -> Split | None:
-    if not (path / "setup.json").exists():
-        return None
-    with explaining_read(path / "split.npz"):
-        return Split(**read_section(path / "split.npz", "split"))
+from da_core.study.state import State, editing_state, read_state
 
 
 class Results:
-    def __init__(self, folder: StudyFolder, key: str, dataset: Dataset, setup: Setup) -> None:
-        self.folder, self.key, self.dataset, self.setup = folder, key, dataset, setup
-        self.path = folder.setup_folder(key)
-        self._split = _stored_split(self.path) or draw_split(dataset, setup)
-        self.task, self.truth = split_dataset(dataset, setup, self._split)
-        self._read: dict[Path, tuple[tuple[int, int], Member | StudyError]] = {}
+    """New labels give a new `Results`. Members and the state are read afresh on every call."""
 
-    @classmethod
-    def create(cls, folder: StudyFolder, dataset: Dataset, setup: Setup, is_new: bool) -> "Results":
-        """Check the setup before anything is written, so that a failure changes nothing."""
-        setup = resolve_setup(dataset, setup)
-        # Without the defaults, so that a later version can add a setting and keep the keys.
-        chosen = {k: value for k, value in vars(setup).items() if value != vars(Setup())[k]}
-        stored = {"data": dataset.digest, "setup": chosen}
-        results = cls(folder, content_key(stored), dataset, setup)
-        data_file = folder.dataset_file(dataset.digest)
-        with explaining_write(folder.path):
-            data_file.parent.mkdir(exist_ok=True)
-            results.path.mkdir(parents=True, exist_ok=True)
-        if is_new or not data_file.exists():
-            records.write_dataset(data_file, dataset)
-        write_sections(results.path / "split.npz", split=vars(results._split))
-        write_json(results.path / "setup.json", stored)
-        return results
+    def __init__(self, folder: StudyFolder, setup_id: str) -> None:
+        record = setups.read_setup(folder, setup_id)
+        self.folder, self.id, self.path = folder, setup_id, folder.setup_folder(setup_id)
+        self.setup, self.dataset_id = record.setup, record.dataset
+        self.dataset = records.read_dataset(folder.dataset_file(record.dataset))
+        with explaining_read(self.path / "setup.json"):
+            self.target = self.dataset.domain(self.setup.target or "")
+            self.split, self._split_damage = setups.read_split(folder, record, self.dataset)
+        shown = set(self.target.ids[self.split.shown].tolist())
+        self.answers = label_log.answers_for(
+            folder, record.dataset, self.dataset, self.target, shown
+        )
+        self.added_labels = {i: answer.label for i, answer in self.answers.used.items()}
+        self.task, self.truth = split_dataset(
+            self.dataset, self.setup, self.split, self.added_labels
+        )
+        self._read: dict[Path, tuple[Stamp, Member | StudyError]] = {}
+
+    @cached_property
+    def shift(self) -> Shift:
+        return Shift(self.task)
 
     def _member_file(self, key: str) -> Path:
         return self.path / "members" / f"{key}.npz"
@@ -109,83 +49,86 @@ class Results:
         """Each member's file, read again only if it has changed."""
         found = {}
         for path in (self.path / "members").glob("*.npz"):
-            try:
-                stamp = _stamp(path)
-            except FileNotFoundError:
+            if (stamp := stamp_of(path)) is None:
                 continue
-            found[path] = self._read.get(path, ((0, 0), StudyError()))
+            found[path] = self._read.get(path, (None, StudyError()))
             if found[path][0] != stamp:
                 try:
-                    found[path] = (
-                        stamp,
-                        records.read_member(path, self.task, self.truth, self.folder),
-                    )
+                    trained = records.read_member(path, len(self.target), self.folder)
+                    found[path] = stamp, Member.of(trained, self.task, self.truth)
                 except StudyError as error:
                     is_passing = isinstance(error.__cause__, OSError)  # worth trying again
-                    found[path] = (0, 0) if is_passing else stamp, error
+                    found[path] = None if is_passing else stamp, error
         self._read = found
         return [content for _, content in found.values()]
 
     def members(self) -> dict[str, Member]:
-        """By key, in the order they finished."""
-        names = self.state().names
-        whole = sorted(
-            (m for m in self._files() if isinstance(m, Member)), key=lambda m: m.finished
-        )
-        return with_distinct_names(whole, names)
+        """By key, in the order they were first trained."""
+        whole = [content for content in self._files() if isinstance(content, Member)]
+        whole.sort(key=lambda member: member.trained.created)
+        return with_distinct_names(whole, self.state().names)
 
     def damaged(self) -> list[str]:
-        return [str(content) for content in self._files() if isinstance(content, StudyError)]
+        members = [str(content) for content in self._files() if isinstance(content, StudyError)]
+        return [*members, *filter(None, [read_state(self.path)[1], self._split_damage])]
 
-    def add(self, member: Member) -> None:
-        path = self._member_file(member.key)
-        with explaining_write(path):
-            path.parent.mkdir(exist_ok=True)
-        records.write_member(path, member)
-        if member.key in self.state().failures:
-            with self.editing() as state:
-                state.failures.pop(member.key, None)
+    def key_of(self, request: Request) -> str:
+        """The id under which this request was trained or asked for, or else a new one."""
+        known = {key: member.request for key, member in self.members().items()}
+        known |= self.state().requests
+        return next((key for key, own in known.items() if own == request), request.new_key())
 
-    def remove(self, key: str) -> None:
+    def add(self, trained: Trained) -> None:
+        """Store a member, in place of the one with its key."""
+        if (before := self.members().get(trained.key)) is not None:
+            trained = replace(trained, name=before.trained.name, created=before.trained.created)
+        with self.editing() as state:
+            if trained.key not in state.deleted:  # it may have been, while it was retrained
+                records.write_member(self._member_file(trained.key), trained, self.split)
+                state.failures.pop(trained.key, None)
+                state.requests[trained.key] = trained.request
+
+    def remove(self, member: Member) -> None:
         with self.editing() as state, explaining_write(self.path):
-            self._member_file(key).unlink(missing_ok=True)
-            state.names.pop(key, None)
+            self._member_file(member.key).unlink(missing_ok=True)
+            state.requests[member.key] = member.request
+            state.deleted.append(member.key)
             if state.blend is not None:
-                kept = [other for other in state.blend.members if other != key]
+                kept = [key for key in state.blend.members if key != member.key]
                 state.blend = replace(state.blend, members=kept)
 
-    def _parse(self, stored: dict[str, Any]) -> State:
-        with explaining_read(self.path / "state.json", "Delete it to reset names and ticks."):
-            return State(
-                {key: str(name) for key, name in stored.get("names", {}).items()},
-                Blend(**stored["blend"]) if stored.get("blend") else None,
-                {name: Blend(**blend) for name, blend in stored.get("saved", {}).items()},
-                {key: (name, why) for key, (name, why) in stored.get("failures", {}).items()},
-            )
-
     def state(self) -> State:
-        return self._parse(read_json(self.path / "state.json", {}))
+        return read_state(self.path)[0]
+
+    def editing(self) -> AbstractContextManager[State]:
+        return editing_state(self.folder, self.path)
 
     def blend(self) -> Blend:
         return self.state().blend or Blend(members=list(self.members()), suggest=True)
 
-    @contextmanager
-    def editing(self) -> Iterator[State]:
-        with self.folder.editing(self.path / "state.json") as stored:
-            state = self._parse(stored)
-            yield state
-            stored.update(asdict(state))
+    def combine(self, blend: Blend, name: str = "Ensemble") -> Ensemble | None:
+        """None if none of its members is there."""
+        members = self.members()
+        absent = [key for key in blend.members if key not in members]
+        return combine(blend, members, name, [self._describe_absent(key) for key in absent])
+
+    def _describe_absent(self, key: str) -> str:
+        state = self.state()
+        name = state.names.get(key) or (state.requests[key].name if key in state.requests else key)
+        if key in state.deleted:
+            return f"{name} (deleted)"
+        if key in state.failures:
+            return f"{name} (could not be trained)"
+        return f"{name} ({'damaged' if self._member_file(key).exists() else 'not trained yet'})"
 
 
 @lru_cache(maxsize=3)
-def _results(folder: StudyFolder, key: str, data_file: Path, stamp: tuple[int, int]) -> Results:
-    dataset, setup = _dataset(data_file, stamp), read_setup(folder, key).setup
-    with explaining_read(folder.setup_folder(key) / "setup.json"):
-        return Results(folder, key, dataset, setup)
+def _results(folder: StudyFolder, setup_id: str, *stamps: Stamp) -> Results:
+    return Results(folder, setup_id)
 
 
-def open_results(folder: StudyFolder, key: str) -> Results:
+def open_results(folder: StudyFolder, setup_id: str) -> Results:
     """Cheap when repeated, as it is on every click in the dashboard."""
-    data_file = folder.dataset_file(read_setup(folder, key).digest)
-    with explaining_read(data_file, "Load the same data again; the members are kept."):
-        return _results(folder, key, data_file, _stamp(data_file))
+    data = folder.dataset_file(setups.read_setup(folder, setup_id).dataset)
+    files = data, folder.label_log, folder.setup_folder(setup_id) / "split.npz"
+    return _results(folder, setup_id, *map(stamp_of, files))

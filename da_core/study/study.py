@@ -14,23 +14,31 @@ import pandas as pd
 from da_core.data.dataset import Dataset
 from da_core.data.demo import load_demo
 from da_core.data.loading import load_data, load_new_rows
-from da_core.data.options import known_options
 from da_core.data.setup import Setup
 from da_core.data.task import Task
-from da_core.ensemble.combine import Blend, Ensemble, combine
-from da_core.ensemble.shares import plain_shares
+from da_core.ensemble.combine import Blend, Ensemble
+from da_core.ensemble.shares import given_shares, plain_shares
 from da_core.errors import InputError, NotApplicableError
+from da_core.findings import Finding
 from da_core.methods.catalog import CATALOG
-from da_core.methods.member import Member, Request
+from da_core.methods.member import Member
 from da_core.parallel import workers
+from da_core.readers.options import known_options
 from da_core.shift.drift import drift_warning
-from da_core.storage import replacing
-from da_core.study import archive, exports, labelling
+from da_core.shift.overview import Shift
+from da_core.storage import replacing, stamp_of
+from da_core.study import archive, exports, labelling, migration, setups, training
+from da_core.study.findings import study_findings
 from da_core.study.folder import MAX_NAME, StudyFolder, checked_name
-from da_core.study.recipes import DEFAULT_RECIPE, RECIPES, plan_recipe
+from da_core.study.jobs import Job
+from da_core.study.jobs import JobStatus as JobStatus
+from da_core.study.recipes import DEFAULT_RECIPE, RECIPES, Plan, Wanted, make_requests, plan_recipe
 from da_core.study.results import Results, open_results
-from da_core.study.training import Reporter, finish_recipe, train_all
-from da_core.text import listed
+from da_core.study.rows import Rows
+from da_core.study.ticks import Ticks
+from da_core.study.training import Reporter
+from da_core.text import as_names, listed
+from da_core.wording import worded
 
 Model = Member | Ensemble
 
@@ -43,15 +51,14 @@ class Study:
 
     def __init__(self, path: str | Path | None = None, *, name: str | None = None) -> None:
         self.path = Path(path or tempfile.mkdtemp(prefix="shiftlab-")).expanduser().resolve()
-        self._folder = StudyFolder(self.path)
+        if not (folder := StudyFolder(self.path)).exists():
+            default = self.path.name[:MAX_NAME] if path else "Study"
+            folder.create(checked_name(default if name is None else name))
+        self._folder = migration.opened(self.path)
         if not path:
             # Members hold on to the folder too, since their models stay on disk.
             weakref.finalize(self._folder, shutil.rmtree, self.path, ignore_errors=True)
-            name = name or "Study"
-        if not self._folder.exists():
-            self._folder.create(checked_name(self.path.name[:MAX_NAME] if name is None else name))
-        self._setup_key: str | None = self._folder.manifest()["setup"]
-        self._opened: Results | None = None
+        self._setup_id: str | None = self._folder.manifest()["setup"]
 
     @classmethod
     def open(cls, path: str | Path) -> "Study":
@@ -76,53 +83,120 @@ class Study:
     def name(self) -> str:
         return str(self._folder.manifest()["name"])
 
+    def rename(self, name: str) -> None:
+        self._folder.update(name=checked_name(name))
+
+    @property
+    def has_data(self) -> bool:
+        return self._setup_id is not None
+
     @property
     def _results(self) -> Results:
-        if self._setup_key is None:
+        if self._setup_id is None:
             raise InputError(f"The study '{self.name}' has no data yet. Load some first.")
-        self._opened = self._opened or open_results(self._folder, self._setup_key)
-        return self._opened
+        return open_results(self._folder, self._setup_id)
 
     @property
     def dataset(self) -> Dataset:
         return self._results.dataset
 
     @property
+    def setup(self) -> Setup:
+        return self._results.setup
+
+    @property
+    def setup_id(self) -> str:
+        return self._results.id
+
+    @property
     def task(self) -> Task:
         return self._results.task
 
     @property
-    def added_labels(self) -> dict[str, str]:
-        return dict(self._results.setup.added_labels)
+    def has_truth(self) -> bool:
+        return self._results.truth is not None
 
-    def _use(self, dataset: Dataset, setup: Setup, finds_added_labels: bool) -> "Study":
+    @property
+    def findings(self) -> list[Finding]:
+        """What to know about the data, the labels and the current ensemble."""
+        return study_findings(self._results, self.ticks.ensemble)
+
+    def findings_for(self, model: str | Model | None) -> list[Finding]:
+        """The same for another model, or with None for the data and labels alone."""
+        return study_findings(self._results, None if model is None else self._model(model))
+
+    @property
+    def revision(self) -> object:
+        """Differs after any program has changed the study."""
+        files = [self._folder.label_log, *self._results.path.rglob("[!.]*.*")]
+        return self._folder.manifest(), {file: stamp_of(file) for file in files}
+
+    @property
+    def shift(self) -> Shift:
+        return self._results.shift
+
+    @property
+    def rows(self) -> Rows:
+        return Rows(self._results)
+
+    @property
+    def labels(self) -> labelling.Labels:
+        return labelling.Labels(self._results)
+
+    @property
+    def ticks(self) -> Ticks:
+        return Ticks(self._results)
+
+    @property
+    def job(self) -> Job:
+        return Job(self._results)
+
+    def _use(self, dataset: Dataset, setup: Setup, labels: Any, is_stored: bool) -> "Study":
         if dataset.is_demo and setup.target is not None:
-            dataset = load_demo(str(setup.target))
-        if finds_added_labels:
-            setup = labelling.with_earlier_labels(self._folder, dataset, setup)
-        is_new = self._opened is None or dataset is not self._opened.dataset
-        results = Results.create(self._folder, dataset, setup, is_new)
-        self._folder.update(setup=results.key)
-        self._setup_key, self._opened = results.key, results
+            dataset, is_stored = load_demo(str(setup.target)), False
+        self._setup_id = setups.use(self._folder, dataset, setup, self._setup_id, is_stored)
+        if labels is not None:
+            self.labels.replace_all(labels)
         return self
 
     def load(self, data: Any, **setup: Any) -> "Study":
         """Use a dataset, or anything that `load_data` reads.
 
         `setup` takes target, sources, preprocessing, labels_per_class, seed and folds. Labels that
-        were added to this target before are used again, unless `added_labels={}` is given.
+        were added to this target stay, unless `added_labels` gives others in their place.
         """
+        labels = setup.pop("added_labels", None)
         chosen = Setup(**known_options(Setup, setup, " Reading options go to load_data."))
         dataset = data if isinstance(data, Dataset) else load_data(data)
-        return self._use(dataset, chosen, "added_labels" not in setup)
+        return self._use(dataset, chosen, labels, is_stored=False)
 
     def configure(self, **changes: Any) -> "Study":
         """Change the setup. Members stay with the setup they were trained under."""
-        setup = self._results.setup
-        if is_new_target := changes.get("target", setup.target) != setup.target:
-            setup = replace(setup, sources=None, added_labels={})
+        setup, labels = self.setup, changes.pop("added_labels", None)
+        if changes.get("target", setup.target) != setup.target:
+            setup = replace(setup, sources=None)
         setup = replace(setup, **known_options(Setup, changes))
-        return self._use(self.dataset, setup, is_new_target and "added_labels" not in changes)
+        return self._use(self.dataset, setup, labels, is_stored=True)
+
+    @property
+    def other_setups(self) -> list[setups.SetupRecord]:
+        """Those that have members."""
+        return [r for r in setups.all_setups(self._folder) if r.members and r.id != self._setup_id]
+
+    def return_to(self, setup_id: str) -> "Study":
+        if setup_id not in (known := [record.id for record in setups.all_setups(self._folder)]):
+            raise InputError(f"There is no setup '{setup_id}'. Choose from {listed(known, 20)}.")
+        self._folder.update(setup=open_results(self._folder, setup_id).id)
+        self._setup_id = setup_id
+        return self
+
+    def _carry_out(
+        self, plan: Plan, jobs: int | None, scheduler: str | None, progress: Reporter | None
+    ) -> None:
+        with workers(jobs, scheduler):
+            training.train_all(self._results, plan, progress)
+        if plan.blend is not None:
+            training.finish(self._results, plan.name, plan.blend, self._results.state().blend)
 
     def train(
         self,
@@ -134,11 +208,9 @@ class Study:
         progress: Reporter | None = None,
     ) -> Ensemble:
         """Train the recipe's missing members, and make its ensemble the current one."""
-        requests, blend = plan_recipe(recipe, self.task, sources)
-        with workers(jobs, scheduler):
-            train_all(self._results, requests, progress)
-        blend = finish_recipe(self._results, recipe, blend, self._results.state().blend)
-        return self._combine(blend, recipe)
+        plan = plan_recipe(recipe, self.task, sources, self._results.key_of)
+        self._carry_out(plan, jobs, scheduler, progress)
+        return self._combine(self._results.state().saved[plan.name], plan.name)
 
     def train_method(
         self,
@@ -150,12 +222,55 @@ class Study:
         **params: Any,
     ) -> Member:
         """Train one method of the catalog, unless it is there with these parameters."""
-        request = Request.of(self.task, method, params)
-        with workers(jobs, scheduler):
-            train_all(self._results, [request], progress)
-        if (member := self._results.members().get(request.key)) is None:
-            raise NotApplicableError(": ".join(self._results.state().failures[request.key]))
-        return member
+        requests = make_requests(self.task, [(method, params)], None, self._results.key_of)
+        self._carry_out(Plan(requests), jobs, scheduler, progress)
+        (key,) = requests
+        if failure := self._results.state().failures.get(key):
+            raise NotApplicableError(": ".join(failure))
+        return self.member(key)
+
+    def train_ensemble(
+        self,
+        name: str,
+        recipe: str | None,
+        methods: Wanted,
+        changes: dict[str, Any],
+        *,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Reporter | None = None,
+    ) -> Ensemble:
+        """Vote among a recipe's members and more methods; with neither, among those ticked.
+
+        `changes` are arguments of `combine`. If any were made or methods added, the result is
+        saved under `name`. Members that are out of date are retrained first.
+        """
+        requests = make_requests(self.task, methods, None, self._results.key_of)
+        given_shares(changes.get("shares"), self.task.classes)
+        self.retrain(jobs=jobs, scheduler=scheduler, progress=progress)
+        blend = Blend() if methods else self._results.blend()
+        if recipe is not None:
+            blend = self.train(recipe, jobs=jobs, scheduler=scheduler, progress=progress).blend
+        if methods or changes:
+            keys = list(dict.fromkeys([*blend.members, *requests]))
+            plan = Plan(requests, replace(blend, **changes, members=keys), name)
+            self._carry_out(plan, jobs, scheduler, progress)
+        return self.ensemble
+
+    @property
+    def needs_retraining(self) -> bool:
+        return training.needs_retraining(self._results)
+
+    def retrain(
+        self,
+        *,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Reporter | None = None,
+    ) -> "Study":
+        """Bring every member up to date with the labels, and train those that ensembles lack."""
+        self._carry_out(training.plan_retraining(self._results), jobs, scheduler, progress)
+        return self
 
     @property
     def members(self) -> list[Member]:
@@ -164,18 +279,22 @@ class Study:
     @property
     def failures(self) -> dict[str, str]:
         """Why each member that could not be trained was not."""
-        return dict(self._results.state().failures.values())
+        return {name: worded(why) for name, why in self._results.state().failures.values()}
+
+    def dismiss_failures(self) -> None:
+        with self._results.editing() as state:
+            state.failures.clear()
 
     @property
     def damaged(self) -> list[str]:
-        """A message for each member whose file cannot be read."""
+        """A message for each file that cannot be read."""
         return self._results.damaged()
 
     def member(self, name: str | Member) -> Member:
         """Find a member by its name, or by its method if that is unambiguous."""
         members = self.members
         if isinstance(name, Member):
-            found = [m for m in members if (m.key, m.finished) == (name.key, name.finished)]
+            found = [m for m in members if m.is_version_of(name)]
         else:
             found = [member for member in members if name in (member.name, member.key)]
             of_method = [member for member in members if member.method == name]
@@ -196,11 +315,19 @@ class Study:
         with self._results.editing() as state:
             state.names[key] = name
 
-    def delete_member(self, member: str | Member) -> None:
-        self._results.remove(self.member(member).key)
+    def ensembles_with(self, member: str | Member) -> list[str]:
+        """The names of the saved ensembles that would lack this member."""
+        key = self.member(member).key
+        return [name for name, blend in self._results.state().saved.items() if key in blend.members]
+
+    def delete_member(self, member: str | Member) -> list[str]:
+        """Returns the names of the saved ensembles that now lack it."""
+        affected = self.ensembles_with(member)
+        self._results.remove(self.member(member))
+        return affected
 
     def _combine(self, blend: Blend, name: str) -> Ensemble:
-        ensemble = combine(blend, self._results.members(), name)
+        ensemble = self._results.combine(blend, name)
         if ensemble is None:
             raise InputError("The ensemble has no member. Train or tick at least one.")
         return ensemble
@@ -219,6 +346,7 @@ class Study:
         chosen = self.members if wanted is None else map(self.member, wanted)
         keys = list(dict.fromkeys(member.key for member in chosen))
         shares = plain_shares(shares, self.task.classes)
+        given_shares(shares, self.task.classes)
         blend = Blend(members=keys, rule=rule, suggest=suggest, shares=shares, calibrate=calibrate)
         return self._combine(blend, "Ensemble")
 
@@ -230,8 +358,9 @@ class Study:
     @property
     def ensembles(self) -> dict[str, Ensemble]:
         """The saved ensembles, by name."""
-        trained, saved = self._results.members(), self._results.state().saved
-        return {n: e for n, blend in saved.items() if (e := combine(blend, trained, n)) is not None}
+        results = self._results
+        found = {name: results.combine(b, name) for name, b in results.state().saved.items()}
+        return {name: ensemble for name, ensemble in found.items() if ensemble is not None}
 
     def save_ensemble(self, ensemble: Ensemble, name: str) -> None:
         """Keep it under `name`, and make it the current ensemble."""
@@ -255,16 +384,28 @@ class Study:
     def _model(self, model: str | Model | None) -> Model:
         if isinstance(model, str):
             return self.ensembles.get(model) or self.member(model)
-        return self.ensemble if model is None else model
+        if model is None:
+            return self.ensemble
+        # One from before the last labels is brought up to them. One of another setup stays.
+        voters = model.members if isinstance(model, Ensemble) else [model]
+        if not all(any(own.is_version_of(voter) for own in self.members) for voter in voters):
+            return model
+        return (
+            self.member(model)
+            if isinstance(model, Member)
+            else self._combine(model.blend, model.name)
+        )
 
     def predictions(
         self, model: str | Model | None = None, *, probabilities: bool = True
     ) -> pd.DataFrame:
         """A row for each unlabelled target row, in input order; the current ensemble by default."""
         chosen = self._model(model)
-        task = chosen._task
+        task = chosen.task
         ids = task.ids[task.unlabelled_rows]
-        return exports.prediction_table(ids, task.classes, chosen.probabilities, probabilities)
+        table = exports.prediction_table(ids, task.classes, chosen.probabilities, probabilities)
+        table.attrs["notes"] = [str(finding) for finding in chosen.findings]
+        return table
 
     def all_predictions(self) -> pd.DataFrame:
         """A column of predicted classes for each member and saved ensemble."""
@@ -284,24 +425,30 @@ class Study:
             self.member(member)  # under another setup, the columns may mean something else
         rows = load_new_rows(data, self.dataset.schema, **options)
         scores = chosen.predict_proba(rows.features)
-        table = exports.prediction_table(rows.ids, chosen._task.classes, scores, probabilities)
-        warning = drift_warning(chosen._task, rows.features)
-        table.attrs["notes"] = [
-            *rows.notes,
-            *getattr(chosen, "warnings", ()),
-            *filter(None, [warning]),
-        ]
+        table = exports.prediction_table(rows.ids, chosen.task.classes, scores, probabilities)
+        drift = drift_warning(chosen.task, rows.features)
+        table.attrs["findings"] = [*rows.notes, *chosen.findings, *([drift] if drift else [])]
+        table.attrs["notes"] = [str(finding) for finding in table.attrs["findings"]]
         return table
 
     def rows_to_label(self, count: int = 10, model: str | Model | None = None) -> pd.DataFrame:
         """The unlabelled rows whose labels would teach the most, best first."""
         return labelling.rows_to_label(self._model(model), count)
 
-    def add_labels(self, labels: Any) -> "Study":
-        """Label rows by id, from a mapping, a table or a file. They train but are never scored."""
-        before = self._results.state()
-        self.configure(added_labels=labelling.merged_labels(self._results, labels))
-        with self._results.editing() as state:  # these apply again once the members are retrained
-            state.names, state.saved = before.names | state.names, before.saved | state.saved
-            state.blend = state.blend or before.blend
+    @property
+    def added_labels(self) -> dict[str, str]:
+        return dict(self._results.added_labels)
+
+    def add_labels(self, labels: Any, *, new_classes: Sequence[str] = ()) -> "Study":
+        """Label rows by id, from a mapping, a table or a file. A row's last label wins.
+
+        A label may name a new class. One that is spelt nearly like a known class is refused,
+        unless it is in `new_classes`. The members are out of date until `retrain`.
+        """
+        self.labels.add(labels, as_names(new_classes))
+        return self
+
+    def remove_labels(self, ids: Any) -> "Study":
+        """Clear the labels that were added to these rows."""
+        self.labels.remove(as_names(ids))
         return self

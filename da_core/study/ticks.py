@@ -1,28 +1,49 @@
 """Editing the current ensemble, one click at a time."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from da_core.ensemble.combine import Blend, combine
+from da_core.ensemble.combine import Blend, Ensemble, tick_effects
+from da_core.ensemble.shares import given_shares
 from da_core.study.results import Results
 
 
-def ticked(results: Results) -> Blend:
-    """The current ensemble, with any suggestion replaced by the members that it chose."""
-    blend = results.blend()
-    ensemble = combine(blend, results.members())
-    chosen = [] if ensemble is None else [member.key for member in ensemble.members]
-    return replace(blend, members=chosen, suggest=False)
+@dataclass(frozen=True)
+class Ticks:
+    _results: Results
 
+    @property
+    def blend(self) -> Blend:
+        return self._results.blend()
 
-def change_blend(results: Results, **changes: Any) -> None:
-    with results.editing() as state:
-        state.blend = replace(results.blend(), **changes)
+    @property
+    def are_chosen(self) -> bool:
+        """False while the current ensemble is only a suggestion, or has nothing ticked."""
+        blend = self._results.state().blend
+        return blend is not None and bool(blend.members)
 
+    @property
+    def ensemble(self) -> Ensemble | None:
+        """None while nothing is ticked."""
+        return self._results.combine(self.blend)
 
-def set_ticked(results: Results, key: str, is_ticked: bool) -> None:
-    """Change this one tick, so that those made in another tab stay."""
-    with results.editing() as state:
-        blend = ticked(results)
-        keys = {*blend.members, key} if is_ticked else set(blend.members) - {key}
-        state.blend = replace(blend, members=[k for k in results.members() if k in keys])
+    def effects(self, ensemble: Ensemble) -> dict[str, float]:
+        return tick_effects(ensemble, self._results.members())
+
+    def change(self, **changes: Any) -> None:
+        """Change some fields of the blend."""
+        if "members" not in changes:  # a saved ensemble's shares may predate a class
+            given_shares(changes.get("shares"), self._results.task.classes)
+        with self._results.editing() as state:
+            state.blend = replace(self.blend, **changes)
+
+    def set(self, key: str, is_ticked: bool) -> None:
+        """Change this one tick, so that those made in another tab stay."""
+        with self._results.editing() as state:
+            blend, ensemble = self.blend, self.ensemble
+            keys = {*blend.members}
+            if blend.suggest:
+                keys = {member.key for member in ensemble.members} if ensemble else set()
+            keys = keys | {key} if is_ticked else keys - {key}
+            order = dict.fromkeys([*self._results.members(), *blend.members])
+            state.blend = replace(blend, members=[k for k in order if k in keys], suggest=False)

@@ -1,15 +1,17 @@
-"""Training members into a study, and finishing a recipe."""
+"""Working through a plan: training its members into a study, and finishing its ensemble."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
 
 from da_core.ensemble.combine import Blend
 from da_core.errors import NotApplicableError, ShiftLabError
 from da_core.methods.base import Progress
 from da_core.methods.catalog import method_info
-from da_core.methods.member import Request, train_member
-from da_core.study.results import Results
+from da_core.methods.member import train
+from da_core.methods.request import Request
+from da_core.study.recipes import Plan
+from da_core.study.results import Results, open_results
+from da_core.wording import worded
 
 # Called with the fraction done and a message.
 Reporter = Callable[[float, str], object]
@@ -19,15 +21,49 @@ _log = logging.getLogger("da_core")
 
 def explain_failure(error: Exception) -> str:
     if isinstance(error, ShiftLabError):
-        return str(error)
+        return error.text
     if isinstance(error, MemoryError):
-        return "It ran out of memory. Use fewer rows or features, or fewer jobs (--jobs)."
+        return "It ran out of memory. Use fewer rows or features."
     return f"It failed unexpectedly ({type(error).__name__}: {error}). Try other parameters."
 
 
-def train_one(results: Results, request: Request, progress: Callable[[Progress], None]) -> None:
+def plan_retraining(results: Results) -> Plan:
+    """Every member, and what the ensembles lack unless the user deleted it."""
+    state = results.state()
+    blends = [*state.saved.values(), results.blend()]
+    lacking = [key for blend in blends for key in blend.members if key in state.requests]
+    requests = {key: m.request for key, m in results.members().items() if m.trained.load_model}
+    absent = [key for key in lacking if key not in results.members() and key not in state.deleted]
+    return Plan(requests | {key: state.requests[key] for key in absent})
+
+
+def work_left(results: Results, plan: Plan) -> dict[str, Request]:
+    """The plan's members that are missing or out of date."""
+    fresh = {key for key, member in results.members().items() if not member.out_of_date}
+    return {key: request for key, request in plan.requests.items() if key not in fresh}
+
+
+def needs_retraining(results: Results) -> bool:
+    """A member that failed counts only beside others, as when the labels have changed since."""
+    left = work_left(results, plan_retraining(results))
+    return bool(left.keys() - (results.state().failures.keys() - results.members().keys()))
+
+
+def begin(results: Results, plan: Plan) -> dict[str, Request]:
+    """Record what is asked for, and return the work that is left."""
+    if left := work_left(results, plan):
+        with results.editing() as state:
+            state.requests |= left
+            state.deleted = [key for key in state.deleted if key not in left]
+    return left
+
+
+def train_one(
+    results: Results, key: str, request: Request, progress: Callable[[Progress], None]
+) -> None:
     """Train and save a member, or record why not. Only failures to save or report are raised."""
-    if request.key in results.members():
+    results = open_results(results.folder, results.id)  # with the labels given a moment ago
+    if not work_left(results, Plan({key: request})) or key in results.state().deleted:
         return
     is_reporting = False
 
@@ -38,46 +74,43 @@ def train_one(results: Results, request: Request, progress: Callable[[Progress],
         is_reporting = False
 
     try:
-        member = train_member(results.task, results.truth, request, report)
+        trained = train(results.task, key, request, report)
     except Exception as error:  # one member must not take the others with it
         if is_reporting:
             raise
         _log.debug("%s failed", request.name, exc_info=error)
         with results.editing() as state:
-            state.failures[request.key] = request.name, explain_failure(error)
+            state.failures[key] = state.names.get(key, request.name), explain_failure(error)
     else:
-        results.add(member)
+        results.add(trained)
 
 
-def train_all(results: Results, requests: Sequence[Request], progress: Reporter | None) -> None:
+def train_all(results: Results, plan: Plan, progress: Reporter | None) -> None:
     results.folder.remove_stale_partials()
-    trained = results.members()
-    missing = [request for request in requests if request.key not in trained]
-    costs = [method_info(request.method).cost for request in missing]
-    for position, request in enumerate(missing):
+    left = begin(results, plan)
+    costs = [method_info(request.method).cost for request in left.values()]
+    for position, (key, request) in enumerate(left.items()):
 
         def report(now: Progress, position: int = position, name: str = request.name) -> None:
             done = (sum(costs[:position]) + now.fraction * costs[position]) / sum(costs)
             if progress is not None:
-                progress(done, f"{position + 1}/{len(missing)} {name}: {now.message}")
+                progress(done, f"{position + 1}/{len(left)} {name}: {now.message}")
 
         report(Progress(0, "Starting"))
-        train_one(results, request, report)
+        train_one(results, key, request, report)
         report(Progress(1, "Done"))
 
 
-def finish_recipe(results: Results, name: str, blend: Blend, replaces: Blend | None) -> Blend:
-    """Save the recipe's ensemble under its name, and make it current in place of `replaces`.
+def finish(results: Results, name: str, blend: Blend, replaces: Blend | None) -> None:
+    """Save a plan's ensemble under its name, and make it current in place of `replaces`.
 
     Unsaved ticks that the user made while it trained stay as they are.
     """
-    trained = results.members()
-    whole = replace(blend, members=[key for key in blend.members if key in trained])
     with results.editing() as state:
-        if not whole.members:
-            reasons = [state.failures[key][1] for key in blend.members if key in state.failures]
-            raise NotApplicableError(" ".join(["No member could be trained.", *reasons[:1]]))
+        if not results.members().keys() & set(blend.members):
+            failed = [state.failures[key] for key in blend.members if key in state.failures]
+            reason = worded(": ".join(failed[0])) if failed else ""
+            raise NotApplicableError(f"No member could be trained. {reason}".strip())
         if state.blend in (None, replaces, *state.saved.values()):
-            state.blend = whole
-        state.saved[name] = whole
-    return whole
+            state.blend = blend
+        state.saved[name] = blend

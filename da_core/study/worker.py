@@ -15,14 +15,14 @@ import psutil
 from da_core.ensemble.combine import Blend
 from da_core.errors import NotApplicableError, StudyError
 from da_core.methods.base import Progress
-from da_core.methods.member import Request
+from da_core.methods.request import Request
 from da_core.parallel import workers
 from da_core.preloading import preload
 from da_core.storage import write_json
 from da_core.study.folder import StudyFolder
 from da_core.study.jobs import PARENT_VARIABLE, PROGRESS_FILE, editing_job
 from da_core.study.results import open_results
-from da_core.study.training import explain_failure, finish_recipe, train_one
+from da_core.study.training import explain_failure, finish, train_one
 
 _REPORT_SECONDS = 0.15
 
@@ -55,7 +55,7 @@ def _run(folder: StudyFolder, entry: dict[str, Any], pid: int, start: float) -> 
     if "recipe" in entry:
         with suppress(NotApplicableError):  # each member's own failure is on record
             replaces = entry["replaces"] and Blend(**entry["replaces"])
-            finish_recipe(results, entry["recipe"], Blend(**entry["blend"]), replaces)
+            finish(results, entry["recipe"], Blend(**entry["blend"]), replaces)
         return
     reported = 0.0
 
@@ -68,7 +68,7 @@ def _run(folder: StudyFolder, entry: dict[str, Any], pid: int, start: float) -> 
                 write_json(folder.path / PROGRESS_FILE, asdict(progress) | about, durable=False)
 
     report(Progress(0, "Preparing"))
-    train_one(results, Request(**entry["request"]), report)
+    train_one(results, entry["key"], Request.read(entry["request"]), report)
 
 
 def main(path: str) -> None:

@@ -21,9 +21,9 @@ from da_core.ensemble.combine import Blend, combine
 from da_core.ensemble.voting import RULES
 from da_core.methods.base import quiet_solvers
 from da_core.methods.combinations import all_combinations
-from da_core.methods.kernels import KERNEL_NAMES, kernel_grid
+from da_core.methods.numerics.kernels import KERNEL_NAMES, kernel_grid
+from da_core.methods.numerics.view import forget_views, view_of
 from da_core.methods.svm import Penalty
-from da_core.methods.view import view_of
 from tests.benchmarks.generated import generate
 from tests.reference import plain_boosting, plain_svm, training_rows
 
@@ -39,7 +39,7 @@ def timer():
 
 
 def ours(task, truth, name, **params):
-    task.cache.clear()
+    forget_views(task)
     with timer() as seconds:
         method = make_method(name, **params).fit(task)
         predicted = method.predict_proba(task.unlabelled).argmax(axis=1)
@@ -50,7 +50,7 @@ def search(dataset, setup, task, truth):
     seconds, _ = ours(task, truth, "svm-search")
     combinations = all_combinations(tuple(range(len(task.sources))))
     grid = list(itertools.product(kernel_grid(KERNEL_NAMES), PENALTIES))
-    features, random, peer = view_of(task).rows, np.random.default_rng(0), 0.0
+    features, random, peer = view_of(task).features, np.random.default_rng(0), 0.0
     # Each combination is timed on a random point of its grid, run twice to fill both cores.
     for combination in combinations:
         rows = training_rows(task, combination, None)
@@ -86,7 +86,7 @@ def search_accuracy(dataset, setup, task, truth):
 
 def boosting(dataset, setup, task, truth):
     seconds, accuracy = ours(task, truth, "tradaboost", use="all")
-    features = view_of(task).rows
+    features = view_of(task).features
     with timer() as peer:
         loops = (delayed(plain_boosting)(task, features, fold, 10) for fold in task.fits)
         predicted = Parallel(CORES)(loops)[-1].argmax(axis=1)
@@ -99,7 +99,7 @@ def boosting(dataset, setup, task, truth):
 
 def metric(dataset, setup, task, truth):
     seconds, accuracy = ours(task, truth, "ncm-mlt", combinations=[task.sources])
-    features, everything = view_of(task).rows.astype(float), range(len(task.sources))
+    features, everything = view_of(task).features.astype(float), range(len(task.sources))
     with timer() as peer, quiet_solvers():
         for fold in task.fits:
             rows = training_rows(task, everything, fold)

@@ -132,10 +132,18 @@ def click_first_cell(page):
     page.mouse.up()
 
 
-def type_first_label(page, label):
-    """The editor is a canvas, so its cells are reached by the keyboard."""
-    page.get_by_test_id("stDataFrame").first.click(position={"x": 40, "y": 52})
-    for key in ("ArrowRight", "ArrowRight", "ArrowRight", "Enter"):
-        page.wait_for_timeout(200)
-        page.keyboard.press(key)
-    page.get_by_role("option", name=label).click()
+def type_into(page, label, text):
+    """With no Enter, as when the next click follows at once."""
+    box = page.get_by_label(label, exact=True).first
+    box.click()
+    box.fill(text)
+
+
+def download(page, label):
+    with page.expect_download() as event:
+        press(page, label)
+    return event.value
+
+
+def upload(page, files):
+    page.get_by_test_id("stMain").locator("input[type=file]").first.set_input_files(files)

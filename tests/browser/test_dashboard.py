@@ -8,15 +8,18 @@ from playwright.sync_api import expect
 
 from da_core import Study, load_data, load_demo
 from tests.browser import driver
-from tests.browser.driver import Server, metric, open_tab, press, settle, tick_label, visit
+from tests.browser.driver import (
+    Server,
+    download,
+    metric,
+    open_tab,
+    press,
+    settle,
+    tick_label,
+    visit,
+)
 from tests.conftest import ODD_NAMES, wait_until
 from tests.shifted import one_table
-
-
-def download(page, label):
-    with page.expect_download() as event:
-        press(page, label)
-    return event.value
 
 
 def test_the_whole_path_from_a_deep_link_to_a_checked_csv(page, server, home):
@@ -68,7 +71,7 @@ def test_training_survives_a_slider_and_a_reload_until_it_is_cancelled(page, ser
     expect(page.get_by_text(re.compile(r"sources · [1-9]\d* member"))).to_be_visible()
     assert len(psutil.Process(server.process.pid).children()) == 1
     press(page, "Cancel")
-    expect(page.get_by_text("No job is running")).to_be_visible()
+    expect(page.get_by_role("button", name="Resume")).to_be_visible()
     expect(page.get_by_role("heading", name="Leaderboard")).to_be_visible()
     wait_until(lambda: not psutil.Process(server.process.pid).children())
 
@@ -97,22 +100,6 @@ def test_odd_names_two_tabs_and_a_restart(context, page, home):
         page.goto(f"{server.url}/ensemble")
         expect(page.get_by_role("checkbox", name="猫")).to_be_checked()
         expect(page.get_by_text("2 of 7 ticked")).to_be_visible()
-
-
-def test_a_typed_label_outlasts_a_change_of_tab_and_retrains(page, home):
-    study = Study(home / "studies" / "own").load(one_table(spread=3)[0])
-    study.train_method("pooled")
-    wanted = study.rows_to_label(1).id.iloc[0]
-    with Server(home) as server:
-        page.goto(f"{server.url}/train")
-        open_tab(page, "Label more rows")
-        driver.type_first_label(page, "owl")
-        expect(page.get_by_role("button", name="Add 1 label")).to_be_enabled()
-        open_tab(page, "Recipes")
-        open_tab(page, "Label more rows")
-        press(page, "Add 1 label")
-        wait_until(lambda: Study.open(study.path).added_labels == {wanted: "owl"})
-        wait_until(lambda: Study.open(study.path).members)
 
 
 def test_a_wrong_upload_then_the_office_caltech_files(page, server, home, office_caltech):

@@ -8,7 +8,7 @@ import pytest
 from scipy import io as matlab
 
 from da_core import InputError, Study, load_data
-from da_core.data import limits
+from da_core.readers import limits
 from tests.shifted import blobs, one_table
 
 
@@ -40,7 +40,7 @@ def test_a_truncated_file(tmp_path, suffix):
 
 
 def test_a_continuous_label_column():
-    with pytest.raises(InputError, match="'f0'.*continuous.*--label"):
+    with pytest.raises(InputError, match="'f0'.*continuous.*label="):
         load_data(one_table()[0], label="f0")
 
 

@@ -75,7 +75,7 @@ def test_blank_and_question_mark_are_unlabelled(read):
 def test_minus_one_in_the_target_alone_is_never_a_silent_class(read):
     files = {"s": labelled("cat", "dog"), "t": labelled("cat", "-1", start=9)}
     assert read(**files).classes == ("cat", "dog")
-    assert has_note(read(**files), "'-1'", "--no-label")
+    assert has_note(read(**files), "'-1'", "no_label=")
     assert read({"no_label": [""]}, **files).classes == ("-1", "cat", "dog")
 
 
@@ -164,7 +164,7 @@ def test_a_corrected_cell_is_recomputed(study, task_file):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a;b;label\n1,234;2,500;x\n3,000;4,100;y\n", r"line 2: '1,234'.*--decimal"),
+        ("a;b;label\n1,234;2,500;x\n3,000;4,100;y\n", r"line 2: '1,234'.*decimal="),
         ("a,b,label\n1,2,x\n3,4,x\n5,oops,y\n", r"line 4, column 'b': 'oops' is not a number"),
         ("a,b,label\n1,2,x\n3,4,y\n5,6", r"line 4: 2 values where the table has 3"),
         ("a,b,label\n1,inf,x\n3,4,y\n", r"line 2, column 'b'.*infinite"),

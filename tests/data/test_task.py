@@ -58,9 +58,9 @@ def test_hiding_labels_is_seeded_and_keeps_them_out_of_the_task():
 
 
 def test_a_fully_labelled_target_needs_a_choice():
-    with pytest.raises(InputError, match="--target"):
+    with pytest.raises(InputError, match="target="):
         Study().load({"a": blobs()["s0"], "b": blobs()["s1"]})
-    with pytest.raises(InputError, match="--labels-per-class"):
+    with pytest.raises(InputError, match="labels_per_class="):
         Study().load(blobs(), target="target")
 
 

@@ -7,10 +7,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 
 from da_core import Study, make_method
-from da_core.methods import kernels
 from da_core.methods.linear import Coral, SubspaceAlignment
+from da_core.methods.numerics import kernels
+from da_core.methods.numerics.view import view_of
 from da_core.methods.ridge import priors
-from da_core.methods.view import view_of
 from da_core.study.recipes import plan_recipe
 from tests.reference import training_rows
 from tests.shifted import accuracy, blobs, split
@@ -18,7 +18,7 @@ from tests.shifted import accuracy, blobs, split
 
 def plain_ridge(task, fold, noise):
     """One linear system over all training rows, scaled to logits over all target rows."""
-    x, rows = view_of(task).rows.astype(float), training_rows(task, range(2), fold)
+    x, rows = view_of(task).features.astype(float), training_rows(task, range(2), fold)
     kernel = rbf_kernel(x, x[rows], gamma=1) * (
         1 + 0.3 * (task.domains[:, None] == task.domains[rows])
     )
@@ -48,7 +48,7 @@ def test_kernel_ridge_matches_one_plain_solve(monkeypatch, is_low_rank):
 def test_smoothing_is_the_fixed_point_over_the_neighbour_graph():
     task = split(blobs(rows=20, spread=2))[0]
     method = make_method("graph-smoothing", combinations=[task.sources]).fit(task)
-    x = view_of(task).rows[task.target_rows].astype(float)
+    x = view_of(task).features[task.target_rows].astype(float)
     gaps = ((x[:, None] - x) ** 2).sum(axis=2)
     linked = np.zeros(gaps.shape, bool)
     np.put_along_axis(linked, gaps.argsort(axis=1)[:, 1:6], True, axis=1)
@@ -77,7 +77,7 @@ def test_unlabelled_rows_help_when_labels_are_few(name):
 
 def test_the_weighted_linear_model_matches_scikit_learn():
     task = split(blobs(spread=3))[0]
-    x, is_target = view_of(task).rows, np.arange(len(task.labels)) >= task.n_source_rows
+    x, is_target = view_of(task).features, np.arange(len(task.labels)) >= task.n_source_rows
     weights = np.where(is_target, 0.5 / is_target.sum(), 0.5 / task.n_source_rows) * len(is_target)
     plain = LogisticRegression(C=3).fit(x[: len(weights)], task.labels, weights)
     ours = make_method("weighted-linear", target_share=0.5).fit(task).predict_proba(task.unlabelled)
@@ -116,7 +116,7 @@ def test_auto_keeps_up_with_the_best_baseline_despite_bad_sources(damage):
 
 def test_auto_does_not_centre_narrow_domains_whose_class_mix_varies():
     def centres(domains):
-        requests = plan_recipe("auto", split(domains)[0])[0]
+        requests = plan_recipe("auto", split(domains)[0]).requests.values()
         return any("centre" in request.params.get("preprocessing", "") for request in requests)
 
     x, y = blobs()["s0"]

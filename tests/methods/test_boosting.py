@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from da_core import make_method
+from da_core.methods.numerics.view import view_of
 from da_core.methods.tradaboost import boosting_round
-from da_core.methods.view import view_of
 from tests.reference import plain_boosting
 from tests.shifted import accuracy, blobs, split
 
@@ -33,7 +33,7 @@ def test_a_source_row_that_is_always_right_never_loses_share(seed):
 
 def test_it_matches_the_plain_loop_over_svc():
     task = split(blobs(classes=4, spread=2.5))[0]
-    method, rows = make_method("tradaboost", use="all", rounds=4).fit(task), view_of(task).rows
+    method, rows = make_method("tradaboost", use="all", rounds=4).fit(task), view_of(task).features
     final, held = plain_boosting(task, rows, None, 4), plain_boosting(task, rows, 0, 4)
     np.testing.assert_allclose(method.predict_proba(task.unlabelled), final, atol=0.01)
     np.testing.assert_allclose(method.out_of_fold_[task.folds == 0], held, atol=0.01)

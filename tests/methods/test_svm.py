@@ -9,10 +9,10 @@ from sklearn.model_selection import GridSearchCV
 from da_core import make_method
 from da_core.methods.binarised_svm import area_under_curve
 from da_core.methods.combinations import all_combinations
-from da_core.methods.kernels import KERNEL_NAMES, Kernel, kernel_grid
+from da_core.methods.numerics.kernels import KERNEL_NAMES, Kernel, kernel_grid
+from da_core.methods.numerics.view import view_of
 from da_core.methods.screening import held_out_scores
 from da_core.methods.svm import Penalty
-from da_core.methods.view import view_of
 from tests.reference import plain_svm, training_rows
 from tests.shifted import accuracy, blobs, split
 
@@ -25,7 +25,7 @@ def test_the_exhaustive_search_scores_what_grid_search_does(classes):
     settings = zip(map(tuple, search["sources"]), search["kernel"], search["penalty"], strict=True)
     ours, features, theirs = (
         dict(zip(settings, search["score"], strict=True)),
-        view_of(task).rows,
+        view_of(task).features,
         {},
     )
     for combination, kernel in itertools.product(
@@ -46,7 +46,7 @@ def test_the_exhaustive_search_scores_what_grid_search_does(classes):
 
 def test_the_pooled_baseline_predicts_what_svc_does():
     task = split(blobs(classes=5, spread=3))[0]
-    features = view_of(task).rows
+    features = view_of(task).features
     plain = plain_svm(Kernel("rbf", 1), Penalty("C", 3)).fit(
         features[: len(task.labels)], task.labels
     )
@@ -57,12 +57,12 @@ def test_the_pooled_baseline_predicts_what_svc_does():
 def test_screening_equals_refitting_kernel_ridge_for_each_fold():
     task = split(blobs(spread=2))[0]
     view = view_of(task)
-    scores = held_out_scores(view, ((1,), Kernel("rbf", 2.0)))
+    scores = held_out_scores(view, ((1,), Kernel("rbf", 2.0)))[0]
     for fold in range(task.n_folds):
         rows = training_rows(task, [1], fold)
         plain = KernelRidge(0.3, kernel="rbf", gamma=2)
-        plain.fit(view.rows[rows], np.eye(3)[task.labels[rows]] - 1 / 3)
-        expected = plain.predict(view.rows[task.held_rows(fold)])
+        plain.fit(view.features[rows], np.eye(3)[task.labels[rows]] - 1 / 3)
+        expected = plain.predict(view.features[task.held_rows(fold)])
         np.testing.assert_allclose(scores[task.folds == fold], expected, atol=1e-4)
 
 

@@ -6,8 +6,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from da_core import Study, load_data
-from da_core.study import jobs
-from pages.ui.widgets import literal
+from pages.ui.shared.widgets import literal
 from tests.conftest import ODD_NAMES, ROOT, wait_until
 from tests.shifted import one_table
 
@@ -124,7 +123,7 @@ def test_own_parameters_are_trained_by_the_worker(study):
         change()
         app.session_state["train tab"] = "Your own choice"
         checked(app.run())
-    wait_until(lambda: not jobs.status(study._folder).running)
+    wait_until(lambda: not study.job.status.running)
     assert study.member("tradaboost").params == {"sources": ["s1"], "rounds": 3}
     assert len(study.members) == 6
 

@@ -32,7 +32,7 @@ def from_the_demo(_):
 def test_the_snippet_reproduces_the_predictions(make, task_file, monkeypatch):
     monkeypatch.chdir(task_file.parent)
     study, model = make(task_file)
-    exec(python_snippet(study._results, getattr(model, "blend", model)), {})
+    exec(python_snippet(study, model), {})
     assert (task_file.parent / "predictions.csv").read_bytes() == csv_bytes(
         study.predictions(model)
     )

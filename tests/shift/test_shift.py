@@ -64,4 +64,4 @@ def test_drift_is_reported_and_fresh_target_rows_are_not(features, seed):
     for rows in (fresh, fresh[:1], fresh[:12], task.unlabelled):
         assert drift_warning(task, rows) is None
     for rows in (fresh[:, ::-1], fresh * 10, fresh + 1.5 * x.std(axis=0), fresh * 0):
-        assert "drifted" in drift_warning(task, rows)
+        assert "drifted" in drift_warning(task, rows).message

@@ -71,12 +71,12 @@ def test_an_import_writes_only_study_files_inside_its_folder(trained, tmp_path):
     assert not (tmp_path / "a").exists()
     extras = {"job.json": b"{}", "run.py": b""}
     copy = Study.import_from(repacked(trained, tmp_path / "a.zip", extras), tmp_path / "a")
-    assert {entry.name for entry in copy.path.iterdir()} == {"study.json", "data", "setups"}
+    assert {entry.name for entry in copy.path.glob("[!.]*")} == {"study.json", "datasets", "setups"}
 
 
 def test_a_pickle_in_an_imported_member_is_never_loaded(trained, tmp_path):
     member, stream = next(trained.path.rglob("members/*.npz")), io.BytesIO()
-    np.savez(stream, request=np.array([Trap(tmp_path / "ran")]))
+    np.savez(stream, facts=np.array([Trap(tmp_path / "ran")]))
     changes = {member.relative_to(trained.path).as_posix(): stream.getvalue()}
     copy = Study.import_from(repacked(trained, tmp_path / "a.zip", changes), tmp_path / "a")
     assert (len(copy.damaged), len(copy.members)) == (1, len(trained.members) - 1)

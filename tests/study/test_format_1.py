@@ -1,5 +1,9 @@
 """A study as format 1 stored it, which every later version must open. Never regenerate it."""
 
+import errno
+import json
+import os
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -7,7 +11,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from da_core import Study
+from da_core import Study, StudyError
+from da_core.study import migration
 
 ARCHIVE = Path(__file__).with_name("format_1.zip")
 EXPECTED = pd.read_csv(Path(__file__).with_name("format_1.csv"), dtype=str)
@@ -30,7 +35,9 @@ def test_it_opens_whole(old):
     assert (old.ensemble.estimated_accuracy, old.ensemble.test_accuracy) == pytest.approx(
         (3 / 9, 8 / 14)
     )
-    assert [member.method for member in old.configure(added_labels={}).members] == ["target-only"]
+    assert len(old.added_labels) == 1
+    assert not any(member.out_of_date for member in old.members)
+    assert [m.method for m in old.return_to(old.other_setups[0].id).members] == ["target-only"]
 
 
 def test_its_models_still_predict(old):
@@ -44,3 +51,48 @@ def test_it_takes_new_members(old):
     old.train_method("pooled", c=1)
     old.train_method("pooled")
     assert len(Study.open(old.path).members) == 24
+
+
+@pytest.fixture
+def folder(tmp_path):
+    with zipfile.ZipFile(ARCHIVE) as archive:
+        archive.extractall(tmp_path / "old")
+    return tmp_path / "old"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+
+
+@pytest.mark.parametrize("writes", [0, 3, 20, 30])
+def test_an_interrupted_migration_leaves_format_1_whole(folder, monkeypatch, writes):
+    before, sync, left = contents(folder), os.fsync, iter(range(writes))
+
+    def run_out(descriptor):
+        if next(left, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        sync(descriptor)
+
+    with monkeypatch.context() as patch, pytest.raises(StudyError, match="Free some disk space"):
+        patch.setattr(os, "fsync", run_out)
+        Study.open(folder)
+    assert before.items() <= contents(folder).items()
+    assert Study.open(folder).all_predictions().to_dict() == EXPECTED.to_dict()
+    assert not (folder / "data").exists()
+
+
+def test_one_that_cannot_be_written_is_still_read(folder, monkeypatch):
+    before = contents(folder)
+    monkeypatch.setattr(migration.os, "access", lambda *_: False)
+    study = Study.open(folder)
+    assert study.all_predictions().to_dict() == EXPECTED.to_dict()
+    with pytest.raises(StudyError, match="Make its folder writable"):
+        study.rename("other")
+    assert contents(folder) == before
+
+
+def test_members_that_added_labels_had_hidden_come_back(folder):
+    current = json.loads((folder / "study.json").read_text())["setup"]
+    shutil.rmtree(folder / "setups" / current / "members")
+    study = Study.open(folder)
+    assert [(m.method, m.out_of_date) for m in study.members] == [("target-only", True)]

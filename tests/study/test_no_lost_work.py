@@ -16,8 +16,7 @@ import pytest
 
 from da_core import Study, StudyError
 from da_core.study import jobs
-from da_core.study.recipes import make_requests, plan_recipe
-from da_core.study.ticks import set_ticked
+from da_core.study.recipes import Plan, make_requests, plan_recipe
 from tests.conftest import wait_until
 
 SERVER = """
@@ -53,12 +52,13 @@ def assert_resumes(study, recipe):
     Study.open(study.path).train(recipe)
     after = whole_members(study)
     assert before.items() <= after.items()
-    assert {request.key for request in plan_recipe(recipe, study.task)[0]} <= after.keys()
+    assert plan_recipe(recipe, study.task).requests.keys() <= after.keys()
 
 
-def many_requests(study, count):
-    methods = "pooled", "gaussian-em", "tradaboost"
-    return make_requests(study.task, [(methods[i % 3], {"seed": i}) for i in range(count)], None)
+def many_members(study, numbers):
+    methods = ("pooled", "c"), ("gaussian-em", "ridge"), ("tradaboost", "c")
+    wanted = [(methods[i % 3][0], {methods[i % 3][1]: 1 + i / 100}) for i in numbers]
+    return Plan(make_requests(study.task, wanted, None))
 
 
 def wait_for_the_job(study):
@@ -67,8 +67,8 @@ def wait_for_the_job(study):
 
 @pytest.mark.parametrize("victim", ["worker", "server"])
 def test_a_kill_at_ten_seeded_moments_each(study, victim):
-    random, requests = np.random.default_rng(len(victim)), many_requests(study, 200)
-    jobs.submit(study._results, requests)
+    random, plan = np.random.default_rng(len(victim)), many_members(study, range(200))
+    jobs.submit(study._results, plan)
     wait_until(lambda: workers_of(study))[0].kill()
     wait_for_the_job(study)
     kept = whole_members(study)
@@ -96,15 +96,17 @@ def test_a_kill_at_ten_seeded_moments_each(study, victim):
     wait_for_the_job(study)
     final = whole_members(study)
     assert kept.items() <= final.items()
-    assert final.keys() == {request.key for request in requests}
+    assert final.keys() == plan.requests.keys()
 
 
 def test_cancel_ends_the_worker_and_keeps_what_finished(study):
-    jobs.submit(study._results, many_requests(study, 200))
+    jobs.submit(study._results, many_members(study, range(200)))
     wait_until(lambda: study.members)
     jobs.cancel(study._folder)
     assert not workers_of(study)
-    assert jobs.status(study._folder) == jobs.JobStatus()
+    assert study.job.status.cancelled
+    study.job.discard()
+    assert study.job.status == jobs.JobStatus()
     assert 0 < len(whole_members(study)) < 200
 
 
@@ -124,8 +126,7 @@ def test_a_full_disk(study, monkeypatch):
 
 def test_a_worker_that_cannot_save_stops_and_says_why(study):
     resource = pytest.importorskip("resource", reason="File size limits are a POSIX feature.")
-    requests, blend = plan_recipe("quick", study.task)
-    jobs.submit(study._results, requests, ("quick", blend))
+    study.job.start_recipe("quick")
     worker = wait_until(lambda: workers_of(study))[0]
     if not hasattr(worker, "rlimit"):
         jobs.cancel(study._folder)
@@ -163,7 +164,7 @@ def test_a_read_only_folder(study, monkeypatch):
         for write in (
             lambda: study.train("quick"),
             lambda: study.rename_member("pooled", "x"),
-            lambda: jobs.submit(study._results, many_requests(study, 3)),
+            lambda: jobs.submit(study._results, many_members(study, range(3))),
         ):
             with pytest.raises(StudyError, match="Make its folder writable"):
                 write()
@@ -179,6 +180,7 @@ def test_a_truncated_member_is_reported_and_the_rest_load(trained):
     others = {member.key: member.finished for member in opened.members}
     assert (len(others), len(opened.ensemble.members)) == (5, 3)
     assert f"{key}.npz is damaged" in opened.damaged[0]
+    assert opened.ensemble.lacking == ["Pooled (damaged)"]
     opened.train("quick")
     assert others.items() < whole_members(trained).items()
 
@@ -186,21 +188,21 @@ def test_a_truncated_member_is_reported_and_the_rest_load(trained):
 def test_two_tabs_and_the_command_line_write_at_once(study):
     first = study.train_method("pooled")
     command = [sys.executable, "-m", "da_core", "run", "--study", study.path, "--recipe", "paper"]
-    tabs, requests = [Study.open(study.path) for _ in range(2)], many_requests(study, 30)
+    tabs, plan = [Study.open(study.path) for _ in range(2)], many_members(study, range(30))
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        jobs.submit(tabs[0]._results, requests[:20])
-        jobs.submit(tabs[1]._results, requests[10:])
+        jobs.submit(tabs[0]._results, many_members(study, range(20)))
+        jobs.submit(tabs[1]._results, many_members(study, range(10, 30)))
         assert len(workers_of(study)) <= 1
         saved = []
         while process.poll() is None:
             saved.append(f"from tab {len(saved)}")
             tabs[0].save_ensemble(tabs[0].combine([first]), saved[-1])
-            set_ticked(tabs[1]._results, first.key, True)
+            tabs[1].ticks.set(first.key, True)
             time.sleep(0.05)
     wait_for_the_job(study)
     assert process.returncode == 0
     assert set(study.ensembles) == {*saved, "paper"}
-    assert {request.key for request in requests} <= whole_members(study).keys()
+    assert plan.requests.keys() <= whole_members(study).keys()
     assert_resumes(study, "paper")
 
 
@@ -224,13 +226,51 @@ def test_ctrl_c_during_a_run(study):
 
 
 def test_a_newer_format_is_refused_untouched(trained, task_file, shiftlab):
-    (trained.path / "study.json").write_text(json.dumps({"format": 2, "future": True}))
+    (trained.path / "study.json").write_text(json.dumps({"format": 3, "future": True}))
 
     def contents():
         return {path: path.read_bytes() for path in trained.path.rglob("*") if path.is_file()}
 
     before = contents()
-    with pytest.raises(StudyError, match="format 2.*Upgrade ShiftLab"):
+    with pytest.raises(StudyError, match="format 3.*Upgrade ShiftLab"):
         Study(trained.path)
     assert shiftlab("run", task_file, "--study", trained.path)[0] == 2
     assert contents() == before
+
+
+@pytest.mark.parametrize(
+    "files", [["state.json"], ["state.json", "state.spare.json"], ["split.npz"]]
+)
+def test_a_damaged_state_or_split_blocks_no_member(trained, files, monkeypatch):
+    before, generator = [member.summary() for member in trained.members], np.random.default_rng
+    for name in files:
+        next(trained.path.rglob(name)).write_text("{ half")
+    monkeypatch.setattr(np.random, "default_rng", lambda seed: generator(seed + 1))
+    study = Study.open(trained.path)
+    assert [member.summary() for member in study.members] == before
+    assert f"{files[0]} is damaged" in study.damaged[0]
+    assert list(study.ensembles) == ([] if len(files) == 2 else ["quick"])
+    study.configure(seed=0).save_ensemble(study.ensemble, "again")
+    assert study.damaged == []
+
+
+def test_a_cancelled_retraining_leaves_the_ensemble_whole_and_resumes(study):
+    study.train("paper")
+    study.add_labels({"target-20": "owl"}).job.start_retraining()
+    wait_until(lambda: not study.members[0].out_of_date)
+    study.job.cancel()
+    ensemble = study.ensembles["paper"]
+    assert (len(ensemble.blend.members), ensemble.lacking, len(study.members)) == (15, [], 15)
+    assert study.members[-1].out_of_date
+    study.job.resume()
+    wait_for_the_job(study)
+    assert not study.needs_retraining
+
+
+def test_labels_given_during_a_retraining_drop_no_member(study):
+    study.train("paper")
+    study.add_labels({"target-20": "owl"}).job.start_retraining()
+    wait_until(lambda: not study.members[0].out_of_date)
+    study.add_labels({"target-21": "cat"}).job.start_retraining()
+    wait_for_the_job(study)
+    assert [member.out_of_date for member in study.members] == [False] * 15

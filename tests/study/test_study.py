@@ -1,21 +1,27 @@
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from da_core import InputError, Study, StudyError, load_data
+from da_core.methods import screening
 from da_core.methods.baselines import Pooled
+from da_core.methods.numerics.linalg import cholesky, with_enough_ridge
+from da_core.methods.request import Request
 from da_core.study import training
 from da_core.study.library import Library
-from da_core.study.ticks import set_ticked
+from da_core.wording import front_end
 from tests.shifted import blobs, one_table
 
 
 def test_identical_work_is_never_redone(trained, monkeypatch):
-    monkeypatch.setattr(training, "train_member", None)
+    monkeypatch.setattr(training, "train", None)
     finished = [member.finished for member in trained.members]
     again = Study.open(trained.path)
     again.train("quick")
-    again.train_method("pooled", c=3, sources=["s1", "s0"], preprocessing="auto")
+    again.train_method("pooled", c=3, sources=["s1", "s0"], preprocessing="auto", seed=7)
     assert [member.finished for member in again.members] == finished
     assert again.failures == {}
 
@@ -53,9 +59,10 @@ def test_names_are_text_and_never_paths(trained, tmp_path):
 
 
 def test_a_deleted_member_leaves_its_ensembles_with_a_warning(trained):
-    trained.delete_member("pooled")
+    assert trained.delete_member("pooled") == ["quick"]
+    assert trained.retrain().ensembles["quick"].lacking == ["Pooled (deleted)"]
     assert (
-        "lost 1 of its members"
+        "lacks 1 of its 4 members"
         in trained.predict(trained.task.unlabelled, "quick").attrs["notes"][0]
     )
     assert trained.ensemble.warnings == []
@@ -68,8 +75,8 @@ def test_a_deleted_member_leaves_its_ensembles_with_a_warning(trained):
 
 def test_ticks_from_two_tabs_both_stay(trained):
     tabs, keys = [Study.open(trained.path) for _ in range(2)], [m.key for m in trained.members]
-    set_ticked(tabs[0]._results, keys[0], True)
-    set_ticked(tabs[1]._results, keys[2], False)
+    tabs[0].ticks.set(keys[0], True)
+    tabs[1].ticks.set(keys[2], False)
     assert [member.key for member in trained.ensemble.members] == [keys[0], *keys[3:]]
 
 
@@ -100,8 +107,6 @@ def test_added_labels_train_but_are_never_scored():
     scored = study.task.ids[study.task.scored_rows].tolist()
     answers = study.rows_to_label(4).drop(columns="label").merge(truth)
     member = study.add_labels(answers).train_method("target-only")
-    assert study.ensembles == {}
-    study.train_method("pooled")
     assert list(study.ensembles) == ["quick"]
     assert study.task.ids[member.estimate.rows].tolist() == scored
     assert len(study.task.labelled_target_rows) == len(scored) + 4
@@ -149,8 +154,8 @@ def test_the_stored_split_outlives_a_change_of_random_numbers(tmp_path, monkeypa
 
 def test_ticks_made_while_a_recipe_trains_stay(trained):
     before = trained.ensemble.blend
-    set_ticked(trained._results, trained.member("pooled").key, False)
-    training.finish_recipe(trained._results, "quick", before, replaces=before)
+    trained.ticks.set(trained.member("pooled").key, False)
+    training.finish(trained._results, "quick", before, replaces=before)
     assert (len(trained.ensemble.members), len(trained.ensembles["quick"].members)) == (3, 4)
 
 
@@ -184,3 +189,63 @@ def test_truth_by_row_number_goes_to_the_target_alone():
     domains = {"s": (x, [*y[:30], *[None] * 6]), "t": (tx, [*ty[:6], *[None] * 30])}
     data = load_data(domains, truth=pd.DataFrame({"id": range(1, 37), "label": ty}))
     assert [domain.hidden.sum() for domain in data.domains] == [0, 30]
+
+
+def test_a_recipe_on_some_sources_is_saved_beside_the_one_on_all(study):
+    whole = study.train("auto").blend
+    assert study.train("auto", sources=["s1"]).name == "auto on s1"
+    assert list(study.ensembles) == ["auto", "auto on s1"]
+    assert study.ensembles["auto"].blend == whole
+
+
+def test_combinations_cannot_bring_back_an_excluded_source(study):
+    member = study.train_method("svm-search", sources=["s0"], combinations=[["s0", "s1"], ["s1"]])
+    assert {tuple(own) for own in member.history["search"]["sources"]} == {("s0",)}
+    assert "'s1' is not among its sources" in member.notes[0]
+
+
+def test_a_later_default_or_field_orphans_nothing(trained, task_file, monkeypatch):
+    before = trained.member("pooled")
+    field = Pooled.__dataclass_fields__["c"]
+    monkeypatch.setattr(
+        field, "metadata", {"parameter": replace(field.metadata["parameter"], default=9.0)}
+    )
+    monkeypatch.setattr(Request, "new_key", lambda _: "f" * 16)
+    data = load_data(task_file)
+    study = Study.open(trained.path).load(replace(data, schema=replace(data.schema, missing=["?"])))
+    assert (study.setup_id, len(study.members)) == (trained.setup_id, 6)
+    assert study.train_method("pooled", c=3).finished == before.finished
+    assert study.member("Pooled").params == {"c": 3}
+
+
+def test_an_option_is_named_as_its_reader_meets_it(study, shiftlab, task_file):
+    with pytest.raises(InputError, match=r"\(given as label=\)") as refusal:
+        load_data(task_file, label="colour")
+    assert "(given as --label)" in shiftlab("inspect", task_file, "--label", "colour")[2]
+    token = front_end.set("page")
+    assert "(given as “Label column”)" in str(refusal.value)
+    front_end.reset(token)
+
+
+def test_a_ridge_that_had_to_be_raised_is_noted(study, monkeypatch):
+    monkeypatch.setattr(
+        screening, "cholesky", lambda square, ridge: cholesky(square - np.eye(len(square)), ridge)
+    )
+    assert "got a larger ridge" in study.train_method("svm-search", kernels=["linear"]).notes[0]
+    monkeypatch.undo()
+    assert not any(
+        "larger ridge" in note for note in study.train_method("svm-search", kernels=["rbf"]).notes
+    )
+    indefinite = np.array([[1.0, 5.0], [5.0, 1.0]])
+    factor, ridge = with_enough_ridge(partial(cholesky, indefinite), 0.3)
+    np.testing.assert_allclose(factor @ factor.T, indefinite + 30 * np.eye(2))
+    assert ridge == 30
+
+
+def test_a_dataset_keeps_the_users_columns(tmp_path):
+    table = one_table()[0].assign(price=1234567.89, kind=["Big", "small"] * 54, memo=" x")
+    table.to_csv(tmp_path / "t.csv", index=False)
+    Study(tmp_path / "s").load(load_data(tmp_path / "t.csv", ignore=["memo"]))
+    study = Study.open(tmp_path / "s")
+    shown = study.rows.columns(study.rows.of_ids(["target-11"]))
+    assert shown.iloc[0].to_dict() == table.iloc[83, 3:].to_dict() | {"memo": "x"}

@@ -1,6 +1,7 @@
 """Metric learning with late fusion over source combinations."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +15,8 @@ from da_core.methods.combinations import Combination, CombiningMethod
 from da_core.methods.metric import training
 from da_core.methods.metric.objectives import centroid_probabilities
 from da_core.methods.metric.training import STRATEGIES, Learned, Settings, Space, TrainingSet
-from da_core.methods.neighbours import nearest
+from da_core.methods.numerics.neighbours import nearest
+from da_core.methods.numerics.view import View
 from da_core.methods.parameters import parameter
 
 OBJECTIVES = ("KNN", "NCM", "NCMC")
@@ -28,6 +30,19 @@ class _Job(NamedTuple):
     strategies: tuple[str, ...]
     earlier: Learned | None
     classifier: str
+
+
+@dataclass
+class _LatestPass:
+    """The strategies that the last member went through, and each combination's state after them."""
+
+    of: tuple[Settings, list[Combination]] | None = None
+    done: tuple[str, ...] = ()
+    states: Sequence[Learned] = ()
+
+
+def _latest_pass(_: View) -> _LatestPass:
+    return _LatestPass()
 
 
 def _classifier(space: Space, projection: np.ndarray, rows: TrainingSet, job: _Job) -> Plain:
@@ -129,25 +144,26 @@ class MetricLearning(CombiningMethod):
         "int", 10, "MLDA rounds", "Each adds and removes a row a class.", low=1, high=100
     )
 
+    def uses_seed(self, task: Task) -> bool:
+        return True
+
     def _bytes_needed(self, task: Task) -> tuple[int, int]:
         reduced = 4 * len(task.features) * min(training.SEARCH_DIMENSIONS, task.features.shape[1])
         memberships = 5 * len(task.labels) * len(task.classes) * len(task.domain_names)
         return 2 * reduced, reduced + memberships
 
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
-        task, space, combinations = fit.task, Space.of(fit.view), self._combinations(fit)
+        task, space, combinations = fit.task, fit.view.once(Space.of), self._combinations(fit)
         if self.strategy == "MLt" and not len(task.labelled_target_rows):
             raise NotApplicableError("It refines on labelled target rows, and there are none.")
         settings = Settings(*(getattr(self, name) for name in Settings._fields))
         wanted = STRATEGIES[: STRATEGIES.index(self.strategy) + 1]
         # The last member's states are kept, so ML, MLt and MLDA in a row are one pass.
-        latest: Plain = fit.view.shared("metric states", dict)
-        is_reusable = latest.get("of") == (settings, combinations) and len(latest["done"]) <= len(
-            wanted
-        )
-        done, states = (
-            (latest["done"], latest["states"]) if is_reusable else ((), [None] * len(combinations))
-        )
+        latest = fit.view.once(_latest_pass)
+        done: tuple[str, ...] = ()
+        states: Sequence[Learned | None] = [None] * len(combinations)
+        if latest.of == (settings, combinations) and len(latest.done) <= len(wanted):
+            done, states = latest.done, latest.states
         jobs = [
             _Job(combination, settings, wanted[len(done) :], state, self.classifier)
             for combination, state in zip(combinations, states, strict=True)
@@ -155,7 +171,7 @@ class MetricLearning(CombiningMethod):
         curve = CURVE_NAME, lambda result: np.array(result[0].losses)
         results = fit.run(_learn, space, jobs, "Learning metrics", curve=curve)
         learned, parts, out_of_fold = map(list, zip(*results, strict=True))
-        latest.update(of=(settings, combinations), done=wanted, states=learned)
+        latest.of, latest.done, latest.states = (settings, combinations), wanted, learned
 
         fit.history |= {
             "curve": np.mean([s.losses for s in learned], axis=0),

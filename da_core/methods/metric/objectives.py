@@ -5,8 +5,8 @@ Every array may have leading axes, which hold independent problems that are solv
 
 import numpy as np
 
-from da_core.methods.base import softmax
-from da_core.methods.kernels import squared_lengths
+from da_core.methods.numerics.kernels import squared_lengths
+from da_core.methods.numerics.linalg import softmax
 
 ABSENT = -1e9  # the log weight of a centroid that has no rows
 

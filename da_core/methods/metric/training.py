@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from da_core.data.task import Task
-from da_core.methods.base import softmax
 from da_core.methods.combinations import Combination
-from da_core.methods.kernels import squared_lengths
 from da_core.methods.metric import objectives
-from da_core.methods.view import View
+from da_core.methods.numerics.kernels import squared_lengths
+from da_core.methods.numerics.linalg import softmax
+from da_core.methods.numerics.view import View
 
 STRATEGIES = ("ML", "MLt", "MLDA")
 SEARCH_DIMENSIONS = 256
@@ -41,11 +41,8 @@ class Space:
 
     @classmethod
     def of(cls, view: View) -> "Space":
-        def build() -> Space:
-            axes, variances = view.principal_axes(SEARCH_DIMENSIONS)
-            return cls(view.task, axes, view.rows @ axes, max(float(variances[0]), 1e-6))
-
-        return view.shared("metric space", build)
+        axes, variances = view.principal_axes(SEARCH_DIMENSIONS)
+        return cls(view.task, axes, view.features @ axes, max(float(variances[0]), 1e-6))
 
 
 @dataclass(frozen=True)

@@ -4,18 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from da_core.data.task import Task
 from da_core.evaluation.choice import choosing_rows, log_likelihood, stitch
-from da_core.methods.base import Fit, Plain, softmax
+from da_core.methods.base import Fit, Plain
 from da_core.methods.combinations import Combination, CombiningMethod
-from da_core.methods.kernels import Kernel, gram_of
+from da_core.methods.numerics.kernels import Kernel, gram_of
+from da_core.methods.numerics.linalg import softmax, with_enough_ridge
+from da_core.methods.numerics.view import View
 from da_core.methods.parameters import parameter
 from da_core.methods.ridge import priors
 from da_core.methods.ridge.priors import Settings
 from da_core.methods.screening import class_targets, score_probabilities
-from da_core.methods.view import View
 
 MOST_TARGET_ROWS = 5_000
 _LEAST_TARGET_RIDGE = 0.05
+# Below 1, as the combinations' scores on a few dozen labels are noisy and far from independent.
 _EVIDENCE_WEIGHT = 0.5
 
 
@@ -29,6 +32,13 @@ class Field:
     history: Plain
 
 
+def field_rows(task: Task) -> np.ndarray:
+    """The labelled target rows, then the unlabelled ones or a sample of them."""
+    shuffled = np.random.default_rng(0).permutation(len(task.features) - len(task.labels))
+    unlabelled = np.sort(shuffled[:MOST_TARGET_ROWS]) + len(task.labels)
+    return np.concatenate([task.labelled_target_rows, unlabelled])
+
+
 def scale_of(scores: np.ndarray) -> float:
     """The factor that gives scores a spread of 2, and so makes logits of them without a label."""
     return 2 / (float(scores.std()) + 1e-9)
@@ -39,15 +49,35 @@ def ridge_logits(model: Plain, rows: np.ndarray) -> np.ndarray:
     return np.asarray(kernel @ model["coefficients"])
 
 
+@dataclass
+class _LatestField:
+    """The refinements of one ridge model come one after another, and share its field."""
+
+    of: tuple[Settings, list[Combination]] | None = None
+    field: Field | None = None
+
+
+def _latest_field(_: View) -> _LatestField:
+    return _LatestField()
+
+
+def _target_by_basis(view: View, kernel: Kernel) -> np.ndarray:
+    labelled = view.features[view.task.labelled_target_rows]
+    return kernel.between(labelled, view.features[priors.basis_rows(view)])
+
+
 def _condition(view: View, job: tuple[Settings, Combination]) -> tuple[np.ndarray, np.ndarray]:
-    """Add each fit's target labels to the sources' prior: coefficients, and out-of-fold scores."""
+    """Add each fit's target labels to the sources' prior: coefficients, and out-of-fold scores.
+
+    The prior gives the labelled target rows a mean m (rows, classes) and a covariance S. With the
+    fit's targets Y, the weights w = (S + ridge I)^-1 (Y - m) give any row the score m + S w
+    (Rasmussen and Williams 2006, section 2.2). The coefficients say the same over the basis rows
+    and then the labelled target rows, with the shape (fits, those rows, classes).
+    """
     task, (settings, combination) = view.task, job
     prior, labelled = priors.source_prior(view, *job), task.labelled_target_rows
-    target, own = view.rows[labelled], 1 + settings.domain_weight
-    across = view.shared(
-        ("target by basis", settings.kernel),
-        lambda: settings.kernel.between(target, view.rows[priors.basis_rows(view)]),
-    )
+    target, own = view.features[labelled], 1 + settings.domain_weight
+    across = view.once(_target_by_basis, settings.kernel)
     mean = across @ prior.coefficients
     covariance = (own * settings.kernel.between(target, target) - across @ prior.gain).astype(float)
     residuals = class_targets(task.labels[labelled], len(task.classes)) - mean
@@ -89,14 +119,12 @@ def _fit_field(fit: Fit, settings: Settings, combinations: list[Combination]) ->
     results = fit.run(_condition, view, jobs, "Weighing source combinations", (0, 0.8))
     scores = np.array([scores for _, scores in results])
     weights = _combination_weights(fit, combinations, scores)
-    shares = weights.T.astype(np.float32)[:, :, None, None]
-    coefficients = sum(share * own for share, (own, _) in zip(shares, results, strict=True))
+    parts = weights.T.astype(np.float32)[:, :, None, None]
+    coefficients = sum(part * own for part, (own, _) in zip(parts, results, strict=True))
 
-    basis = view.rows[np.concatenate([priors.basis_rows(view), task.labelled_target_rows])]
-    unlabelled = np.random.default_rng(0).permutation(len(task.features) - len(task.labels))
-    unlabelled = np.sort(unlabelled[:MOST_TARGET_ROWS]) + len(task.labels)
-    rows = np.concatenate([task.labelled_target_rows, unlabelled])
-    logits = settings.kernel.between(view.rows[rows], basis) @ coefficients
+    basis = view.features[np.concatenate([priors.basis_rows(view), task.labelled_target_rows])]
+    rows = field_rows(task)
+    logits = settings.kernel.between(view.features[rows], basis) @ coefficients
     scales = np.array([scale_of(own) for own in logits], np.float32)[:, None, None]
     model = {
         "gamma": settings.kernel.value,
@@ -153,22 +181,25 @@ class KernelRidge(CombiningMethod):
                 f"All {task.n_source_rows:,} source rows are used, through a low-rank kernel on "
                 f"{priors.LANDMARKS:,} of them."
             )
-        kernel, sources = Kernel("rbf", float(self.gamma)), fit.sources
-        noise = fit.view.shared(
-            ("noise", kernel, sources), lambda: priors.label_noise(fit.view, kernel, sources)
-        )
-        ridges = max(self.ridge, noise), max(_LEAST_TARGET_RIDGE, noise)
-        settings = Settings(kernel, self.domain_weight, *ridges)
-        fields: dict[object, Field] = fit.view.shared("ridge fields", dict)
-        key = settings, *combinations
-        if key not in fields:
-            fields.clear()
-            fields[key] = _fit_field(fit, settings, combinations)
-        fit.history |= fields[key].history
-        refinement, logits = self._refine(fit, fields[key])
+        kernel = Kernel("rbf", float(self.gamma))
+        noise = fit.view.once(priors.label_noise, kernel, fit.sources)
+
+        def fitted(ridge: float) -> Field:
+            settings = Settings(kernel, self.domain_weight, ridge, max(_LEAST_TARGET_RIDGE, noise))
+            latest = fit.view.once(_latest_field)
+            if latest.field is None or latest.of != (settings, combinations):
+                latest.field = _fit_field(fit, settings, combinations)
+                latest.of = settings, combinations
+            return latest.field
+
+        field, ridge = with_enough_ridge(fitted, max(self.ridge, noise))
+        if ridge > max(self.ridge, noise):
+            fit.note(f"The ridge was raised to {ridge:g}, as the kernel matrix is nearly singular.")
+        fit.history |= field.history
+        refinement, logits = self._refine(fit, field)
         held = [task.held_rows(fold) - task.n_source_rows for fold in range(task.n_folds)]
         out_of_fold = stitch(task, lambda fold: softmax(logits[fold][held[fold]].astype(float)))
-        return {"ridge": fields[key].model, "refinement": refinement}, out_of_fold
+        return {"ridge": field.model, "refinement": refinement}, out_of_fold
 
     def _predict(self, model: Plain, rows: np.ndarray) -> np.ndarray:
         logits = ridge_logits(model["ridge"], rows)

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from da_core.methods.combinations import Combination
-from da_core.methods.kernels import Kernel, gram_of
-from da_core.methods.linalg import cholesky, solve
-from da_core.methods.memory import MAX_SOURCE_ROWS
+from da_core.methods.numerics.kernels import Kernel, gram_of
+from da_core.methods.numerics.linalg import cholesky, solve
+from da_core.methods.numerics.memory import MAX_SOURCE_ROWS
+from da_core.methods.numerics.view import View
 from da_core.methods.screening import class_targets
-from da_core.methods.view import View
 
 LANDMARKS = 2_000
 _CHUNK_ROWS = 4_096
@@ -56,7 +56,7 @@ def label_noise(view: View, kernel: Kernel, sources: Combination) -> float:
     for source in sources[:_NOISE_SOURCES]:
         rows = view.source_rows([source], _NOISE_ROWS)
         targets = class_targets(view.task.labels[rows], len(view.task.classes))
-        values, vectors = np.linalg.eigh(kernel.between(view.rows[rows], view.rows[rows]))
+        values, vectors = np.linalg.eigh(kernel.between(view.features[rows], view.features[rows]))
         inverses = 1 / (np.maximum(values, 0) + _NOISE_LEVELS[:, None])
         errors = [
             np.square(vectors * each @ (vectors.T @ targets) / (vectors**2 @ each)[:, None]).sum()
@@ -95,7 +95,7 @@ class _Sketch:
 
 
 def _sketch(view: View, settings: Settings) -> _Sketch:
-    task, basis = view.task, view.rows[basis_rows(view)]
+    task, basis = view.task, view.features[basis_rows(view)]
     identity = np.eye(len(basis), dtype=np.float32)
     factor = cholesky(settings.kernel.between(basis, basis), 1e-2)
     whitening = np.ascontiguousarray(np.linalg.inv(factor).T, np.float32)
@@ -105,7 +105,7 @@ def _sketch(view: View, settings: Settings) -> _Sketch:
         scatter = np.zeros_like(identity)
         moment = np.zeros((len(basis), len(task.classes)), np.float32)
         for part in np.array_split(rows, -(-len(rows) // _CHUNK_ROWS)):
-            features = settings.kernel.between(view.rows[part], basis) @ whitening
+            features = settings.kernel.between(view.features[part], basis) @ whitening
             scatter += features.T @ features
             moment += features.T @ class_targets(task.labels[part], len(task.classes))
         # The source's own function is integrated out, which caps how much one source can claim.
@@ -113,7 +113,7 @@ def _sketch(view: View, settings: Settings) -> _Sketch:
         precision, moment = np.split(solve(own, np.hstack([scatter, moment])), [len(basis)], axis=1)
         precisions.append(precision)
         moments.append(moment)
-    target = settings.kernel.between(view.rows[task.labelled_target_rows], basis) @ whitening
+    target = settings.kernel.between(view.features[task.labelled_target_rows], basis) @ whitening
     return _Sketch(whitening, precisions, moments, target.T)
 
 
@@ -126,7 +126,7 @@ def _low_rank_prior(view: View, settings: Settings, combination: Combination) ->
 
 
 def sketch_of(view: View, settings: Settings) -> _Sketch:
-    return view.shared(("sketch", settings), lambda: _sketch(view, settings))
+    return view.once(_sketch, settings)
 
 
 def source_prior(view: View, settings: Settings, combination: Combination) -> Prior:

@@ -9,36 +9,45 @@ import numpy as np
 from scipy import sparse
 
 from da_core.data.preprocessing import WIDE
-from da_core.methods.base import Fit, Plain, softmax
-from da_core.methods.kernels import Kernel, squared_lengths, submatrix
-from da_core.methods.linalg import cholesky, solve
+from da_core.methods.base import Fit, Plain
+from da_core.methods.numerics.kernels import Kernel, squared_lengths, submatrix
+from da_core.methods.numerics.linalg import cholesky, softmax, solve
+from da_core.methods.numerics.view import View, principal_axes
 from da_core.methods.parameters import parameter
 from da_core.methods.ridge.estimator import (
     MOST_TARGET_ROWS,
     Field,
     KernelRidge,
+    field_rows,
     ridge_logits,
     scale_of,
 )
 from da_core.methods.screening import class_targets
-from da_core.methods.view import principal_axes
 
 _MOST_AXES = 200
 _GRAPH_AXES = 50
 _SAME_ROW = 1e-5
+# At the default strength each round halves the distance to the fixed point.
+_SMOOTHING_ROUNDS = 15
 _EM_ROUNDS = 5
+# Clusters that agree with the ridge model may outweigh it, as they have seen every target row.
+_EM_TRUST = 1.6
+# That trust falls steeply: to two thirds at 90% agreement, and to a sixteenth at 50%.
+_AGREEMENT_POWER = 4
+# Nearly hard memberships, so that doubtful rows do not pull the class means together.
+_EM_SHARPNESS = 3
 _SHRINKAGE = 0.1
 _SELF_TRAINING_ROWS = 2_000
 
 
-def _target_space(fit: Fit, field: Field, count: int) -> Plain:
+def _target_axes(view: View) -> tuple[np.ndarray, np.ndarray]:
+    target = view.features[field_rows(view.task)]
+    return target.mean(axis=0), principal_axes(target - target.mean(axis=0), _MOST_AXES)[0]
+
+
+def _target_space(fit: Fit, count: int) -> Plain:
     """The target's own principal axes."""
-
-    def compute() -> tuple[np.ndarray, np.ndarray]:
-        rows = fit.view.rows[field.rows]
-        return rows.mean(axis=0), principal_axes(rows - rows.mean(axis=0), _MOST_AXES)[0]
-
-    mean, axes = fit.view.shared("target axes", compute)
+    mean, axes = fit.view.once(_target_axes)
     return {"mean": mean, "axes": np.ascontiguousarray(axes[:, :count])}
 
 
@@ -87,8 +96,8 @@ def _links(gaps: np.ndarray, own_reach: np.ndarray, known_reach: np.ndarray) -> 
     """Two rows are linked if either is among the other's neighbours. Each row sums to 1 or 0."""
     linked = (gaps < own_reach[:, None]) | (gaps < known_reach)
     rows, columns = np.nonzero(linked)
-    shares = (1 / np.maximum(1, np.bincount(rows, minlength=len(gaps)))).astype(np.float32)
-    return sparse.csr_array((shares[rows], (rows, columns)), shape=gaps.shape)
+    weights = (1 / np.maximum(1, np.bincount(rows, minlength=len(gaps)))).astype(np.float32)
+    return sparse.csr_array((weights[rows], (rows, columns)), shape=gaps.shape)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -105,12 +114,12 @@ class GraphSmoothing(Refinement):
     )
 
     def _refine(self, fit: Fit, field: Field) -> tuple[Plain, np.ndarray]:
-        graph, trust = _target_space(fit, field, _GRAPH_AXES), self._trust(fit)
-        known = _graph_coordinates(graph, fit.view.rows[field.rows])
+        graph, trust = _target_space(fit, _GRAPH_AXES), self._trust(fit)
+        known = _graph_coordinates(graph, fit.view.features[field.rows])
         gaps, reach = _gaps(known, known, self.neighbours)
         links, alpha = _links(gaps, reach, reach), trust / (1 + trust)
         smoothed = field.logits
-        for _ in range(15):
+        for _ in range(_SMOOTHING_ROUNDS):
             smoothed = (1 - alpha) * field.logits + alpha * np.array([links @ s for s in smoothed])
         scales = np.array([scale_of(own) for own in smoothed], np.float32)
         graph |= {"known": known, "reach": reach, "logits": smoothed[-1], "alpha": alpha}
@@ -123,10 +132,14 @@ class GraphSmoothing(Refinement):
         return np.asarray(float(graph["scale"]) * ((1 - alpha) * logits + alpha * nearby))
 
 
-def _gaussian_classifier(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Linear logits of Gaussians with one shrunken covariance. `rows` ends in a column of ones."""
-    points, sizes = rows[:, :-1], shares.sum(axis=0) + 1
-    means = shares.T @ points / sizes[:, None]
+def _gaussian_classifier(rows: np.ndarray, memberships: np.ndarray) -> np.ndarray:
+    """Linear logits of Gaussians with one shrunken covariance. `rows` ends in a column of ones.
+
+    `rows` is (rows, axes + 1) and `memberships` (rows, classes). Class c gets the weights
+    S^-1 m_c and the offset ln n_c - m_c S^-1 m_c / 2, as in linear discriminant analysis.
+    """
+    points, sizes = rows[:, :-1], memberships.sum(axis=0) + 1
+    means = memberships.T @ points / sizes[:, None]
     within = (points.T @ points - (means.T * sizes) @ means) / len(points)
     level = np.trace(within) / len(within) + 1e-9
     within = (1 - _SHRINKAGE) * within + _SHRINKAGE * level * np.eye(len(within))
@@ -154,18 +167,18 @@ class GaussianEM(Refinement):
     """EM for a Gaussian a class on the target's principal axes, anchored to the ridge logits."""
 
     def _refine(self, fit: Fit, field: Field) -> tuple[Plain, np.ndarray]:
-        space = _target_space(fit, field, int(3 * np.sqrt(len(field.rows))))
-        rows, trust = _with_ones(space, fit.view.rows[field.rows]), 1.6 * self._trust(fit)
+        space = _target_space(fit, int(3 * np.sqrt(len(field.rows))))
+        rows, trust = _with_ones(space, fit.view.features[field.rows]), _EM_TRUST * self._trust(fit)
         refined = []
         for fold, anchor in zip(fit.task.fits, field.logits, strict=True):
             (known, labels), logits, weight = _known_rows(fit, fold), anchor, 0.0
             for round_number in range(_EM_ROUNDS):
-                shares = softmax(3 * logits.astype(float))
-                shares[known] = np.eye(shares.shape[1])[labels]
-                weights = _gaussian_classifier(rows, shares)
+                memberships = softmax(_EM_SHARPNESS * logits.astype(float))
+                memberships[known] = np.eye(memberships.shape[1])[labels]
+                weights = _gaussian_classifier(rows, memberships)
                 if round_number == 0:
                     # Classes that are not blobs show as clusters that contradict sure predictions.
-                    weight = trust * _agreement(anchor, rows @ weights) ** 4
+                    weight = trust * _agreement(anchor, rows @ weights) ** _AGREEMENT_POWER
                 logits = (anchor + weight * (rows @ weights)) / (1 + weight)
             scale = scale_of(logits)
             refined.append(scale * logits)
@@ -198,7 +211,7 @@ class SelfTraining(Refinement):
         labelled = len(task.labelled_target_rows)
         others = np.random.default_rng(0).permutation(np.arange(labelled, len(field.rows)))
         used = np.concatenate([np.arange(labelled), np.sort(others[:_SELF_TRAINING_ROWS])])
-        rows = fit.view.rows[field.rows[used]]
+        rows = fit.view.features[field.rows[used]]
         kernel = Kernel("rbf", float(self.gamma)).between(rows, rows)
         refined, model = [], dict[str, object](gamma=float(self.gamma))
         for fold, anchor in zip(task.fits, field.logits[:, used], strict=True):

@@ -1,0 +1,59 @@
+"""Whether an id still names the same row in another version of the data."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from da_core.data.dataset import Dataset, Domain
+
+# Enough to tell rows apart, and few enough to compare one row with all others quickly.
+_MOST_FEATURES = 64
+# A corrected row keeps most of its cells.
+_MOST_CHANGED = 0.5
+
+
+def _are_row_numbers(ids: np.ndarray) -> bool:
+    """Numbers that run in sequence are dealt anew when a file is sorted. So are 'file:7' ids."""
+    tails = pd.Series(ids).str.extract(r"(?:^|:)(\d{1,15})$")[0].astype(float)
+    return bool(tails.notna().all() and (tails.diff() == 1).sum() >= 0.9 * (len(ids) - 2))
+
+
+def _shared_features(old: Dataset, new: Dataset) -> tuple[list[int], list[int]]:
+    places = {name: place for place, name in enumerate(new.schema.feature_names)}
+    pairs = [(i, places[name]) for i, name in enumerate(old.schema.feature_names) if name in places]
+    return [one for one, _ in pairs], [other for _, other in pairs]
+
+
+def _is_most_alike(row: np.ndarray, features: np.ndarray, position: int) -> bool:
+    """Each cell counts for one standard deviation at most, so a corrected 9999 decides nothing."""
+    if np.array_equal(row, features[position], equal_nan=True):
+        return True
+    columns = slice(None, None, -(-len(row) // _MOST_FEATURES))
+    row, features = np.nan_to_num(row[columns]), np.nan_to_num(features[:, columns]).astype(float)
+    gaps = np.minimum(1, np.abs(features - row) / (features.std(axis=0) + 1e-12)).mean(axis=1)
+    return bool(gaps[position] <= min(gaps.min(), _MOST_CHANGED))
+
+
+def same_rows(
+    ids: Iterable[str], old: Dataset, before: Domain, new: Dataset, now: Domain
+) -> set[str]:
+    """Those of `ids` whose row in `before` is safely the row with that id in `now`.
+
+    The user's own ids are trusted. Row numbers, and ids in a domain of another name, hold only if
+    no other row is more like the old one.
+    """
+    found = {i for i in ids if i in before.position_of and i in now.position_of}
+    if before.name == now.name and not (_are_row_numbers(before.ids) or _are_row_numbers(now.ids)):
+        return found
+    old_columns, new_columns = _shared_features(old, new)
+    if not old_columns:
+        return set()
+    features = now.features[:, new_columns]
+    return {
+        i
+        for i in found
+        if _is_most_alike(
+            before.features[before.position_of[i], old_columns], features, now.position_of[i]
+        )
+    }

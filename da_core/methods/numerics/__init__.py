@@ -1,0 +1,1 @@
+"""What the methods share: scaled views of a task, kernels, factorisations and neighbours."""

@@ -1,0 +1,114 @@
+"""A task after preprocessing, with the costly things that methods share."""
+
+import threading
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+
+from da_core.data.preprocessing import fit_scaling, resolve_steps
+from da_core.data.task import Task
+
+Value = TypeVar("Value")
+Arguments = ParamSpec("Arguments")
+
+_MOST_VIEWS, _CACHED_BYTES = 3, 2**29
+_PCA_ROWS = 10_000
+_EXACT_PCA_SIDE = 1_200
+
+
+def stratified_sample(groups: np.ndarray, most: int) -> np.ndarray:
+    """Sorted positions of at most `most` rows. Small groups are kept whole where possible."""
+    if len(groups) <= most:
+        return np.arange(len(groups))
+    shuffled = np.random.default_rng(0).permutation(len(groups))
+    order = shuffled[np.argsort(groups[shuffled], kind="stable")]
+    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+    rank = np.arange(len(groups)) - np.repeat(starts, sizes)
+    # The first few rows of every group go first; after that, groups keep their proportions.
+    priority = np.where(rank < 3, -1, rank / np.repeat(sizes, sizes))
+    return np.sort(order[np.argsort(priority, kind="stable")[:most]])
+
+
+def principal_axes(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The leading axes of centred rows, as columns, and the variance along each."""
+    rows = rows[:: -(-len(rows) // _PCA_ROWS)]
+    count = min(count, *rows.shape)
+    if rows.shape[1] <= _EXACT_PCA_SIDE:
+        variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
+        variances, axes = variances[::-1][:count], axes[:, ::-1][:, :count]
+    else:
+        from sklearn.utils.extmath import randomized_svd
+
+        _, singular, transposed = randomized_svd(rows, count, n_iter=3, random_state=0)
+        variances, axes = singular**2 / len(rows), transposed.T
+    signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(count)])
+    return np.ascontiguousarray(axes * signs, np.float32), np.maximum(variances, 0)
+
+
+class View:
+    """`features` are the task's, scaled. What is costly to derive from them is computed once."""
+
+    def __init__(self, task: Task, steps: list[str]) -> None:
+        self.steps = steps
+        self.features, self.scaling = fit_scaling(task.features, task.domains, steps)
+        # Without its raw features, so that a cluster receives each row once.
+        self.task = replace(task, features=np.empty((len(task.features), 0), np.float32))
+        self.__setstate__({})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if not key.startswith("_")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._lock = threading.RLock()
+        self._shared: dict[Hashable, Any] = {}
+
+    def once(
+        self,
+        compute: Callable[Concatenate["View", Arguments], Value],
+        *arguments: Arguments.args,
+        **named: Arguments.kwargs,
+    ) -> Value:
+        """`compute(view, *arguments)`, kept for every later fit on this view."""
+        key = compute, arguments, *named.items()
+        with self._lock:
+            if key not in self._shared:
+                self._shared[key] = compute(self, *arguments, **named)
+            return self._shared[key]
+
+    def source_rows(self, sources: Sequence[int], most: int | None = None) -> np.ndarray:
+        """The rows of these sources, sampled by source and class if there are more than `most`."""
+        task = self.task
+        rows = np.flatnonzero(np.isin(task.domains, sources))
+        groups = task.domains[rows] * len(task.classes) + task.labels[rows]
+        return rows if most is None else rows[stratified_sample(groups, most)]
+
+    def principal_axes(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        return self.once(_leading_axes, count)
+
+
+def _leading_axes(view: View, count: int) -> tuple[np.ndarray, np.ndarray]:
+    return principal_axes(view.features, count)
+
+
+# Each task's latest views, by their steps. They go when the task does.
+_views: weakref.WeakKeyDictionary[Task, dict[tuple[str, ...], View]] = weakref.WeakKeyDictionary()
+
+
+def forget_views(task: Task) -> None:
+    _views.pop(task, None)
+
+
+def view_of(task: Task, preprocessing: str | None = None) -> View:
+    """The task under its own preprocessing or another, in which 'auto' may be one of the steps."""
+    steps = resolve_steps(preprocessing or task.preprocessing, task.features)
+    views = _views.setdefault(task, {})
+    view = views.pop(tuple(steps), None)
+    room = max(1, min(_MOST_VIEWS, _CACHED_BYTES // max(1, task.features.nbytes)))
+    for oldest in list(views)[: max(0, len(views) + 1 - room)]:
+        views.pop(oldest, None)
+    view = views[tuple(steps)] = view or View(task, steps)
+    return view

@@ -1,0 +1,69 @@
+"""A method with all of its settings: what there is to train."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from da_core.data.preprocessing import describe_steps
+from da_core.data.task import Task
+from da_core.methods.base import source_positions
+from da_core.methods.catalog import make_method, method_info
+from da_core.storage import content_key
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        nested = bool(value) and isinstance(value[0], list)
+        return ("/" if nested else "+").join(map(_shown, value)) or "none"
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def _detail(name: str, value: Any) -> str:
+    if name == "preprocessing":
+        steps = value.split(",")
+        return describe_steps([s for s in steps if s not in ("auto", "sqrt", "unit")] or steps)
+    return _shown(value) if name == "sources" else f"{name.replace('_', ' ')} {_shown(value)}"
+
+
+@dataclass(frozen=True)
+class Request:
+    """`settings` has every parameter, so that a later change of a default cannot alter it."""
+
+    method: str
+    settings: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, task: Task, method: str, params: Mapping[str, Any]) -> "Request":
+        """In a normal form, so that equal work compares equal."""
+        settings = method_info(method).checked(params)
+        for names in settings.get("combinations") or ():
+            source_positions(task, names)
+        if settings.get("sources") and len(source_positions(task, settings["sources"])) == len(
+            task.sources
+        ):
+            settings["sources"] = None
+        if settings["preprocessing"] == task.preprocessing:
+            settings["preprocessing"] = None
+        if not make_method(method, **settings).uses_seed(task):
+            settings["seed"] = 0
+        return cls(method, settings)
+
+    @classmethod
+    def read(cls, stored: Mapping[str, Any]) -> "Request":
+        """A parameter that came later takes its default, which must mean what was done before."""
+        return cls(stored["method"], method_info(stored["method"]).checked(stored["settings"]))
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The settings that differ from today's defaults."""
+        defaults = method_info(self.method).checked({})
+        return {name: value for name, value in self.settings.items() if value != defaults[name]}
+
+    @property
+    def name(self) -> str:
+        details = [_detail(name, value) for name, value in self.params.items()]
+        return " · ".join([method_info(self.method).title, *details])
+
+    def new_key(self) -> str:
+        """An id for a member that has none yet. Two writers who ask at once get the same."""
+        return content_key([self.method, self.settings])

@@ -1,0 +1,115 @@
+"""Choosing the reader for each file."""
+
+import os
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from da_core.errors import InputError, ShiftLabError
+from da_core.findings import Finding
+from da_core.readers import challenge, numpy_files
+from da_core.readers.arrays import attach
+from da_core.readers.containers import Unpacker
+from da_core.readers.excel import read_excel
+from da_core.readers.frames import read_parquet
+from da_core.readers.matlab import read_matlab
+from da_core.readers.options import ReadOptions
+from da_core.readers.svmlight import is_svmlight, read_svmlight
+from da_core.readers.table import InputFile, Table
+from da_core.readers.text import read_text
+
+FileLike = str | os.PathLike[str] | IO[bytes]
+
+_READERS: dict[str, Callable[[InputFile, ReadOptions], list[Table]]] = {
+    ".mat": read_matlab,
+    ".npy": numpy_files.read_npy,
+    ".npz": numpy_files.read_npz,
+    ".parquet": read_parquet,
+    ".pq": read_parquet,
+    ".xlsm": read_excel,
+    ".xlsx": read_excel,
+}
+_PICKLE = "is a pickle, which could run code when opened. Save the data as Parquet, .npz or CSV."
+_REFUSED = {
+    **dict.fromkeys((".pkl", ".pickle", ".joblib", ".pt", ".pth"), _PICKLE),
+    **dict.fromkeys((".xls", ".ods"), "is a kind of workbook that is not read. Save it as .xlsx."),
+}
+
+
+@contextmanager
+def _explaining(origin: str) -> Iterator[None]:
+    try:
+        yield
+    except ShiftLabError:
+        raise
+    except (FileNotFoundError, PermissionError) as error:
+        raise InputError(f"{origin} cannot be opened: {error.strerror}. Check the path.") from None
+    except MemoryError:
+        raise InputError(f"{origin} does not fit in memory. Use a sample of its rows.") from None
+    except Exception as error:  # each format's library fails in its own way on a broken file
+        raise InputError(
+            f"{origin} is damaged, cut short, or not the kind of file that its name says. "
+            "Export or download it again."
+        ) from error
+
+
+def _read_file(file: InputFile, options: ReadOptions) -> list[Table]:
+    if file.suffix in _REFUSED:
+        raise InputError(f"{file.origin} {_REFUSED[file.suffix]}")
+    reader = _READERS.get(file.suffix) or (read_svmlight if is_svmlight(file) else read_text)
+    return reader(file, options)
+
+
+def _read_folder(files: list[InputFile], options: ReadOptions) -> list[Table]:
+    if challenge.is_challenge_folder(files):
+        return [challenge.read_challenge_folder(files)]
+    matrices = [file for file in files if file.suffix == ".npy"]
+    labels_of = {m: f for m in matrices for f in files if numpy_files.is_labels_file_of(f, m)}
+    tables = []
+    for file in files:
+        if file in labels_of.values():
+            continue
+        with _explaining(file.origin):
+            tables += _read_file(file, options)
+        if labels := labels_of.get(file):
+            with _explaining(labels.origin):
+                values = numpy_files.read_labels_file(labels, len(tables[-1]))
+            attach(tables[-1], "label", values, labels.origin)
+    return tables
+
+
+def _open(source: FileLike, unpacker: Unpacker) -> list[InputFile]:
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        with _explaining(os.fspath(source)):
+            origin = path.resolve().name if path.is_dir() else os.fspath(source)
+            return list(unpacker.unpack(InputFile(origin, path)))
+    origin = str(getattr(source, "name", "data"))
+    with _explaining(origin):
+        source.seek(0)
+        return list(unpacker.unpack(unpacker.store(origin, source)))
+
+
+def read_tables(
+    sources: Sequence[FileLike], options: ReadOptions, notes: list[Finding]
+) -> list[Table]:
+    """Read paths and open binary files, such as uploads."""
+    with tempfile.TemporaryDirectory(prefix="shiftlab-") as scratch:
+        unpacker = Unpacker(Path(scratch), notes)
+        folders = defaultdict(list)
+        for source in sources:
+            for file in _open(source, unpacker):
+                folders[file.name.parent].append(file)
+        found = [(f, t) for f, files in folders.items() for t in _read_folder(files, options)]
+    # a/data.csv and b/data.csv are the domains a and b.
+    uses = Counter(name for _, name in {(folder, table.name) for folder, table in found})
+    for folder, table in found:
+        if uses[table.name] > 1 and folder.name:
+            table.name = folder.name
+    for origin, count in Counter(table.origin for _, table in found).items():
+        if count > 1:
+            raise InputError(f"{origin} is given {count} times. Give each file a name of its own.")
+    return [table for _, table in found]

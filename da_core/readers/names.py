@@ -1,0 +1,35 @@
+"""Column names that readers must recognise before any role is given."""
+
+from collections.abc import Sequence
+
+from da_core.readers.options import ReadOptions
+from da_core.readers.table import name_key
+
+# In order of preference.
+ROLE_NAMES = {
+    "label": ("label", "labels", "class", "class label", "class name", "target", "y", "category"),
+    "domain": ("domain", "dataset"),
+    "id": ("id", "ids", "row id", "sample id", "image id", "filename", "file name"),
+}
+_ALL_ROLE_NAMES = {name for names in ROLE_NAMES.values() for name in names}
+
+
+def is_role_name(name: str) -> bool:
+    return name_key(name) in _ALL_ROLE_NAMES
+
+
+def find_column(names: Sequence[str], wanted: str | int) -> int | None:
+    """A name wins over a position, since columns may be named by numbers."""
+    keys = [name_key(name) for name in names]
+    if isinstance(wanted, str) and name_key(wanted) in keys:
+        return keys.index(name_key(wanted))
+    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
+        return int(wanted) - 1
+    return None
+
+
+def possible_role_columns(names: Sequence[str], options: ReadOptions) -> set[int]:
+    """Columns that must be read as text, so that '007' and 'NA' survive."""
+    chosen = [find_column(names, c) for c in (options.label, options.domain, options.id) if c]
+    by_name = [i for i, n in enumerate(names) if is_role_name(n) or name_key(n).endswith(" id")]
+    return {0, len(names) - 1, *by_name, *(column for column in chosen if column is not None)}

@@ -1,0 +1,100 @@
+"""The one shape that every reader produces."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import pandas as pd
+
+from da_core.findings import Finding, note
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """A file on disk under the name that the user knows it by."""
+
+    origin: str
+    path: Path
+
+    @property
+    def name(self) -> PurePosixPath:
+        return PurePosixPath(self.origin.replace("\\", "/").removesuffix(".gz"))
+
+    @property
+    def suffix(self) -> str:
+        return self.name.suffix.lower()
+
+    def head(self, size: int) -> bytes:
+        with self.path.open("rb") as stream:
+            return stream.read(size)
+
+
+@dataclass
+class Table:
+    """Columns of numbers (NaN where blank) or of text (object arrays of str), before any roles."""
+
+    origin: str
+    name: str
+    names: list[str]
+    columns: list[np.ndarray]
+    named: bool = True
+    # Set by formats that say which columns are not features: a role's column, or no entry.
+    roles: dict[str, int] | None = None
+    lines: np.ndarray | None = None
+    decimal: str = "."
+    absent_is_zero: bool = False
+    labels_are_truth: bool = False
+    image_shape: tuple[int, ...] | None = None
+    notes: list[Finding] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    def place(self, row: int, column: int) -> str:
+        where = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        return f"{self.origin}, {where}, column '{self.names[column] or column + 1}'"
+
+    def note(self, text: str) -> None:
+        self.notes.append(note("reading", f"{self.origin}: {text}"))
+
+    def add_role(self, role: str, values: np.ndarray) -> None:
+        self.roles = {**(self.roles or {}), role: len(self.columns)}
+        self.names.append(role)
+        self.columns.append(values)
+
+    def keep_rows(self, keep: np.ndarray) -> None:
+        if not keep.all():
+            self.columns = [column[keep] for column in self.columns]
+            self.lines = None if self.lines is None else self.lines[keep]
+
+
+def is_text(column: np.ndarray) -> bool:
+    return column.dtype.kind in "OUS"
+
+
+def cell_text(value: object) -> str:
+    """A cell as the user would type it: 1.0 is '1', and nothing is ''."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "replace").strip()
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def as_text(values: Iterable[object]) -> np.ndarray:
+    texts = [value.strip() if type(value) is str else cell_text(value) for value in values]
+    return np.array(texts, dtype=object)
+
+
+def is_blank(column: np.ndarray) -> np.ndarray:
+    return column == "" if is_text(column) else np.isnan(column.astype(float, copy=False))
+
+
+def name_key(name: str) -> str:
+    """Column names match whatever their case and spacing."""
+    return " ".join(name.replace("_", " ").split()).casefold()

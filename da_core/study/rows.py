@@ -1,0 +1,58 @@
+"""The rows of a task as the user knows them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from da_core.data.pictures import as_pictures, parse_shape, png_bytes
+from da_core.study.folder import MANIFEST
+from da_core.study.results import Results
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Its methods take row numbers of the study's task."""
+
+    _results: Results
+
+    @property
+    def picture_shape(self) -> tuple[int, ...] | None:
+        """The shape in which a row's features are a picture, if they are."""
+        results = self._results
+        given = results.folder.manifest().get("picture_shapes", {}).get(results.dataset_id)
+        width = results.task.features.shape[1]
+        return parse_shape(given, width) if given else results.dataset.image_shape
+
+    def set_picture_shape(self, text: str) -> None:
+        results = self._results
+        if text := text.strip():
+            parse_shape(text, results.task.features.shape[1])
+        with results.folder.editing(results.folder.path / MANIFEST) as manifest:
+            manifest.setdefault("picture_shapes", {})[results.dataset_id] = text
+
+    def with_own_id(self, ids: list[str]) -> list[str]:
+        """Those ids of the target that name one row each, as labelling needs."""
+        return [row_id for row_id in ids if row_id in self._results.target.position_of]
+
+    def of_ids(self, ids: list[str]) -> np.ndarray:
+        """The task's rows for ids of the target."""
+        task = self._results.task
+        by_position = np.argsort(task.positions[task.target_rows]) + task.n_source_rows
+        return np.asarray(by_position[[self._results.target.position_of[i] for i in ids]])
+
+    def pictures(self, rows: np.ndarray) -> list[bytes] | None:
+        """Small image files, or None if the rows are no pictures."""
+        if (shape := self.picture_shape) is None:
+            return None
+        return [png_bytes(each) for each in as_pictures(self._results.task.features[rows], shape)]
+
+    def columns(self, rows: np.ndarray, most: int | None = None) -> pd.DataFrame:
+        """The user's own columns, or the first `most` of them."""
+        task, dataset = self._results.task, self._results.dataset
+        parts = []
+        for place, name in enumerate(task.domain_names):
+            if len(own := np.flatnonzero(task.domains[rows] == place)):
+                table = dataset.table(dataset.domain(name), task.positions[rows[own]], most)
+                parts.append(table.set_axis(own))
+        return pd.concat(parts).sort_index() if parts else pd.DataFrame()

@@ -1,0 +1,64 @@
+"""Naming an option the way its reader meets it: a control, a flag or an argument.
+
+Messages mark an option as ⟦name⟧ or ⟦name=value⟧. The mark is resolved when the message is shown,
+so one that a study stored reads right in every front end.
+"""
+
+import re
+from contextvars import ContextVar
+from typing import Literal
+
+FrontEnd = Literal["python", "shell", "page"]
+
+front_end: ContextVar[FrontEnd] = ContextVar("front end", default="python")
+
+# Each option's control on the pages.
+CONTROLS = {
+    "label": "Label column",
+    "domain": "Domain column",
+    "id": "Id column",
+    "ignore": "Columns to ignore",
+    "missing": "Missing-value markers",
+    "no_label": "Labels that mean no label",
+    "merge": "Domains to merge",
+    "header": "Header row",
+    "delimiter": "Delimiter",
+    "decimal": "Decimal mark",
+    "encoding": "Encoding",
+    "target": "Target",
+    "sources": "Sources",
+    "labels_per_class": "Labels kept per class",
+    "seed": "Seed",
+    "folds": "Folds",
+    "new_classes": "New class",
+    "jobs": "Jobs",
+    "scheduler": "SHIFTLAB_SCHEDULER",
+    "draws": "Draws",
+    "suite": "Suite",
+}
+# What is no plain option: in Python, in the shell, on a page.
+_ACTIONS = {
+    "retrain": ("call retrain()", "run shiftlab retrain", "press Retrain"),
+    "keep_labels": (
+        "pass no_label=['']",
+        "pass --no-label ''",
+        "tick “Every label is a real class”",
+    ),
+    "list_labels": ("Study.labels.table()", "shiftlab labels", "“Your labels”"),
+}
+_MARK = re.compile(rf"⟦({'|'.join([*CONTROLS, *_ACTIONS])})(?:=([^⟧]*))?⟧")
+
+
+def _name(mark: re.Match[str]) -> str:
+    (name, value), reader = mark.groups(), front_end.get()
+    if name in _ACTIONS:
+        return _ACTIONS[name][("python", "shell", "page").index(reader)]
+    if reader == "shell":
+        return f"--{name.replace('_', '-')}" + ("" if value is None else f" {value}")
+    if reader == "page":
+        return f"“{CONTROLS[name]}”" + ("" if value is None else f" set to '{value}'")
+    return f"{name}=" + ("" if value is None else repr(value))
+
+
+def worded(message: str) -> str:
+    return _MARK.sub(_name, message)

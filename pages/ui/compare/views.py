@@ -1,0 +1,148 @@
+"""The Compare page's leaderboard, confusion matrices and scores by class."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import streamlit as st
+
+from da_core.evaluation import metrics
+from da_core.evaluation.scorecard import Outcome, Scorecard, estimate_caveat
+from da_core.methods.catalog import BASELINES
+from da_core.methods.member import Member
+from da_core.plots.matrices import agreement_figure, as_shares
+from da_core.plots.scores import leaderboard_figure, recall_figure
+from da_core.report import tables
+from da_core.study.study import Study
+from da_core.text import counted, percent, percent_range
+from pages.ui.shared.confusion import clickable_confusion, scored_on_test
+from pages.ui.shared.findings import show_state
+from pages.ui.shared.widgets import chart, choice, literal, synced, table
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Models by name, best first."""
+
+    study: Study
+    models: dict[str, Scorecard]
+    on_test: bool
+
+    def outcomes(self, names: Sequence[str]) -> dict[str, Outcome]:
+        found = {name: tables.outcome_of(self.models[name], self.on_test) for name in names}
+        return {name: outcome for name, outcome in found.items() if outcome is not None}
+
+
+def _lead_over_baselines(ranked: list[Scorecard], best: Outcome, gain: float, on_test: bool) -> str:
+    baselines = [m for m in ranked if isinstance(m, Member) and m.family == BASELINES]
+    if np.isnan(gain) or (baseline := tables.outcome_of(baselines[0], on_test)) is None:
+        return "."
+    is_clear = metrics.paired_test(best.right, baseline.right)[2] < 0.05
+    verdict = "a real gain" if is_clear else "which could be chance"
+    return f", {100 * gain:+.1f} points over the best baseline, {verdict}."
+
+
+def header(study: Study) -> Comparison:
+    left, right = st.columns([3, 1], vertical_alignment="center")
+    with right:
+        on_test = scored_on_test(study)
+    models = tables.all_models(study)
+    board = tables.leaderboard(models, on_test)
+    ranked = [models[position] for position in board.index]
+    if (outcome := tables.outcome_of(ranked[0], on_test)) is None:
+        left.info(estimate_caveat(study.task) or "")
+    else:
+        score, gain, hurting = outcome.accuracy, board.gain.iloc[0], int((board.gain < 0).sum())
+        text = (
+            f"**{literal(ranked[0].name)}** leads with {percent(score.value)} "
+            f"{'test' if on_test else 'estimated'} accuracy ({percent_range(score.interval)})"
+        )
+        text += _lead_over_baselines(ranked, outcome, gain, on_test)
+        if hurting:
+            text += f" Below that baseline: {counted(hurting, 'model')}."
+        left.markdown(text)
+    show_state(study)
+    return Comparison(study, {model.name: model for model in ranked}, on_test)
+
+
+def leaderboard(view: Comparison) -> None:
+    models = list(view.models.values())
+    if view.outcomes(list(view.models)):
+        chart(leaderboard_figure(tables.leaderboard(models, view.on_test), view.on_test), "board")
+    elif len(models) > 1:
+        st.caption("Without scores, here is how often the models agree.")
+        chart(agreement_figure(list(view.models), np.array([m.predicted for m in models])), "agree")
+    table(tables.readable_leaderboard(models, view.on_test), 20)
+    runs = st.expander("The paper's submission table", key="submission", on_change="rerun")
+    if runs.open:
+        ensemble = view.study.ticks.ensemble or view.study.combine(suggest=True)
+        with runs:
+            table(tables.submission_table(view.study.members, ensemble), 24)
+
+
+def _picked(view: Comparison) -> dict[str, Outcome]:
+    names = list(view.models)
+    if not view.outcomes(names[:1]):
+        st.info("This needs labelled target rows to score on. Label two or more of each class.")
+        st.stop()
+    baselines = [
+        n for n, m in view.models.items() if isinstance(m, Member) and m.family == BASELINES
+    ]
+    key = f"compared {view.study.setup_id}"
+    default = list(dict.fromkeys([names[0], *baselines, *names]))[:2]
+    kept = [name for name in st.session_state.get(key, default) if name in names]
+    picked = st.multiselect(
+        "Models to compare (up to four)",
+        sorted(names),
+        key=synced(key, kept),
+        max_selections=4,
+        persist_state="session",
+    )
+    if not picked:
+        st.info("Choose two to four models.")
+        st.stop()
+    return view.outcomes(picked)
+
+
+def _verdict(outcomes: Mapping[str, Outcome]) -> None:
+    if len(outcomes) > 1:
+        help = "McNemar's exact test, on the first two models."
+        st.markdown(tables.verdict(*list(outcomes.values())[:2]), help=help)
+
+
+def confusion(view: Comparison) -> None:
+    left, right = st.columns([5, 3], vertical_alignment="bottom")
+    with left:
+        outcomes = _picked(view)
+    with right.container(horizontal=True, vertical_alignment="center"):
+        in_shares = (
+            choice("Cells", ("Counts", "Shares"), "cells", label_visibility="collapsed") == "Shares"
+        )
+        is_difference = len(outcomes) > 1 and st.toggle(
+            "Difference", help="The first less the second."
+        )
+    _verdict(outcomes)
+    matrices = {
+        n: as_shares(o.confusion) if in_shares else o.confusion for n, o in outcomes.items()
+    }
+    panels = {f"{n}: {percent(o.accuracy.value)}": ([o], matrices[n]) for n, o in outcomes.items()}
+    top: float | None = max(float(matrix.max()) for matrix in matrices.values())
+    if is_difference:
+        one, other = list(outcomes)[:2]
+        pair = [outcomes[one], outcomes[other]]
+        panels, top = {f"{one} less {other}": (pair, matrices[one] - matrices[other])}, None
+    for position, (title, (own, values)) in enumerate(panels.items()):
+        if position % 2 == 0:
+            columns = st.columns(2, gap="medium")
+        with columns[position % 2]:
+            st.text(title)
+            clickable_confusion(view.study, own, values, top, f"matrix {position}")
+    st.caption("Click a cell to see its rows.")
+
+
+def by_class(view: Comparison) -> None:
+    outcomes = _picked(view)
+    _verdict(outcomes)
+    table(tables.class_scores(outcomes))
+    recalls = {name: metrics.recall_by_class(o.confusion) for name, o in outcomes.items()}
+    chart(recall_figure(view.study.task.classes, recalls), "recall")

@@ -1,0 +1,141 @@
+"""The Data page's view of the study's own data and setup."""
+
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from da_core.data.dataset import Dataset
+from da_core.data.pictures import as_pictures, png_bytes
+from da_core.data.preprocessing import describe_steps, resolve_steps
+from da_core.evaluation.scorecard import estimate_caveat
+from da_core.plots.scores import class_count_figure
+from da_core.report.data import class_table, describe_setup, domain_table, preview_table, role_table
+from da_core.study.study import Study
+from da_core.text import counted
+from pages.ui.shared import rows, session
+from pages.ui.shared.findings import show_findings
+from pages.ui.shared.terms import PREPROCESSING, describe_preprocessing
+from pages.ui.shared.widgets import action, chart, link, literal, synced, table
+
+HIDE_HELP = (
+    "To try ShiftLab on a fully labelled target: keep this many labels of each class, and use the "
+    "others only to measure test accuracy. Leave it empty to use every label."
+)
+_KEPT_WITH_TARGET = 3
+
+
+def _change(study: Study, name: str) -> None:
+    changes = {name: st.session_state[session.own_key(f"setup {name}")]}
+    if name == "target" and not study.dataset.is_demo:
+        # A fully labelled target has nothing to predict unless labels are hidden.
+        is_full = study.dataset.domain(changes[name]).labelled.all()
+        kept = study.setup.labels_per_class
+        changes["labels_per_class"] = (kept or _KEPT_WITH_TARGET) if is_full else None
+    study.configure(**changes)
+
+
+def controls(study: Study) -> None:
+    setup, task = study.setup, study.task
+
+    def bound(name: str) -> dict[str, Any]:
+        key = synced(session.own_key(f"setup {name}"), getattr(setup, name))
+        return {"key": key, "on_change": action(_change, study, name)}
+
+    labelled, waiting = len(task.labelled_target_rows), len(task.unlabelled)
+    st.markdown(
+        f"Label **{counted(waiting, 'row')}** of **{literal(task.target)}**, from "
+        f"{counted(labelled, 'label')} of its own and {task.n_source_rows:,} in "
+        f"{counted(len(task.sources), 'source')}. There are {len(task.classes):,} classes and "
+        f"{counted(task.features.shape[1], 'feature')}."
+    )
+    left, right = st.columns([1, 2])
+    left.selectbox("Target", study.dataset.names, **bound("target"))
+    usable = [d.name for d in study.dataset.domains if d.name != task.target and d.labelled.any()]
+    right.multiselect("Sources", usable, **bound("sources"))
+    steps, kept, seed = st.columns([3, 2, 1.4])
+    in_use = describe_steps(resolve_steps(task.preprocessing, task.features))
+    steps.selectbox(
+        "Preprocessing",
+        list(dict.fromkeys([*PREPROCESSING, setup.preprocessing])),
+        format_func=describe_preprocessing,
+        help=f"In use: {in_use}.",
+        **bound("preprocessing"),
+    )
+    kept.number_input(
+        "Labels kept per class",
+        0,
+        value=None,
+        placeholder="All",
+        help=HIDE_HELP,
+        **bound("labels_per_class"),
+    )
+    seed.number_input(
+        "Seed", 0, 2**32 - 1, help="Fixes the kept labels and the folds.", **bound("seed")
+    )
+    if caveat := estimate_caveat(task):
+        st.info(caveat)
+    with st.container(horizontal=True):
+        link("shift", "See the shift")
+        link("train", "Train models")
+
+
+def _domain_pictures(dataset: Dataset, shape: tuple[int, ...]) -> None:
+    for domain in dataset.domains[:6]:
+        known = np.flatnonzero(domain.labelled)
+        first = known[np.unique(domain.labels[known], return_index=True)[1]][:10]
+        if len(first):
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                st.text(domain.name, width=70)
+                st.html(
+                    rows.gallery_html(
+                        [png_bytes(p) for p in as_pictures(domain.features[first], shape)],
+                        [""] * len(first),
+                        32,
+                    )
+                )
+
+
+def understanding(dataset: Dataset, shape: tuple[int, ...] | None, key: str) -> None:
+    """What was read: the same facts as `shiftlab inspect`."""
+    left, right = st.columns(2, gap="large")
+    with left:
+        if shape is None:
+            table(domain_table(dataset), 8)
+        else:
+            _domain_pictures(dataset, shape)
+    with right:
+        chart(class_count_figure(dataset.class_counts()), f"{key} counts")
+    label, is_open = "Preview, columns and counts", not dataset.is_demo
+    more = st.expander(label, is_open, key=f"{key} preview {is_open}", on_change="rerun")
+    if not more.open:
+        return
+    with more:
+        table(preview_table(dataset, 3, 30), 9)
+        left, right = st.columns(2, gap="large")
+        with left:
+            table(class_table(dataset))
+        with right:
+            if dataset.schema.roles:
+                table(role_table(dataset))
+            if shape is not None:
+                table(domain_table(dataset))
+
+
+def details(study: Study) -> None:
+    show_findings(study.findings, study)
+    if study.setup.labels_per_class is not None or study.added_labels:
+        st.caption("The counts below are those of the files, before labels were hidden or added.")
+    understanding(study.dataset, study.rows.picture_shape, "study")
+
+
+def other_setups(study: Study) -> None:
+    if not (records := study.other_setups):
+        return
+    with st.expander(f"Members trained under {counted(len(records), 'other setup')} are kept"):
+        for record in records:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.button(
+                    "Go back", f"back {record.id}", on_click=action(study.return_to, record.id)
+                )
+                st.text(describe_setup(record), width="stretch")

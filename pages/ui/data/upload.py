@@ -1,0 +1,196 @@
+"""Reading the user's files, and showing what was understood before the study takes them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import streamlit as st
+
+from da_core.data.dataset import Dataset
+from da_core.data.loading import load_data, to_tables
+from da_core.data.setup import Setup, likely_targets
+from da_core.errors import InputError
+from da_core.readers.options import NO_COLUMN, ReadOptions
+from da_core.report.data import template_table
+from da_core.study.folder import MAX_NAME
+from da_core.study.study import Study
+from da_core.text import counted
+from pages.ui.data.setup import HIDE_HELP, understanding
+from pages.ui.shared import session
+from pages.ui.shared.files import Chooser
+from pages.ui.shared.findings import show_findings
+from pages.ui.shared.widgets import action, csv_button, literal, tell
+
+_FORMATS = (
+    "CSV, TSV or text (gzipped too), Excel, Parquet, .npz, .npy with a labels file, .mat, "
+    "svmlight, or a zip of those. Give one table with a `domain` column, or a file for each "
+    "domain. A blank label marks a row to predict."
+)
+
+
+@dataclass(frozen=True)
+class _Reading:
+    signature: object
+    dataset: Dataset | None
+    error: str
+    columns: list[str]
+
+
+_FILES = Chooser("upload")
+_key = _FILES.key
+
+
+def chooser() -> bool:
+    """Whether files are chosen."""
+    with st.container(border=True):
+        _FILES.show("**Use your own data**", _FORMATS)
+        csv_button("A template to copy", template_table, "shiftlab-template", type="tertiary")
+    return bool(_FILES.chosen()[0])
+
+
+def _options() -> dict[str, Any]:
+    given = {name: st.session_state.get(_key(name)) for name in vars(ReadOptions())}
+    given["header"] = {"Yes": True, "No": False}.get(given["header"] or "")
+    if st.session_state.get(_key("keep labels")):
+        given["no_label"] = [""]
+    return {name: value for name, value in given.items() if value not in (None, [])}
+
+
+def _read() -> _Reading:
+    (files, signature), options = _FILES.chosen(), _options()
+    truth = next(iter(_FILES.uploads("truth")), None)
+    signature = [signature, options, truth and truth.file_id]
+    last: _Reading | None = st.session_state.get(_key("kept reading"))
+    if last is None or last.signature != signature:
+        with st.spinner("Reading the files"):
+            try:
+                dataset = load_data(list(files), truth=truth, **options)
+                last = _Reading(signature, dataset, "", [n for n, _ in dataset.schema.roles])
+            except InputError as error:
+                columns: list[str] = []
+                with suppress(InputError):
+                    columns = to_tables(list(files), ReadOptions(**options), [])[0].names
+                last = _Reading(signature, None, str(error), columns)
+        st.session_state[_key("kept reading")] = last
+    return last
+
+
+def _option_widgets(reading: _Reading) -> None:
+    columns = [name or str(position + 1) for position, name in enumerate(reading.columns)]
+    found = {role: name for name, role in reading.dataset.schema.roles} if reading.dataset else {}
+
+    def select(label: str, name: str, options: Sequence[str], hint: str = "Automatic") -> None:
+        kept = st.session_state.get(_key(name))
+        options = list(dict.fromkeys([*options, *filter(None, [kept])]))
+        st.selectbox(
+            label,
+            options,
+            None,
+            key=_key(name),
+            placeholder=hint,
+            accept_new_options=True,
+            persist_state="session",
+        )
+
+    def several(label: str, name: str, options: Sequence[str] = ()) -> None:
+        options = list(dict.fromkeys([*options, *st.session_state.get(_key(name), [])]))
+        st.multiselect(
+            label,
+            options,
+            key=_key(name),
+            placeholder="None",
+            accept_new_options=True,
+            persist_state="session",
+        )
+
+    *role_columns, last = st.columns(4)
+    for column, role in zip(role_columns, ("label", "domain", "id"), strict=True):
+        with column:
+            hint = f"Automatic: {found.get(role, NO_COLUMN)}" if found else "Automatic"
+            select(f"{role.title()} column", role, [NO_COLUMN, *columns], hint)
+    with last:
+        several("Columns to ignore", "ignore", columns)
+    with st.expander("More reading options, and a truth file", expanded=bool(reading.error)):
+        with st.container(horizontal=True):
+            select("Header row", "header", ["Yes", "No"])
+            select("Delimiter", "delimiter", [",", ";", "tab", "space", "|"])
+            select("Decimal mark", "decimal", [".", ","])
+            select("Encoding", "encoding", ["utf-8", "utf-16", "windows-1252", "latin-1"])
+        with st.container(horizontal=True):
+            several("Missing-value markers", "missing")
+            several("Labels that mean no label", "no_label")
+            several("Domains to merge", "merge", reading.dataset.names if reading.dataset else ())
+        st.checkbox(
+            "Every label is a real class, even -1 or NA",
+            key=_key("keep labels"),
+            persist_state="session",
+        )
+        _FILES.uploader("Truth file: ids and labels, for scoring only", "truth", several=False)
+
+
+def _use(study: Study, keys: dict[str, str]) -> None:
+    reading, setup = _read(), {name: st.session_state[key] for name, key in keys.items()}
+    if reading.dataset is None:
+        return  # an option that was changed a moment ago; the page says what is wrong
+    if setup.pop("is_new"):
+        name = f"Labelling {setup['target']}"[:MAX_NAME]
+        new_id = session.library().create(name, reading.dataset, **setup)
+        _FILES.clear()
+        session.switch_to(new_id)
+    else:
+        study.load(reading.dataset, **setup)
+        _FILES.clear()
+    tell("The data is loaded.")
+
+
+def staged_controls(study: Study) -> _Reading:
+    reading = _read()
+    if (dataset := reading.dataset) is None:
+        st.error(literal(reading.error))
+        st.caption("The study is unchanged. Correct the file, or set the reading options below.")
+        st.button("Start over", on_click=_FILES.clear)
+        return reading
+    sizes = len(dataset.domains), len(dataset.classes), dataset.domains[0].features.shape[1]
+    facts = ", ".join(map(counted, sizes, ("domain", "class", "feature")))
+    st.markdown(f"Read **{facts}**. Check what was understood, and choose the domain to label.")
+    names, likely = dataset.names, likely_targets(dataset)
+    left, middle, right = st.columns([3, 2, 1.4])
+    # A corrected file is most likely meant for the setup that the study has.
+    is_own = study.has_data and not study.dataset.is_demo
+    before = study.setup if is_own and study.setup.target in names else Setup()
+    keys = {"target": _key(f"target {names}"), "seed": _key("seed"), "is_new": _key("is new")}
+    kept: dict[str, Any] = {"persist_state": "session"}
+    first = names.index(before.target or (likely or names)[-1])
+    target = left.selectbox("Target", names, first, key=keys["target"], **kept)
+    keys["labels_per_class"] = _key(f"labels kept in {target}")
+    suggested = (before.labels_per_class or 3) if dataset.domain(target).labelled.all() else None
+    middle.number_input(
+        "Labels kept per class",
+        0,
+        value=suggested,
+        placeholder="All",
+        help=HIDE_HELP,
+        key=keys["labels_per_class"],
+        **kept,
+    )
+    right.number_input("Seed", 0, 2**32 - 1, before.seed, key=keys["seed"], **kept)
+    is_demo = study.has_data and study.dataset.is_demo
+    is_new = st.checkbox("Put it in a new study", is_demo, keys["is_new"], **kept)
+    if study.has_data and not is_new:
+        st.caption(
+            f"It takes the place of the data in {literal(study.name)}. Your labels carry over "
+            "where the rows match, and the members are kept with the old data."
+        )
+    use = action(_use, study, keys)
+    with st.container(horizontal=True):
+        st.button("Use this data", type="primary", on_click=use)
+        st.button("Start over", on_click=_FILES.clear)
+    return reading
+
+
+def staged_details(reading: _Reading) -> None:
+    _option_widgets(reading)
+    if reading.dataset is not None:
+        show_findings(reading.dataset.findings)
+        understanding(reading.dataset, reading.dataset.image_shape, "staged")

@@ -1,0 +1,1 @@
+"""The Ensemble page's widgets."""

@@ -1,0 +1,120 @@
+"""The Ensemble page's controls: a checkbox a member, the rule and the prior."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+import streamlit as st
+
+from da_core.ensemble.combine import Ensemble
+from da_core.ensemble.shares import for_classes
+from da_core.ensemble.voting import RULES
+from da_core.methods.catalog import FAMILIES
+from da_core.methods.member import Member
+from da_core.study.study import Study
+from da_core.text import percent
+from pages.ui.shared.widgets import action, literal, synced
+
+_SHARES = {"off": "No prior", "even": "Even", "estimated": "Estimated", "given": "As I give them"}
+
+
+def _tick(study: Study, member_key: str, widget: str) -> None:
+    study.ticks.set(member_key, st.session_state[widget])
+
+
+def _badge(points: float) -> str:
+    return (
+        f":{'blue' if points > 0 else 'orange'}-badge[{points:+g}]" if points else ":gray-badge[±0]"
+    )
+
+
+def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble | None) -> None:
+    ticked = [member.key for member in ensemble.members] if ensemble else []
+    effects = study.ticks.effects(ensemble) if ensemble else {}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for label, keys, suggest in (
+            ("Suggest", members, True),
+            ("All", members, False),
+            ("None", (), False),
+        ):
+            st.button(
+                label, on_click=action(study.ticks.change, members=list(keys), suggest=suggest)
+            )
+        st.caption(
+            f"{len(ticked)} of {len(members)} ticked",
+            help="Beside each member: its estimated accuracy, then the points that the ensemble "
+            "would gain or lose if you changed that tick.",
+        )
+    with st.container(height=545, gap=None):
+        for family in FAMILIES:
+            own = [member for member in members.values() if member.family == family]
+            if own:
+                st.markdown(f"**{family}**")
+            for member in own:
+                label = literal(member.name)
+                if member.estimated_accuracy is not None:
+                    label += f" :gray[{percent(member.estimated_accuracy)}]"
+                if member.out_of_date:
+                    label += " :gray[· out of date]"
+                if member.key in effects:
+                    label += f" {_badge(round(100 * effects[member.key], 1))}"
+                key = synced(f"tick {study.setup_id} {member.key}", member.key in ticked)
+                st.checkbox(label, key=key, on_change=action(_tick, study, member.key, key))
+
+
+def _set_shares(study: Study) -> None:
+    mode, classes = st.session_state["shares"], study.task.classes
+    shares = {"off": None, "given": dict.fromkeys(classes, 1.0)}.get(mode, mode)
+    study.ticks.change(shares=shares)
+
+
+def _edit_shares(study: Study, shares: Mapping[str, float], key: str) -> None:
+    edited, classes = dict(shares), study.task.classes
+    for row, change in st.session_state[key]["edited_rows"].items():
+        edited[classes[int(row)]] = float(change.get("Share") or 0)
+    # A new key makes the grid show what the study holds, also if this edit is refused.
+    st.session_state["share edits"] = st.session_state.get("share edits", 0) + 1
+    study.ticks.change(shares=edited)
+
+
+def rule_controls(study: Study) -> None:
+    blend = study.ticks.blend
+
+    def store(name: str) -> None:
+        study.ticks.change(**{name: st.session_state[name]})
+
+    mode = "given" if isinstance(blend.shares, Mapping) else blend.shares or "off"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox(
+            "Voting rule",
+            RULES,
+            format_func=lambda rule: RULES[rule][0],
+            key=synced("rule", blend.rule),
+            on_change=action(store, "rule"),
+            help=RULES[blend.rule][1],
+        )
+        st.selectbox(
+            "Class shares",
+            _SHARES,
+            format_func=_SHARES.__getitem__,
+            key=synced("shares", mode),
+            on_change=action(_set_shares, study),
+            help="Pushes the predictions towards these shares. It helps if they are right, and can "
+            "cost several points if they are not.",
+        )
+        st.toggle(
+            "Calibrate",
+            key=synced("calibrate", blend.calibrate),
+            on_change=action(store, "calibrate"),
+            help="Rescales the confidence so that 0.8 is right about 80% of the time.",
+        )
+    if isinstance(shares := for_classes(blend.shares, study.task.classes), Mapping):
+        key, classes = f"shares {st.session_state.get('share edits', 0)}", study.task.classes
+        with st.expander("Shares, in any unit", expanded=True):
+            st.data_editor(
+                pd.DataFrame({"Class": classes, "Share": [shares[c] for c in classes]}),
+                hide_index=True,
+                disabled=["Class"],
+                height=180 if len(classes) > 4 else "content",
+                key=key,
+                on_change=action(_edit_shares, study, shares, key),
+            )

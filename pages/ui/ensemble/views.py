@@ -1,0 +1,151 @@
+"""The Ensemble page's readouts."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from da_core.ensemble.combine import Ensemble
+from da_core.ensemble.voting import RULES
+from da_core.evaluation.scorecard import estimate_caveat
+from da_core.methods.member import Member
+from da_core.plots.matrices import agreement_figure
+from da_core.plots.scores import class_share_figure
+from da_core.report import tables
+from da_core.study.folder import MAX_NAME, checked_name
+from da_core.study.study import Study
+from da_core.text import percent, percent_range
+from pages.ui.shared import session
+from pages.ui.shared.confusion import clickable_confusion, scored_on_test
+from pages.ui.shared.findings import show_findings
+from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP
+from pages.ui.shared.widgets import (
+    action,
+    chart,
+    csv_button,
+    delete_button,
+    literal,
+    pick,
+    table,
+    tell,
+)
+
+_DIVERGENCE_HELP = (
+    "How unevenly the predictions fall: the sum over classes of the gap between the rows predicted "
+    "as the class and an even share. 0 is perfectly even."
+)
+
+
+def readouts(ensemble: Ensemble, members: Mapping[str, Member]) -> None:
+    def accuracy(label: str, on_test: bool, help: str) -> None:
+        score = tables.accuracy_of(ensemble, on_test)
+        change = 100 * (score - max(tables.accuracy_of(m, on_test) for m in members.values()))
+        delta = None if np.isnan(score) else f"{change:+.1f} vs best member"
+        colour: Any = "normal" if round(change, 1) else "off"
+        value = percent(None if np.isnan(score) else score)
+        st.metric(label, value, delta, colour, help=help, delta_arrow="off")
+
+    with st.container(horizontal=True, border=True):
+        accuracy("Estimated accuracy", False, ESTIMATE_HELP)
+        help = "The true accuracy is likely to lie in this range. More labels narrow it."
+        st.metric("95% interval", percent_range(ensemble.interval), help=help)
+        if ensemble.test is not None:
+            accuracy("Test accuracy", True, TEST_HELP)
+        against = ensemble.share_divergence
+        delta = None if against is None else f"{against:.0f} from the shares"
+        value = f"{ensemble.divergence:,.0f}"
+        st.metric("Divergence", value, delta, "off", help=_DIVERGENCE_HELP, delta_arrow="off")
+    st.caption(
+        estimate_caveat(ensemble.task)
+        or "The best score of many tries by hand is optimistic. Suggest is scored on held-out rows."
+    )
+
+
+def class_shares(study: Study, ensemble: Ensemble) -> None:
+    chart(
+        class_share_figure(study.task.classes, ensemble.predicted, ensemble.shares), "shares chart"
+    )
+
+
+def confusion(study: Study, ensemble: Ensemble) -> None:
+    outcome = tables.outcome_of(ensemble, scored_on_test(study))
+    if outcome is None:
+        st.info("This needs labelled target rows to score on. Label two or more of each class.")
+    else:
+        clickable_confusion(study, [outcome], outcome.confusion, None, "matrix")
+
+
+def agreement(study: Study, ensemble: Ensemble) -> None:
+    members = ensemble.members if len(ensemble.members) > 1 else study.members
+    st.caption(
+        "How often two members predict the same class. Good ones that differ gain most together."
+    )
+    predicted = np.array([member.predicted for member in members])
+    chart(agreement_figure([member.name for member in members], predicted), "agreement")
+
+
+def _save(study: Study, name: str | None = None) -> None:
+    """Without `name`, the typed one is used, and the user is asked before it replaces another."""
+    taken = study.ensembles
+    if name is None:
+        free = next(name for n in itertools.count(1) if (name := f"Ensemble {n}") not in taken)
+        name = checked_name(st.session_state["ensemble name"].strip() or free)
+        if name in taken:
+            st.session_state[session.own_key("replace")] = name
+            return
+    st.session_state.pop(session.own_key("replace"), None)
+    study.save_ensemble(study.ensemble, name)
+    tell(f"Replaced '{name}'." if name in taken else f"Saved as '{name}'.")
+
+
+def save_and_download(study: Study) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        with (
+            st.form("save ensemble", clear_on_submit=True, border=False),
+            st.container(horizontal=True, vertical_alignment="bottom"),
+        ):
+            hint = "Name this ensemble"
+            st.text_input(
+                hint, "", MAX_NAME, "ensemble name", placeholder=hint, label_visibility="collapsed"
+            )
+            st.form_submit_button(
+                "Save", icon=":material/bookmark_add:", on_click=action(_save, study)
+            )
+        name = f"{study.task.target}-predictions"
+        csv_button("Predictions CSV", study.predictions, name, type="primary")
+    question = session.own_key("replace")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if taken := st.session_state.get(question):
+            st.markdown(f"An ensemble is already saved as **{literal(taken)}**.", width="content")
+            st.button("Replace it", on_click=action(_save, study, taken))
+            st.button("Keep it", on_click=lambda: st.session_state.pop(question, None))
+
+
+def saved(study: Study, _: Ensemble | None = None) -> None:
+    if not (ensembles := study.ensembles):
+        st.info("Name the current ensemble and save it, to compare it with others here.")
+        return
+    board = tables.readable_leaderboard(list(ensembles.values()))
+    board["Members"] = [len(ensembles[name].members) for name in board.Model]
+    board["Rule"] = [RULES[ensembles[name].rule][0] for name in board.Model]
+    table(
+        board.rename(columns=lambda name: name.removesuffix(" accuracy").replace("Model", "Name")),
+        6,
+    )
+    st.caption(f"Lowest divergence: {literal(study.lowest_divergence().name)}")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = ensembles[
+            pick(
+                "Saved ensemble",
+                {name: name for name in ensembles},
+                "saved ensemble",
+                label_visibility="collapsed",
+            )
+        ]
+        load = action(study.ticks.change, **vars(chosen.blend))
+        st.button("Tick its members", on_click=load)
+        csv_button("CSV", lambda: study.predictions(chosen), chosen.name)
+        delete_button(chosen.name, action(study.delete_ensemble, chosen.name))
+    show_findings(chosen.findings)

@@ -1,0 +1,192 @@
+"""The Export page's downloads, previews and new-file predictions."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from da_core.ensemble.combine import Ensemble
+from da_core.evaluation.metrics import calibration_error
+from da_core.plots.scores import coverage_figure
+from da_core.report.html import html_report
+from da_core.report.snippet import python_snippet
+from da_core.report.tables import outcomes_of
+from da_core.study.study import Model, Study
+from da_core.text import counted, percent, percent_range
+from pages.ui.shared import rows, session
+from pages.ui.shared.files import Chooser
+from pages.ui.shared.findings import show_findings, show_state
+from pages.ui.shared.widgets import (
+    chart,
+    csv_button,
+    download_button,
+    pick,
+    study_file,
+    synced,
+    table,
+)
+
+_PREVIEW_ROWS = 200
+
+
+_NEW_FILES = Chooser("new rows")
+
+
+@dataclass
+class Export:
+    """A tab's choices. A download reads them when it is clicked, so a change just before counts."""
+
+    study: Study
+    choice: str = "current"
+    with_probabilities: bool = True
+
+    def models(self) -> dict[str, Model]:
+        current = self.study.ticks.ensemble
+        models: dict[str, Model] = {"current": current} if current else {}
+        models |= {f"saved {name}": saved for name, saved in self.study.ensembles.items()}
+        return models | {member.key: member for member in self.study.members}
+
+    @property
+    def model(self) -> Model:
+        models = self.models()
+        return models.get(self.choice) or next(iter(models.values()))
+
+    def predictions(self) -> pd.DataFrame:
+        return self.study.predictions(self.model, probabilities=self.with_probabilities)
+
+
+def _title(key: str, model: Model, study: Study) -> str:
+    if not isinstance(model, Ensemble):
+        return f"Member: {model.name}"
+    if key != "current":
+        return f"Saved ensemble: {model.name}"
+    same = [f" ({name})" for name, saved in study.ensembles.items() if saved.blend == model.blend]
+    return "".join(["The current ensemble", *same[:1]])
+
+
+def _choices(study: Study) -> Export:
+    first = Export(study, st.query_params.get("model", "current"))
+    export: Export = st.session_state.setdefault(session.own_key("export"), first)
+    export.study = study
+    titles = {key: _title(key, model, study) for key, model in export.models().items()}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        choose = partial(setattr, export, "choice")
+        export.choice = pick(
+            "Model", titles, synced("export model", export.choice), on_change=choose, width=460
+        )
+        key = synced("with probabilities", export.with_probabilities)
+        st.checkbox(
+            "Include each class's probability",
+            key=key,
+            on_change=lambda: setattr(export, "with_probabilities", st.session_state[key]),
+        )
+    if st.query_params.get("model", "current") != export.choice:
+        st.query_params["model"] = export.choice
+    return export
+
+
+def header(study: Study) -> Export:
+    export = _choices(study)
+    model = export.model
+    target = study.task.target
+    text = f"**{counted(len(model.predicted), 'prediction')}**"
+    text += (
+        f" from {counted(len(model.members), 'member')}." if isinstance(model, Ensemble) else "."
+    )
+    if model.estimate is not None:
+        score, interval = percent(model.estimated_accuracy), percent_range(model.interval)
+        text += f" Estimated accuracy: **{score}** (95% interval {interval})."
+    if model.test is not None:
+        text += f" Test accuracy: **{percent(model.test_accuracy)}**."
+    if added := study.added_labels:
+        text += f" The {counted(len(added), 'row')} that you labelled come as their own CSV."
+    st.markdown(text)
+    show_state(study, study.findings_for(model))
+    with st.container(horizontal=True):
+        csv_button(
+            "Predictions CSV",
+            export.predictions,
+            f"{target}-predictions",
+            type="primary",
+        )
+        csv_button("All members CSV", study.all_predictions, f"{target}-all-members")
+        if added:
+            own = pd.DataFrame({"id": added.keys(), "label": added.values()})
+            csv_button("Your labels CSV", own.copy, f"{target}-added-labels")
+        report = f"{target}-report.html"
+        download_button(
+            "HTML report", lambda: html_report(study, export.model).encode(), report, "text/html"
+        )
+        download_button(
+            "Whole study",
+            lambda: study_file(study),
+            f"{study.name}.zip",
+            "application/zip",
+            help="Every dataset and member that this study has had, to import elsewhere.",
+        )
+    return export
+
+
+def _preview(predictions: pd.DataFrame, **pictures: Any) -> None:
+    config = {
+        name: st.column_config.NumberColumn(format="%.2f") for name in predictions.columns[3:]
+    }
+    config["confidence"] = st.column_config.ProgressColumn(format="%.2f", min_value=0, max_value=1)
+    config["picture"] = st.column_config.ImageColumn(width=60)
+    shown = predictions.assign(**pictures)[[*pictures, *predictions.columns[:33]]]
+    table(shown, 12, column_config=config)
+
+
+def least_confident(export: Export) -> None:
+    predictions = export.predictions()
+    doubtful, pictures = predictions.nsmallest(_PREVIEW_ROWS, "confidence"), {}
+    if found := export.study.rows.pictures(
+        doubtful.index.to_numpy() + len(export.study.task.labels)
+    ):
+        pictures["picture"] = rows.picture_urls(found)
+    st.caption(
+        f"The {len(doubtful)} rows most worth checking. The CSV has every row, in input order."
+    )
+    _preview(doubtful, **pictures)
+
+
+def confidence(export: Export) -> None:
+    if not (outcomes := outcomes_of(export.model)):
+        st.info("This needs labelled target rows to score on. Label two or more of each class.")
+        return
+    text = (
+        "Keep only the confident rows and accuracy rises. Hover to read the confidence to cut at."
+    )
+    if (test := export.model.test) is not None:
+        gap = calibration_error(test.probabilities.max(axis=1), test.right)
+        text += f" On the test rows, confidence is off by {100 * gap:.1f} points on average."
+    st.caption(text)
+    chart(coverage_figure(outcomes), "coverage")
+
+
+def new_rows(export: Export) -> None:
+    help = "It needs the study's features. The stored preprocessing is used, with no training."
+    _NEW_FILES.show("A file of new rows to label", help)
+    files, signature = _NEW_FILES.chosen()
+    if not files:
+        return
+    model, wanted = export.model, export.with_probabilities
+    signature = [signature, export.study.revision, export.choice, wanted]
+    kept = _NEW_FILES.key("kept predictions")
+    if st.session_state.get(kept, [None])[0] != signature:
+        with st.spinner("Predicting"):
+            predictions = export.study.predict(files, model, probabilities=wanted)
+        st.session_state[kept] = [signature, predictions]
+    predictions = st.session_state[kept][1]
+    show_findings(predictions.attrs["findings"])
+    csv_button(
+        f"CSV of these {counted(len(predictions), 'row')}", predictions.copy, "new-predictions"
+    )
+    _preview(predictions.nsmallest(_PREVIEW_ROWS, "confidence"))
+
+
+def reproduce(export: Export) -> None:
+    st.caption("This writes the same predictions. Run it in the folder that holds your files.")
+    st.code(python_snippet(export.study, export.model))

@@ -1,0 +1,43 @@
+"""Confusion matrices whose cells open their rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import streamlit as st
+
+from da_core.evaluation.scorecard import Outcome
+from da_core.plots.matrices import confusion_figure
+from da_core.study.study import Study
+from pages.ui.shared import rows
+from pages.ui.shared.widgets import chart, choice, literal
+
+
+def scored_on_test(study: Study) -> bool:
+    if not study.has_truth or study.task.n_folds < 2:
+        return study.has_truth
+    options = "Estimated accuracy", "Test accuracy"
+    return choice("Scored on", options, "scored on", label_visibility="collapsed") == options[1]
+
+
+@st.dialog("The rows of this cell", width="medium")
+def _cell_rows(study: Study, found: np.ndarray, what: str) -> None:
+    rows.show_rows(study, found, what)
+
+
+def clickable_confusion(
+    study: Study, outcomes: Sequence[Outcome], values: np.ndarray, top: float | None, key: str
+) -> None:
+    """A click shows the cell's rows; for two outcomes, the rows that only one of them has there."""
+    classes, clicks = study.task.classes, st.session_state.get("cell clicks", 0)
+    figure = confusion_figure(values, classes, top, 370)
+    event = chart(figure, f"{key} {clicks}", on_select="rerun", selection_mode="points")
+    if event.selection.points:
+        predicted, label = (int(event.selection.points[0][axis]) for axis in "xy")
+        found = [o.rows[(o.labels == label) & (o.predicted == predicted)] for o in outcomes]
+        what = f"of class {literal(classes[label])} predicted as {literal(classes[predicted])}"
+        # A new key clears the selection, so the dialog opens once for each click.
+        st.session_state["cell clicks"] = clicks + 1
+        st.session_state["clicked cell"] = np.setxor1d(*found) if found[1:] else found[0], what
+        st.rerun()
+    if clicked := st.session_state.pop("clicked cell", None):
+        _cell_rows(study, *clicked)

@@ -1,0 +1,124 @@
+"""What surrounds every page: the sidebar, and errors as plain messages."""
+
+from contextlib import suppress
+from typing import Any
+
+import streamlit as st
+
+from da_core.errors import ShiftLabError
+from da_core.files import ASSETS
+from da_core.study.folder import MAX_NAME
+from da_core.study.study import Study
+from da_core.text import counted
+from da_core.wording import front_end
+from pages.ui.shared import access, job, session
+from pages.ui.shared.server import explain
+from pages.ui.shared.widgets import (
+    action,
+    download_button,
+    literal,
+    pick,
+    show_messages,
+    study_file,
+    synced,
+)
+
+# The theme has no setting for these margins, and a laptop's screen needs the room.
+_STYLE = """<style>
+.stMainBlockContainer { padding: 2.4rem 2.5rem 3rem }
+.stAppHeader { height: 2.3rem; min-height: 2.3rem }
+[data-testid=InputInstructions] { display: none }
+</style>"""
+
+
+def _create() -> None:
+    session.switch_to(session.library().create(st.session_state["new study"] or "Untitled"))
+    st.session_state["new study"] = ""
+
+
+def _import(key: str) -> None:
+    if (file := st.session_state[key]) is not None:
+        st.session_state["imports"] = st.session_state.get("imports", 0) + 1
+        session.switch_to(session.library().add(file))
+
+
+def _rename(study_id: str, key: str) -> None:
+    session.library().open(study_id).rename(st.session_state[key])
+
+
+def _delete(study_id: str) -> None:
+    session.library().delete(study_id)
+    session.switch_to(session.library().last_opened())
+
+
+def _manage_studies(current: str, name: str | None) -> None:
+    new, this, imported, delete = st.tabs(["New", "This study", "Import", "Delete"], width=340)
+    with new, st.form("create study", border=False):
+        st.text_input("Name of a new study", key="new study", max_chars=MAX_NAME)
+        st.form_submit_button("Create", icon=":material/add:", on_click=action(_create))
+    key = f"import {st.session_state.get('imports', 0)}"
+    imported.file_uploader("An exported study", "zip", key=key, on_change=action(_import, key))
+    if name is None:
+        return
+    path = session.library().path / current
+    with this:
+        key = synced(session.own_key("name"), name)
+        st.text_input(
+            "This study's name",
+            key=key,
+            max_chars=MAX_NAME,
+            on_change=action(_rename, current, key),
+        )
+        if not access.is_shared():
+            st.caption("Its folder, for `--study`:")
+            st.code(str(path), None, wrap_lines=True)
+        download_button(
+            "Export it as one file",
+            lambda: study_file(Study.open(path)),
+            f"{name}.zip",
+            "application/zip",
+        )
+    with delete:
+        is_sure = st.checkbox(
+            f"Delete {literal(name)} and all its members", key=f"delete {current}"
+        )
+        remove = action(_delete, current)
+        st.button("Delete study", icon=":material/delete:", disabled=not is_sure, on_click=remove)
+
+
+def _sidebar() -> None:
+    current, names, titles = (
+        session.study_id(),
+        session.library().names(),
+        session.library().titles(),
+    )
+    session.show_in_url()
+    if current not in titles:
+        titles = {current: "(deleted)"} | titles
+    pick("Study", titles, synced("study", current), on_change=session.switch_to)
+    menu = st.popover("Manage studies", width="stretch", key=f"menu {current}", on_change="rerun")
+    if menu.open:
+        with menu:
+            _manage_studies(current, names.get(current))
+    study = session.current_study()
+    if study.has_data:
+        task = study.task
+        facts = counted(len(task.sources), "source"), counted(len(study.members), "member")
+        st.markdown(f"Target: **{literal(task.target)}**  \n:gray[{' · '.join(facts)}]")
+        job.sidebar_status(study)
+
+
+def show(page: Any) -> None:
+    title = "ShiftLab" if page.title == "ShiftLab" else f"{page.title} · ShiftLab"
+    st.set_page_config(title, str(ASSETS / "icon.svg"), "wide", initial_sidebar_state=232)
+    st.logo(str(ASSETS / "logo.svg"), size="large", icon_image=str(ASSETS / "icon.svg"))
+    st.html(_STYLE)
+    front_end.set("page")
+    show_messages()
+    # The page meets the same trouble as the sidebar, and has the room to explain it.
+    with suppress(ShiftLabError), st.sidebar:
+        _sidebar()
+    try:
+        page.run()
+    except ShiftLabError as error:
+        explain(error)

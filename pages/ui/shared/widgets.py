@@ -1,0 +1,163 @@
+"""Small building blocks, and the rules that keep users' text as text."""
+
+import io
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+from streamlit.errors import StreamlitAPIException
+
+from da_core.errors import ShiftLabError
+from da_core.study.exports import csv_bytes
+from da_core.study.study import Study
+from da_core.wording import front_end
+
+_MARKUP = re.compile(r"[*$<>\[\]~`\\|&#@]|\b_|_\b|--|www\.|:\S")
+_LIST_MARK = re.compile(r"[-+=]+|\d+[.)]")
+_MESSAGES = "messages"
+CHART_CONFIG = {
+    "displaylogo": False,
+    "modeBarButtonsToRemove": ["autoScale2d", "zoomIn2d", "zoomOut2d"],
+}
+
+
+def literal(text: object) -> str:
+    """Markdown that shows `text` as typed. Backslashes miss `->` and `www.`; code spans do not."""
+    words = str(text).split()
+    for position, word in enumerate(words):
+        if _MARKUP.search(word) or (position == 0 and _LIST_MARK.fullmatch(word)):
+            fence = "`" * (1 + word.count("`"))
+            words[position] = f"{fence} {word} {fence}"
+    return " ".join(words)
+
+
+def heading(title: str, question: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        st.title(title, anchor=False, width="content")
+        st.caption(question)
+
+
+def show_tabs(key: str, views: Mapping[str, Callable[..., None]], *arguments: Any) -> None:
+    """Only the open tab's view is computed."""
+    containers = st.tabs(list(views), key=key, on_change="rerun")
+    position = next((i for i, container in enumerate(containers) if container.open), 0)
+    with containers[position]:
+        list(views.values())[position](*arguments)
+
+
+def choice(label: str, options: Sequence[str], key: str, **more: Any) -> str:
+    if st.session_state.get(key) not in options:
+        st.session_state[key] = options[0]
+    picked = st.segmented_control(
+        label, options, key=key, required=True, persist_state="session", **more
+    )
+    return picked or options[0]
+
+
+def pick(label: str, titles: Mapping[str, str], name: str, **more: Any) -> str:
+    """A choice among keys whose titles may change, which a plain selectbox can mix up."""
+    options = list(titles)
+    if st.session_state.get(name) not in options:
+        st.session_state[name] = options[0]
+    key = synced(f"{name} {hash(tuple(titles.items()))}", st.session_state[name])
+    on_change = more.pop("on_change", lambda _: None)
+
+    def remember() -> None:
+        st.session_state[name] = st.session_state[key]
+        on_change(st.session_state[name])
+
+    st.selectbox(
+        label, options, format_func=titles.__getitem__, key=key, on_change=remember, **more
+    )
+    return str(st.session_state[name])
+
+
+def synced(key: str, value: Any) -> str:
+    """Make a widget show what the study holds, and return its key."""
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    return key
+
+
+def tell(message: str, is_error: bool = False) -> None:
+    """Show a message at the top of the next run."""
+    st.session_state.setdefault(_MESSAGES, []).append((message, is_error))
+
+
+def show_messages() -> None:
+    with st.container():  # always there, so the page below keeps its place and its state
+        for message, is_error in st.session_state.pop(_MESSAGES, []):
+            (st.error if is_error else st.toast)(literal(message))
+
+
+def action(function: Callable[..., object], *args: Any, **kwargs: Any) -> Callable[[], None]:
+    """A widget callback whose refusal becomes a message.
+
+    Its arguments are those of the last run. So that a value typed just before the click counts,
+    the function must read widgets from the session state.
+    """
+
+    def run() -> None:
+        front_end.set("page")
+        try:
+            function(*args, **kwargs)
+        except ShiftLabError as error:
+            tell(str(error), is_error=True)
+
+    return run
+
+
+def chart(figure: go.Figure, key: str, **more: Any) -> Any:
+    return st.plotly_chart(figure, key=key, config=CHART_CONFIG, **more)
+
+
+def table(frame: pd.DataFrame, most_rows: int = 12, **more: Any) -> None:
+    height = 28 * (min(len(frame), most_rows) + 1) + 8
+    if "Model" in frame:  # its width is fixed when the table first appears, before long names come
+        more["column_config"] = {
+            "Model": st.column_config.Column(width=380),
+            **more.get("column_config", {}),
+        }
+    st.dataframe(frame, hide_index=True, row_height=28, height=height, **more)
+
+
+def csv_button(label: str, make: Callable[[], pd.DataFrame], name: str, **more: Any) -> None:
+    download_button(label, lambda: csv_bytes(make()), f"{name}.csv", "text/csv", **more)
+
+
+def download_button(
+    label: str, make: Callable[[], bytes], name: str, mime: str, **more: Any
+) -> None:
+    stem, _, suffix = name.rpartition(".")
+    safe = re.sub(r"\W+", "-", stem).strip("-")[:80] or "shiftlab"
+    icon = ":material/download:"
+    st.download_button(label, make, f"{safe}.{suffix}", mime, on_click="ignore", icon=icon, **more)
+
+
+def delete_button(name: str, delete: Callable[[], None], effect: str = "") -> None:
+    """Asks first, so that a double click cannot take the next item too."""
+    with st.popover("Delete", icon=":material/delete:", key=f"delete {name}"):
+        if effect:
+            st.markdown(literal(effect))
+        st.button(f"Yes, delete {literal(name)}", key=f"confirm {name}", on_click=delete)
+
+
+def link(page: str, label: str) -> None:
+    with suppress(StreamlitAPIException):  # a page run on its own has no neighbours
+        st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
+
+
+def stop_with(message: str, page: str, label: str) -> None:
+    st.info(message)
+    link(page, label)
+    st.stop()
+
+
+def study_file(study: Study) -> bytes:
+    stream = io.BytesIO()
+    study.export_to(stream)
+    return stream.getvalue()

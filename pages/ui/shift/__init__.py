@@ -1,0 +1,1 @@
+"""The Shift page's widgets."""

@@ -1,0 +1,119 @@
+"""Starting a recipe, or methods of the user's choice."""
+
+from typing import Any
+
+import streamlit as st
+
+from da_core.errors import InputError
+from da_core.methods.catalog import CATALOG
+from da_core.methods.combinations import all_combinations, sample_combinations
+from da_core.methods.parameters import Parameter
+from da_core.study.recipes import DEFAULT_RECIPE, RECIPES, Wanted
+from da_core.study.study import Study
+from pages.ui.shared import job
+from pages.ui.shared.terms import PREPROCESSING, describe_preprocessing
+
+_MOST_LISTED_SOURCES = 8
+
+
+def _chosen_sources(study: Study) -> list[str] | None:
+    return st.session_state.get(f"train sources {study.setup_id}") or None
+
+
+def _sources(study: Study) -> None:
+    key, names = f"train sources {study.setup_id}", study.task.sources
+    st.multiselect("Sources", names, key=key, placeholder="All", persist_state="session")
+
+
+def _key(study: Study, method: str, parameter: Parameter) -> str:
+    return f"{study.setup_id} {method} {parameter.name}"
+
+
+def _parameters(method: str) -> list[Parameter]:
+    return [parameter for parameter in CATALOG[method].parameters if parameter.kind != "sources"]
+
+
+def _combinations(study: Study) -> dict[str, list[str]]:
+    names = [name for name in study.task.sources if name in (_chosen_sources(study) or [name])]
+    everything, is_few = tuple(range(len(names))), len(names) <= _MOST_LISTED_SOURCES
+    subsets = all_combinations(everything) if is_few else sample_combinations(everything, 0)
+    return {" + ".join(names[s] for s in own): [names[s] for s in own] for own in subsets}
+
+
+def _start_methods(study: Study) -> int:
+    wanted: Wanted = []
+    for method in st.session_state["methods"]:
+        params = {
+            each.name: st.session_state.get(_key(study, method, each), each.default)
+            for each in _parameters(method)
+        }
+        if "combinations" in params:
+            known, picked = _combinations(study), params["combinations"] or ()
+            params["combinations"] = [known[text] for text in picked if text in known] or None
+        wanted.append((method, params))
+    if not wanted:
+        raise InputError("Choose at least one method.")
+    return study.job.start_methods(wanted, _chosen_sources(study))
+
+
+def recipes(study: Study) -> None:
+    cards, choice = st.container(), st.container(width=460)
+    with choice:
+        _sources(study)
+    for column, (name, recipe) in zip(
+        cards.columns(len(RECIPES), border=True), RECIPES.items(), strict=True
+    ):
+        kind: Any = "primary" if name == DEFAULT_RECIPE else "secondary"
+        start = job.starter(lambda name=name: study.job.start_recipe(name, _chosen_sources(study)))
+        column.button(f"Train {name}", type=kind, icon=":material/play_arrow:", on_click=start)
+        column.caption(recipe.description)
+
+
+def _field(study: Study, method: str, parameter: Parameter) -> Any:
+    label, default, kind = parameter.label, parameter.default, parameter.kind
+    key = _key(study, method, parameter)
+    shared: dict[str, Any] = {"key": key, "help": parameter.help, "persist_state": "session"}
+    if kind == "int" and parameter.high <= 500:
+        return st.slider(label, int(parameter.low), int(parameter.high), default, **shared)
+    if kind == "int":
+        return st.number_input(label, int(parameter.low), int(parameter.high), default, **shared)
+    if kind == "float":
+        limits = float(parameter.low), float(parameter.high)
+        return st.number_input(label, *limits, default, default / 10, "%g", **shared)
+    if kind == "choice":
+        return st.selectbox(label, parameter.options, parameter.options.index(default), **shared)
+    if kind == "choices":
+        return st.multiselect(label, parameter.options, default, **shared)
+    if kind == "numbers":
+        values = [f"{value:g}" for value in default]
+        return st.multiselect(label, values, values, accept_new_options=True, **shared)
+    if kind == "steps":
+        hint = "The study's"
+        return st.selectbox(
+            label, PREPROCESSING, None, describe_preprocessing, placeholder=hint, **shared
+        )
+    return st.multiselect(label, _combinations(study), placeholder="Every one", **shared)
+
+
+def own_choice(study: Study) -> None:
+    left, right = st.columns([3, 2])
+    methods = left.multiselect(
+        "Methods",
+        CATALOG,
+        format_func=lambda name: CATALOG[name].title,
+        key="methods",
+        placeholder="Choose one or more",
+        persist_state="session",
+    )
+    with right:
+        _sources(study)
+    for method in methods:
+        with st.expander(f"{CATALOG[method].title}: parameters", expanded=len(methods) == 1):
+            st.caption(CATALOG[method].description)
+            for position, parameter in enumerate(reversed(_parameters(method))):
+                if position % 4 == 0:
+                    columns = st.columns(4)
+                with columns[position % 4]:
+                    _field(study, method, parameter)
+    start = job.starter(_start_methods, study)
+    st.button("Train these methods", type="primary", icon=":material/play_arrow:", on_click=start)

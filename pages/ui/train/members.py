@@ -1,0 +1,52 @@
+"""The members so far: their leaderboard, their failures, renaming and deleting."""
+
+import streamlit as st
+
+from da_core.evaluation.scorecard import estimate_caveat
+from da_core.report.tables import all_models, readable_leaderboard
+from da_core.study.folder import MAX_NAME
+from da_core.study.study import Study
+from da_core.text import listed
+from pages.ui.shared.findings import show_notes, show_state
+from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP
+from pages.ui.shared.widgets import action, delete_button, link, literal, pick, table
+
+
+def leaderboard(study: Study) -> None:
+    show_state(study)
+    for name, reason in study.failures.items():
+        st.warning(f"**{literal(name)}** was not trained. {literal(reason)}")
+    if study.failures:
+        st.button("Dismiss", on_click=action(study.dismiss_failures))
+    if not (members := study.members):
+        if not study.job.status.running:
+            st.info("No member yet. Press **Train auto** to begin.")
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader("Leaderboard", False, width="stretch")
+        link("compare", "Compare them")
+        link("ensemble", "Combine them")
+        link("export", "Export predictions")
+    columns = {"Estimated accuracy": ESTIMATE_HELP, "Test accuracy": TEST_HELP}
+    config = {name: st.column_config.TextColumn(help=text) for name, text in columns.items()}
+    table(readable_leaderboard(all_models(study)), 16, column_config=config)
+    show_notes(
+        [*filter(None, [estimate_caveat(study.task)]), *(n for m in members for n in m.notes)]
+    )
+
+
+def manage(study: Study) -> None:
+    members = {member.key: member for member in study.members}
+    if not members:
+        st.caption("Members that you train can be renamed and deleted here.")
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        key = pick("Member", {key: member.name for key, member in members.items()}, "managed")
+        field = f"name {key} {members[key].name}"
+        st.text_input("New name", members[key].name, MAX_NAME, key=field)
+        st.button(
+            "Rename", on_click=action(lambda: study.rename_member(key, st.session_state[field]))
+        )
+        affected = study.ensembles_with(key)
+        effect = f"The saved ensemble {listed(affected)} will lack it." if affected else ""
+        delete_button(members[key].name, action(study.delete_member, key), effect)
