@@ -1,12 +1,16 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: run test lint
+.PHONY: run embed test lint
+# The release that the tests run on. For another: make embed TORCH=torch
+TORCH ?= torch==2.13.0
 
 run: .venv/.run
 	$(BIN)/shiftlab $(ARGS)
 
-test: .venv/.dev
+embed: .venv/.embed
+
+test: .venv/.dev .venv/.embed
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/.dev
@@ -26,3 +30,7 @@ $(BIN)/pip:
 .venv/.dev: requirements.txt pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --disable-pip-version-check -e '.[dev]'
 	touch $@ .venv/.run
+
+.venv/.embed: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --disable-pip-version-check '$(TORCH)' -e '.[embed]'
+	touch $@

@@ -39,3 +39,11 @@ def natural_order(names: Iterable[str]) -> tuple[str, ...]:
         return 1, 0.0, re.sub(r"\d+", lambda run: run[0].zfill(20), name.casefold()), name
 
     return tuple(sorted({str(name) for name in names}, key=order))
+
+
+def time_left(seconds: float) -> str:
+    return (
+        f"about {seconds / 60:.0f} min left"
+        if seconds > 120
+        else f"about {max(1, seconds):.0f} s left"
+    )

@@ -18,6 +18,9 @@ CONTROLS = {
     "domain": "Domain column",
     "id": "Id column",
     "ignore": "Columns to ignore",
+    "text": "Text columns",
+    "image": "Picture column",
+    "encoder": "Encoders",
     "missing": "Missing-value markers",
     "no_label": "Labels that mean no label",
     "merge": "Domains to merge",
@@ -39,6 +42,7 @@ CONTROLS = {
 # What is no plain option: in Python, in the shell, on a page.
 _ACTIONS = {
     "retrain": ("call retrain()", "run shiftlab retrain", "press Retrain"),
+    "download": ("pass download=True", "add --download", "press Download"),
     "keep_labels": (
         "pass no_label=['']",
         "pass --no-label ''",

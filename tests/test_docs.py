@@ -8,6 +8,7 @@ import pytest
 from da_core import write_csv
 from da_core.report.data import template_table
 from tests.conftest import ROOT
+from tests.media import picture_folder, sentences
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = [
@@ -23,6 +24,8 @@ def test_an_example_runs(language, code, tmp_path, monkeypatch, shiftlab, capsys
     monkeypatch.chdir(tmp_path)
     write_csv(template_table(), "task.csv")
     write_csv(template_table().tail(5).drop(columns=["domain", "label"]), "new.csv")
+    write_csv(sentences()[0], "messages.csv")
+    picture_folder(tmp_path / "photos")
     if language == "python":
         exec(code, {"__name__": __name__.partition(".")[0]})
         assert capsys.readouterr().out

@@ -48,13 +48,21 @@ SIGNATURES = {
     "Study.return_to": "setup_id",
     "Study.ensembles_with": "member",
 }
-LATER_KEYWORDS = {"Study.add_labels": "new_classes"}
+LATER_KEYWORDS = {
+    "Study.add_labels": "new_classes",
+    "Study.train": "encoder",
+    "Study.train_method": "encoder space",
+    "Study.predict": "download",
+    "run_benchmark": "encoder",
+}
 READING = (
     "label domain id ignore missing no-label merge header no-header delimiter decimal encoding"
 )
 TRAINING = (
     "sources recipe method labels-per-class preprocessing seed jobs scheduler target out json"
 )
+READING += " text image"
+TRAINING += " encoder"
 FLAGS = {
     "": "port no-browser host allow-host version",
     "inspect": f"{READING} demo truth json",

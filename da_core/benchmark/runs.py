@@ -13,6 +13,9 @@ from da_core.benchmark.draws import Draw, random_draws, read_draws
 from da_core.benchmark.summary import summarise
 from da_core.data.dataset import Dataset
 from da_core.data.loading import load_data
+from da_core.encoders.catalog import Part, parts_for, space_title
+from da_core.encoders.hub import Permit
+from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Blend, combine
 from da_core.ensemble.shares import NAMED_SHARES
 from da_core.ensemble.voting import RULES
@@ -24,7 +27,7 @@ from da_core.methods.catalog import method_info
 from da_core.methods.member import Member, train, with_distinct_names
 from da_core.parallel import run_tasks, workers
 from da_core.storage import content_key, explaining_write, read_json, write_json
-from da_core.study.recipes import DEFAULT_RECIPE, Wanted, make_requests, plan_recipe
+from da_core.study.recipes import DEFAULT_RECIPE, Planner, Wanted
 from da_core.study.training import Reporter
 from da_core.text import as_names
 
@@ -35,6 +38,8 @@ class _Plan:
     recipe: str
     extra: Wanted
     preprocessing: str
+    parts: list[Part]
+    spaces: Spaces
 
 
 def _variants(recipe: str, blend: Blend, members: Mapping[str, Member]) -> dict[str, Blend]:
@@ -47,6 +52,10 @@ def _variants(recipe: str, blend: Blend, members: Mapping[str, Member]) -> dict[
         blends[f"{recipe}, without {method}"] = replace(blend, members=others)
     if plain := [m.key for m in voters if not m.params and any(o.params for o in voters)]:
         blends[f"{recipe}, one preprocessing"] = replace(blend, members=plain)
+    spaces = list(dict.fromkeys(member.space for member in voters))
+    for space in spaces if len(spaces) > 1 else ():
+        own = [member.key for member in voters if member.space == space]
+        blends[f"{recipe}, {space_title(space)} alone"] = replace(blend, members=own)
     blends |= {f"{recipe}, rule {r}": replace(blend, rule=r) for r in RULES if r != blend.rule}
     return blends | {f"{recipe}, {s} shares": replace(blend, shares=s) for s in NAMED_SHARES}
 
@@ -73,13 +82,14 @@ def _run_draw(plan: _Plan, draw: Draw) -> list[dict[str, Any]]:
             f"'{draw.target}' has no labels left to score against. Keep fewer of them "
             "(⟦labels_per_class⟧), or choose another target (⟦target⟧)."
         )
-    recipe = plan_recipe(plan.recipe, task)
+    planner = Planner(task, plan.parts)
+    recipe = planner.recipe(plan.recipe)
     blend, members = recipe.blend or Blend(), dict[str, Member]()
-    for key, request in (recipe.requests | make_requests(task, plan.extra, None)).items():
+    for key, request in (recipe.requests | planner.methods(plan.extra).requests).items():
         with suppress(NotApplicableError):
             # Only the scores are needed, and the fitted models of a recipe add up.
             members[key] = Member.of(
-                replace(train(task, key, request), load_model=None), task, truth
+                replace(train(task, key, request, plan.spaces), load_model=None), task, truth
             )
     members = with_distinct_names(members.values(), {})
     ensembles = [combine(b, members, n) for n, b in _variants(plan.recipe, blend, members).items()]
@@ -113,6 +123,7 @@ def run_benchmark(
     draws_file: str | Path | None = None,
     suite: str | None = None,
     preprocessing: str = "auto",
+    encoder: str | Sequence[str] | None = None,
     seed: int = 0,
     folder: str | Path | None = None,
     jobs: int | None = None,
@@ -140,8 +151,9 @@ def run_benchmark(
         raise InputError("There is no draw for those targets. Check ⟦target⟧.")
     extra = [(method, {}) if isinstance(method, str) else method for method in methods]
     checked = [[name, method_info(name).checked(params)] for name, params in extra]
+    parts, spaces = parts_for(dataset, as_names(encoder or ())), Spaces(dataset)
     keys = [
-        content_key([_version(), dataset.digest, recipe, checked, preprocessing, asdict(d)])
+        content_key([_version(), dataset.digest, recipe, checked, preprocessing, parts, asdict(d)])
         for d in chosen
     ]
     paths = [None if folder is None else Path(folder) / f"{key}.json" for key in keys]
@@ -157,8 +169,10 @@ def run_benchmark(
         if progress is not None:
             progress(done / len(chosen), f"{done} of {len(chosen)} draws")
 
+    for part in parts if missing else ():
+        spaces.encoded(part, Permit(download=True), lambda _, text: progress and progress(0, text))
     report()
-    plan = _Plan(dataset, recipe, extra, preprocessing)
+    plan = _Plan(dataset, recipe, extra, preprocessing, parts, spaces)
     with workers(jobs, scheduler), quiet_solvers():
         finished = run_tasks(_run_draw, plan, [chosen[position] for position in missing])
         for position, rows in zip(missing, finished, strict=True):

@@ -15,7 +15,7 @@ from da_core.study.exports import write_file
 
 _PASSED_ON = (
     *("recipe", "targets", "sources", "labels_per_class", "preprocessing", "seed"),
-    *("draws", "draws_file", "suite", "jobs", "scheduler"),
+    *("draws", "draws_file", "suite", "encoder", "jobs", "scheduler"),
 )
 
 

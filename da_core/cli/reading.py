@@ -8,7 +8,6 @@ import pandas as pd
 from da_core.cli.options import data_options, json_option, load_dataset
 from da_core.cli.output import print_json, print_table
 from da_core.report.data import class_table, domain_table, preview_table, role_table
-from da_core.text import counted
 
 
 @click.command()
@@ -21,8 +20,7 @@ def inspect(as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(facts)
         return
-    sizes = len(dataset.domains), len(dataset.classes), facts["features"]
-    click.echo(", ".join(map(counted, sizes, ("domain", "class", "feature"))) + "\n")
+    click.echo(dataset.describe() + "\n")
     tables = [domain_table(dataset), class_table(dataset), role_table(dataset)]
     tables += [preview_table(dataset, 2, 5), pd.DataFrame({"Notes": dataset.notes})]
     for table in tables:

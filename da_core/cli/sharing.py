@@ -22,6 +22,7 @@ from da_core.study.study import Study
 )
 @click.option("--out", default="-", metavar="FILE", help="Where to write the CSV. Default: stdout.")
 @click.option("--no-probabilities", is_flag=True, help="Leave out the p_<class> columns.")
+@click.option("--download", is_flag=True, help="Fetch the study's encoders if they are missing.")
 @reading_options
 def predict(
     study: str, files: tuple[str, ...], model: str | None, out: str, **options: Any
@@ -32,7 +33,13 @@ def predict(
         opened = Study.import_from(study, scratch) if Path(study).is_file() else Study.open(study)
         print_findings(warning("damaged", message) for message in opened.damaged)
         probabilities = not options["no_probabilities"]
-        table = opened.predict(files, model, probabilities=probabilities, **read_options(options))
+        table = opened.predict(
+            files,
+            model,
+            probabilities=probabilities,
+            download=options["download"],
+            **read_options(options),
+        )
     print_findings(table.attrs["findings"])
     save_table(table, out)
 

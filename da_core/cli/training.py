@@ -65,7 +65,7 @@ def _train(study: Study, recipe: str | None, options: dict[str, Any]) -> Ensembl
         changes["shares"] = shares
     methods = shared.parse_methods(options["methods"])
     with progress_bar() as show:
-        how = shared.given(options, ["jobs", "scheduler"])
+        how = shared.given(options, ["jobs", "scheduler", "encoder"])
         return study.train_ensemble("command line", recipe, methods, changes, progress=show, **how)
 
 
@@ -104,6 +104,7 @@ def run(as_json: bool, **options: Any) -> None:
     # A study that is named on its own, or only given more labels, keeps the ensemble that it has.
     has_files = options["files"] or options["demo"]
     is_settled = study.ticks.are_chosen and (not has_files or options["add_labels"])
+    is_settled = is_settled and not options["encoder"]
     recipe = options["recipe"] or (None if options["methods"] or is_settled else DEFAULT_RECIPE)
     early = [finding for finding in study.findings_for(None) if finding.kind != "not-trained"]
     print_findings(early)

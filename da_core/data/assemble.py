@@ -9,8 +9,8 @@ import numpy as np
 
 from da_core.data import labels as label_rules
 from da_core.data.checks import check_dataset
-from da_core.data.dataset import Dataset, Domain
-from da_core.data.features import FeatureColumns, build_matrix, infer_schema
+from da_core.data.dataset import Dataset, Domain, Schema
+from da_core.data.features import FeatureColumns, build_matrix, content_of, has_input, infer_schema
 from da_core.data.roles import assign_roles, feature_columns
 from da_core.errors import InputError
 from da_core.findings import Finding, note
@@ -34,10 +34,22 @@ class _Part:
     labels: np.ndarray
     is_truth: bool
     columns: dict[str, np.ndarray]
+    content: dict[str, np.ndarray]
 
     @property
     def shows_labels(self) -> bool:
         return not self.is_truth and bool((self.labels != "").any())
+
+    def rows(self, kept: slice | np.ndarray, domain: str) -> "_Part":
+        return replace(
+            self,
+            domain=domain,
+            features=self.features[kept],
+            ids=self.ids[kept],
+            labels=self.labels[kept],
+            columns={name: cells[kept] for name, cells in self.columns.items()},
+            content={name: cells[kept] for name, cells in self.content.items()},
+        )
 
 
 def row_ids(table: Table, roles: dict[str, int]) -> np.ndarray:
@@ -63,17 +75,7 @@ def _split_by_domain(table: Table, roles: dict[str, int], whole: _Part) -> list[
     found = [np.flatnonzero(names == name) for name in distinct]
     # A domain's rows usually stand together, and a slice spares copying them.
     masks = [slice(r[0], r[-1] + 1) if r[-1] - r[0] < len(r) else r for r in found]
-    return [
-        replace(
-            whole,
-            domain=name,
-            features=whole.features[m],
-            ids=whole.ids[m],
-            labels=whole.labels[m],
-            columns={title: cells[m] for title, cells in whole.columns.items()},
-        )
-        for name, m in zip(distinct, masks, strict=True)
-    ]
+    return [whole.rows(mask, name) for name, mask in zip(distinct, masks, strict=True)]
 
 
 def _join_split_files(parts: list[_Part], merge: Sequence[str], notes: list[Finding]) -> None:
@@ -143,17 +145,19 @@ def _make_domains(parts: list[_Part], options: ReadOptions, notes: list[Finding]
                 labelled=known & ~is_truth,
                 hidden=known & is_truth,
                 columns=_joined_columns(group),
+                content={n: np.concatenate([p.content[n] for p in group]) for n in main.content},
             )
         )
     return domains
 
 
-def _describe_roles(table: Table, roles: dict[str, int], used: set[int | None]) -> list[list[str]]:
-    by_column = {column: role for role, column in roles.items()}
-    return [
-        [name, by_column.get(column, "feature" if column in used else "ignore")]
-        for column, name in enumerate(table.names)
-    ]
+def _describe_roles(
+    table: Table, roles: dict[str, int], used: dict[int | None, str], schema: Schema
+) -> list[list[str]]:
+    kinds = dict.fromkeys(schema.texts, "text") | dict.fromkeys(schema.pictures, "picture")
+    by_column = {column: kinds.get(name, "feature") for column, name in used.items()}
+    by_column |= {column: role for role, column in roles.items() if column not in used}
+    return [[name, by_column.get(column, "ignore")] for column, name in enumerate(table.names)]
 
 
 def _file_notes(tables: Sequence[Table]) -> list[Finding]:
@@ -196,7 +200,7 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
     cells = [label_rules.read_labels(table, roles.get("label"), options) for table, roles in pairs]
     cells = label_rules.unify_spellings(cells, notes, "class")
     columns = [FeatureColumns(table, feature_columns(table, r, options)) for table, r in pairs]
-    schema, places = infer_schema(columns, options.missing, notes)
+    schema, places = infer_schema(columns, options, notes)
     limits.check_shape("The data", sum(map(len, tables)), len(schema.feature_names))
 
     parts = []
@@ -212,14 +216,25 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
             labels,
             table.labels_are_truth,
             _own_columns(table, roles, set(place)),
+            content_of(table, place, schema),
         )
-        parts += _split_by_domain(table, roles, whole)
+        for part in _split_by_domain(table, roles, whole):
+            usable = has_input(part.content, schema, len(part.ids))
+            if usable.any():
+                parts.append(part if usable.all() else part.rows(usable, part.domain))
+    if not parts:
+        raise InputError(f"No picture can be used. {notes[0].text if notes else ''}".strip())
     _join_split_files(parts, options.merge, notes)
 
     first = next(index for index, roles in enumerate(all_roles) if "label" in roles)
     dataset = Dataset(
         domains=tuple(_make_domains(parts, options, notes)),
-        schema=replace(schema, roles=_describe_roles(*pairs[first], set(places[first]))),
+        schema=replace(
+            schema,
+            roles=_describe_roles(
+                *pairs[first], dict(zip(places[first], schema.inputs, strict=True)), schema
+            ),
+        ),
         image_shape=tables[0].image_shape,
     )
     if len(dataset.classes) > limits.MAX_CLASSES:

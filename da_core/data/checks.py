@@ -58,7 +58,8 @@ def _class_coverage(dataset: Dataset) -> Iterator[Finding]:
 
 
 def _row_hashes(domain: Domain) -> np.ndarray:
-    return np.array([hash(row.tobytes()) for row in domain.features])
+    cells = zip(map(np.ndarray.tobytes, domain.features), *domain.content.values(), strict=True)
+    return np.array(list(map(hash, cells)))
 
 
 def _shared_rows(dataset: Dataset) -> Iterator[Finding]:

@@ -9,9 +9,12 @@ import numpy as np
 
 from da_core.data.dataset import Schema
 from da_core.errors import InputError
-from da_core.findings import Finding, note
+from da_core.findings import Finding, note, warning
 from da_core.readers import limits
+from da_core.readers.names import find_column
 from da_core.readers.numbers import MISSING_MARKERS, parse_numbers, plain_number
+from da_core.readers.options import ReadOptions
+from da_core.readers.prose import is_free_text
 from da_core.readers.table import Table, as_text, is_text, name_key
 from da_core.text import counted, listed
 
@@ -74,9 +77,9 @@ def _is_mostly_words(cells: list[tuple[Table, np.ndarray]], missing: Sequence[st
 
 
 def infer_schema(
-    parts: Sequence[FeatureColumns], missing: Sequence[str], notes: list[Finding]
+    parts: Sequence[FeatureColumns], options: ReadOptions, notes: list[Finding]
 ) -> tuple[Schema, list[list[int | None]]]:
-    """Agree on the features, and return where each table keeps them."""
+    """Agree on the features, and return where each table keeps the schema's inputs."""
     sparse = all(part.table.absent_is_zero for part in parts)
     by_name = sparse or all(part.table.named for part in parts)
     widest = max(parts, key=lambda part: (part.table.named, len(part.columns)))
@@ -94,37 +97,66 @@ def infer_schema(
         )
 
     categories: dict[str, list[str]] = {}
-    kept = []
+    kept: dict[str, list[int]] = {"columns": [], "texts": [], "pictures": []}
+    missing = options.missing
     for position, name in enumerate(names):
-        cells = [
-            (part.table, part.table.columns[column])
+        found = [
+            (part.table, column)
             for part, place in zip(parts, places, strict=True)
             if (column := place[position]) is not None
         ]
-        if any(is_text(column) for _, column in cells) and _is_mostly_words(cells, missing):
+        cells, kind = [(table, table.columns[column]) for table, column in found], "columns"
+        if any(column in table.pictures for table, column in found):
+            kind = "pictures"
+        elif any(column == find_column(t.names, n) for t, column in found for n in options.text):
+            kind = "texts"
+        elif any(is_text(column) for _, column in cells) and _is_mostly_words(cells, missing):
             levels = sum((_levels(column, missing) for _, column in cells), Counter())
-            if len(levels) > min(MAX_LEVELS, max(2, levels.total() // 2)):
-                notes.append(
-                    note(
-                        "reading",
-                        f"Text column '{name}' has {len(levels):,} values and is left out.",
-                    )
+            if len(levels) <= min(MAX_LEVELS, max(2, levels.total() // 2)):
+                categories[name] = sorted(levels)
+                text = f"Column '{name}' is read as {len(levels)} categories."
+                notes.append(note("reading", text))
+            elif is_free_text(np.concatenate([as_text(column) for _, column in cells])):
+                kind = "texts"
+            else:
+                text = (
+                    f"Column '{name}' has {len(levels):,} different values that look like codes, "
+                    "and is not learned from. To use it as text, name it in ⟦text⟧; to leave it "
+                    "out without this warning, in ⟦ignore⟧."
                 )
+                notes.append(warning("unused-column", text))
                 continue
-            categories[name] = sorted(levels)
-            notes.append(
-                note(
-                    "reading", f"Text column '{name}' is encoded as {len(levels)} yes/no features."
-                )
-            )
-        kept.append(position)
-    if not kept:
+        kept[kind].append(position)
+    inputs = [position for positions in kept.values() for position in positions]
+    if not inputs:
         raise InputError(
-            f"{widest.table.origin} has no column of numbers to learn from. Check the delimiter "
-            "(⟦delimiter⟧); raw text or images must be turned into features first."
+            f"{widest.table.origin} has no column of numbers, text or pictures to learn from. "
+            "Check the delimiter (⟦delimiter⟧), or name a column of text (⟦text⟧)."
         )
-    schema = Schema([names[i] for i in kept], widest.table.named, categories, list(missing))
-    return schema, [[place[i] for i in kept] for place in places]
+    columns, texts, pictures = ([names[i] for i in positions] for positions in kept.values())
+    schema = Schema(columns, widest.table.named, categories, list(missing), [], texts, pictures)
+    return schema, [[place[i] for i in inputs] for place in places]
+
+
+def content_of(table: Table, places: Sequence[int | None], schema: Schema) -> dict[str, np.ndarray]:
+    """The texts and the pictures' digests, by column."""
+    content, blank = {}, np.full(len(table), "", object)
+    for name, column in list(zip(schema.inputs, places, strict=True))[len(schema.columns) :]:
+        if column is None:
+            content[name] = blank
+        else:
+            is_picture = name in schema.pictures
+            content[name] = (
+                table.pictures.get(column, blank) if is_picture else as_text(table.columns[column])
+            )
+    return content
+
+
+def has_input(content: dict[str, np.ndarray], schema: Schema, rows: int) -> np.ndarray:
+    """False for a row whose picture is broken, if there is nothing else to know it by."""
+    if schema.columns or schema.texts:
+        return np.ones(rows, bool)
+    return np.asarray(np.any([content[name] != "" for name in schema.pictures], axis=0))
 
 
 def _numbers(table: Table, column: int, missing: Sequence[str]) -> np.ndarray:
@@ -152,7 +184,7 @@ def _vectors(
     table: Table, places: Sequence[int | None], schema: Schema
 ) -> Iterator[tuple[int, Any]]:
     """Each feature's values, after the column that they come from."""
-    for name, column in zip(schema.columns, places, strict=True):
+    for name, column in zip(schema.columns, places, strict=False):
         levels = schema.categories.get(name)
         if column is None:
             yield from [(0, 0)] * (1 if levels is None else len(levels))

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from da_core.data.assemble import assemble, row_ids
 from da_core.data.dataset import Dataset, Schema
-from da_core.data.features import FeatureColumns, build_matrix
+from da_core.data.features import FeatureColumns, build_matrix, content_of, has_input
 from da_core.data.labels import match_classes, read_labels
 from da_core.data.roles import feature_columns, named_roles
 from da_core.errors import InputError
@@ -19,7 +20,8 @@ from da_core.readers.arrays import attach, table_from_matrix
 from da_core.readers.dispatch import read_tables
 from da_core.readers.frames import table_from_frame
 from da_core.readers.names import find_column
-from da_core.readers.options import ReadOptions, known_options
+from da_core.readers.options import NO_COLUMN, ReadOptions, known_options
+from da_core.readers.picture_tables import find_pictures
 from da_core.readers.table import Table, as_text, name_key
 from da_core.text import counted, listed
 
@@ -33,11 +35,24 @@ def _file_name(source: Any) -> str:
     return str(source if is_path else getattr(source, "name", "data"))
 
 
-def _table_in_memory(name: str, source: Any) -> Table:
+def _is_one_column(source: Any) -> bool:
+    """A plain sequence of texts, paths or pictures."""
+    is_flat = isinstance(source, list | pd.Series) or (
+        isinstance(source, np.ndarray) and source.ndim == 1
+    )
+    return is_flat and isinstance(next(iter(source), None), str | os.PathLike | Image.Image)
+
+
+def _table_in_memory(name: str, source: Any, options: ReadOptions) -> Table:
     origin = f"'{name}'"
     features, labels = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
-    if isinstance(features, pd.DataFrame):
+    if _is_one_column(features):
+        features = pd.DataFrame({"1": pd.Series(list(features), dtype=object)})
+        table = replace(table_from_frame(origin, name, features), named=False, roles={})
+        find_pictures(table, options, None, {})
+    elif isinstance(features, pd.DataFrame):
         table = table_from_frame(origin, name, features)
+        find_pictures(table, options, None, {})
     else:
         table = table_from_matrix(origin, name, features)
     if labels is not None:
@@ -59,14 +74,14 @@ def to_tables(data: Any, options: ReadOptions, notes: list[Finding]) -> list[Tab
         for name, source in data.items():
             for part in source if isinstance(source, list) else [source]:
                 found = read_tables([part], options, notes) if _is_file(part) else []
-                found = found or [_table_in_memory(str(name), part)]
+                found = found or [_table_in_memory(str(name), part, options)]
                 tables += [replace(table, name=str(name)) for table in found]
     elif _is_file(data):
         tables = read_tables([data], options, notes)
     elif isinstance(data, list | tuple) and all(map(_is_file, data)):
         tables = read_tables(data, options, notes)
     else:
-        tables = [_table_in_memory("data", data)]
+        tables = [_table_in_memory("data", data, options)]
     if not tables:
         raise InputError("No data was given. Name at least one file.")
     return tables
@@ -74,7 +89,7 @@ def to_tables(data: Any, options: ReadOptions, notes: list[Finding]) -> list[Tab
 
 def read_labels_by_id(data: Any, options: ReadOptions) -> tuple[str, dict[str, str]]:
     """Read a table of ids and labels; return its name and the labels that are filled in."""
-    plain = ReadOptions(missing=options.missing, no_label=options.no_label)
+    plain = ReadOptions(missing=options.missing, no_label=options.no_label, image=NO_COLUMN)
     table = to_tables(data, plain, [])[0]
     roles = named_roles(table, [table], plain)
     for role in ("id", "label"):
@@ -126,7 +141,8 @@ def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
     `data` is a path, an open binary file, a list of those, a DataFrame, or a mapping whose
     values are any of these, an array, an `(X, y)` pair, or a list of such parts. `truth` is a
     table of ids and labels, used for scoring only. `options` are those of the command line:
-    label, domain, id, ignore, missing, no_label, merge, header, delimiter, decimal, encoding.
+    label, domain, id, ignore, text, image, missing, no_label, merge, header, delimiter, decimal
+    and encoding.
     """
     settings = ReadOptions(**known_options(ReadOptions, options))
     notes: list[Finding] = []
@@ -148,7 +164,11 @@ class NewRows:
 
     ids: np.ndarray
     features: np.ndarray
+    content: dict[str, np.ndarray]
     notes: list[Finding]
+
+
+_INPUT_ROLES = ("feature", "text", "picture")
 
 
 def _new_columns(
@@ -157,36 +177,50 @@ def _new_columns(
     stored = [role for _, role in schema.roles]
     if table.roles is None and not table.named and len(table.names) == len(stored):
         roles = {role: column for column, role in enumerate(stored) if role == "id"}
-        return roles, [column for column, role in enumerate(stored) if role == "feature"]
-    if table.roles is None and not table.named and len(table.names) == len(schema.columns):
+        return roles, [column for column, role in enumerate(stored) if role in _INPUT_ROLES]
+    if table.roles is None and not table.named and len(table.names) == len(schema.inputs):
         return {}, list(range(len(table.names)))
     if options.id is None and table.named and "id" in stored:
         name = schema.roles[stored.index("id")][0]
         if name and name_key(name) in map(name_key, table.names):
             options = replace(options, id=name)
-    features = {name_key(name) for name in schema.columns if schema.named and table.named}
+    features = {name_key(name) for name in schema.inputs if schema.named and table.named}
     roles = {
         role: column
         for role, column in named_roles(table, [table], options).items()
-        if name_key(table.names[column]) not in features
+        if name_key(table.names[column]) not in features or column in table.pictures
     }
     return roles, feature_columns(table, roles, options)
+
+
+def _in_file_order(schema: Schema) -> list[str]:
+    if schema.inputs == schema.columns:
+        return schema.columns
+    order = [name for name, _ in schema.roles]
+    return sorted(schema.inputs, key=order.index if schema.named else int)
 
 
 def load_new_rows(data: Any, schema: Schema, **options: Any) -> NewRows:
     settings = ReadOptions(**known_options(ReadOptions, options))
     schema = replace(schema, missing=[*schema.missing, *settings.missing])
     notes: list[Finding] = []
-    ids, matrices = [], []
+    ids, matrices, contents = [], [], []
     for table in to_tables(data, settings, notes):
         roles, columns = _new_columns(table, schema, settings)
         part = FeatureColumns(table, columns)
         is_numbered = all(name.isdecimal() for name in schema.columns)
         by_name = (table.named and schema.named) or (table.absent_is_zero and is_numbered)
-        places = part.match(schema.columns, by_name, "the study")
+        if len(schema.inputs) == len(columns) == 1 and not schema.columns:
+            by_name = False  # the one text or picture, whatever it is called
+        places = part.match(
+            schema.inputs if by_name else _in_file_order(schema), by_name, "the study"
+        )
+        if not by_name:
+            found = dict(zip(_in_file_order(schema), places, strict=True))
+            places = [found[name] for name in schema.inputs]
         if unused := [table.names[column] for column in sorted(set(columns) - set(places))]:
             table.note(f"column {listed(unused)} was not trained on, and is left out.")
-        for name, column in zip(schema.columns, places, strict=True):
+        for name, column in zip(schema.columns, places, strict=False):
             if column is not None and name in schema.categories:
                 cells = {cell.casefold() for cell in as_text(table.columns[column])}
                 if new := sorted(cells - {"", *schema.categories[name]}):
@@ -195,5 +229,13 @@ def load_new_rows(data: Any, schema: Schema, **options: Any) -> NewRows:
         if gaps := int(np.isnan(matrices[-1]).sum()):
             table.note(f"{counted(gaps, 'missing value')} imputed.")
         ids.append(row_ids(table, roles))
+        contents.append(content_of(table, places, schema))
         notes += table.notes
-    return NewRows(np.concatenate(ids).astype(str), np.concatenate(matrices), notes)
+    content = {name: np.concatenate([own[name] for own in contents]) for name in contents[0]}
+    usable = has_input(content, schema, sum(map(len, ids)))
+    if not usable.any():
+        raise InputError(f"No picture can be used. {notes[0].text if notes else ''}".strip())
+    content = {name: cells[usable] for name, cells in content.items()}
+    return NewRows(
+        np.concatenate(ids).astype(str)[usable], np.concatenate(matrices)[usable], content, notes
+    )

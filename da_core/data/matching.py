@@ -1,6 +1,7 @@
 """Whether an id still names the same row in another version of the data."""
 
 from collections.abc import Iterable
+from difflib import SequenceMatcher
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from da_core.data.dataset import Dataset, Domain
 _MOST_FEATURES = 64
 # A corrected row keeps most of its cells.
 _MOST_CHANGED = 0.5
+_LEAST_ALIKE = 0.85
 
 
 def _are_row_numbers(ids: np.ndarray) -> bool:
@@ -35,6 +37,20 @@ def _is_most_alike(row: np.ndarray, features: np.ndarray, position: int) -> bool
     return bool(gaps[position] <= min(gaps.min(), _MOST_CHANGED))
 
 
+def _with_same_content(ids: set[str], before: Domain, now: Domain, columns: set[str]) -> set[str]:
+    def is_same(row_id: str, name: str) -> bool:
+        old = before.content[name][before.position_of[row_id]]
+        new = now.content[name][now.position_of[row_id]]
+        if old == new:
+            return True
+        # A corrected text is nearly the same, and the old one has not just moved.
+        return (
+            SequenceMatcher(None, old, new).ratio() > _LEAST_ALIKE and old not in now.content[name]
+        )
+
+    return {row_id for row_id in ids if all(is_same(row_id, name) for name in columns)}
+
+
 def same_rows(
     ids: Iterable[str], old: Dataset, before: Domain, new: Dataset, now: Domain
 ) -> set[str]:
@@ -44,11 +60,14 @@ def same_rows(
     no other row is more like the old one.
     """
     found = {i for i in ids if i in before.position_of and i in now.position_of}
+    # A camera deals its file names anew, so a picture must be the same one.
+    found = _with_same_content(found, before, now, {*old.schema.pictures} & {*new.schema.pictures})
     if before.name == now.name and not (_are_row_numbers(before.ids) or _are_row_numbers(now.ids)):
         return found
     old_columns, new_columns = _shared_features(old, new)
     if not old_columns:
-        return set()
+        shared = before.content.keys() & now.content.keys()
+        return _with_same_content(found, before, now, shared) if shared else set()
     features = now.features[:, new_columns]
     return {
         i

@@ -9,6 +9,7 @@ from da_core.errors import InputError
 from da_core.readers.names import ROLE_NAMES, find_column
 from da_core.readers.numbers import plain_number
 from da_core.readers.options import NO_COLUMN, ReadOptions
+from da_core.readers.prose import is_free_text
 from da_core.readers.table import Table, as_text, is_blank, name_key
 from da_core.text import listed
 
@@ -45,6 +46,8 @@ def _guess_id(table: Table, taken: set[int]) -> int | None:
         )
         if column in taken or not likely or not _is_unique(table.columns[column]):
             continue
+        if not name_key(name).endswith(" id") and is_free_text(table.columns[column]):
+            continue
         if not table.named:
             # With no name to go by, whole numbers count as ids only if they run in sequence.
             values = [plain_number(cell) for cell in as_text(table.columns[column])]
@@ -63,13 +66,13 @@ def _label_likeness(table: Table, column: int) -> int:
         return 0
     values = [plain_number(cell, table.decimal) for cell in distinct]
     if None in values:
-        return 2
+        return 0 if len(distinct) == len(cells) > 3 and is_free_text(table.columns[column]) else 2
     return int(all(value is not None and value.is_integer() for value in values))
 
 
 def _guess_label(table: Table, taken: set[int]) -> int | None:
-    free = [column for column in range(len(table.names)) if column not in taken]
-    if len(free) < 2:
+    free = [c for c in range(len(table.names)) if c not in taken and c not in table.pictures]
+    if len(free) + len(table.pictures) < 2 or not free:
         return None
 
     def rank(column: int) -> tuple[int, bool]:
@@ -88,8 +91,12 @@ def _guess_label(table: Table, taken: set[int]) -> int | None:
 
 def _check_choices_exist(tables: Sequence[Table], options: ReadOptions) -> None:
     choices = [("label", options.label), ("domain", options.domain), ("id", options.id)]
+    several = [("ignore", name) for name in options.ignore] + [
+        ("text", name) for name in options.text
+    ]
+    choices.append(("image", options.image))
     open_tables = [table for table in tables if table.roles is None]
-    for option, wanted in [*choices, *(("ignore", name) for name in options.ignore)]:
+    for option, wanted in [*choices, *several]:
         if wanted in (None, NO_COLUMN) or not open_tables:
             continue
         if all(find_column(table.names, wanted or "") is None for table in tables):
@@ -146,10 +153,13 @@ def assign_roles(tables: Sequence[Table], options: ReadOptions) -> list[dict[str
 
 def feature_columns(table: Table, roles: dict[str, int], options: ReadOptions) -> list[int]:
     """The columns left over, less those that are ignored, an index, or nameless and empty."""
-    skipped = {*roles.values(), *(find_column(table.names, name) for name in options.ignore)}
+    ignored = {find_column(table.names, name) for name in options.ignore}
     columns = []
     for column, name in enumerate(table.names):
-        if column in skipped:
+        if column in table.pictures:  # a path can be the id as well
+            columns += [] if column in ignored else [column]
+            continue
+        if column in ignored or column in roles.values():
             continue
         key = name_key(name)
         if table.named and table.roles is None and (_INDEX_NAME.fullmatch(key) or key == "id"):

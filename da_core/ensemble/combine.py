@@ -17,6 +17,9 @@ from da_core.findings import Finding, warning
 from da_core.methods.member import Member
 from da_core.text import counted, listed
 
+# The sources have thousands of labels, but are not the target.
+_SOURCE_LABELS = 100
+
 
 @dataclass(frozen=True, kw_only=True)
 class Blend:
@@ -95,6 +98,8 @@ class Ensemble(Scorecard):
         return metrics.divergence(self.predicted, len(self.shares), self.shares)
 
     def predict_proba(self, features: np.ndarray) -> np.ndarray:
+        if len({member.space for member in self.members}) > 1:
+            raise InputError("Its members use different encoders. Give the rows to Study.predict.")
         return self.combiner.apply(np.array([m.predict_proba(features) for m in self.members]))
 
     def summary(self) -> dict[str, Any]:
@@ -107,6 +112,11 @@ class Ensemble(Scorecard):
         }
 
 
+def _space_priors(members: Sequence[Member]) -> np.ndarray:
+    """What the sources say about each member's space, as a log-likelihood."""
+    return np.array([_SOURCE_LABELS * (member.trained.space_merit or 0) for member in members])
+
+
 def _fit(
     blend: Blend, pool: list[Member], out_of_fold: np.ndarray, labels: np.ndarray, rows: np.ndarray
 ) -> tuple[list[int], Combiner]:
@@ -115,7 +125,7 @@ def _fit(
     if blend.suggest:
         chosen = selection.suggest(merit(out_of_fold, labels, rows), [m.family for m in pool])
     seen = out_of_fold[chosen][:, rows]
-    vote = fit_vote(blend.rule, seen, labels[rows])
+    vote = fit_vote(blend.rule, seen, labels[rows], _space_priors(pool)[chosen])
     power = calibration.fit_power(vote.apply(seen), labels[rows]) if blend.calibrate else None
     return chosen, Combiner(vote, power)
 
@@ -166,10 +176,12 @@ def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str,
         splits = [(task.folds < 0, task.folds >= 0)]
     parts = [(out_of_fold[:, s], labels[s], out_of_fold[:, h], labels[h]) for s, h in splits]
 
+    before = _space_priors(list(trained.values()))
+
     def accuracy(mask: np.ndarray) -> float:
         correct = 0
         for seen, seen_labels, held, held_labels in parts:
-            vote = fit_vote(rule, seen[mask], seen_labels)
+            vote = fit_vote(rule, seen[mask], seen_labels, before[mask])
             voted = Combiner(vote, None, ensemble.combiner.factors).apply(held[mask])
             correct += int((voted.argmax(axis=1) == held_labels).sum())
         return correct / len(labels)

@@ -68,9 +68,14 @@ def _log_tables(predicted: np.ndarray, labels: np.ndarray, n_classes: int) -> np
     return np.asarray(np.log(smoothed / smoothed.sum(axis=2, keepdims=True)))
 
 
-def fit_vote(rule: str, out_of_fold: np.ndarray, labels: np.ndarray) -> Vote:
+def fit_vote(
+    rule: str, out_of_fold: np.ndarray, labels: np.ndarray, priors: np.ndarray | float = 0
+) -> Vote:
+    """`priors` are log-likelihoods that the members bring along, for the evidence rule."""
     if rule == "evidence":
-        return Vote(rule, softmax(_EVIDENCE_WEIGHT * log_likelihood(out_of_fold, labels)))
+        return Vote(
+            rule, softmax(_EVIDENCE_WEIGHT * (log_likelihood(out_of_fold, labels) + priors))
+        )
     predicted = out_of_fold.argmax(axis=2)
     correct = (predicted == labels).sum(axis=1).astype(float)
     weights = correct if rule.startswith("weighted") and correct.any() else np.ones(len(correct))

@@ -1,7 +1,7 @@
 """Every method that users can train. This list drives the form, the command line and the tests."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from da_core.errors import InputError
@@ -36,10 +36,13 @@ class MethodInfo:
     fixed: Mapping[str, Any] = field(default_factory=dict)
     # Roughly the seconds it takes at challenge size, for the estimate of time left.
     cost: float = 2.0
+    # In place of the estimator's own.
+    defaults: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def parameters(self) -> list[Parameter]:
-        return [p for p in parameters_of(self.estimator) if p.name not in self.fixed]
+        own = [p for p in parameters_of(self.estimator) if p.name not in self.fixed]
+        return [replace(p, default=self.defaults.get(p.name, p.default)) for p in own]
 
     def checked(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter's value in plain form, with the defaults filled in."""
@@ -76,6 +79,9 @@ def _metric_methods() -> list[MethodInfo]:
         for strategy, (stage, how) in strategies.items()
     ]
 
+
+# In an encoder's space, classes part nearly linearly and much alike in every domain.
+_FOR_EMBEDDINGS = {"gamma": 0.5, "ridge": 0.15, "domain_weight": 0.05}
 
 _METHODS = [
     MethodInfo(
@@ -167,6 +173,24 @@ _METHODS = [
         "Kernel ridge, with each target row pulled towards its nearest neighbours.",
         GraphSmoothing,
         cost=0.5,
+    ),
+    MethodInfo(
+        "embedding-em",
+        "Cluster refinement for embeddings",
+        UNLABELLED,
+        "Cluster refinement with a smoother kernel, which suits text and pictures.",
+        GaussianEM,
+        cost=0.7,
+        defaults={**_FOR_EMBEDDINGS, "strength": 2.0},
+    ),
+    MethodInfo(
+        "embedding-smoothing",
+        "Neighbour smoothing for embeddings",
+        UNLABELLED,
+        "Neighbour smoothing with the same smoother kernel.",
+        GraphSmoothing,
+        cost=0.5,
+        defaults=_FOR_EMBEDDINGS,
     ),
     MethodInfo(
         "self-training",

@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +11,15 @@ import numpy as np
 
 from da_core.data.setup import Truth
 from da_core.data.task import Task
+from da_core.encoders.catalog import COLUMNS, Space, space_title
+from da_core.encoders.spaces import Spaces
 from da_core.errors import NotApplicableError
 from da_core.evaluation.scorecard import Scorecard
 from da_core.findings import Finding, note, warning
 from da_core.methods.base import Method, Plain, Progress
 from da_core.methods.catalog import make_method, method_info
 from da_core.methods.request import Request
+from da_core.methods.transfer import space_merit
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,10 @@ class Trained:
     finished: float
     # None for a member that has its scores alone.
     load_model: Callable[[], Plain] | None
+    # Where the data has several spaces to choose from, how well this one serves the sources.
+    space_merit: float | None = None
+    # Of each pretrained encoder.
+    revisions: Mapping[str, str] = field(default_factory=dict)
 
 
 def labels_in_file_order(task: Task) -> np.ndarray:
@@ -109,6 +116,10 @@ class Member(Scorecard):
         return self.request.params
 
     @property
+    def space(self) -> Space:
+        return self.request.space
+
+    @property
     def family(self) -> str:
         return method_info(self.method).family
 
@@ -161,7 +172,12 @@ class Member(Scorecard):
     def summary(self) -> dict[str, Any]:
         about = {"method": self.method, "params": self.params, "family": self.family}
         state = {"notes": self.notes, "seconds": self.seconds, "out_of_date": self.out_of_date}
-        return super().summary() | about | state
+        return (
+            super().summary()
+            | about
+            | state
+            | {"space": space_title(self.space), "encoders": dict(self.trained.revisions)}
+        )
 
 
 def with_distinct_names(members: Iterable[Member], names: Mapping[str, str]) -> dict[str, Member]:
@@ -179,11 +195,15 @@ def with_distinct_names(members: Iterable[Member], names: Mapping[str, str]) -> 
 
 
 def train(
-    task: Task, key: str, request: Request, progress: Callable[[Progress], None] | None = None
+    task: Task,
+    key: str,
+    request: Request,
+    spaces: Spaces,
+    progress: Callable[[Progress], None] | None = None,
 ) -> Trained:
     if not len(task.unlabelled):
         raise NotApplicableError("Every target row has a label, so there is nothing to predict.")
-    start = time.perf_counter()
+    start, task = time.perf_counter(), spaces.task_in(task, request.space)
     method = make_method(request.method, **request.settings).fit(task, progress)
     unlabelled = method.predict_proba(task.unlabelled)
     return Trained(
@@ -199,4 +219,6 @@ def train(
         created=time.time(),
         finished=time.time(),
         load_model=method.fitted_state,
+        space_merit=None if spaces.plainest == COLUMNS else space_merit(task),
+        revisions=spaces.revisions(request.space),
     )

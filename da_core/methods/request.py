@@ -6,6 +6,7 @@ from typing import Any
 
 from da_core.data.preprocessing import describe_steps
 from da_core.data.task import Task
+from da_core.encoders.catalog import COLUMNS, Part, Space, space_title
 from da_core.methods.base import source_positions
 from da_core.methods.catalog import make_method, method_info
 from da_core.storage import content_key
@@ -31,9 +32,12 @@ class Request:
 
     method: str
     settings: Mapping[str, Any]
+    space: Space = COLUMNS
 
     @classmethod
-    def of(cls, task: Task, method: str, params: Mapping[str, Any]) -> "Request":
+    def of(
+        cls, task: Task, method: str, params: Mapping[str, Any], space: Space = COLUMNS
+    ) -> "Request":
         """In a normal form, so that equal work compares equal."""
         settings = method_info(method).checked(params)
         for names in settings.get("combinations") or ():
@@ -46,12 +50,15 @@ class Request:
             settings["preprocessing"] = None
         if not make_method(method, **settings).uses_seed(task):
             settings["seed"] = 0
-        return cls(method, settings)
+        return cls(method, settings, space)
 
     @classmethod
     def read(cls, stored: Mapping[str, Any]) -> "Request":
         """A parameter that came later takes its default, which must mean what was done before."""
-        return cls(stored["method"], method_info(stored["method"]).checked(stored["settings"]))
+        settings = method_info(stored["method"]).checked(stored["settings"])
+        return cls(
+            stored["method"], settings, tuple(Part(*part) for part in stored.get("space", COLUMNS))
+        )
 
     @property
     def params(self) -> dict[str, Any]:
@@ -62,8 +69,9 @@ class Request:
     @property
     def name(self) -> str:
         details = [_detail(name, value) for name, value in self.params.items()]
-        return " · ".join([method_info(self.method).title, *details])
+        space = [] if self.space == COLUMNS else [space_title(self.space)]
+        return " · ".join([method_info(self.method).title, *space, *details])
 
     def new_key(self) -> str:
         """An id for a member that has none yet. Two writers who ask at once get the same."""
-        return content_key([self.method, self.settings])
+        return content_key([self.method, self.settings, self.space])

@@ -8,13 +8,15 @@ from typing import IO
 from zipfile import ZipFile, ZipInfo
 
 from da_core.errors import InputError
-from da_core.findings import Finding, note
+from da_core.findings import Finding
 from da_core.readers import limits
+from da_core.readers.picture_tables import skipped
+from da_core.readers.pictures import SUFFIXES
 from da_core.readers.table import InputFile
 from da_core.text import natural_order
 
 MAX_NESTING = 3
-_CLUTTER_SUFFIXES = {".md", ".pdf", ".html", ".json", ".py", ".png", ".jpg", ".ini", ".db"}
+_CLUTTER_SUFFIXES = {".md", ".pdf", ".html", ".json", ".py", ".ini", ".db", ".gif", ".svg"}
 
 
 def checked_entries(origin: str, archive: ZipFile) -> list[ZipInfo]:
@@ -55,9 +57,7 @@ class Unpacker:
             return False
         is_about = path.stem.lower() in ("readme", "license", "licence")
         if is_about or path.suffix.lower() in _CLUTTER_SUFFIXES:
-            self.notes.append(
-                note("reading", f"{container}: '{inner}' is not data, and is skipped.")
-            )
+            self.notes.append(skipped(container, inner))
             return False
         return True
 
@@ -65,10 +65,12 @@ class Unpacker:
         if file.path.is_dir():
             paths = {p.relative_to(file.path).as_posix(): p for p in file.path.rglob("*")}
             return [
-                InputFile(f"{file.origin}/{inner}", paths[inner])
+                InputFile(f"{file.origin}/{inner}", paths[inner], True)
                 for inner in natural_order(paths)
                 if paths[inner].is_file() and self._is_data(file.origin, inner)
             ]
+        if file.suffix in SUFFIXES:
+            return None
         limits.check_file_size(file.origin, file.path.stat().st_size)
         if file.head(2) == b"\x1f\x8b":
             with gzip.open(file.path) as stream:

@@ -5,21 +5,25 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO
 
 from da_core.errors import InputError, ShiftLabError
-from da_core.findings import Finding
+from da_core.findings import Finding, note
 from da_core.readers import challenge, numpy_files
 from da_core.readers.arrays import attach
 from da_core.readers.containers import Unpacker
 from da_core.readers.excel import read_excel
 from da_core.readers.frames import read_parquet
 from da_core.readers.matlab import read_matlab
+from da_core.readers.names import is_role_name
 from da_core.readers.options import ReadOptions
+from da_core.readers.picture_tables import find_pictures, read_picture_folders, skipped
+from da_core.readers.pictures import SUFFIXES
 from da_core.readers.svmlight import is_svmlight, read_svmlight
-from da_core.readers.table import InputFile, Table
+from da_core.readers.table import InputFile, Table, is_text
 from da_core.readers.text import read_text
+from da_core.text import listed
 
 FileLike = str | os.PathLike[str] | IO[bytes]
 
@@ -63,7 +67,9 @@ def _read_file(file: InputFile, options: ReadOptions) -> list[Table]:
     return reader(file, options)
 
 
-def _read_folder(files: list[InputFile], options: ReadOptions) -> list[Table]:
+def _read_folder(
+    files: list[InputFile], options: ReadOptions, pictures: dict[str, InputFile]
+) -> list[Table]:
     if challenge.is_challenge_folder(files):
         return [challenge.read_challenge_folder(files)]
     matrices = [file for file in files if file.suffix == ".npy"]
@@ -73,7 +79,10 @@ def _read_folder(files: list[InputFile], options: ReadOptions) -> list[Table]:
         if file in labels_of.values():
             continue
         with _explaining(file.origin):
-            tables += _read_file(file, options)
+            found = _read_file(file, options)
+        for table in found:
+            find_pictures(table, options, file, pictures)
+        tables += found
         if labels := labels_of.get(file):
             with _explaining(labels.origin):
                 values = numpy_files.read_labels_file(labels, len(tables[-1]))
@@ -81,16 +90,56 @@ def _read_folder(files: list[InputFile], options: ReadOptions) -> list[Table]:
     return tables
 
 
-def _open(source: FileLike, unpacker: Unpacker) -> list[InputFile]:
+def _open(source: FileLike, unpacker: Unpacker) -> tuple[str, list[InputFile]]:
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         with _explaining(os.fspath(source)):
             origin = path.resolve().name if path.is_dir() else os.fspath(source)
-            return list(unpacker.unpack(InputFile(origin, path)))
+            return origin, list(unpacker.unpack(InputFile(origin, path, True)))
     origin = str(getattr(source, "name", "data"))
     with _explaining(origin):
         source.seek(0)
-        return list(unpacker.unpack(unpacker.store(origin, source)))
+        return origin, list(unpacker.unpack(unpacker.store(origin, source)))
+
+
+def _is_data(table: Table) -> bool:
+    """Whether a file among many pictures is a data set, and not a remark about them."""
+    numbers = sum(not is_text(column) for column in table.columns)
+    has_labels = any(map(is_role_name, table.names)) and len(table.names) > 1
+    return bool(table.pictures) or table.roles is not None or numbers > 0 or has_labels
+
+
+def _read_sources(
+    opened: list[tuple[str, list[InputFile]]], options: ReadOptions, notes: list[Finding]
+) -> list[tuple[PurePosixPath, Table]]:
+    """Data files come first: pictures beside them count only if a table names them."""
+    folders, pictures = defaultdict(list), {}
+    for _, files in opened:
+        for file in files:
+            if file.suffix in SUFFIXES:
+                pictures[file.origin] = file
+            else:
+                folders[file.name.parent].append(file)
+    others = [file for files in folders.values() for file in files]
+    # A stray text file must not stop a folder of pictures, though a broken table must.
+    may_be_stray = len(pictures) > len(others) and all(f.suffix in ("", ".txt") for f in others)
+    try:
+        found = [(f, t) for f, own in folders.items() for t in _read_folder(own, options, pictures)]
+    except InputError:
+        if not may_be_stray:
+            raise
+        found = []
+    if pictures and not any(_is_data(table) for _, table in found):
+        notes += [
+            skipped(str(file.name.parent), file.name.name, "is no picture") for file in others
+        ]
+        sources = [(name, [f for f in files if f.origin in pictures]) for name, files in opened]
+        tables = read_picture_folders([source for source in sources if source[1]], notes)
+        return [(PurePosixPath(), table) for table in tables]
+    if pictures and not any(table.pictures for _, table in found):
+        text = f"No table names the picture {listed(pictures, 3)}, so it is skipped."
+        notes.append(note("reading", text))
+    return found
 
 
 def read_tables(
@@ -99,11 +148,7 @@ def read_tables(
     """Read paths and open binary files, such as uploads."""
     with tempfile.TemporaryDirectory(prefix="shiftlab-") as scratch:
         unpacker = Unpacker(Path(scratch), notes)
-        folders = defaultdict(list)
-        for source in sources:
-            for file in _open(source, unpacker):
-                folders[file.name.parent].append(file)
-        found = [(f, t) for f, files in folders.items() for t in _read_folder(files, options)]
+        found = _read_sources([_open(source, unpacker) for source in sources], options, notes)
     # a/data.csv and b/data.csv are the domains a and b.
     uses = Counter(name for _, name in {(folder, table.name) for folder, table in found})
     for folder, table in found:

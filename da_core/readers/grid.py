@@ -9,6 +9,7 @@ import numpy as np
 from da_core.errors import InputError
 from da_core.readers.names import is_role_name
 from da_core.readers.numbers import MISSING_MARKERS, looks_numeric
+from da_core.readers.prose import is_free_text, word_count
 from da_core.readers.table import Table, is_blank, is_text
 from da_core.text import counted
 
@@ -35,6 +36,10 @@ def _is_word(cell: str) -> bool:
     return cell.casefold() not in MISSING_MARKERS and not looks_numeric(cell)
 
 
+def _is_prose(cells: Sequence[str]) -> bool:
+    return len(set(cells)) > len(cells) / 2 and is_free_text(np.array(cells, object))
+
+
 def usual_width(rows: Sequence[Row]) -> int:
     widths = Counter(len(row) for row in rows if _filled(row))
     return max(widths, key=lambda width: (widths[width], width), default=0)
@@ -49,6 +54,17 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool:
         under = [other[column] for other in below if column < len(other) and other[column]]
         if is_role_name(cell) and cell not in under and len(cell) > 1:
             return True
+    for column, cell in enumerate(row):
+        under = [other[column] for other in below if column < len(other)]
+        # A name neither comes again below, nor is a sentence above others.
+        if _is_prose(under) and (word_count(cell) > 3 or cell[-1:] in (".", "!", "。")):
+            return False
+        if (
+            cell
+            and under.count(cell) > 1
+            and any(_is_prose([o[c] for o in below if c < len(o)]) for c in range(min(len(row), 5)))
+        ):
+            return False
     # Words above columns of numbers; a single one among many is more likely a typing error.
     numeric = [
         column
@@ -66,6 +82,9 @@ def _is_title(row: Row, width: int, below: Sequence[Row]) -> bool:
         return True
     if not _is_word(cells[0]):
         return False
+    if len(row) == width == 2 and _is_prose([other[0] for other in below if other]):
+        # A sentence whose label is blank, unless the header comes after it.
+        return any(is_role_name(cell) for other in below[:3] for cell in other)
     if len(row) not in (width - 1, width, width + 1) or (len(cells) == 1 and width > 1):
         return not (len(cells) > 1 and any(is_role_name(cell) for cell in cells[1:]))
     fullest = max((len(_filled(other)) for other in below[:10]), default=0)

@@ -8,6 +8,7 @@ MAX_CELLS = 500_000_000
 MAX_FEATURES = 200_000
 MAX_CLASSES = 2_000
 MAX_DOMAINS = 200
+MAX_PIXELS = 120_000_000
 # Up to this width a table's numbers are also kept exactly as given, beside the 32-bit features.
 MAX_EXACT_COLUMNS = 200
 

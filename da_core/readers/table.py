@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import pandas as pd
 
-from da_core.findings import Finding, note
+from da_core.findings import Finding, note, warning
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,8 @@ class InputFile:
 
     origin: str
     path: Path
+    # True for the user's own file, and False for a copy that is gone after reading.
+    stays: bool = False
 
     @property
     def name(self) -> PurePosixPath:
@@ -46,6 +48,8 @@ class Table:
     absent_is_zero: bool = False
     labels_are_truth: bool = False
     image_shape: tuple[int, ...] | None = None
+    # For each column of pictures, their digests; '' where there is none.
+    pictures: dict[int, np.ndarray] = field(default_factory=dict)
     notes: list[Finding] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -57,6 +61,9 @@ class Table:
 
     def note(self, text: str) -> None:
         self.notes.append(note("reading", f"{self.origin}: {text}"))
+
+    def warn(self, kind: str, text: str) -> None:
+        self.notes.append(warning(kind, f"{self.origin}: {text}"))
 
     def add_role(self, role: str, values: np.ndarray) -> None:
         self.roles = {**(self.roles or {}), role: len(self.columns)}

@@ -18,10 +18,13 @@ from da_core.readers.grid import Layout, find_layout, tidy, usual_width
 from da_core.readers.names import possible_role_columns
 from da_core.readers.numbers import guess_decimal, looks_numeric
 from da_core.readers.options import ReadOptions
+from da_core.readers.prose import is_free_text
 from da_core.readers.table import InputFile, Table
 from da_core.text import counted
 
 SAMPLE_LINES = 100
+# Stands for no delimiter: each line is one text.
+_WHOLE_LINES = "\x1f"
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _MARKS = [
     (codecs.BOM_UTF8, "utf-8-sig"),
@@ -69,11 +72,31 @@ def read_utf8(file: InputFile, encoding: str | None = None) -> tuple[bytes, str]
     return content.removesuffix(b"\x1a"), encoding
 
 
+def _has_stray_quotes(content: bytes) -> bool:
+    """Tab-separated text is often written with no quoting, though its cells hold quotes."""
+    cells = (
+        re.finditer(rb'(?:^|\t)"(?:[^"]|"")*+("(?=\t|$))?', content, re.M)
+        if b'"' in content
+        else ()
+    )
+    if all(cell[1] and b"\n" not in cell[0] for cell in cells):
+        return False
+    return len({line.count(b"\t") for line in content.splitlines() if line.strip()}) == 1
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if re.fullmatch(r'"([^"]|"")*"', cell) else cell
+
+
 def _rows(content: bytes, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Each row's cells, after the number of the line that it ends on."""
     lines = (line.decode() for line in io.BytesIO(content))
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    if delimiter == _WHOLE_LINES or (delimiter == "\t" and _has_stray_quotes(content)):
+        for number, line in enumerate(lines, 1):
+            yield number, [_unquoted(cell.strip()) for cell in line.split(delimiter)]
+        return
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for row in reader:
         yield reader.line_num, [cell.strip() for cell in row]
@@ -95,7 +118,16 @@ def _guess_delimiter(content: bytes) -> str:
         regularity = (len(regular) >= 0.6 * len(rows)) + (len(regular) == len(rows))
         return width > 1, regularity, round(numeric + 0.049, 1)
 
-    return max(_DELIMITERS, key=fit)
+    best = max(_DELIMITERS, key=fit)
+    lines = [row[0] for _, row in itertools.islice(_rows(content, _WHOLE_LINES), 30) if row[0]]
+    # In a sentence, a comma has a space after it. So may one in a table, but as often in each line.
+    marked = sum(bool(re.search(rf"{re.escape(best)}[^ ]|\t", line)) for line in lines)
+    is_table = (
+        fit(best)[:2] == (True, 2)
+        or fit(best)[2] > 0.3
+        or (best != " " and marked > len(lines) / 2)
+    )
+    return _WHOLE_LINES if not is_table and is_free_text(np.array(lines, object)) else best
 
 
 def _read_regular(
@@ -168,7 +200,10 @@ def _parse(file: InputFile, content: bytes, delimiter: str, options: ReadOptions
         file.origin, file.name.stem, list(layout.names), [], layout.named, decimal=decimal
     )
     # Arrow is fast, but it takes neither runs of spaces nor a space before a quote.
-    if delimiter != " " and f'{delimiter} "'.encode() not in content[: 2**20]:
+    is_plain = delimiter not in (" ", _WHOLE_LINES) and not (
+        delimiter == "\t" and _has_stray_quotes(content)
+    )
+    if is_plain and f'{delimiter} "'.encode() not in content[: 2**20]:
         try:
             table.columns = _read_regular(content, start, layout, (delimiter, decimal), options)
             table.lines = np.arange(len(table)) + skipped + 1
@@ -199,6 +234,6 @@ def read_text(file: InputFile, options: ReadOptions) -> list[Table]:
         ) from None
     if not encoding.startswith(("ascii", "utf-8")):
         table.note(f"read as {encoding} text (change with ⟦encoding⟧).")
-    if delimiter != "," and options.delimiter is None:
+    if delimiter not in (",", _WHOLE_LINES) and options.delimiter is None:
         table.note(f"values are separated by {_DELIMITERS.get(delimiter, repr(delimiter))}.")
     return [table]

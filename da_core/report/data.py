@@ -42,12 +42,16 @@ def role_table(dataset: Dataset) -> pd.DataFrame:
 
 
 def preview_table(dataset: Dataset, rows: int, features: int) -> pd.DataFrame:
-    """The first rows of each domain. Truth that is kept for scoring stays blank."""
+    """Rows of different classes from each domain. Truth that is kept for scoring stays blank."""
     parts = []
     for domain in dataset.domains:
-        labels = np.where(domain.labelled, domain.labels, "")[:rows]
-        about = pd.DataFrame({"Domain": domain.name, "Id": domain.ids[:rows], "Label": labels})
-        parts.append(side_by_side(about, dataset.table(domain, np.arange(len(about)), features)))
+        labels = np.where(domain.labelled, domain.labels, "")
+        firsts = np.sort(np.unique(labels, return_index=True)[1])
+        shown = pd.unique(np.concatenate([firsts, np.arange(min(rows, len(domain)))]))[:rows]
+        about = pd.DataFrame(
+            {"Domain": domain.name, "Id": domain.ids[shown], "Label": labels[shown]}
+        )
+        parts.append(side_by_side(about, dataset.table(domain, shown, features)))
     return pd.concat(parts, ignore_index=True)
 
 

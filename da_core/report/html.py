@@ -12,12 +12,14 @@ from da_core.evaluation.scorecard import estimate_caveat
 from da_core.plots.matrices import confusion_figure
 from da_core.plots.scatter import MapOptions, map_figure
 from da_core.plots.scores import class_share_figure, coverage_figure, leaderboard_figure
-from da_core.report.data import domain_table
+from da_core.report.data import domain_table, side_by_side
+from da_core.report.gallery import gallery_html
 from da_core.report.snippet import python_snippet
 from da_core.report.tables import leaderboard, outcomes_of, readable_leaderboard
 from da_core.study.study import Model, Study
 from da_core.text import counted
 
+_DOUBTFUL_ROWS = 12
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #20242c; max-width: 960px; margin: 2em auto; }
 h2 { margin-top: 1.8em; } table { border-collapse: collapse; }
@@ -42,6 +44,15 @@ def _list(items: list[str]) -> str:
     return f"<ul>{''.join(f'<li>{escape(item)}</li>' for item in items)}</ul>" if items else ""
 
 
+def _doubtful_rows(study: Study, model: Model) -> list[str]:
+    doubtful = study.predictions(model, probabilities=False).nsmallest(_DOUBTFUL_ROWS, "confidence")
+    rows = doubtful.index.to_numpy() + len(study.task.labels)
+    pictures = study.rows.pictures(rows)
+    gallery = "" if pictures is None else gallery_html(pictures, doubtful.prediction.tolist(), 72)
+    own = study.rows.columns(rows, 0 if study.rows.picture_shape else 6)
+    return [gallery, _table(side_by_side(doubtful.round(2).reset_index(drop=True), own))]
+
+
 def html_report(study: Study, model: Model) -> str:
     task, sample, outcomes = study.task, study.shift.sample, outcomes_of(model)
     models = [model, *study.members] if isinstance(model, Ensemble) else study.members
@@ -51,7 +62,11 @@ def html_report(study: Study, model: Model) -> str:
     how = RULES[model.rule][1] if isinstance(model, Ensemble) else ""
     projection, snippet = study.shift.projection(), python_snippet(study, model)
     findings = study.findings_for(model)
-    notes = [f.message for f in findings if not f.is_warning] + [n for m in voters for n in m.notes]
+    used = {name: own for m in voters for name, own in m.trained.revisions.items()}
+    notes = [f"The encoder is {name}, revision {own}." for name, own in used.items()]
+    notes += [f.message for f in findings if not f.is_warning] + [
+        n for m in voters for n in m.notes
+    ]
     sections = {
         "Result": [
             f"<p>{counted(len(model.predicted), 'row')} of {escape(task.target)} were labelled. "
@@ -62,6 +77,7 @@ def html_report(study: Study, model: Model) -> str:
             f"<p>{how}</p>{_list([member.name for member in voters])}" if how else "",
             _chart(class_share_figure(task.classes, model.predicted, shares)),
         ],
+        "The least confident rows": _doubtful_rows(study, model),
         "Data": [
             _table(domain_table(study.dataset)),
             _list(list(dict.fromkeys(notes))),

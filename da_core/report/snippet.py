@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from da_core.data.setup import Setup
+from da_core.encoders.catalog import COLUMNS, kinds_of
 from da_core.ensemble.combine import Blend
 from da_core.methods.member import Member
 from da_core.study.study import Model, Study
@@ -14,8 +15,11 @@ def _arguments(first: Any, named: dict[str, Any], defaults: dict[str, Any]) -> s
     return ", ".join([first, *changed])
 
 
-def _training(member: Member) -> str:
-    return f"study.train_method({_arguments(repr(member.method), member.params, {})})"
+def _training(study: Study, member: Member) -> str:
+    params = member.params
+    if member.space != COLUMNS or len(kinds_of(study.dataset)) > 1:
+        params["space"] = [tuple(part) for part in member.space]
+    return f"study.train_method({_arguments(repr(member.method), params, {})})"
 
 
 def python_snippet(study: Study, model: Model) -> str:
@@ -39,10 +43,10 @@ def python_snippet(study: Study, model: Model) -> str:
         new = {"new_classes": sorted(set(added.values()) - set(dataset.classes))}
         lines.append(f"study.add_labels({_arguments(repr(added), new, {'new_classes': []})})")
     if isinstance(model, Member):
-        lines.append(f"model = {_training(model)}")
+        lines.append(f"model = {_training(study, model)}")
     else:
         trained, blend = {member.key: member for member in study.members}, asdict(model.blend)
         pool = [trained[key] for key in blend.pop("members") if key in trained]
-        lines += ["members = [", *(f"    {_training(member)}," for member in pool), "]"]
+        lines += ["members = [", *(f"    {_training(study, member)}," for member in pool), "]"]
         lines.append(f"model = study.combine({_arguments('members', blend, asdict(Blend()))})")
     return "\n".join([*lines, "da_core.write_csv(study.predictions(model), 'predictions.csv')", ""])

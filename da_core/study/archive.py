@@ -18,7 +18,7 @@ from da_core.study.results import open_results
 # Only these travel: no job, no lock, and nothing that an archive might bring along.
 _KEY = "[0-9a-f]{12,16}"
 _STUDY_FILE = re.compile(
-    rf"study\.json|labels\.jsonl|(data|datasets)/{_KEY}\.npz"
+    rf"study\.json|labels\.jsonl|(data|datasets)/{_KEY}(\.{_KEY})?\.(npz|zip)"
     rf"|setups/{_KEY}/((setup|state)\.json|(split|members/{_KEY})\.npz)"
 )
 

@@ -1,5 +1,6 @@
 """Gathering what the user should know about a study as it stands."""
 
+from da_core.encoders.catalog import INSTALL, has_extra
 from da_core.ensemble.combine import Ensemble
 from da_core.findings import Finding, note, warning
 from da_core.methods.member import Member
@@ -12,6 +13,9 @@ def study_findings(results: Results, model: Member | Ensemble | None) -> list[Fi
     if new := [name for name in results.task.classes if name not in results.dataset.classes]:
         findings.append(note("new-class", f"Your labels add the new class {listed(new)}."))
     findings += [warning("damaged", message) for message in results.damaged()]
+    if results.dataset.schema.texts and not has_extra():
+        text = f"Pretrained encoders are often 15 points more accurate than n-grams. {INSTALL}"
+        findings.append(note("no-extra", text))
     state, members = results.state(), results.members()
     findings += [
         warning("not-trained", f"{name} was not trained. {why}")

@@ -3,6 +3,8 @@
 study.json                       format, name, current setup, each dataset's digest
 labels.jsonl                     every label given after loading
 datasets/<id>.npz                each dataset as it was read
+datasets/<id>.zip                its pictures' thumbnails
+datasets/<id>.<key>.npz          its text or pictures through one encoder
 setups/<id>/setup.json           a dataset's id and the choices that make it a task
 setups/<id>/split.npz            which target labels are shown, and their folds
 setups/<id>/state.json           members' names, ticks, saved ensembles, failures
@@ -21,7 +23,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from da_core.errors import InputError, StudyError
-from da_core.storage import PARTIAL_SUFFIX, explaining_write, read_json, write_json
+from da_core.storage import PARTIAL_SUFFIX, content_key, explaining_write, read_json, write_json
 
 FORMAT = 2
 MANIFEST = "study.json"
@@ -73,6 +75,9 @@ class StudyFolder:
 
     def dataset_file(self, dataset_id: str) -> Path:
         return self.path / "datasets" / f"{self._key(dataset_id)}.npz"
+
+    def part_file(self, dataset_id: str, part: object) -> Path:
+        return self.dataset_file(dataset_id).with_suffix(f".{content_key(part)}.npz")
 
     def setup_folder(self, setup_id: str) -> Path:
         return self.path / "setups" / self._key(setup_id)

@@ -16,17 +16,20 @@ from typing import Any
 
 import psutil
 
+from da_core.encoders import hub
+from da_core.encoders.hub import Permit
 from da_core.errors import StudyError
 from da_core.methods.catalog import method_info
 from da_core.storage import read_json, write_json
-from da_core.study import recipes, training
+from da_core.study import training
 from da_core.study.folder import StudyFolder
-from da_core.study.recipes import Plan, Wanted
+from da_core.study.recipes import Plan
 from da_core.study.results import Results
 from da_core.wording import worded
 
 WORKER_MODULE = "da_core.study.worker"
 PARENT_VARIABLE = "SHIFTLAB_PARENT"
+_NO_DOWNLOAD = Permit()
 JOB_FILE = "job.json"
 PROGRESS_FILE = "progress.json"
 
@@ -92,10 +95,20 @@ def _start_worker(folder: StudyFolder, job: dict[str, Any]) -> None:
     threading.Thread(target=reap, daemon=True).start()
 
 
-def submit(results: Results, plan: Plan) -> int:
+def submit(results: Results, plan: Plan, permit: Permit = _NO_DOWNLOAD) -> int:
     """Queue the members that are missing or out of date, and return how many those are."""
-    left, names = training.begin(results, plan), results.state().names
+    left, names = training.begin(results, plan, permit), results.state().names
     entries: list[dict[str, Any]] = [
+        {
+            "setup": results.id,
+            "part": list(part),
+            "permit": asdict(permit),
+            "name": f"Embedding with {part.title}",
+            "cost": results.spaces.seconds_to_embed(part),
+        }
+        for part in training.parts_to_embed(results, plan)
+    ]
+    entries += [
         {
             "setup": results.id,
             "key": key,
@@ -152,7 +165,7 @@ def cancel(folder: StudyFolder, keeps_queue: bool = True) -> None:
 def status(folder: StudyFolder) -> JobStatus:
     job = _read(folder.path / JOB_FILE)
     queue = job.get("queue", [])
-    members = [entry for entry in queue if "request" in entry]
+    members = [entry for entry in queue if "cost" in entry]
     waiting = [entry["name"] for entry in members]
     if _worker(job) is None:
         error, cancelled = job.get("error") and worded(job["error"]), bool(job.get("cancelled"))
@@ -177,27 +190,26 @@ def status(folder: StudyFolder) -> JobStatus:
 
 @dataclass(frozen=True)
 class Job:
-    """A study's training in the background. Each start returns how many members it queued."""
+    """A study's training in the background."""
 
     _results: Results
+    _allowed: Sequence[str] | None
 
     @property
     def status(self) -> JobStatus:
         return status(self._results.folder)
 
-    def start_recipe(self, name: str, sources: Sequence[str] | None = None) -> int:
-        results = self._results
-        return submit(results, recipes.plan_recipe(name, results.task, sources, results.key_of))
+    def retraining(self) -> Plan:
+        return training.plan_retraining(self._results)
 
-    def start_methods(self, wanted: Wanted, sources: Sequence[str] | None = None) -> int:
-        """The baselines are trained too, to compare with."""
-        results, wanted = self._results, recipes.with_baselines(wanted)
-        return submit(
-            results, Plan(recipes.make_requests(results.task, wanted, sources, results.key_of))
-        )
+    def downloads(self, plan: Plan) -> dict[str, str]:
+        """The size of each model that the plan would have to download, by name."""
+        names = [part.encoder for part in training.parts_to_embed(self._results, plan)]
+        return hub.downloads(dict.fromkeys(names), self._allowed)
 
-    def start_retraining(self) -> int:
-        return submit(self._results, training.plan_retraining(self._results))
+    def start(self, plan: Plan, download: bool = False) -> int:
+        """Returns how many members it queued."""
+        return submit(self._results, plan, Permit(download, self._allowed))
 
     def cancel(self) -> None:
         cancel(self._results.folder)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from da_core.data.labels import class_key, match_classes
@@ -25,15 +26,19 @@ from da_core.text import listed
 _TYPING_ERROR = 0.75
 
 
-def rows_to_label(model: Scorecard, count: int) -> pd.DataFrame:
+def rows_to_label(results: Results, model: Scorecard, count: int) -> pd.DataFrame:
     """The table has a blank `label` column, so it can be filled in and handed back."""
     if not 1 <= count <= MOST_ROWS:
         raise InputError(f"The number of rows to label must be from 1 to {MOST_ROWS}.")
-    task = model.task
-    rows = rank_rows(task, model.probabilities, count)
+    task, is_own = model.task, np.array_equal(model.task.ids, results.task.ids)
+    rows = rank_rows(results.task_in() if is_own else task, model.probabilities, count)
     ids = task.ids[task.unlabelled_rows][rows]
     table = prediction_table(ids, task.classes, model.probabilities[rows], False)
-    return table.assign(label="").set_index(rows)
+    table = table.assign(label="").set_index(rows)
+    for name in results.dataset.schema.texts if is_own else ():
+        positions = task.positions[task.unlabelled_rows][rows]
+        table[name if name not in table else f"{name} "] = results.target.content[name][positions]
+    return table
 
 
 def _misspelt(name: str, classes: Sequence[str]) -> str | None:

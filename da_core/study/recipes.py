@@ -1,5 +1,6 @@
 """Named lists of members, each with the ensemble that it ends in."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from da_core.data.preprocessing import WIDE, resolve_steps, scaling_variants
 from da_core.data.task import Task
+from da_core.encoders.catalog import COLUMNS, Part, Space, spaces_for
 from da_core.ensemble.combine import Blend
 from da_core.errors import InputError
 from da_core.methods.catalog import BASELINES, CATALOG, METRIC, method_info
@@ -26,7 +28,7 @@ class Recipe:
     """`members` lists the voters. The baselines and `compared` are trained to compare with."""
 
     description: str
-    members: Callable[[Task], Wanted]
+    members: Callable[[Task, Space], Wanted]
     blend: Blend
     compared: Sequence[str] = ()
 
@@ -40,8 +42,12 @@ class Plan:
     name: str = ""
 
 
-def _fixed(*methods: str) -> Callable[[Task], Wanted]:
-    return lambda _: [(method, {}) for method in methods]
+def _plain(methods: Sequence[str]) -> Wanted:
+    return [(method, {}) for method in methods]
+
+
+def _fixed(*methods: str) -> Callable[[Task, Space], Wanted]:
+    return lambda *_: _plain(methods)
 
 
 def _class_mix_gap(task: Task) -> float:
@@ -52,7 +58,7 @@ def _class_mix_gap(task: Task) -> float:
     return float(np.abs(shares - shares.mean(axis=0)).sum(axis=1).max() / 2)
 
 
-def _auto_members(task: Task) -> Wanted:
+def _refined_columns(task: Task) -> Wanted:
     own = resolve_steps(task.preprocessing, task.features)
     others = scaling_variants(task.features)[1:] if task.preprocessing == "auto" else []
     # With few features, a domain's mean mostly reflects its mix of classes, where that varies.
@@ -60,11 +66,28 @@ def _auto_members(task: Task) -> Wanted:
         others.append([*own, "centre-per-domain", *(["unit"] if "unit" in own else [])])
     variants = [None, *(",".join(steps) for steps in others if steps != own)]
     methods = "gaussian-em", "graph-smoothing"
-    refined = [(method, {"preprocessing": steps}) for steps in variants for method in methods]
+    return [(method, {"preprocessing": steps}) for steps in variants for method in methods]
+
+
+def _refined_embeddings(space: Space) -> Wanted:
+    centred, scaled = "unit,centre-per-domain,unit", "unit,standardise-per-domain,unit"
+    if len(space) > 1 or not space[0].is_pretrained:
+        # These must not be standardised, and a few labels would pull a domain's own part astray.
+        pooled = {"domain_weight": 0, "strength": 1.5}
+        return [("embedding-em", {**pooled, "preprocessing": steps}) for steps in (None, centred)]
+    return [
+        *(("embedding-em", {"preprocessing": steps}) for steps in (None, centred, scaled)),
+        ("embedding-smoothing", {"preprocessing": scaled}),
+    ]
+
+
+def _auto_members(task: Task, space: Space) -> Wanted:
     # The baselines vote too, and take over when the held-out labels favour them.
-    # Without such labels, nothing would show when the target's few rows alone are not enough.
-    baselines = [name for name in _BASELINES if task.n_folds or name != "target-only"]
-    return [*_fixed(*baselines)(task), *refined]
+    if space == COLUMNS:
+        # Without such labels, nothing would show when the target's few rows are not enough.
+        baselines = [name for name in _BASELINES if task.n_folds or name != "target-only"]
+        return [*_plain(baselines), *_refined_columns(task)]
+    return [*_plain(["pooled"] if task.n_folds else []), *_refined_embeddings(space)]
 
 
 RECIPES: Mapping[str, Recipe] = {
@@ -96,33 +119,49 @@ RECIPES: Mapping[str, Recipe] = {
 KeyOf = Callable[[Request], str]
 
 
-def make_requests(
-    task: Task, wanted: Wanted, sources: Sequence[str] | None, key_of: KeyOf = Request.new_key
-) -> dict[str, Request]:
-    """One request for each distinct piece of work, limited to `sources` where that applies."""
-    requests = []
-    for method, params in wanted:
-        limited = {} if "sources" in method_info(method).fixed else {"sources": sources}
-        requests.append(Request.of(task, method, limited | params))
-    return {key_of(request): request for request in requests}
+@dataclass(frozen=True)
+class Planner:
+    """Turns wishes into requests. `parts` are the encoders in use; `key_of` finds members' ids."""
 
+    task: Task
+    parts: Sequence[Part] = COLUMNS
+    sources: Sequence[str] | None = None
+    key_of: KeyOf = Request.new_key
 
-def with_baselines(wanted: Wanted) -> Wanted:
-    return [*((name, {}) for name in _BASELINES), *wanted]
+    @property
+    def _main_spaces(self) -> list[Space]:
+        """Those that hold every kind of column."""
+        spaces = spaces_for(self.parts)
+        return [space for space in spaces if len(space) == len(spaces[0])]
 
+    def _requests(self, wanted: Wanted, spaces: Sequence[Space]) -> dict[str, Request]:
+        """One request for each distinct piece of work, limited to `sources` where that applies."""
+        requests = []
+        for space, (method, params) in itertools.product(spaces, wanted):
+            limited = {} if "sources" in method_info(method).fixed else {"sources": self.sources}
+            requests.append(Request.of(self.task, method, limited | params, space))
+        return {self.key_of(request): request for request in requests}
 
-def plan_recipe(
-    name: str, task: Task, sources: Sequence[str] | None = None, key_of: KeyOf = Request.new_key
-) -> Plan:
-    """A recipe on some of the sources gets a name of its own, such as 'auto on a + b'."""
-    if name not in RECIPES:
-        raise InputError(f"There is no recipe '{name}'. Choose from {listed(RECIPES)}.")
-    recipe, wanted = RECIPES[name], RECIPES[name].members(task)
-    voters = make_requests(task, wanted, sources, key_of)
-    trained = with_baselines([*_fixed(*recipe.compared)(task), *wanted])
-    used = Request.of(task, "pooled", {"sources": sources}).settings["sources"]
-    return Plan(
-        make_requests(task, trained, sources, key_of),
-        replace(recipe.blend, members=list(voters)),
-        name if used is None else f"{name} on {' + '.join(used)}",
-    )
+    def methods(self, wanted: Wanted, with_baselines: bool = False) -> Plan:
+        baselines = (
+            self._requests(_plain(_BASELINES), self._main_spaces[:1]) if with_baselines else {}
+        )
+        return Plan(baselines | self._requests(wanted, self._main_spaces))
+
+    def recipe(self, name: str) -> Plan:
+        """A recipe on some of the sources gets a name of its own, such as 'auto on a + b'."""
+        if name not in RECIPES:
+            raise InputError(f"There is no recipe '{name}'. Choose from {listed(RECIPES)}.")
+        recipe, voters = RECIPES[name], dict[str, Request]()
+        # Only the evidence rule keeps a weak space from dragging the others down.
+        spaces = spaces_for(self.parts) if recipe.blend.rule == "evidence" else self._main_spaces
+        rule = recipe.blend.rule if len(spaces) == 1 else "evidence"
+        for space in spaces:
+            voters |= self._requests(recipe.members(self.task, space), [space])
+        compared = self._requests(_plain([*_BASELINES, *recipe.compared]), spaces[:1])
+        used = Request.of(self.task, "pooled", {"sources": self.sources}).settings["sources"]
+        return Plan(
+            compared | voters,
+            replace(recipe.blend, members=list(voters), rule=rule),
+            name if used is None else f"{name} on {' + '.join(used)}",
+        )

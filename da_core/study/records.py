@@ -3,6 +3,7 @@
 from dataclasses import asdict, fields
 from functools import lru_cache
 from pathlib import Path
+from zipfile import ZipFile
 
 from da_core.data.dataset import Dataset, Domain, Schema
 from da_core.data.setup import Split
@@ -10,13 +11,33 @@ from da_core.findings import Finding
 from da_core.methods.base import Plain
 from da_core.methods.member import Trained
 from da_core.methods.request import Request
-from da_core.storage import Stamp, explaining_read, read_section, stamp_of, write_sections
+from da_core.storage import (
+    Stamp,
+    explaining_read,
+    read_section,
+    replacing,
+    stamp_of,
+    write_sections,
+)
 from da_core.study.folder import StudyFolder
 
+_PICTURES_AT_A_TIME = 1_000
 _RELOAD = "Load the same data again; the members and labels are kept."
 
 
+def _write_album(path: Path, dataset: Dataset) -> None:
+    columns = [d.content[name] for d in dataset.domains for name in dataset.schema.pictures]
+    digests = list(dict.fromkeys(digest for cells in columns for digest in cells if digest))
+    with replacing(path) as stream, ZipFile(stream, "w") as album:
+        for start in range(0, len(digests), _PICTURES_AT_A_TIME):
+            some = digests[start : start + _PICTURES_AT_A_TIME]
+            for digest, thumbnail in zip(some, dataset.thumbnails(some), strict=True):
+                album.writestr(digest, thumbnail or b"")
+
+
 def write_dataset(path: Path, dataset: Dataset) -> None:
+    if dataset.schema.pictures:
+        _write_album(path.with_suffix(".zip"), dataset)
     domains = [{f.name: getattr(d, f.name) for f in fields(d)} for d in dataset.domains]
     about = {name: getattr(dataset, name) for name in ("image_shape", "is_demo", "read_with")}
     about["findings"] = [asdict(finding) for finding in dataset.findings]
@@ -34,6 +55,7 @@ def _dataset(path: Path, stamp: Stamp) -> Dataset:
             about["image_shape"] and tuple(about["image_shape"]),
             about["is_demo"],
             about["read_with"],
+            path.with_suffix(".zip"),
         )
 
 
@@ -41,7 +63,19 @@ def read_dataset(path: Path) -> Dataset:
     return _dataset(path, stamp_of(path))
 
 
-_FACTS = ("name", "version", "classes", "scores", "seen", "notes", "seconds", "created", "finished")
+_FACTS = (
+    "name",
+    "version",
+    "classes",
+    "scores",
+    "seen",
+    "notes",
+    "seconds",
+    "created",
+    "finished",
+    "space_merit",
+    "revisions",
+)
 
 
 def write_member(path: Path, trained: Trained, split: Split) -> None:
@@ -67,5 +101,5 @@ def read_member(path: Path, target_rows: int, folder: StudyFolder) -> Trained:
             key=path.stem,
             request=Request.read(facts["request"]),
             load_model=load_model if facts["has_model"] else None,
-            **{name: facts[name] for name in _FACTS},
+            **{name: facts[name] for name in _FACTS if name in facts},
         )

@@ -2,10 +2,14 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
+from da_core.data.dataset import Dataset
 from da_core.data.setup import split_dataset
+from da_core.data.task import Task
+from da_core.encoders.catalog import Space
+from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Blend, Ensemble, combine
 from da_core.errors import StudyError
 from da_core.methods.member import Member, Trained, with_distinct_names
@@ -15,6 +19,11 @@ from da_core.storage import Stamp, explaining_read, explaining_write, stamp_of
 from da_core.study import label_log, records, setups
 from da_core.study.folder import StudyFolder
 from da_core.study.state import State, editing_state, read_state
+
+
+@lru_cache(maxsize=2)
+def _spaces(folder: StudyFolder, dataset_id: str, dataset: Dataset) -> Spaces:
+    return Spaces(dataset, partial(folder.part_file, dataset_id))
 
 
 class Results:
@@ -36,11 +45,28 @@ class Results:
         self.task, self.truth = split_dataset(
             self.dataset, self.setup, self.split, self.added_labels
         )
+        self._shifts: dict[Space, Shift] = {}
         self._read: dict[Path, tuple[Stamp, Member | StudyError]] = {}
 
     @cached_property
-    def shift(self) -> Shift:
-        return Shift(self.task)
+    def spaces(self) -> Spaces:
+        return _spaces(self.folder, self.dataset_id, self.dataset)
+
+    def known_spaces(self) -> list[Space]:
+        """Those that members use, the best first; then the one that needs no model."""
+        members = sorted(self.members().values(), key=lambda m: -(m.trained.space_merit or 0))
+        usable = [member.space for member in members if not self.spaces.missing(member.space)]
+        return list(dict.fromkeys([*usable, self.spaces.plainest]))
+
+    def task_in(self, space: Space | None = None) -> Task:
+        """The task in a space; by default, the best known."""
+        return self.spaces.task_in(self.task, space or self.known_spaces()[0])
+
+    def shift(self, space: Space | None = None) -> Shift:
+        space = space or self.known_spaces()[0]
+        if space not in self._shifts:
+            self._shifts[space] = Shift(self.task_in(space), self.dataset)
+        return self._shifts[space]
 
     def _member_file(self, key: str) -> Path:
         return self.path / "members" / f"{key}.npz"

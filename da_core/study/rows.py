@@ -9,6 +9,8 @@ from da_core.data.pictures import as_pictures, parse_shape, png_bytes
 from da_core.study.folder import MANIFEST
 from da_core.study.results import Results
 
+_BLANK = png_bytes(np.full((1, 1), 200, np.uint8))
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -41,8 +43,20 @@ class Rows:
         by_position = np.argsort(task.positions[task.target_rows]) + task.n_source_rows
         return np.asarray(by_position[[self._results.target.position_of[i] for i in ids]])
 
+    def _content(self, name: str, rows: np.ndarray) -> list[str]:
+        task, dataset = self._results.task, self._results.dataset
+        cells = [dataset.domain(domain).content[name] for domain in task.domain_names]
+        return [cells[task.domains[row]][task.positions[row]] for row in rows]
+
+    def texts(self, rows: np.ndarray) -> dict[str, list[str]]:
+        return {name: self._content(name, rows) for name in self._results.dataset.schema.texts}
+
     def pictures(self, rows: np.ndarray) -> list[bytes] | None:
         """Small image files, or None if the rows are no pictures."""
+        dataset = self._results.dataset
+        if dataset.schema.pictures:
+            digests = self._content(dataset.schema.pictures[0], rows)
+            return [thumbnail or _BLANK for thumbnail in dataset.thumbnails(digests)]
         if (shape := self.picture_shape) is None:
             return None
         return [png_bytes(each) for each in as_pictures(self._results.task.features[rows], shape)]

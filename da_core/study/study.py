@@ -13,9 +13,12 @@ import pandas as pd
 
 from da_core.data.dataset import Dataset
 from da_core.data.demo import load_demo
-from da_core.data.loading import load_data, load_new_rows
+from da_core.data.loading import load_data
 from da_core.data.setup import Setup
 from da_core.data.task import Task
+from da_core.encoders import hub
+from da_core.encoders.catalog import Kind, Part, Space, parts_for, space_title
+from da_core.encoders.hub import Permit
 from da_core.ensemble.combine import Blend, Ensemble
 from da_core.ensemble.shares import given_shares, plain_shares
 from da_core.errors import InputError, NotApplicableError
@@ -24,7 +27,6 @@ from da_core.methods.catalog import CATALOG
 from da_core.methods.member import Member
 from da_core.parallel import workers
 from da_core.readers.options import known_options
-from da_core.shift.drift import drift_warning
 from da_core.shift.overview import Shift
 from da_core.storage import replacing, stamp_of
 from da_core.study import archive, exports, labelling, migration, setups, training
@@ -32,7 +34,14 @@ from da_core.study.findings import study_findings
 from da_core.study.folder import MAX_NAME, StudyFolder, checked_name
 from da_core.study.jobs import Job
 from da_core.study.jobs import JobStatus as JobStatus
-from da_core.study.recipes import DEFAULT_RECIPE, RECIPES, Plan, Wanted, make_requests, plan_recipe
+from da_core.study.predicting import predict, voters_of
+from da_core.study.recipes import (
+    DEFAULT_RECIPE,
+    RECIPES,
+    Plan,
+    Planner,
+    Wanted,
+)
 from da_core.study.results import Results, open_results
 from da_core.study.rows import Rows
 from da_core.study.ticks import Ticks
@@ -41,6 +50,7 @@ from da_core.text import as_names, listed
 from da_core.wording import worded
 
 Model = Member | Ensemble
+Encoders = str | Path | Sequence[str | Path] | None
 
 
 class Study:
@@ -58,6 +68,8 @@ class Study:
         if not path:
             # Members hold on to the folder too, since their models stay on disk.
             weakref.finalize(self._folder, shutil.rmtree, self.path, ignore_errors=True)
+        # If set, the only pretrained encoders that may be used.
+        self.allowed_encoders: Sequence[str] | None = None
         self._setup_id: str | None = self._folder.manifest()["setup"]
 
     @classmethod
@@ -133,7 +145,15 @@ class Study:
 
     @property
     def shift(self) -> Shift:
-        return self._results.shift
+        return self._results.shift()
+
+    @property
+    def spaces(self) -> dict[str, Space]:
+        """Those that can be mapped, by title, the best first."""
+        return {space_title(space): space for space in self._results.known_spaces()}
+
+    def shift_in(self, space: Space) -> Shift:
+        return self._results.shift(space)
 
     @property
     def rows(self) -> Rows:
@@ -149,7 +169,7 @@ class Study:
 
     @property
     def job(self) -> Job:
-        return Job(self._results)
+        return Job(self._results, self.allowed_encoders)
 
     def _use(self, dataset: Dataset, setup: Setup, labels: Any, is_stored: bool) -> "Study":
         if dataset.is_demo and setup.target is not None:
@@ -190,11 +210,23 @@ class Study:
         self._setup_id = setup_id
         return self
 
+    def planner(self, sources: Sequence[str] | None = None, encoder: Encoders = None) -> Planner:
+        """With no encoder named, the best for the data are used."""
+        parts = parts_for(self.dataset, as_names(encoder or ()), self.allowed_encoders)
+        return Planner(self.task, parts, sources, self._results.key_of)
+
     def _carry_out(
-        self, plan: Plan, jobs: int | None, scheduler: str | None, progress: Reporter | None
+        self,
+        plan: Plan,
+        jobs: int | None,
+        scheduler: str | None,
+        progress: Reporter | None,
+        download: bool = True,
     ) -> None:
         with workers(jobs, scheduler):
-            training.train_all(self._results, plan, progress)
+            training.train_all(
+                self._results, plan, Permit(download, self.allowed_encoders), progress
+            )
         if plan.blend is not None:
             training.finish(self._results, plan.name, plan.blend, self._results.state().blend)
 
@@ -203,12 +235,13 @@ class Study:
         recipe: str = DEFAULT_RECIPE,
         *,
         sources: Sequence[str] | None = None,
+        encoder: Encoders = None,
         jobs: int | None = None,
         scheduler: str | None = None,
         progress: Reporter | None = None,
     ) -> Ensemble:
         """Train the recipe's missing members, and make its ensemble the current one."""
-        plan = plan_recipe(recipe, self.task, sources, self._results.key_of)
+        plan = self.planner(sources, encoder).recipe(recipe)
         self._carry_out(plan, jobs, scheduler, progress)
         return self._combine(self._results.state().saved[plan.name], plan.name)
 
@@ -216,15 +249,23 @@ class Study:
         self,
         method: str,
         *,
+        encoder: Encoders = None,
+        space: Sequence[tuple[Kind, str]] | None = None,
         jobs: int | None = None,
         scheduler: str | None = None,
         progress: Reporter | None = None,
         **params: Any,
     ) -> Member:
-        """Train one method of the catalog, unless it is there with these parameters."""
-        requests = make_requests(self.task, [(method, params)], None, self._results.key_of)
-        self._carry_out(Plan(requests), jobs, scheduler, progress)
-        (key,) = requests
+        """Train one method of the catalog, unless it is there with these parameters.
+
+        It learns from all columns, unless `space` names some kinds of them with their encoders.
+        """
+        planner = self.planner(encoder=encoder)
+        if space is not None:
+            planner = replace(planner, parts=[Part(*part) for part in space])
+        plan = planner.methods([(method, params)])
+        self._carry_out(plan, jobs, scheduler, progress)
+        key = next(iter(plan.requests))
         if failure := self._results.state().failures.get(key):
             raise NotApplicableError(": ".join(failure))
         return self.member(key)
@@ -236,6 +277,7 @@ class Study:
         methods: Wanted,
         changes: dict[str, Any],
         *,
+        encoder: Encoders = None,
         jobs: int | None = None,
         scheduler: str | None = None,
         progress: Reporter | None = None,
@@ -245,12 +287,14 @@ class Study:
         `changes` are arguments of `combine`. If any were made or methods added, the result is
         saved under `name`. Members that are out of date are retrained first.
         """
-        requests = make_requests(self.task, methods, None, self._results.key_of)
+        requests = self.planner(encoder=encoder).methods(methods).requests if methods else {}
         given_shares(changes.get("shares"), self.task.classes)
         self.retrain(jobs=jobs, scheduler=scheduler, progress=progress)
         blend = Blend() if methods else self._results.blend()
         if recipe is not None:
-            blend = self.train(recipe, jobs=jobs, scheduler=scheduler, progress=progress).blend
+            blend = self.train(
+                recipe, encoder=encoder, jobs=jobs, scheduler=scheduler, progress=progress
+            ).blend
         if methods or changes:
             keys = list(dict.fromkeys([*blend.members, *requests]))
             plan = Plan(requests, replace(blend, **changes, members=keys), name)
@@ -269,7 +313,7 @@ class Study:
         progress: Reporter | None = None,
     ) -> "Study":
         """Bring every member up to date with the labels, and train those that ensembles lack."""
-        self._carry_out(training.plan_retraining(self._results), jobs, scheduler, progress)
+        self._carry_out(self.job.retraining(), jobs, scheduler, progress, download=False)
         return self
 
     @property
@@ -387,7 +431,7 @@ class Study:
         if model is None:
             return self.ensemble
         # One from before the last labels is brought up to them. One of another setup stays.
-        voters = model.members if isinstance(model, Ensemble) else [model]
+        voters = voters_of(model)
         if not all(any(own.is_version_of(voter) for own in self.members) for voter in voters):
             return model
         return (
@@ -417,23 +461,28 @@ class Study:
         model: str | Model | None = None,
         *,
         probabilities: bool = True,
+        download: bool = False,
         **options: Any,
     ) -> pd.DataFrame:
-        """Apply a trained model to new rows. Notes and drift warnings are in `attrs["notes"]`."""
+        """Apply a trained model to new rows. Notes and drift warnings are in `attrs["notes"]`.
+
+        An encoder that is not on this machine is fetched only with `download`.
+        """
         chosen = self._model(model)
-        for member in chosen.members if isinstance(chosen, Ensemble) else [chosen]:
+        for member in voters_of(chosen):
             self.member(member)  # under another setup, the columns may mean something else
-        rows = load_new_rows(data, self.dataset.schema, **options)
-        scores = chosen.predict_proba(rows.features)
-        table = exports.prediction_table(rows.ids, chosen.task.classes, scores, probabilities)
-        drift = drift_warning(chosen.task, rows.features)
-        table.attrs["findings"] = [*rows.notes, *chosen.findings, *([drift] if drift else [])]
-        table.attrs["notes"] = [str(finding) for finding in table.attrs["findings"]]
-        return table
+        permit = Permit(download, self.allowed_encoders)
+        return predict(self._results, data, chosen, probabilities, permit, options)
+
+    def downloads_to_predict(self, model: str | Model | None = None) -> dict[str, str]:
+        """The size of each model that `predict` would have to download, by name."""
+        members = voters_of(self._model(model))
+        revisions = {name: own for m in members for name, own in m.trained.revisions.items()}
+        return hub.downloads(revisions, self.allowed_encoders)
 
     def rows_to_label(self, count: int = 10, model: str | Model | None = None) -> pd.DataFrame:
         """The unlabelled rows whose labels would teach the most, best first."""
-        return labelling.rows_to_label(self._model(model), count)
+        return labelling.rows_to_label(self._results, self._model(model), count)
 
     @property
     def added_labels(self) -> dict[str, str]:

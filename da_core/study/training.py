@@ -2,7 +2,11 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 
+from da_core.encoders import hub
+from da_core.encoders.catalog import Part
+from da_core.encoders.hub import Permit
 from da_core.ensemble.combine import Blend
 from da_core.errors import NotApplicableError, ShiftLabError
 from da_core.methods.base import Progress
@@ -49,8 +53,21 @@ def needs_retraining(results: Results) -> bool:
     return bool(left.keys() - (results.state().failures.keys() - results.members().keys()))
 
 
-def begin(results: Results, plan: Plan) -> dict[str, Request]:
+def parts_to_embed(results: Results, plan: Plan) -> list[Part]:
+    parts = [part for request in work_left(results, plan).values() for part in request.space]
+    return results.spaces.missing(list(dict.fromkeys(parts)))
+
+
+def embed(
+    results: Results, part: Part, permit: Permit, progress: Callable[[Progress], None]
+) -> None:
+    results.spaces.encoded(part, permit, lambda fraction, text: progress(Progress(fraction, text)))
+
+
+def begin(results: Results, plan: Plan, permit: Permit) -> dict[str, Request]:
     """Record what is asked for, and return the work that is left."""
+    for part in parts_to_embed(results, plan):
+        hub.check(part.encoder, permit)
     if left := work_left(results, plan):
         with results.editing() as state:
             state.requests |= left
@@ -74,7 +91,7 @@ def train_one(
         is_reporting = False
 
     try:
-        trained = train(results.task, key, request, report)
+        trained = train(results.task, key, request, results.spaces, report)
     except Exception as error:  # one member must not take the others with it
         if is_reporting:
             raise
@@ -85,19 +102,27 @@ def train_one(
         results.add(trained)
 
 
-def train_all(results: Results, plan: Plan, progress: Reporter | None) -> None:
+def train_all(results: Results, plan: Plan, permit: Permit, progress: Reporter | None) -> None:
     results.folder.remove_stale_partials()
-    left = begin(results, plan)
-    costs = [method_info(request.method).cost for request in left.values()]
-    for position, (key, request) in enumerate(left.items()):
+    left = begin(results, plan, permit)
+    steps = [
+        (part.title, results.spaces.seconds_to_embed(part), partial(embed, results, part, permit))
+        for part in parts_to_embed(results, plan)
+    ]
+    steps += [
+        (r.name, method_info(r.method).cost, partial(train_one, results, key, r))
+        for key, r in left.items()
+    ]
+    costs = [cost for _, cost, _ in steps]
+    for position, (name, _, step) in enumerate(steps):
 
-        def report(now: Progress, position: int = position, name: str = request.name) -> None:
+        def report(now: Progress, position: int = position, name: str = name) -> None:
             done = (sum(costs[:position]) + now.fraction * costs[position]) / sum(costs)
             if progress is not None:
-                progress(done, f"{position + 1}/{len(left)} {name}: {now.message}")
+                progress(done, f"{position + 1}/{len(steps)} {name}: {now.message}")
 
         report(Progress(0, "Starting"))
-        train_one(results, key, request, report)
+        step(report)
         report(Progress(1, "Done"))
 
 

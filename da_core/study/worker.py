@@ -12,6 +12,8 @@ from typing import Any
 
 import psutil
 
+from da_core.encoders.catalog import Part
+from da_core.encoders.hub import Permit
 from da_core.ensemble.combine import Blend
 from da_core.errors import NotApplicableError, StudyError
 from da_core.methods.base import Progress
@@ -22,7 +24,7 @@ from da_core.storage import write_json
 from da_core.study.folder import StudyFolder
 from da_core.study.jobs import PARENT_VARIABLE, PROGRESS_FILE, editing_job
 from da_core.study.results import open_results
-from da_core.study.training import explain_failure, finish, train_one
+from da_core.study.training import embed, explain_failure, finish, train_one
 
 _REPORT_SECONDS = 0.15
 
@@ -68,6 +70,9 @@ def _run(folder: StudyFolder, entry: dict[str, Any], pid: int, start: float) -> 
                 write_json(folder.path / PROGRESS_FILE, asdict(progress) | about, durable=False)
 
     report(Progress(0, "Preparing"))
+    if "part" in entry:
+        embed(results, Part(*entry["part"]), Permit(**entry["permit"]), report)
+        return
     train_one(results, entry["key"], Request.read(entry["request"]), report)
 
 

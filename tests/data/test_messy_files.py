@@ -128,14 +128,14 @@ def test_missing_cells_are_counted_and_imputed(read):
     assert np.isfinite(Study().load(data).train_method("pooled").probabilities).all()
 
 
-def test_a_text_column_is_encoded_or_left_out():
+def test_a_text_column_is_a_category_or_text():
     table = one_table()[0]
     table["colour"] = np.where(table.f0 > 0, "red", "green")
     table["remark"] = [f"seen on day {i}" for i in range(len(table))]
     data = load_data(table)
     assert data.schema.feature_names[-2:] == ["colour=green", "colour=red"]
-    assert has_note(data, "'colour' is encoded")
-    assert has_note(data, "'remark'", "left out")
+    assert has_note(data, "'colour' is read as 2 categories")
+    assert data.schema.texts == ["remark"]
 
 
 def test_a_row_of_totals_is_not_data(read):

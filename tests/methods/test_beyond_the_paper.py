@@ -11,7 +11,7 @@ from da_core.methods.linear import Coral, SubspaceAlignment
 from da_core.methods.numerics import kernels
 from da_core.methods.numerics.view import view_of
 from da_core.methods.ridge import priors
-from da_core.study.recipes import plan_recipe
+from da_core.study.recipes import Planner
 from tests.reference import training_rows
 from tests.shifted import accuracy, blobs, split
 
@@ -116,7 +116,7 @@ def test_auto_keeps_up_with_the_best_baseline_despite_bad_sources(damage):
 
 def test_auto_does_not_centre_narrow_domains_whose_class_mix_varies():
     def centres(domains):
-        requests = plan_recipe("auto", split(domains)[0]).requests.values()
+        requests = Planner(split(domains)[0]).recipe("auto").requests.values()
         return any("centre" in request.params.get("preprocessing", "") for request in requests)
 
     x, y = blobs()["s0"]

@@ -16,7 +16,6 @@ import pytest
 
 from da_core import Study, StudyError
 from da_core.study import jobs
-from da_core.study.recipes import Plan, make_requests, plan_recipe
 from tests.conftest import wait_until
 
 SERVER = """
@@ -52,13 +51,13 @@ def assert_resumes(study, recipe):
     Study.open(study.path).train(recipe)
     after = whole_members(study)
     assert before.items() <= after.items()
-    assert plan_recipe(recipe, study.task).requests.keys() <= after.keys()
+    assert study.planner().recipe(recipe).requests.keys() <= after.keys()
 
 
 def many_members(study, numbers):
     methods = ("pooled", "c"), ("gaussian-em", "ridge"), ("tradaboost", "c")
     wanted = [(methods[i % 3][0], {methods[i % 3][1]: 1 + i / 100}) for i in numbers]
-    return Plan(make_requests(study.task, wanted, None))
+    return study.planner().methods(wanted)
 
 
 def wait_for_the_job(study):
@@ -126,7 +125,7 @@ def test_a_full_disk(study, monkeypatch):
 
 def test_a_worker_that_cannot_save_stops_and_says_why(study):
     resource = pytest.importorskip("resource", reason="File size limits are a POSIX feature.")
-    study.job.start_recipe("quick")
+    study.job.start(study.planner().recipe("quick"))
     worker = wait_until(lambda: workers_of(study))[0]
     if not hasattr(worker, "rlimit"):
         jobs.cancel(study._folder)
@@ -256,7 +255,8 @@ def test_a_damaged_state_or_split_blocks_no_member(trained, files, monkeypatch):
 
 def test_a_cancelled_retraining_leaves_the_ensemble_whole_and_resumes(study):
     study.train("paper")
-    study.add_labels({"target-20": "owl"}).job.start_retraining()
+    study.add_labels({"target-20": "owl"})
+    study.job.start(study.job.retraining())
     wait_until(lambda: not study.members[0].out_of_date)
     study.job.cancel()
     ensemble = study.ensembles["paper"]
@@ -269,8 +269,10 @@ def test_a_cancelled_retraining_leaves_the_ensemble_whole_and_resumes(study):
 
 def test_labels_given_during_a_retraining_drop_no_member(study):
     study.train("paper")
-    study.add_labels({"target-20": "owl"}).job.start_retraining()
+    study.add_labels({"target-20": "owl"})
+    study.job.start(study.job.retraining())
     wait_until(lambda: not study.members[0].out_of_date)
-    study.add_labels({"target-21": "cat"}).job.start_retraining()
+    study.add_labels({"target-21": "cat"})
+    study.job.start(study.job.retraining())
     wait_for_the_job(study)
     assert [member.out_of_date for member in study.members] == [False] * 15

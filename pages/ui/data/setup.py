@@ -11,9 +11,10 @@ from da_core.data.preprocessing import describe_steps, resolve_steps
 from da_core.evaluation.scorecard import estimate_caveat
 from da_core.plots.scores import class_count_figure
 from da_core.report.data import class_table, describe_setup, domain_table, preview_table, role_table
+from da_core.report.gallery import gallery_html
 from da_core.study.study import Study
 from da_core.text import counted
-from pages.ui.shared import rows, session
+from pages.ui.shared import session
 from pages.ui.shared.findings import show_findings
 from pages.ui.shared.terms import PREPROCESSING, describe_preprocessing
 from pages.ui.shared.widgets import action, chart, link, literal, synced, table
@@ -46,15 +47,16 @@ def controls(study: Study) -> None:
     st.markdown(
         f"Label **{counted(waiting, 'row')}** of **{literal(task.target)}**, from "
         f"{counted(labelled, 'label')} of its own and {task.n_source_rows:,} in "
-        f"{counted(len(task.sources), 'source')}. There are {len(task.classes):,} classes and "
-        f"{counted(task.features.shape[1], 'feature')}."
+        f"{counted(len(task.sources), 'source')}. The data has {study.dataset.describe()}."
     )
     left, right = st.columns([1, 2])
     left.selectbox("Target", study.dataset.names, **bound("target"))
     usable = [d.name for d in study.dataset.domains if d.name != task.target and d.labelled.any()]
     right.multiselect("Sources", usable, **bound("sources"))
     steps, kept, seed = st.columns([3, 2, 1.4])
-    in_use = describe_steps(resolve_steps(task.preprocessing, task.features))
+    in_use = "chosen for each encoder"
+    if study.dataset.schema.inputs == study.dataset.schema.columns:
+        in_use = describe_steps(resolve_steps(task.preprocessing, task.features))
     steps.selectbox(
         "Preprocessing",
         list(dict.fromkeys([*PREPROCESSING, setup.preprocessing])),
@@ -80,27 +82,34 @@ def controls(study: Study) -> None:
         link("train", "Train models")
 
 
-def _domain_pictures(dataset: Dataset, shape: tuple[int, ...]) -> None:
+def _domain_pictures(dataset: Dataset, shape: tuple[int, ...] | None) -> None:
+    """A row for each domain, and a column for each class."""
+    classes = dataset.classes[:10]
     for domain in dataset.domains[:6]:
-        known = np.flatnonzero(domain.labelled)
-        first = known[np.unique(domain.labels[known], return_index=True)[1]][:10]
-        if len(first):
-            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                st.text(domain.name, width=70)
-                st.html(
-                    rows.gallery_html(
-                        [png_bytes(p) for p in as_pictures(domain.features[first], shape)],
-                        [""] * len(first),
-                        32,
-                    )
-                )
+        rows = [np.flatnonzero(domain.labelled & (domain.labels == name))[:1] for name in classes]
+        shown = (
+            np.concatenate(rows)
+            if domain.labelled.any()
+            else np.arange(min(len(domain), len(classes)))
+        )
+        captions = np.where(domain.labelled[shown], domain.labels[shown], "").tolist()
+        if shape is not None:
+            pictures = [png_bytes(each) for each in as_pictures(domain.features[shown], shape)]
+            captions = [""] * len(shown)
+        else:
+            digests = domain.content[dataset.schema.pictures[0]][shown].tolist()
+            pictures = [each or b"" for each in dataset.thumbnails(digests)]
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.text(domain.name, width=80)
+            st.html(gallery_html(pictures, captions, 32 if shape else 56))
 
 
 def understanding(dataset: Dataset, shape: tuple[int, ...] | None, key: str) -> None:
     """What was read: the same facts as `shiftlab inspect`."""
-    left, right = st.columns(2, gap="large")
+    has_pictures = shape is not None or bool(dataset.schema.pictures)
+    left, right = st.columns([3, 2] if dataset.schema.pictures else 2, gap="large")
     with left:
-        if shape is None:
+        if not has_pictures:
             table(domain_table(dataset), 8)
         else:
             _domain_pictures(dataset, shape)
@@ -118,7 +127,7 @@ def understanding(dataset: Dataset, shape: tuple[int, ...] | None, key: str) -> 
         with right:
             if dataset.schema.roles:
                 table(role_table(dataset))
-            if shape is not None:
+            if has_pictures:
                 table(domain_table(dataset))
 
 

@@ -15,7 +15,6 @@ from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.report.data import template_table
 from da_core.study.folder import MAX_NAME
 from da_core.study.study import Study
-from da_core.text import counted
 from pages.ui.data.setup import HIDE_HELP, understanding
 from pages.ui.shared import session
 from pages.ui.shared.files import Chooser
@@ -25,7 +24,8 @@ from pages.ui.shared.widgets import action, csv_button, literal, tell
 _FORMATS = (
     "CSV, TSV or text (gzipped too), Excel, Parquet, .npz, .npy with a labels file, .mat, "
     "svmlight, or a zip of those. Give one table with a `domain` column, or a file for each "
-    "domain. A blank label marks a row to predict."
+    "domain. A blank label marks a row to predict. Columns of text are recognised. For pictures, "
+    "give a folder or zip laid out as DOMAIN/CLASS/FILE, or a table of paths."
 )
 
 
@@ -118,6 +118,9 @@ def _option_widgets(reading: _Reading) -> None:
             select("Decimal mark", "decimal", [".", ","])
             select("Encoding", "encoding", ["utf-8", "utf-16", "windows-1252", "latin-1"])
         with st.container(horizontal=True):
+            several("Text columns", "text", columns)
+            select("Picture column", "image", [NO_COLUMN, *columns])
+        with st.container(horizontal=True):
             several("Missing-value markers", "missing")
             several("Labels that mean no label", "no_label")
             several("Domains to merge", "merge", reading.dataset.names if reading.dataset else ())
@@ -151,8 +154,7 @@ def staged_controls(study: Study) -> _Reading:
         st.caption("The study is unchanged. Correct the file, or set the reading options below.")
         st.button("Start over", on_click=_FILES.clear)
         return reading
-    sizes = len(dataset.domains), len(dataset.classes), dataset.domains[0].features.shape[1]
-    facts = ", ".join(map(counted, sizes, ("domain", "class", "feature")))
+    facts = dataset.describe()
     st.markdown(f"Read **{facts}**. Check what was understood, and choose the domain to label.")
     names, likely = dataset.names, likely_targets(dataset)
     left, middle, right = st.columns([3, 2, 1.4])

@@ -10,12 +10,14 @@ import streamlit as st
 from da_core.ensemble.combine import Ensemble
 from da_core.evaluation.metrics import calibration_error
 from da_core.plots.scores import coverage_figure
+from da_core.readers.pictures import thumbnails
+from da_core.report.gallery import picture_urls
 from da_core.report.html import html_report
 from da_core.report.snippet import python_snippet
 from da_core.report.tables import outcomes_of
 from da_core.study.study import Model, Study
 from da_core.text import counted, percent, percent_range
-from pages.ui.shared import rows, session
+from pages.ui.shared import job, session
 from pages.ui.shared.files import Chooser
 from pages.ui.shared.findings import show_findings, show_state
 from pages.ui.shared.widgets import (
@@ -129,27 +131,33 @@ def header(study: Study) -> Export:
     return export
 
 
-def _preview(predictions: pd.DataFrame, **pictures: Any) -> None:
+def _preview(predictions: pd.DataFrame, **content: Any) -> None:
     config = {
         name: st.column_config.NumberColumn(format="%.2f") for name in predictions.columns[3:]
     }
     config["confidence"] = st.column_config.ProgressColumn(format="%.2f", min_value=0, max_value=1)
-    config["picture"] = st.column_config.ImageColumn(width=60)
-    shown = predictions.assign(**pictures)[[*pictures, *predictions.columns[:33]]]
-    table(shown, 12, column_config=config)
+    config["picture"] = st.column_config.ImageColumn(width=80)
+    shown = predictions.assign(**content)[[*content, *predictions.columns[:33]]]
+    config |= {
+        name: st.column_config.TextColumn(width=520) for name in content if name != "picture"
+    }
+    height = 64 if "picture" in content else 28
+    table(shown, 12 if height == 28 else 6, height, column_config=config)
 
 
 def least_confident(export: Export) -> None:
     predictions = export.predictions()
-    doubtful, pictures = predictions.nsmallest(_PREVIEW_ROWS, "confidence"), {}
-    if found := export.study.rows.pictures(
-        doubtful.index.to_numpy() + len(export.study.task.labels)
-    ):
-        pictures["picture"] = rows.picture_urls(found)
+    doubtful = predictions.nsmallest(_PREVIEW_ROWS, "confidence")
+    rows = doubtful.index.to_numpy() + len(export.study.task.labels)
+    shown: dict[str, Any] = {
+        f"{name} ": cells for name, cells in export.study.rows.texts(rows).items()
+    }
+    if found := export.study.rows.pictures(rows):
+        shown["picture"] = picture_urls(found)
     st.caption(
         f"The {len(doubtful)} rows most worth checking. The CSV has every row, in input order."
     )
-    _preview(doubtful, **pictures)
+    _preview(doubtful, **shown)
 
 
 def confidence(export: Export) -> None:
@@ -173,18 +181,33 @@ def new_rows(export: Export) -> None:
     if not files:
         return
     model, wanted = export.model, export.with_probabilities
+    if sizes := export.study.downloads_to_predict(model):
+        job.download_question(sizes)
+        if not st.button("Download", type="primary"):
+            return
     signature = [signature, export.study.revision, export.choice, wanted]
     kept = _NEW_FILES.key("kept predictions")
     if st.session_state.get(kept, [None])[0] != signature:
         with st.spinner("Predicting"):
-            predictions = export.study.predict(files, model, probabilities=wanted)
+            predictions = export.study.predict(
+                files, model, probabilities=wanted, download=bool(sizes)
+            )
         st.session_state[kept] = [signature, predictions]
     predictions = st.session_state[kept][1]
     show_findings(predictions.attrs["findings"])
     csv_button(
         f"CSV of these {counted(len(predictions), 'row')}", predictions.copy, "new-predictions"
     )
-    _preview(predictions.nsmallest(_PREVIEW_ROWS, "confidence"))
+    doubtful, rows = (
+        predictions.nsmallest(_PREVIEW_ROWS, "confidence"),
+        predictions.attrs["content"],
+    )
+    schema = export.study.dataset.schema
+    shown: dict[str, Any] = {f"{name} ": rows.cells[name][doubtful.index] for name in schema.texts}
+    if schema.pictures:
+        found = thumbnails(rows.cells[schema.pictures[0]][doubtful.index])
+        shown["picture"] = picture_urls([each or b"" for each in found])
+    _preview(doubtful, **shown)
 
 
 def reproduce(export: Export) -> None:

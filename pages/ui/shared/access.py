@@ -25,6 +25,12 @@ def is_shared() -> bool:
     )
 
 
+def allowed_encoders() -> list[str] | None:
+    """The pretrained encoders that the operator offers to visitors; None if any may be used."""
+    names = os.environ.get("SHIFTLAB_ENCODERS", "").split(",")
+    return [name.strip() for name in names if name.strip()] if is_shared() else None
+
+
 def visitor() -> str | None:
     if not is_shared():
         return None

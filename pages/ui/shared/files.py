@@ -1,6 +1,7 @@
 """Choosing files, which stay chosen while the user visits other pages."""
 
 import glob
+import itertools
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,9 @@ import streamlit as st
 from da_core.text import listed
 from pages.ui.shared import access, session
 from pages.ui.shared.widgets import literal
+
+# A change to one of a folder's first files has it read again.
+_MOST_WATCHED = 3_000
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,9 @@ class Chooser:
             path = Path(typed).expanduser()
             found = [typed] if path.exists() else sorted(glob.glob(str(path))) or found  # noqa: PTH207
             for each in map(Path, found):
-                files = [each.expanduser(), *each.expanduser().glob("*")]
+                files = [
+                    each.expanduser(),
+                    *itertools.islice(each.expanduser().rglob("*"), _MOST_WATCHED),
+                ]
                 stamps += [(file.stat().st_mtime_ns, file.stat().st_size) for file in files]
         return found, [found, stamps]

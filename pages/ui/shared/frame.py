@@ -119,6 +119,7 @@ def show(page: Any) -> None:
     with suppress(ShiftLabError), st.sidebar:
         _sidebar()
     try:
+        job.ask_before_downloading()
         page.run()
     except ShiftLabError as error:
         explain(error)

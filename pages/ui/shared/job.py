@@ -1,17 +1,19 @@
 """The running job, in the sidebar and on the Train page."""
 
 import itertools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
 
 import streamlit as st
 
 from da_core.errors import ShiftLabError
 from da_core.plots.scores import curve_figure
+from da_core.study.recipes import Plan
 from da_core.study.study import JobStatus, Study
-from da_core.text import counted
+from da_core.text import counted, time_left
+from pages.ui.shared import session
 from pages.ui.shared.widgets import action, chart, literal, tell
 
+_WAITING = "plan that waits for a download"
 # Each poll redraws in the browser, which on a laptop takes its time from the training.
 _BUSY_SECONDS, _PROGRESS_SECONDS, _IDLE_SECONDS = 0.5, 1.0, 3.0
 
@@ -19,12 +21,8 @@ _BUSY_SECONDS, _PROGRESS_SECONDS, _IDLE_SECONDS = 0.5, 1.0, 3.0
 def _time_left(status: JobStatus) -> str:
     seconds = status.seconds_left
     if seconds is None:
-        return f"{counted(len(status.waiting), 'member')} to go"
-    return (
-        f"about {seconds / 60:.0f} min left"
-        if seconds > 120
-        else f"about {max(1, seconds):.0f} s left"
-    )
+        return f"{counted(len(status.waiting), 'step')} to go"
+    return time_left(seconds)
 
 
 def _stopped(status: JobStatus) -> str:
@@ -36,18 +34,39 @@ def _snapshot(study: Study) -> object:
     return study.revision, study.job.status.running
 
 
-def _start(start: Callable[..., int], *arguments: Any) -> None:
-    if not start(*arguments):
+def _start(study: Study, make_plan: Callable[[], Plan], download: bool = False) -> None:
+    plan = make_plan()
+    st.session_state.pop(session.own_key(_WAITING), None)
+    if not download and (sizes := study.job.downloads(plan)):
+        st.session_state[session.own_key(_WAITING)] = study, plan, sizes
+    elif not study.job.start(plan, download):
         tell("Those members are already trained, so nothing was redone.")
 
 
-def starter(start: Callable[..., int], *arguments: Any) -> Callable[[], None]:
-    """A callback that queues work, or says that there is none."""
-    return action(_start, start, *arguments)
+def starter(study: Study, make_plan: Callable[[], Plan]) -> Callable[[], None]:
+    """A callback that queues work, says that there is none, or asks about a download first."""
+    return action(_start, study, make_plan)
+
+
+def download_question(sizes: Mapping[str, str]) -> None:
+    models = " and ".join(f"**{literal(name)}** ({size})" for name, size in sizes.items())
+    st.info(f"This needs {models}, fetched once from huggingface.co. None of your data is sent.")
+
+
+def ask_before_downloading() -> None:
+    key = session.own_key(_WAITING)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if key in st.session_state:
+            study, plan, sizes = st.session_state[key]
+            download_question(sizes)
+            st.button(
+                "Download", type="primary", on_click=action(_start, study, lambda: plan, True)
+            )
+            st.button("Not now", on_click=lambda: st.session_state.pop(key, None))
 
 
 def retrain_button(study: Study, place: str) -> None:
-    start = starter(lambda: study.job.start_retraining())
+    start = starter(study, lambda: study.job.retraining())
     st.button(
         "Retrain", f"retrain {place}", on_click=start, type="primary", icon=":material/refresh:"
     )
@@ -83,10 +102,12 @@ def _progress(study: Study) -> None:
     left, right = st.columns([3, 2], gap="medium")
     with left:
         now = literal(status.waiting[0]) if status.waiting else "The ensemble"
-        st.progress(status.fraction, f"**{now}**  \n{status.message} · {_time_left(status)}")
+        st.progress(status.fraction, f"**{now}**  \n{literal(status.message)}")
         if queued := status.waiting[1:]:
             more = f", and {len(queued) - 3} more" if len(queued) > 3 else ""
-            st.caption(f"Next: {'; '.join(map(literal, queued[:3]))}{more}")
+            st.caption(
+                f"In all, {_time_left(status)}. Next: {'; '.join(map(literal, queued[:3]))}{more}"
+            )
     if len(status.curve):
         with right:
             chart(curve_figure(status.curve, status.curve_name, 140), "live curve")
@@ -100,7 +121,7 @@ def panel(study: Study) -> None:
                 _progress(study)
             st.button("Cancel", icon=":material/stop:", on_click=action(study.job.cancel))
     elif status.unfinished:
-        left = counted(len(status.waiting), "member")
+        left = counted(len(status.waiting), "step")
         reason = literal(status.error or "Finished members are kept.")
         st.warning(f"{_stopped(status)} with {left} to go. {reason}")
         with st.container(horizontal=True):

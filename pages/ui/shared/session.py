@@ -45,7 +45,9 @@ def own_key(name: str) -> str:
 
 
 def current_study() -> Study:
-    return library().open(study_id())
+    study = library().open(study_id())
+    study.allowed_encoders = access.allowed_encoders()
+    return study
 
 
 def study_with_data() -> Study:

@@ -115,14 +115,14 @@ def chart(figure: go.Figure, key: str, **more: Any) -> Any:
     return st.plotly_chart(figure, key=key, config=CHART_CONFIG, **more)
 
 
-def table(frame: pd.DataFrame, most_rows: int = 12, **more: Any) -> None:
-    height = 28 * (min(len(frame), most_rows) + 1) + 8
+def table(frame: pd.DataFrame, most_rows: int = 12, row_height: int = 28, **more: Any) -> None:
+    height = row_height * min(len(frame), most_rows) + 36
     if "Model" in frame:  # its width is fixed when the table first appears, before long names come
         more["column_config"] = {
             "Model": st.column_config.Column(width=380),
             **more.get("column_config", {}),
         }
-    st.dataframe(frame, hide_index=True, row_height=28, height=height, **more)
+    st.dataframe(frame, hide_index=True, row_height=row_height, height=height, **more)
 
 
 def csv_button(label: str, make: Callable[[], pd.DataFrame], name: str, **more: Any) -> None:

@@ -1,11 +1,12 @@
 """The Shift page's distances and its ranking of the sources."""
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from da_core.plots.matrices import heat_map
 from da_core.plots.scores import bar_figure
-from da_core.plots.style import GREY, colour
+from da_core.plots.style import ACCENT, GREY, WARM, colour
 from da_core.study.recipes import DEFAULT_RECIPE
 from da_core.study.study import Study
 from da_core.text import counted, listed
@@ -26,6 +27,11 @@ def answer(study: Study) -> str:
         text += (
             f" The shift is {size}: a classifier tells {near} from {target} {told:.0%} of the time."
         )
+    schema = study.dataset.schema
+    if schema.texts or schema.pictures:
+        text += f" :gray[Measured on {literal(next(iter(study.spaces)))}.]"
+    if schema.pictures and not study.members:
+        text += " :gray[Train first, to measure on what the pictures show.]"
     return text
 
 
@@ -41,6 +47,19 @@ def distances(study: Study) -> None:
         st.caption("A classifier's accuracy on held-out rows. 50% means alike.")
         told = np.where(np.eye(len(names), dtype=bool), np.nan, separability)
         chart(heat_map(told, names, names, number_format=".0%", limits=(0.5, 1)), "separability")
+
+
+def _words(study: Study) -> None:
+    st.subheader("Words that set the target apart", False)
+    st.caption("The share of its rows that have the word, less the share of the sources' rows.")
+    words, half = study.shift.words, _SHOWN_FEATURES // 2
+    top = pd.concat([words[words["shift"] > 0][:half], words[words["shift"] < 0][-half:]])
+    gaps = (top.target - top.sources).sort_values(ascending=False)
+    colours = [ACCENT if gap > 0 else WARM for gap in gaps]
+    chart(
+        bar_figure(gaps.index.tolist(), gaps.to_numpy(), "More in the target", "+.0%", colours),
+        "words",
+    )
 
 
 def classes_and_features(study: Study) -> None:
@@ -59,6 +78,11 @@ def classes_and_features(study: Study) -> None:
                 by_class, task.classes, task.sources, number_format=".2f", height=height
             )
             chart(figure, "class shift")
+    if study.dataset.schema.texts:
+        with right:
+            _words(study)
+    if not len(by_feature):
+        return
     with right:
         st.subheader("Most shifted features", False)
         st.caption("The target's mean less the sources', in the raw values.")
@@ -95,7 +119,7 @@ def sources(study: Study) -> None:
             names, [s.value for s in scores], title, ".0%", [*colours, GREY], intervals
         )
     chart(figure, "ranking")
-    train = job.starter(study.job.start_recipe, DEFAULT_RECIPE, ranking.best)
+    train = job.starter(study, lambda: study.planner(ranking.best).recipe(DEFAULT_RECIPE))
     label = f"Train on the best: {literal(listed(ranking.best, 4))}"
     if st.button(label, type="primary", on_click=train):
         st.switch_page("pages/train.py")

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from da_core.encoders.catalog import COLUMNS, Space
 from da_core.methods.catalog import METRIC
 from da_core.methods.member import Member
 from da_core.plots.scatter import MapOptions, map_figure
@@ -46,7 +47,8 @@ def _options(study: Study, view: str, by_class: bool, most_axes: int) -> MapOpti
                 label = f"Component on {'xyz'[place]}"
                 axes[place] = st.selectbox(label, numbers, place, key=key, **kept) - 1
     marked = st.toggle("Mark the labelled target rows", True, key="mark labelled", **kept)
-    _shape_input(study)
+    if study.dataset.schema.columns:
+        _shape_input(study)
     return MapOptions(axes, by_class, domains, classes, marked, st.session_state["moves"])
 
 
@@ -55,10 +57,21 @@ def _colour_for_moves() -> None:
         st.session_state["map colour"] = "Class"
 
 
+def _spaces(study: Study) -> dict[str, tuple[Space, str | Member]]:
+    """By title: a space, and how its rows are scaled or which member projects them."""
+    spaces: dict[str, tuple[Space, str | Member]] = {}
+    for title, space in study.spaces.items():
+        if space == COLUMNS:
+            spaces |= {"Preprocessed": (space, "preprocessed"), "Raw": (space, "raw")}
+        else:
+            spaces[title] = space, "preprocessed"
+    return spaces | {
+        f"Learned: {m.name}": (m.space, m) for m in study.members if m.family == METRIC
+    }
+
+
 def show(study: Study) -> None:
-    sample = study.shift.sample
-    spaces: dict[str, str | Member] = {"Preprocessed": "preprocessed", "Raw": "raw"}
-    spaces |= {f"Learned: {m.name}": m for m in study.members if m.family == METRIC}
+    spaces = _spaces(study)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = choice("View", ("PCA", "PCA 3D", "t-SNE"), "map view")
         by_class = choice("Colour by", ("Domain", "Class"), "map colour") == "Class"
@@ -79,7 +92,11 @@ def show(study: Study) -> None:
 
     names = [first] if second == _NOTHING else [first, second]
     with st.spinner("Placing the rows"):
-        projections = [study.shift.projection(spaces[name], view == "t-SNE") for name in names]
+        chosen = [spaces[name] for name in names]
+        projections = [
+            study.shift_in(space).projection(how, view == "t-SNE") for space, how in chosen
+        ]
+    sample = study.shift_in(chosen[0][0]).sample
     with more:
         options = _options(study, view, by_class, min(p.coordinates.shape[1] for p in projections))
     columns = st.columns([5, 2] if len(names) == 1 else 2)

@@ -1,17 +1,29 @@
 """Starting a recipe, or methods of the user's choice."""
 
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
+from da_core.encoders.catalog import (
+    INSTALL,
+    KNOWN,
+    NGRAMS,
+    PIXELS,
+    default_encoders,
+    has_extra,
+    kinds_of,
+)
 from da_core.errors import InputError
 from da_core.methods.catalog import CATALOG
 from da_core.methods.combinations import all_combinations, sample_combinations
 from da_core.methods.parameters import Parameter
-from da_core.study.recipes import DEFAULT_RECIPE, RECIPES, Wanted
+from da_core.study.recipes import DEFAULT_RECIPE, RECIPES, Plan, Planner, Wanted
 from da_core.study.study import Study
 from pages.ui.shared import job
 from pages.ui.shared.terms import PREPROCESSING, describe_preprocessing
+from pages.ui.shared.widgets import literal
 
 _MOST_LISTED_SOURCES = 8
 
@@ -23,6 +35,38 @@ def _chosen_sources(study: Study) -> list[str] | None:
 def _sources(study: Study) -> None:
     key, names = f"train sources {study.setup_id}", study.task.sources
     st.multiselect("Sources", names, key=key, placeholder="All", persist_state="session")
+
+
+def _encoders(study: Study) -> None:
+    kinds, allowed = (
+        [kind for kind in kinds_of(study.dataset) if kind != "columns"],
+        study.allowed_encoders,
+    )
+    if not kinds:
+        return
+    names = [name for name, known in KNOWN.items() if known.kind in kinds]
+    if allowed is not None:
+        names = [*(name for name in names if name in (NGRAMS, PIXELS)), *allowed]
+    automatic = ", ".join(Path(name).name for name in default_encoders(study.dataset, allowed))
+    st.multiselect(
+        "Encoders",
+        names,
+        key=f"encoders {study.setup_id}",
+        placeholder=f"Automatic: {automatic}",
+        accept_new_options=allowed is None,
+        persist_state="session",
+        help="What turns text or pictures into numbers. Choose several to compare them, or type "
+        "a hub name or a folder.\n"
+        + "".join(f"\n- {name}: {KNOWN[name].description}" for name in names if name in KNOWN),
+    )
+    if not has_extra() and allowed is None:
+        st.caption(
+            f"Pretrained encoders are more accurate, and need the embed extra. {literal(INSTALL)}"
+        )
+
+
+def _planner(study: Study) -> Planner:
+    return study.planner(_chosen_sources(study), st.session_state.get(f"encoders {study.setup_id}"))
 
 
 def _key(study: Study, method: str, parameter: Parameter) -> str:
@@ -40,7 +84,7 @@ def _combinations(study: Study) -> dict[str, list[str]]:
     return {" + ".join(names[s] for s in own): [names[s] for s in own] for own in subsets}
 
 
-def _start_methods(study: Study) -> int:
+def _plan_methods(study: Study) -> Plan:
     wanted: Wanted = []
     for method in st.session_state["methods"]:
         params = {
@@ -53,18 +97,24 @@ def _start_methods(study: Study) -> int:
         wanted.append((method, params))
     if not wanted:
         raise InputError("Choose at least one method.")
-    return study.job.start_methods(wanted, _chosen_sources(study))
+    return _planner(study).methods(wanted, with_baselines=True)
+
+
+def _plan_recipe(study: Study, name: str) -> Plan:
+    return _planner(study).recipe(name)
 
 
 def recipes(study: Study) -> None:
-    cards, choice = st.container(), st.container(width=460)
-    with choice:
+    cards, (left, right) = st.container(), st.columns(2)
+    with left:
         _sources(study)
+    with right:
+        _encoders(study)
     for column, (name, recipe) in zip(
         cards.columns(len(RECIPES), border=True), RECIPES.items(), strict=True
     ):
         kind: Any = "primary" if name == DEFAULT_RECIPE else "secondary"
-        start = job.starter(lambda name=name: study.job.start_recipe(name, _chosen_sources(study)))
+        start = job.starter(study, partial(_plan_recipe, study, name))
         column.button(f"Train {name}", type=kind, icon=":material/play_arrow:", on_click=start)
         column.caption(recipe.description)
 
@@ -107,6 +157,7 @@ def own_choice(study: Study) -> None:
     )
     with right:
         _sources(study)
+        _encoders(study)
     for method in methods:
         with st.expander(f"{CATALOG[method].title}: parameters", expanded=len(methods) == 1):
             st.caption(CATALOG[method].description)
@@ -115,5 +166,5 @@ def own_choice(study: Study) -> None:
                     columns = st.columns(4)
                 with columns[position % 4]:
                     _field(study, method, parameter)
-    start = job.starter(_start_methods, study)
+    start = job.starter(study, partial(_plan_methods, study))
     st.button("Train these methods", type="primary", icon=":material/play_arrow:", on_click=start)

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from da_core.report.gallery import gallery_html
 from da_core.study.study import Study
 from da_core.text import counted
-from pages.ui.shared import job, rows, session
+from pages.ui.shared import job, session
 from pages.ui.shared.widgets import action, choice, csv_button, literal, synced, table, tell
 
 _ROWS, _SHEET_ROWS = 6, 100
@@ -25,8 +26,15 @@ def _show_rows(study: Study, ids: list[str]) -> None:
     for place, row_id in enumerate(ids):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             if pictures is not None:
-                st.html(rows.gallery_html([pictures[place]], [""], 40), width="content")
+                st.html(
+                    gallery_html(
+                        [pictures[place]], [""], 96 if study.dataset.schema.pictures else 40
+                    ),
+                    width="content",
+                )
                 st.text(f"Id {row_id}", width="stretch")
+            elif texts := study.rows.texts(found[place : place + 1]):
+                st.text("\n".join(cells[0] for cells in texts.values()), width="stretch")
             else:
                 values = [f"{name} {value}" for name, value in cells.iloc[place].dropna().items()]
                 st.caption(literal(" · ".join([f"Id {row_id}", *values])), width="stretch")

@@ -1,0 +1,179 @@
+"""Which encoders there are, and which to use when the user names none."""
+
+import importlib.util
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from da_core.data.dataset import Dataset
+from da_core.errors import InputError
+from da_core.text import listed
+
+Kind = Literal["columns", "text", "pictures"]
+
+NGRAMS, PIXELS = "ngrams", "pixels"
+INSTALL = "In the ShiftLab folder, run: pip install '.[embed]' (or: make embed)"
+
+
+class Part(NamedTuple):
+    """All columns of one kind through one encoder. A space is one part, or several side by side."""
+
+    kind: Kind
+    encoder: str = ""
+
+    @property
+    def is_pretrained(self) -> bool:
+        return self.encoder not in ("", NGRAMS, PIXELS)
+
+    @property
+    def title(self) -> str:
+        plain = {"": "numbers and categories", NGRAMS: "n-grams", PIXELS: "pixels"}
+        return plain.get(self.encoder) or Path(self.encoder).name
+
+
+Space = tuple[Part, ...]
+
+COLUMNS: Space = (Part("columns"),)
+
+
+def space_title(space: Space) -> str:
+    return " + ".join(part.title for part in space)
+
+
+@dataclass(frozen=True)
+class Known:
+    kind: Kind
+    description: str
+    megabytes: int = 0
+
+
+ENGLISH = "intfloat/e5-small-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+PHOTOS = "facebook/dinov2-small"
+KNOWN = {
+    NGRAMS: Known("text", "Counts of words and letters, in any language"),
+    ENGLISH: Known("text", "English", 135),
+    MULTILINGUAL: Known("text", "About 50 languages", 490),
+    "sentence-transformers/all-MiniLM-L6-v2": Known("text", "English, and the fastest", 92),
+    PIXELS: Known("pictures", "The colours of a 16 x 16 copy; only for the plainest pictures"),
+    PHOTOS: Known("pictures", "Photos and drawings", 89),
+    "microsoft/resnet-50": Known("pictures", "Photos of everyday things", 103),
+}
+# Common in English and rare elsewhere. They make up about a fifth of English text.
+_ENGLISH_WORDS = frozenset(
+    [
+        "the",
+        "and",
+        "of",
+        "to",
+        "is",
+        "it",
+        "this",
+        "that",
+        "for",
+        "with",
+        "you",
+        "my",
+        "not",
+        "are",
+        "be",
+        "have",
+        "has",
+        "at",
+        "what",
+        "how",
+        "from",
+    ]
+)
+_LEAST_ENGLISH = 0.08
+
+
+def has_extra() -> bool:
+    return all(importlib.util.find_spec(name) for name in ("torch", "transformers"))
+
+
+def kinds_of(dataset: Dataset) -> list[Kind]:
+    schema = dataset.schema
+    present: dict[Kind, list[str]] = {
+        "columns": schema.columns,
+        "text": schema.texts,
+        "pictures": schema.pictures,
+    }
+    return [kind for kind, names in present.items() if names]
+
+
+def is_english(dataset: Dataset) -> bool:
+    """Every domain must be, since an English model cannot carry a class across languages."""
+    for domain in dataset.domains:
+        step = max(1, len(domain) // 500)
+        text = " ".join(
+            cell[:500] for name in dataset.schema.texts for cell in domain.content[name][::step]
+        )
+        words = re.findall(r"[^\W\d]+", text.casefold())
+        if sum(word in _ENGLISH_WORDS for word in words) < _LEAST_ENGLISH * len(words):
+            return False
+    return True
+
+
+def default_encoders(dataset: Dataset, allowed: Sequence[str] | None = None) -> list[str]:
+    """The best for each kind of column. `allowed` are the pretrained ones that may be used."""
+
+    def first(kind: Kind, *best: str) -> list[str]:
+        others = [name for name in allowed or () if kind_of(name, kinds_of(dataset)) == kind]
+        return [name for name in (*best, *others) if allowed is None or name in allowed][:1]
+
+    chosen = []
+    if dataset.schema.texts:
+        best = (ENGLISH, MULTILINGUAL) if is_english(dataset) else (MULTILINGUAL,)
+        chosen += (first("text", *best) if has_extra() else []) or [NGRAMS]
+    if dataset.schema.pictures:
+        chosen += first("pictures", PHOTOS) or [PIXELS]
+    return chosen
+
+
+def kind_of(name: str, kinds: Sequence[Kind]) -> Kind:
+    """What the encoder reads, given the kinds of column that the data has."""
+    if name in KNOWN:
+        return KNOWN[name].kind
+    if Path(name).is_dir():
+        return "pictures" if (Path(name) / "preprocessor_config.json").exists() else "text"
+    if "text" in kinds and "pictures" in kinds:
+        from da_core.encoders.hub import file_sizes
+
+        return "pictures" if "preprocessor_config.json" in file_sizes(name) else "text"
+    return "pictures" if "pictures" in kinds else "text"
+
+
+def parts_for(
+    dataset: Dataset, encoders: Sequence[str] | None, allowed: Sequence[str] | None = None
+) -> list[Part]:
+    """The named encoders, and the default for each kind of column that none of them reads."""
+    kinds, named = kinds_of(dataset), []
+    for given in dict.fromkeys(encoders or ()):
+        check_allowed(given, allowed)
+        is_folder = given not in KNOWN and Path(given).expanduser().is_dir()
+        name = str(Path(given).expanduser().resolve()) if is_folder else given
+        if (kind := kind_of(name, kinds)) not in kinds:
+            raise InputError(
+                f"The encoder '{given}' reads {kind}, and the data has none. Change ⟦encoder⟧."
+            )
+        named.append(Part(kind, name))
+    defaults = [Part(kind_of(name, kinds), name) for name in default_encoders(dataset, allowed)]
+    missing = [part for part in defaults if part.kind not in {own.kind for own in named}]
+    return [*(COLUMNS if "columns" in kinds else ()), *named, *missing]
+
+
+def check_allowed(name: str, allowed: Sequence[str] | None) -> None:
+    if allowed is not None and name not in (choices := [NGRAMS, PIXELS, *allowed]):
+        raise InputError(
+            f"This server does not offer the encoder '{name}'. Choose from {listed(choices, 20)}."
+        )
+
+
+def spaces_for(parts: Sequence[Part]) -> list[Space]:
+    """First every kind of column together, if there are several; then each part alone."""
+    firsts = tuple({part.kind: part for part in reversed(parts)}.values())
+    together = [tuple(sorted(firsts))] if len(firsts) > 1 else []
+    return [*together, *((part,) for part in parts)]

@@ -1,0 +1,215 @@
+"""A dataset's spaces: each part is encoded once, and tasks and new rows are put into them."""
+
+import threading
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from da_core.data.dataset import Dataset
+from da_core.data.loading import NewRows
+from da_core.data.preprocessing import apply_scaling, fit_scaling
+from da_core.data.task import Task
+from da_core.encoders import embedding, hub, ngrams
+from da_core.encoders.catalog import COLUMNS, NGRAMS, PIXELS, Part, Space, kinds_of
+from da_core.encoders.embedding import Report
+from da_core.encoders.hub import Permit
+from da_core.errors import InputError, StudyError
+from da_core.readers.pictures import decode, thumbnails
+from da_core.storage import explaining_read, read_section, write_sections
+
+_PIXELS_A_SIDE = 16
+# Roughly the seconds for a row on two cores, for the estimate of time left.
+_SECONDS = {"text": 0.01, "pictures": 0.13}
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A row for each row of the dataset, domain after domain, and what new rows need."""
+
+    matrix: np.ndarray
+    revision: str | None = None
+    model: dict[str, Any] | None = None
+
+
+def _silent(*_: object) -> None:
+    pass
+
+
+def _pixels(files: Sequence[bytes | None]) -> np.ndarray:
+    matrix = np.full((len(files), 3 * _PIXELS_A_SIDE**2), np.nan, np.float32)
+    for row, file in enumerate(files):
+        if file:
+            matrix[row] = np.array(
+                decode(file, _PIXELS_A_SIDE).resize((_PIXELS_A_SIDE,) * 2)
+            ).ravel()
+    return matrix
+
+
+def _side_by_side(stacked: np.ndarray, columns: int) -> np.ndarray:
+    return stacked if columns == 1 else np.hstack(np.split(stacked, columns))
+
+
+class Spaces:
+    """`file_of` says where a part is stored; without it, parts stay in memory."""
+
+    def __init__(self, dataset: Dataset, file_of: Callable[[Part], Path] | None = None) -> None:
+        self.dataset, self._file_of = dataset, file_of
+        self._parts: dict[Part, Encoded] = {}
+        self.__setstate__({})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"dataset": self.dataset, "_file_of": None, "_parts": self._parts}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._lock = threading.RLock()
+        self._tasks: weakref.WeakKeyDictionary[Task, dict[Space, Task]] = (
+            weakref.WeakKeyDictionary()
+        )
+
+    @property
+    def plainest(self) -> Space:
+        """A space of all columns that needs no model."""
+        encoders = {"columns": "", "text": NGRAMS, "pictures": PIXELS}
+        return tuple(sorted(Part(kind, encoders[kind]) for kind in kinds_of(self.dataset)))
+
+    def _cells(
+        self, part: Part, content: Sequence[Mapping[str, np.ndarray]] | None = None
+    ) -> list[np.ndarray]:
+        schema = self.dataset.schema
+        content = content or [domain.content for domain in self.dataset.domains]
+        names = schema.texts if part.kind == "text" else schema.pictures
+        return [np.concatenate([own[name] for own in content]) for name in names]
+
+    def _stored(self, part: Part) -> Encoded | None:
+        if part not in self._parts and self._file_of is not None:
+            # A damaged file is made again, from the cache if that still has the rows.
+            with suppress(StudyError), explaining_read(path := self._file_of(part)):
+                stored = Encoded(**read_section(path, "encoded"))
+                if len(stored.matrix) == sum(map(len, self.dataset.domains)):
+                    self._parts[part] = stored
+        return self._parts.get(part)
+
+    def missing(self, space: Sequence[Part]) -> list[Part]:
+        """The parts that a pretrained model has yet to embed."""
+        return [part for part in space if part.is_pretrained and self._stored(part) is None]
+
+    def seconds_to_embed(self, part: Part) -> float:
+        return _SECONDS[part.kind] * sum(map(len, self._cells(part)))
+
+    def revisions(self, space: Space) -> dict[str, str]:
+        stored = {part.encoder: self._stored(part) for part in space if part.is_pretrained}
+        return {name: each.revision for name, each in stored.items() if each and each.revision}
+
+    def _encode(self, part: Part, permit: Permit, report: Report) -> Encoded:
+        columns = self._cells(part)
+        if part.encoder == NGRAMS:
+            report(0, "Counting n-grams")
+            matrix, model = ngrams.fit(columns)
+            return Encoded(matrix, model=model)
+        cells = np.concatenate(columns).tolist()
+        if part.encoder == PIXELS:
+            return Encoded(_side_by_side(_pixels(self.dataset.thumbnails(cells)), len(columns)))
+        if hub.needs_download(part.encoder) and permit.download:
+            report(0, f"Downloading {part.encoder}, {hub.download_size(part.encoder)}")
+        files = hub.find(part.encoder, permit)
+        stacked = embedding.embed(part.kind, files, cells, report)
+        return Encoded(_side_by_side(stacked, len(columns)), files.revision)
+
+    def encoded(
+        self, part: Part, permit: Permit | None = None, report: Report = _silent
+    ) -> Encoded:
+        """Without a permit, nothing pretrained is run."""
+        if part.kind == "columns":
+            return Encoded(np.concatenate([domain.features for domain in self.dataset.domains]))
+        with self._lock:
+            if self._stored(part) is None:
+                if part.is_pretrained and permit is None:
+                    raise StudyError(
+                        f"The embeddings from '{part.encoder}' are damaged or missing. "
+                        "Train a member with that encoder again."
+                    )
+                self._parts[part] = self._encode(part, permit or Permit(), report)
+                if self._file_of is not None:
+                    self._store(part, self._file_of(part))
+            return self._parts[part]
+
+    def _store(self, part: Part, path: Path) -> None:
+        try:
+            write_sections(path, encoded=vars(self._parts[part]))
+        except StudyError:
+            if part.is_pretrained:  # the others are quick to make again
+                del self._parts[part]
+                raise
+
+    def _joined(self, space: Space, blocks: Sequence[np.ndarray]) -> np.ndarray:
+        """Beside others, each part is scaled to the same spread, so that each has its say."""
+        if len(space) == 1:
+            return blocks[0]
+        scaled = []
+        for part, block in zip(space, blocks, strict=True):
+            known, steps = (
+                self.encoded(part).matrix,
+                ["standardise" if part.kind == "columns" else "unit"],
+            )
+            scaled.append(
+                apply_scaling(fit_scaling(known, np.zeros(len(known), int), steps)[1], block)
+            )
+        return np.hstack(scaled)
+
+    def task_in(self, task: Task, space: Space) -> Task:
+        if space == COLUMNS:
+            return task
+        with self._lock:
+            known = self._tasks.setdefault(task, {})
+            if space not in known:
+                starts = dict(
+                    zip(
+                        self.dataset.names,
+                        np.cumsum([0, *map(len, self.dataset.domains)]),
+                        strict=False,
+                    )
+                )
+                rows = (
+                    np.array([starts[name] for name in task.domain_names])[task.domains]
+                    + task.positions
+                )
+                blocks = [self.encoded(part).matrix[rows] for part in space]
+                steps = task.preprocessing
+                # Standardising would undo the parts' balance, and blow up n-grams' weak directions.
+                if steps == "auto" and (len(space) > 1 or space[0].encoder == NGRAMS):
+                    steps = "unit"
+                known[space] = replace(
+                    task, features=self._joined(space, blocks), preprocessing=steps
+                )
+            return known[space]
+
+    def _new_block(self, rows: NewRows, part: Part, permit: Permit, report: Report) -> np.ndarray:
+        if part.kind == "columns":
+            return rows.features
+        known, columns = self.encoded(part), self._cells(part, [rows.content])
+        if known.model is not None:
+            return ngrams.apply(known.model, self._cells(part), columns)
+        cells = np.concatenate(columns).tolist()
+        if not any(cells):
+            if len(kinds_of(self.dataset)) == 1:
+                raise InputError(
+                    f"The new rows hold no {part.kind}. Check that it is the right file."
+                )
+            return np.full((len(rows.ids), known.matrix.shape[1]), np.nan, np.float32)
+        if part.encoder == PIXELS:
+            return _side_by_side(_pixels(thumbnails(cells)), len(columns))
+        files = hub.find(part.encoder, permit, known.revision)
+        return _side_by_side(embedding.embed(part.kind, files, cells, report), len(columns))
+
+    def new_rows_in(
+        self, rows: NewRows, spaces: Sequence[Space], permit: Permit, report: Report = _silent
+    ) -> dict[Space, np.ndarray]:
+        parts = dict.fromkeys(part for space in spaces for part in space)
+        blocks = {part: self._new_block(rows, part, permit, report) for part in parts}
+        return {space: self._joined(space, [blocks[part] for part in space]) for space in spaces}

@@ -1,0 +1,36 @@
+"""How well a space carries classes from one source to another, judged without a target label."""
+
+import numpy as np
+
+from da_core.data.task import Task
+from da_core.evaluation.choice import log_likelihood
+from da_core.methods.numerics.kernels import Kernel
+from da_core.methods.numerics.linalg import softmax
+from da_core.methods.numerics.view import View, view_of
+from da_core.methods.screening import class_targets
+
+_MOST_ROWS, _FOLDS, _RIDGE = 1_500, 3, 0.3
+_SHARPNESS = np.geomspace(0.1, 8, 14)
+
+
+def _merit(view: View) -> float:
+    task = view.task
+    rows = view.source_rows(range(len(task.sources)), _MOST_ROWS)
+    labels = task.labels[rows]
+    folds = (task.domains[rows] if len(task.sources) > 1 else np.arange(len(rows))) % _FOLDS
+    kernel = Kernel("rbf", 1.0).between(view.features[rows], view.features[rows])
+    targets = class_targets(labels, len(task.classes))
+    scores = np.zeros_like(targets)
+    for held in (folds == fold for fold in np.unique(folds)):
+        seen = kernel[~held][:, ~held] + _RIDGE * np.eye((~held).sum(), dtype=np.float32)
+        scores[held] = kernel[held][:, ~held] @ np.linalg.solve(seen, targets[~held])
+    scores /= scores.std() + 1e-9
+    return max(float(log_likelihood(softmax(s * scores), labels)) for s in _SHARPNESS) / len(rows)
+
+
+def space_merit(task: Task) -> float:
+    """The mean log-likelihood of source rows under kernel ridge on the other sources.
+
+    With one source, parts of it stand in for the others.
+    """
+    return view_of(task).once(_merit)

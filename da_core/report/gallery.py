@@ -1,0 +1,32 @@
+"""Pictures as HTML, for the pages and the report."""
+
+import base64
+import html
+from collections.abc import Sequence
+
+
+def _is_png(picture: bytes) -> bool:
+    return picture[1:4] == b"PNG"
+
+
+def _url(picture: bytes) -> str:
+    kind = "png" if _is_png(picture) else "jpeg"
+    return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"
+
+
+def picture_urls(pictures: Sequence[bytes]) -> list[str]:
+    return [_url(picture) for picture in pictures]
+
+
+def gallery_html(pictures: Sequence[bytes], captions: Sequence[str], side: int) -> str:
+    """Pictures made from features are tiny PNG files, whose pixels are shown sharp."""
+    figures = "".join(
+        f'<figure style="margin:0;width:{side}px;font-size:11px;text-align:center;overflow:hidden">'
+        f'<img src="{_url(picture)}" alt="" style="width:{side}px;height:{side}px;'
+        "object-fit:contain;"
+        f"display:block;border-radius:3px;image-rendering:"
+        f'{"pixelated" if _is_png(picture) else "auto"}">'
+        f"{html.escape(caption)}</figure>"
+        for picture, caption in zip(pictures, captions, strict=True)
+    )
+    return f'<div style="display:flex;flex-wrap:wrap;gap:4px">{figures}</div>'
