@@ -18,6 +18,8 @@ Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+Listener = Callable[[Sequence[float]], None]
+
 _CLUSTER_ATTEMPTS = 3
 
 
@@ -29,6 +31,7 @@ class _Workers:
 
 
 _current: ContextVar[_Workers | None] = ContextVar("workers", default=None)
+listening: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 @cache
@@ -75,12 +78,25 @@ def local_jobs() -> int:
     return 1 if pool.client is not None else max(1, pool.jobs)
 
 
-def _call(function: Callable[[Any, Any], Any], shared: Any, item: Any, remote: bool) -> Any:
+def announce(curve: Sequence[float]) -> None:
+    """Let a running task show its curve so far. On a cluster nobody hears it."""
+    if (listener := listening.get()) is not None:
+        listener(curve)
+
+
+def _call(
+    function: Callable[[Any, Any], Any],
+    shared: Any,
+    item: Any,
+    remote: bool,
+    listener: Listener | None = None,
+) -> Any:
     # Tasks do not start tasks, and a cluster's worker rounds exactly as a local thread does.
     with ExitStack() as stack:
         if remote:
             stack.enter_context(_blas().limit(limits=1))
         stack.callback(_current.reset, _current.set(_Workers(0)))
+        stack.callback(listening.reset, listening.set(listener))
         return function(shared, item)
 
 
@@ -122,8 +138,11 @@ def run_tasks(
         yield from (function(shared, item) for item in items)
     elif pool.client is None:
         # Threads share the kernel matrices; libsvm and BLAS release the GIL.
+        listener = listening.get()
         threads = joblib.Parallel(pool.jobs, backend="threading", return_as="generator")
         with _blas().limit(limits=1):
-            yield from threads(joblib.delayed(_call)(function, shared, i, False) for i in items)
+            yield from threads(
+                joblib.delayed(_call)(function, shared, i, False, listener) for i in items
+            )
     else:
         yield from _on_cluster(pool, function, shared, items)

@@ -18,6 +18,8 @@ CONTROLS = {
     "domain": "Domain column",
     "id": "Id column",
     "ignore": "Columns to ignore",
+    "group": "Group column",
+    "keep": "Columns to keep",
     "text": "Text columns",
     "image": "Picture column",
     "encoder": "Encoders",

@@ -9,7 +9,7 @@ heading("Ensemble", "What should I combine?")
 study = session.study_with_members()
 members, ensemble = {member.key: member for member in study.members}, study.ticks.ensemble
 with st.container():
-    show_state(study)
+    show_state(study, ensemble)
 
 left, right = st.columns([2, 3], gap="medium")
 with right:
@@ -26,6 +26,7 @@ tabs = {
     "Predicted shares": views.class_shares,
     "Confusion matrix": views.confusion,
     "Agreement": views.agreement,
+    "Disputed rows": views.disagreement,
     "Saved ensembles": views.saved,
 }
 with right:

@@ -1,17 +1,20 @@
 import streamlit as st
 
 from pages.ui.shared import session
+from pages.ui.shared.findings import ABOUT_SHIFT, show_warnings
 from pages.ui.shared.widgets import heading, show_tabs
-from pages.ui.shift import measures, rows_map
+from pages.ui.shift import columns, measures, rows_map
 
 heading("Shift", "How do my domains differ?")
 study = session.study_with_data()
 st.markdown(measures.answer(study))
+show_warnings(study, study.findings_for(None), ABOUT_SHIFT)
 
 views = {
     "Map": rows_map.show,
     "Distances": measures.distances,
-    "Classes and features": measures.classes_and_features,
+    "Columns": columns.columns,
+    "Classes": columns.classes,
     "Which sources help": measures.sources,
 }
 show_tabs("shift tab", views, study)

@@ -45,6 +45,9 @@ SIGNATURES = {
     "Study.remove_labels": "ids",
     "Study.retrain": f"*, {HOW}",
     "Study.rename": "name",
+    "Study.revise": "**options",
+    "Study.fix": "finding",
+    "Study.unfamiliar": "model=None",
     "Study.return_to": "setup_id",
     "Study.ensembles_with": "member",
 }
@@ -61,7 +64,7 @@ READING = (
 TRAINING = (
     "sources recipe method labels-per-class preprocessing seed jobs scheduler target out json"
 )
-READING += " text image"
+READING += " text image keep group"
 TRAINING += " encoder"
 FLAGS = {
     "": "port no-browser host allow-host version",
@@ -125,7 +128,7 @@ def test_the_attributes(trained):
         ),
         (trained, "findings labels needs_retraining other_setups"),
         (trained.members[0], "out_of_date"),
-        (trained.ensemble, "out_of_date lacking"),
+        (trained.ensemble, "out_of_date lacking expected_accuracy expected_interval"),
         (trained.task, "classes sources target unlabelled"),
         (trained.dataset, "names classes notes class_counts summary"),
         (trained.members[0], f"{scores} method params family notes seconds history estimator"),

@@ -30,6 +30,10 @@ class Draw:
     source_rows: list[int] | None = None
 
     def split(self, dataset: Dataset, preprocessing: str) -> tuple[Task, Truth | None]:
+        return split_dataset(*self.applied(dataset, preprocessing))
+
+    def applied(self, dataset: Dataset, preprocessing: str) -> tuple[Dataset, Setup]:
+        """The dataset with only this draw's labels shown, and the setup."""
         domains, dataset = [], load_demo(self.target) if dataset.is_demo else dataset
         for domain in dataset.domains:
             is_target = domain.name == self.target
@@ -44,7 +48,7 @@ class Draw:
             labels_per_class=self.labels_per_class,
             seed=self.seed,
         )
-        return split_dataset(replace(dataset, domains=tuple(domains)), setup)
+        return replace(dataset, domains=tuple(domains)), setup
 
 
 def random_draws(

@@ -11,12 +11,15 @@ import pandas as pd
 
 from da_core.benchmark.draws import Draw, random_draws, read_draws
 from da_core.benchmark.summary import summarise
+from da_core.checks.overview import Checks
+from da_core.checks.scores import score_findings
 from da_core.data.dataset import Dataset
 from da_core.data.loading import load_data
-from da_core.encoders.catalog import Part, parts_for, space_title
+from da_core.data.setup import draw_split, split_dataset
+from da_core.encoders.catalog import Part, parts_for, space_title, spaces_for
 from da_core.encoders.hub import Permit
 from da_core.encoders.spaces import Spaces
-from da_core.ensemble.combine import Blend, combine
+from da_core.ensemble.combine import Blend, Ensemble, combine
 from da_core.ensemble.shares import NAMED_SHARES
 from da_core.ensemble.voting import RULES
 from da_core.errors import InputError, NotApplicableError, StudyError
@@ -26,6 +29,7 @@ from da_core.methods.base import quiet_solvers
 from da_core.methods.catalog import method_info
 from da_core.methods.member import Member, train, with_distinct_names
 from da_core.parallel import run_tasks, workers
+from da_core.shift.overview import Shift
 from da_core.storage import content_key, explaining_write, read_json, write_json
 from da_core.study.recipes import DEFAULT_RECIPE, Planner, Wanted
 from da_core.study.training import Reporter
@@ -75,14 +79,30 @@ def _scores(model: Scorecard, kind: str) -> dict[str, Any]:
     }
 
 
+def _expectation(ensemble: Ensemble) -> dict[str, Any]:
+    ends = *(ensemble.interval or (None, None)), *(ensemble.expected_interval or (None, None))
+    names = "estimated_low", "estimated_high", "expected_low", "expected_high"
+    figures = {
+        "expected_accuracy": ensemble.expected_accuracy,
+        "confidence": ensemble.mean_confidence,
+    }
+    figures["sg"] = ensemble.members[-1].trained.source_guess
+    return figures | dict(zip(names, ends, strict=True))
+
+
 def _run_draw(plan: _Plan, draw: Draw) -> list[dict[str, Any]]:
-    task, truth = draw.split(plan.dataset, plan.preprocessing)
+    dataset, setup = draw.applied(plan.dataset, plan.preprocessing)
+    split = draw_split(dataset, setup)
+    task, truth = split_dataset(dataset, setup, split)
     if truth is None:
         raise InputError(
             f"'{draw.target}' has no labels left to score against. Keep fewer of them "
             "(⟦labels_per_class⟧), or choose another target (⟦target⟧)."
         )
-    planner = Planner(task, plan.parts)
+    checks = Checks(
+        dataset, setup, split, Shift(plan.spaces.task_in(task, spaces_for(plan.parts)[0]), dataset)
+    )
+    planner = Planner(task, plan.parts, distrusted=lambda: checks.distrusted_sources)
     recipe = planner.recipe(plan.recipe)
     blend, members = recipe.blend or Blend(), dict[str, Member]()
     for key, request in (recipe.requests | planner.methods(plan.extra).requests).items():
@@ -94,6 +114,11 @@ def _run_draw(plan: _Plan, draw: Draw) -> list[dict[str, Any]]:
     members = with_distinct_names(members.values(), {})
     ensembles = [combine(b, members, n) for n, b in _variants(plan.recipe, blend, members).items()]
     rows = [_scores(ensemble, "ensemble") for ensemble in ensembles if ensemble is not None]
+    if (ensemble := ensembles[0]) is not None:
+        found = [*checks.findings, *score_findings(ensemble)]
+        rows[0] |= _expectation(ensemble) | {
+            "warnings": " ".join(f.kind for f in found if f.is_warning)
+        }
     rows += [_scores(member, "member") for member in members.values()]
     about = {"target": task.target, "sources": " ".join(task.sources), "draw": draw.seed}
     return [about | row for row in rows]

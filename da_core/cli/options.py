@@ -42,6 +42,8 @@ reading_options = _together(
     click.option("--domain", metavar="COLUMN", help="The column that names each row's domain."),
     click.option("--id", metavar="COLUMN", help="The column of row ids."),
     list_option("--ignore", help="Columns to leave out."),
+    list_option("--keep", help="Columns to use though ShiftLab would leave them out."),
+    click.option("--group", metavar="COLUMN", help="Rows that share its value belong together."),
     list_option("--text", help="Columns of free text, if they are not recognised."),
     click.option("--image", metavar="COLUMN", help="The column of picture paths, or 'none'."),
     list_option("--missing", help="More markers of a missing value, such as -9."),

@@ -16,6 +16,7 @@ from da_core.cli.output import (
     save_bytes,
     save_table,
 )
+from da_core.data.revision import REVISABLE
 from da_core.ensemble.combine import Ensemble
 from da_core.ensemble.shares import NAMED_SHARES, Shares
 from da_core.ensemble.voting import RULES
@@ -24,7 +25,12 @@ from da_core.evaluation.scorecard import estimate_caveat
 from da_core.findings import Finding, note
 from da_core.methods.catalog import CATALOG, method_info
 from da_core.report.html import html_report
-from da_core.report.tables import all_models, readable_leaderboard, submission_table
+from da_core.report.tables import (
+    all_models,
+    describe_expectation,
+    readable_leaderboard,
+    submission_table,
+)
 from da_core.study.recipes import DEFAULT_RECIPE
 from da_core.study.study import Study
 
@@ -34,8 +40,12 @@ _SETUP = ("target", "sources", "preprocessing", "labels_per_class", "seed", "fol
 def _open_study(options: dict[str, Any]) -> Study:
     setup = shared.given(options, _SETUP)
     if options["study"] and not options["files"] and not options["demo"]:
-        shared.refuse_reading_options(options, "the study's data is already read")
+        revised = shared.given(options, REVISABLE)
+        shared.refuse_reading_options(
+            options | dict.fromkeys(revised), "the study's data is already read"
+        )
         study = Study.open(options["study"])
+        study = study.revise(**revised) if revised else study
         study = study.configure(**setup) if setup else study
     else:
         dataset = shared.load_dataset(options)
@@ -129,6 +139,8 @@ def run(as_json: bool, **options: Any) -> None:
     elif "-" not in outputs:
         if recipe == "paper":
             print_table(submission_table(study.members, ensemble))
+        if text := describe_expectation(ensemble):
+            click.echo(f"{text}\n")
         print_table(readable_leaderboard([ensemble, *study.members]))
         print_table(pd.DataFrame({f"Ensemble ({ensemble.rule})": ensemble.summary()["members"]}))
 

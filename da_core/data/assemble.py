@@ -15,7 +15,8 @@ from da_core.data.roles import assign_roles, feature_columns
 from da_core.errors import InputError
 from da_core.findings import Finding, note
 from da_core.readers import limits
-from da_core.readers.options import ReadOptions
+from da_core.readers.names import find_column
+from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.table import Table, as_text, is_text, name_key
 from da_core.text import listed
 
@@ -35,6 +36,7 @@ class _Part:
     is_truth: bool
     columns: dict[str, np.ndarray]
     content: dict[str, np.ndarray]
+    lines: np.ndarray
 
     @property
     def shows_labels(self) -> bool:
@@ -47,6 +49,7 @@ class _Part:
             features=self.features[kept],
             ids=self.ids[kept],
             labels=self.labels[kept],
+            lines=self.lines[kept],
             columns={name: cells[kept] for name, cells in self.columns.items()},
             content={name: cells[kept] for name, cells in self.content.items()},
         )
@@ -145,19 +148,37 @@ def _make_domains(parts: list[_Part], options: ReadOptions, notes: list[Finding]
                 labelled=known & ~is_truth,
                 hidden=known & is_truth,
                 columns=_joined_columns(group),
+                files=[(part.origin, len(part.ids)) for part in group],
+                lines=np.concatenate([part.lines for part in group]),
                 content={n: np.concatenate([p.content[n] for p in group]) for n in main.content},
             )
         )
     return domains
 
 
-def _describe_roles(
-    table: Table, roles: dict[str, int], used: dict[int | None, str], schema: Schema
-) -> list[list[str]]:
+def _with_roles(
+    schema: Schema,
+    table: Table,
+    roles: dict[str, int],
+    places: list[int | None],
+    options: ReadOptions,
+) -> Schema:
+    """With each column's role in the first labelled table."""
     kinds = dict.fromkeys(schema.texts, "text") | dict.fromkeys(schema.pictures, "picture")
-    by_column = {column: kinds.get(name, "feature") for column, name in used.items()}
-    by_column |= {column: role for role, column in roles.items() if column not in used}
-    return [[name, by_column.get(column, "ignore")] for column, name in enumerate(table.names)]
+    names, by_column = list(table.names), {column: role for role, column in roles.items()}
+    if (group := find_column(names, options.group or NO_COLUMN)) is not None:
+        by_column.setdefault(group, "group")
+    for column, name in zip(places, schema.inputs, strict=True):
+        if column is not None:
+            by_column[column] = kinds.get(name, "feature")
+            names[column] = name if schema.named else names[column]
+    return replace(
+        schema,
+        roles=[[name, by_column.get(column, "ignore")] for column, name in enumerate(names)],
+        group=None if group is None else names[group],
+        kept=[names[c] for name in options.keep if (c := find_column(names, name)) is not None],
+        decimal=table.decimal,
+    )
 
 
 def _file_notes(tables: Sequence[Table]) -> list[Finding]:
@@ -178,14 +199,27 @@ def _file_notes(tables: Sequence[Table]) -> list[Finding]:
 
 
 def _own_columns(
-    table: Table, roles: dict[str, int], used: set[int | None]
+    table: Table,
+    roles: dict[str, int],
+    titles: dict[int | None, str],
+    first: Table,
+    group: str | None,
 ) -> dict[str, np.ndarray]:
-    """The columns as given, less the id and a wide table's numbers, which the features hold."""
-    is_narrow = len(table.names) <= limits.MAX_EXACT_COLUMNS
+    """The columns as given, less the roles and a wide table's numbers, which the features hold.
+
+    `titles` names those that are learned from. The others are spelt as in the `first` table.
+    """
+    is_narrow, spelling = (
+        len(table.names) <= limits.MAX_EXACT_COLUMNS,
+        {name_key(n): n for n in first.names},
+    )
     columns: dict[str, np.ndarray] = {}
     for place, (name, cells) in enumerate(zip(table.names, table.columns, strict=True)):
-        if place not in roles.values() and (is_narrow or place not in used or is_text(cells)):
-            columns.setdefault(name or f"column {place + 1}", cells)
+        if place in titles:
+            if is_narrow or is_text(cells):
+                columns[titles[place]] = cells
+        elif (place not in roles.values() or name == group) and name:
+            columns.setdefault(spelling.get(name_key(name), name), cells)
     return columns
 
 
@@ -202,6 +236,8 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
     columns = [FeatureColumns(table, feature_columns(table, r, options)) for table, r in pairs]
     schema, places = infer_schema(columns, options, notes)
     limits.check_shape("The data", sum(map(len, tables)), len(schema.feature_names))
+    first = next(index for index, roles in enumerate(all_roles) if "label" in roles)
+    schema = _with_roles(schema, *pairs[first], places[first], options)
 
     parts = []
     for (table, roles), place, labels in zip(pairs, places, cells, strict=True):
@@ -215,8 +251,15 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
             "id" in roles,
             labels,
             table.labels_are_truth,
-            _own_columns(table, roles, set(place)),
+            _own_columns(
+                table,
+                roles,
+                dict(zip(place, schema.titles.values(), strict=True)),
+                tables[first],
+                schema.group,
+            ),
             content_of(table, place, schema),
+            np.zeros(len(table), int) if table.lines is None else table.lines,
         )
         for part in _split_by_domain(table, roles, whole):
             usable = has_input(part.content, schema, len(part.ids))
@@ -226,15 +269,9 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
         raise InputError(f"No picture can be used. {notes[0].text if notes else ''}".strip())
     _join_split_files(parts, options.merge, notes)
 
-    first = next(index for index, roles in enumerate(all_roles) if "label" in roles)
     dataset = Dataset(
         domains=tuple(_make_domains(parts, options, notes)),
-        schema=replace(
-            schema,
-            roles=_describe_roles(
-                *pairs[first], dict(zip(places[first], schema.inputs, strict=True)), schema
-            ),
-        ),
+        schema=schema,
         image_shape=tables[0].image_shape,
     )
     if len(dataset.classes) > limits.MAX_CLASSES:

@@ -1,6 +1,7 @@
 """What the reading layer hands over: domains that share one list of features."""
 
 import hashlib
+import itertools
 import json
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,9 +17,10 @@ import pandas as pd
 from da_core.errors import InputError, StudyError
 from da_core.findings import Finding
 from da_core.readers import pictures
-from da_core.readers.table import name_key
 from da_core.storage import explaining_read
 from da_core.text import counted, listed, natural_order
+
+INPUT_ROLES = ("feature", "text", "picture")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,19 @@ class Domain:
     columns: dict[str, np.ndarray] = field(default_factory=dict)
     # For each of the schema's text columns its texts, and for each picture column its digests.
     content: dict[str, np.ndarray] = field(default_factory=dict)
+    # The files that its rows came from, each with its number of rows; and each row's line there.
+    files: Sequence[tuple[str, int]] = ()
+    lines: np.ndarray | None = None
+
+    def place(self, row: int) -> str:
+        ends = np.cumsum([count for _, count in self.files])
+        file = (
+            self.files[int(np.searchsorted(ends, row, "right"))][0]
+            if self.files
+            else f"'{self.name}'"
+        )
+        line = 0 if self.lines is None else self.lines[row]
+        return f"{file}, line {line}" if line else f"{file}, id '{self.ids[row]}'"
 
     def __len__(self) -> int:
         return len(self.features)
@@ -59,6 +74,27 @@ class Schema:
     # Columns that go through an encoder. `columns` has the numbers and categories.
     texts: list[str] = field(default_factory=list)
     pictures: list[str] = field(default_factory=list)
+    # The column whose rows belong together, and those to use whatever the checks say.
+    group: str | None = None
+    kept: list[str] = field(default_factory=list)
+    decimal: str = "."
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """Each input as the user knows it. With no header, that is its place in the file."""
+        if self.named or len(self.inputs) != sum(role in INPUT_ROLES for _, role in self.roles):
+            return {name: name for name in self.inputs}
+        own = [[name for name, role in self.roles if role == kind] for kind in INPUT_ROLES]
+        return dict(zip(self.inputs, itertools.chain(*own), strict=True))
+
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """Where each column's features are."""
+        widths = [len(self.categories[n]) if n in self.categories else 1 for n in self.columns]
+        ends = np.cumsum(widths, dtype=int).tolist()
+        return {
+            n: slice(end - w, end) for n, w, end in zip(self.columns, widths, ends, strict=True)
+        }
 
     @property
     def inputs(self) -> list[str]:
@@ -126,6 +162,8 @@ class Dataset:
     def digest(self) -> str:
         """A hash of all that is learned from, to recognise data that was loaded before."""
         content = hashlib.sha256(json.dumps([self.names, self.schema.feature_names]).encode())
+        if self.schema.group is not None:
+            content.update(self.schema.group.encode())
         for domain in self.domains:
             content.update(np.ascontiguousarray(domain.features).ravel().data)
             content.update(json.dumps([domain.ids.tolist(), domain.labels.tolist()]).encode())
@@ -134,26 +172,28 @@ class Dataset:
                 content.update(json.dumps([name, cells.tolist()]).encode())
         return content.hexdigest()[:16]
 
-    def table(self, domain: Domain, positions: np.ndarray, most: int | None = None) -> pd.DataFrame:
-        """The first `most` of the user's own columns, for some rows of a domain."""
-        places = {name: place for place, name in enumerate(self.schema.feature_names)}
-        own = {name_key(name) for name in domain.columns}
-        is_whole = len(own) >= len(self.schema.inputs)
-        names = [*domain.columns, *(n for n in places if not is_whole and self._is_lost(n, own))]
-        return pd.DataFrame(
-            {
-                name: domain.columns[name][positions]
-                if name in domain.columns
-                # Through text, so that 0.1 does not show as 0.10000000149.
-                else domain.features[positions, places[name]].astype(str).astype(float)
-                for name in names[:most]
-            },
-            index=range(len(positions)),
-        )
+    @property
+    def column_names(self) -> list[str]:
+        """The user's own columns, used or not, in the order of the file."""
+        used = self.schema.titles.values()
+        own = {name for domain in self.domains for name in domain.columns} | {*used}
+        return list(dict.fromkeys([*(name for name, _ in self.schema.roles if name in own), *used]))
 
-    def _is_lost(self, feature: str, own: set[str]) -> bool:
-        """Whether no kept column holds what this feature says."""
-        return not {name_key(feature), name_key(feature.partition("=")[0])} & own
+    def table(self, domain: Domain, positions: np.ndarray, most: int | None = None) -> pd.DataFrame:
+        """The first `most` of those columns, for some rows of a domain."""
+        schema, cells = self.schema, {}
+        inputs = {title: name for name, title in schema.titles.items()}
+        for title in self.column_names[:most]:
+            if title in domain.columns:
+                cells[title] = domain.columns[title][positions]
+            elif (name := inputs.get(title)) in schema.spans:
+                block = domain.features[positions, schema.spans[name]]
+                if name in schema.categories:
+                    levels = np.array(schema.categories[name], object)
+                    cells[title] = np.where(block.any(axis=1), levels[block.argmax(axis=1)], "")
+                else:  # through text, so that 0.1 does not show as 0.10000000149
+                    cells[title] = block[:, 0].astype(str).astype(float)
+        return pd.DataFrame(cells, index=range(len(positions)))
 
     def class_counts(self) -> pd.DataFrame:
         """Labelled rows for each class (rows) and domain (columns)."""

@@ -115,7 +115,7 @@ def infer_schema(
             if len(levels) <= min(MAX_LEVELS, max(2, levels.total() // 2)):
                 categories[name] = sorted(levels)
                 text = f"Column '{name}' is read as {len(levels)} categories."
-                notes.append(note("reading", text))
+                notes.append(note("categories", text))
             elif is_free_text(np.concatenate([as_text(column) for _, column in cells])):
                 kind = "texts"
             else:

@@ -10,9 +10,10 @@ import pandas as pd
 from PIL import Image
 
 from da_core.data.assemble import assemble, row_ids
-from da_core.data.dataset import Dataset, Schema
+from da_core.data.dataset import INPUT_ROLES, Dataset, Schema
 from da_core.data.features import FeatureColumns, build_matrix, content_of, has_input
 from da_core.data.labels import match_classes, read_labels
+from da_core.data.revision import without_leaks
 from da_core.data.roles import feature_columns, named_roles
 from da_core.errors import InputError
 from da_core.findings import Finding, note
@@ -141,12 +142,13 @@ def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
     `data` is a path, an open binary file, a list of those, a DataFrame, or a mapping whose
     values are any of these, an array, an `(X, y)` pair, or a list of such parts. `truth` is a
     table of ids and labels, used for scoring only. `options` are those of the command line:
-    label, domain, id, ignore, text, image, missing, no_label, merge, header, delimiter, decimal
+    label, domain, id, ignore, keep, group, text, image,
+    missing, no_label, merge, header, delimiter, decimal
     and encoding.
     """
     settings = ReadOptions(**known_options(ReadOptions, options))
     notes: list[Finding] = []
-    dataset = assemble(to_tables(data, settings, notes), settings, notes)
+    dataset = without_leaks(assemble(to_tables(data, settings, notes), settings, notes))
     if truth is not None:
         dataset = _with_truth(dataset, truth, settings)
     files = list(data) if isinstance(data, list | tuple) else [data]
@@ -168,16 +170,13 @@ class NewRows:
     notes: list[Finding]
 
 
-_INPUT_ROLES = ("feature", "text", "picture")
-
-
 def _new_columns(
     table: Table, schema: Schema, options: ReadOptions
 ) -> tuple[dict[str, int], list[int]]:
     stored = [role for _, role in schema.roles]
     if table.roles is None and not table.named and len(table.names) == len(stored):
         roles = {role: column for column, role in enumerate(stored) if role == "id"}
-        return roles, [column for column, role in enumerate(stored) if role in _INPUT_ROLES]
+        return roles, [column for column, role in enumerate(stored) if role in INPUT_ROLES]
     if table.roles is None and not table.named and len(table.names) == len(schema.inputs):
         return {}, list(range(len(table.names)))
     if options.id is None and table.named and "id" in stored:
@@ -218,7 +217,9 @@ def load_new_rows(data: Any, schema: Schema, **options: Any) -> NewRows:
         if not by_name:
             found = dict(zip(_in_file_order(schema), places, strict=True))
             places = [found[name] for name in schema.inputs]
-        if unused := [table.names[column] for column in sorted(set(columns) - set(places))]:
+        known = {name_key(name) for name, _ in schema.roles}
+        spare = [table.names[column] for column in sorted(set(columns) - set(places))]
+        if unused := [name for name in spare if name_key(name) not in known]:
             table.note(f"column {listed(unused)} was not trained on, and is left out.")
         for name, column in zip(schema.columns, places, strict=False):
             if column is not None and name in schema.categories:

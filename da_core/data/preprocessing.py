@@ -20,6 +20,9 @@ STEPS = {
 WIDE = 32
 _FEW_COLUMNS = 8
 _SAMPLE_ROWS = 5_000
+_FENCE_ROWS = 1_000
+# Some 50 standard deviations of a bell curve, which leaves room for long tails.
+_FENCE_RANGES = 10
 
 Scaling = dict[str, Any]
 
@@ -38,6 +41,25 @@ def describe_steps(steps: list[str]) -> str:
     return ", ".join(STEPS[step] for step in steps)
 
 
+def fences(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each column, the values past which a cell is wild: far outside the range of the others.
+
+    That range leaves out 1% of the rows at each end. A column that is nearly constant has no fence.
+    """
+    ordered = np.sort(features[:: max(1, len(features) // _FENCE_ROWS)].T, axis=1).astype(float)
+    counts = (~np.isnan(ordered)).sum(axis=1)
+
+    def inwards(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        places = np.clip([rows, counts - 1 - rows], 0, max(0, ordered.shape[1] - 1))
+        low, high = np.take_along_axis(ordered, places.T, 1).T
+        return low, high
+
+    low, high = inwards(np.maximum(2, counts // 100))
+    varies = np.less(*inwards(counts // 10)) & (counts >= 10) & (high > low)
+    reach = np.where(varies, _FENCE_RANGES * (high - low), np.inf)
+    return np.nan_to_num(low) - reach, np.nan_to_num(high) + reach
+
+
 def automatic_steps(features: np.ndarray) -> list[str]:
     """Square-root magnitudes, standardise mixed units, and give wide rows unit length."""
     return scaling_variants(features)[0]
@@ -45,7 +67,9 @@ def automatic_steps(features: np.ndarray) -> list[str]:
 
 def scaling_variants(features: np.ndarray) -> list[list[str]]:
     """The automatic steps, then others that suit the data about as well but err differently."""
-    sample = np.nan_to_num(features[:: max(1, len(features) // _SAMPLE_ROWS)])
+    sample = features[:: max(1, len(features) // _SAMPLE_ROWS)]
+    low, high = fences(sample)
+    sample = np.where((sample >= low) & (sample <= high), sample, 0)
     filled = np.maximum(1, (sample != 0).sum(axis=0))
     sizes, positive = np.abs(sample).sum(axis=0, dtype=float), (sample > 0).sum(axis=0) / filled
     # Most columns keep to one sign: they are counts or magnitudes, which have long tails.
@@ -92,6 +116,8 @@ def _affine(mean: np.ndarray, spread: np.ndarray | float) -> Scaling:
 
 def _apply(stage: Scaling, rows: np.ndarray) -> None:
     if stage["step"] == "impute":
+        if "low" in stage:
+            np.copyto(rows, np.nan, where=(rows < stage["low"]) | (rows > stage["high"]))
         np.copyto(rows, stage["mean"], where=np.isnan(rows))
     elif stage["step"] == "affine":
         rows -= stage["mean"]
@@ -108,8 +134,10 @@ def _fit_stages(step: str, rows: np.ndarray, blocks: list[np.ndarray]) -> list[S
     if step in ("sqrt", "unit", "none"):
         return [{"step": step}] * len(blocks)
     if step == "impute":
-        overall = _column_means(rows, 0.0)
-        return [{"step": step, "mean": _column_means(block, overall)} for block in blocks]
+        low, high = fences(rows)
+        np.copyto(rows, np.nan, where=(rows < low) | (rows > high))
+        overall, shared = _column_means(rows, 0.0), {"step": step, "low": low, "high": high}
+        return [shared | {"mean": _column_means(block, overall)} for block in blocks]
     mean, spread = _mean_and_spread(rows)
     if step == "standardise":
         return [_affine(mean, spread)] * len(blocks)
@@ -129,7 +157,8 @@ def fit_scaling(
 ) -> tuple[np.ndarray, list[Scaling]]:
     """Scale rows that are sorted by domain. Also return the stages of the last domain, the target.
 
-    Missing values are imputed first. The result is centred, with a mean squared length of 1, so
+    Missing values and wild cells are imputed first.
+    The result is centred, with a mean squared length of 1, so
     every method's defaults hold whatever the units were. No label is used.
     """
     rows = features.astype(np.float32)

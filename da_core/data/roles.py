@@ -39,12 +39,14 @@ def _is_unique(column: np.ndarray) -> bool:
     return whole and len(set(cells)) == len(cells)
 
 
-def _guess_id(table: Table, taken: set[int]) -> int | None:
+def _guess_id(table: Table, taken: set[int], options: ReadOptions) -> int | None:
     for column, name in enumerate(table.names):
         likely = name_key(name).endswith(" id") or (
             column == 0 and (not table.named or _INDEX_NAME.fullmatch(name_key(name)))
         )
         if column in taken or not likely or not _is_unique(table.columns[column]):
+            continue
+        if column == find_column(table.names, options.group or NO_COLUMN):
             continue
         if not name_key(name).endswith(" id") and is_free_text(table.columns[column]):
             continue
@@ -94,7 +96,11 @@ def _check_choices_exist(tables: Sequence[Table], options: ReadOptions) -> None:
     several = [("ignore", name) for name in options.ignore] + [
         ("text", name) for name in options.text
     ]
-    choices.append(("image", options.image))
+    choices += [
+        ("image", options.image),
+        ("group", options.group),
+        *(("keep", n) for n in options.keep),
+    ]
     open_tables = [table for table in tables if table.roles is None]
     for option, wanted in [*choices, *several]:
         if wanted in (None, NO_COLUMN) or not open_tables:
@@ -122,7 +128,7 @@ def named_roles(table: Table, tables: Sequence[Table], options: ReadOptions) -> 
         if wanted is None:
             column = _by_name(role, table, tables)
             if column is None and role == "id":
-                column = _guess_id(table, set(roles.values()))
+                column = _guess_id(table, set(roles.values()), options)
             if column is not None and column not in {*roles.values(), *ignored}:
                 roles[role] = column
     if len(set(roles.values())) < len(roles):
@@ -144,7 +150,11 @@ def assign_roles(tables: Sequence[Table], options: ReadOptions) -> list[dict[str
         elif "label" not in roles and options.label is None:
             all_features = table.named and known_names >= {name_key(n) for n in table.names}
             if not all_features and len(table.names) >= widest - len(ROLE_NAMES) * bool(labelled):
-                ignored = {find_column(table.names, name) for name in options.ignore}
+                ignored = {
+                    find_column(table.names, name)
+                    for name in (*options.ignore, options.group)
+                    if name
+                }
                 guess = _guess_label(table, {*roles.values(), *(ignored - {None})})  # type: ignore[arg-type]
                 if guess is not None:
                     roles["label"] = guess
@@ -153,7 +163,7 @@ def assign_roles(tables: Sequence[Table], options: ReadOptions) -> list[dict[str
 
 def feature_columns(table: Table, roles: dict[str, int], options: ReadOptions) -> list[int]:
     """The columns left over, less those that are ignored, an index, or nameless and empty."""
-    ignored = {find_column(table.names, name) for name in options.ignore}
+    ignored = {find_column(table.names, name) for name in (*options.ignore, options.group) if name}
     columns = []
     for column, name in enumerate(table.names):
         if column in table.pictures:  # a path can be the id as well

@@ -8,6 +8,7 @@ import numpy as np
 
 from da_core.data.dataset import Dataset, Domain
 from da_core.data.folds import assign_folds
+from da_core.data.groups import named_groups, near_duplicates
 from da_core.data.preprocessing import parse_steps
 from da_core.data.task import Task
 from da_core.errors import InputError
@@ -46,6 +47,8 @@ class Split:
 
     shown: np.ndarray
     folds: np.ndarray
+    # For each shown row, if some of them belong together.
+    groups: np.ndarray | None = None
 
 
 def likely_targets(dataset: Dataset) -> list[str]:
@@ -138,7 +141,13 @@ def draw_split(dataset: Dataset, setup: Setup) -> Split:
     if setup.labels_per_class is not None:
         shown = _keep_few_labels(target, setup.labels_per_class, setup.seed)
     labels = _encode(target.labels[shown], dataset.classes)
-    return Split(shown, assign_folds(labels, setup.folds, setup.seed))
+    groups = named_groups(dataset, target, shown)
+    if dataset.schema.group is None:
+        groups = near_duplicates(dataset, target, shown)
+    if groups is None:
+        return Split(shown, assign_folds(labels, setup.folds, setup.seed))
+    firsts = np.unique(groups, return_index=True)[1]
+    return Split(shown, assign_folds(labels[firsts], setup.folds, setup.seed)[groups], groups)
 
 
 def split_dataset(
@@ -184,6 +193,7 @@ def split_dataset(
         positions=np.concatenate([rows for _, rows in parts]),
         labels=_encode(names, classes),
         folds=split.folds,
+        groups=split.groups,
         preprocessing=setup.preprocessing,
     )
     known = np.flatnonzero((target.hidden | target.labelled)[unlabelled])

@@ -27,6 +27,8 @@ class Task:
     positions: np.ndarray
     labels: np.ndarray
     folds: np.ndarray
+    # For each scored row, if some belong together. A group is in one fold.
+    groups: np.ndarray | None = None
     preprocessing: str = "auto"
     findings: tuple[Finding, ...] = ()
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from da_core.ensemble import calibration, selection
 from da_core.ensemble import shares as priors
+from da_core.ensemble.expectation import Expectation, blended, guessed
 from da_core.ensemble.voting import RULES, Vote, fit_vote
 from da_core.errors import InputError
 from da_core.evaluation import metrics
@@ -90,6 +92,36 @@ class Ensemble(Scorecard):
     def rule(self) -> str:
         return self.blend.rule
 
+    @cached_property
+    def mean_confidence(self) -> float:
+        """Over the rows to predict, once calibrated."""
+        probabilities = self.probabilities
+        if not self.blend.calibrate and self.estimate is not None:
+            power = calibration.fit_power(self.out_of_fold, self.estimate.labels)
+            probabilities = calibration.sharpen(probabilities, power)
+        return float(probabilities.max(axis=1).mean())
+
+    @property
+    def expectation(self) -> Expectation | None:
+        if not len(self.probabilities):
+            return None
+        if self.estimate is not None:
+            return blended(self.estimate.accuracy, self.mean_confidence)
+        guesses = [
+            m.trained.source_guess for m in self.members if m.trained.source_guess is not None
+        ]
+        return guessed(max(guesses), self.mean_confidence) if guesses else None
+
+    @property
+    def expected_accuracy(self) -> float | None:
+        """The estimate blended with the confidence; with no estimate, a guess."""
+        return None if self.expectation is None else self.expectation.value
+
+    @property
+    def expected_interval(self) -> tuple[float, float] | None:
+        """Its 95% interval. A guess has none."""
+        return None if self.expectation is None else self.expectation.interval
+
     @property
     def share_divergence(self) -> float | None:
         """How far the predicted class counts are from the prior's."""
@@ -107,12 +139,15 @@ class Ensemble(Scorecard):
             "members": [member.name for member in self.members],
             "rule": self.rule,
             "share_divergence": self.share_divergence,
+            "expected_accuracy": self.expected_accuracy,
+            "expected_interval": self.expected_interval,
+            "is_guess": self.expectation is not None and self.expectation.is_guess,
             "lacking": list(self.lacking),
             "out_of_date": self.out_of_date,
         }
 
 
-def _space_priors(members: Sequence[Member]) -> np.ndarray:
+def space_priors(members: Sequence[Member]) -> np.ndarray:
     """What the sources say about each member's space, as a log-likelihood."""
     return np.array([_SOURCE_LABELS * (member.trained.space_merit or 0) for member in members])
 
@@ -125,7 +160,7 @@ def _fit(
     if blend.suggest:
         chosen = selection.suggest(merit(out_of_fold, labels, rows), [m.family for m in pool])
     seen = out_of_fold[chosen][:, rows]
-    vote = fit_vote(blend.rule, seen, labels[rows], _space_priors(pool)[chosen])
+    vote = fit_vote(blend.rule, seen, labels[rows], space_priors(pool)[chosen])
     power = calibration.fit_power(vote.apply(seen), labels[rows]) if blend.calibrate else None
     return chosen, Combiner(vote, power)
 
@@ -163,29 +198,3 @@ def combine(
 
     scores = probabilities, stitch(task, predict)
     return Ensemble(name, *scores, task, pool[0].truth, members, blend, shares, lacking, combiner)
-
-
-def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str, float]:
-    """How ticking or unticking each member would change the estimate, with the prior held fixed."""
-    task, now, rule = ensemble.task, ensemble.estimated_accuracy, ensemble.rule
-    if now is None:
-        return {}
-    labels, out_of_fold = task.scored_labels, np.array([m.out_of_fold for m in trained.values()])
-    splits = [(task.folds != fold, task.folds == fold) for fold in range(task.n_folds)]
-    if rule in ("majority", "probability-sum"):  # they learn nothing, so one pass will do
-        splits = [(task.folds < 0, task.folds >= 0)]
-    parts = [(out_of_fold[:, s], labels[s], out_of_fold[:, h], labels[h]) for s, h in splits]
-
-    before = _space_priors(list(trained.values()))
-
-    def accuracy(mask: np.ndarray) -> float:
-        correct = 0
-        for seen, seen_labels, held, held_labels in parts:
-            vote = fit_vote(rule, seen[mask], seen_labels, before[mask])
-            voted = Combiner(vote, None, ensemble.combiner.factors).apply(held[mask])
-            correct += int((voted.argmax(axis=1) == held_labels).sum())
-        return correct / len(labels)
-
-    ticked = np.isin(list(trained), [member.key for member in ensemble.members])
-    flips = ticked ^ np.eye(len(trained), dtype=bool)
-    return {key: accuracy(f) - now for key, f in zip(trained, flips, strict=True) if f.any()}

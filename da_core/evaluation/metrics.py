@@ -9,7 +9,7 @@ _Z95 = 1.959964
 FEW_ROWS = 10
 
 
-def wilson_interval(correct: int, total: int) -> tuple[float, float]:
+def wilson_interval(correct: float, total: int) -> tuple[float, float]:
     """The 95% interval of a proportion; it stays sensible at 0%, at 100% and for few rows."""
     centre = (correct + _Z95**2 / 2) / (total + _Z95**2)
     half = _Z95 * math.sqrt(correct * (total - correct) / total + _Z95**2 / 4) / (total + _Z95**2)
@@ -20,6 +20,12 @@ def wilson_interval(correct: int, total: int) -> tuple[float, float]:
 class Accuracy:
     correct: int
     total: int
+    # How many groups the rows form, if some belong together.
+    groups: int | None = None
+
+    @property
+    def units(self) -> int:
+        return self.groups or self.total
 
     @property
     def value(self) -> float:
@@ -27,7 +33,7 @@ class Accuracy:
 
     @property
     def interval(self) -> tuple[float, float]:
-        return wilson_interval(self.correct, self.total)
+        return wilson_interval(self.correct * self.units / self.total, self.units)
 
 
 def divergence(predicted: np.ndarray, n_classes: int, shares: np.ndarray | None = None) -> float:
@@ -55,6 +61,20 @@ def balanced_accuracy(confusion: np.ndarray) -> float:
 def macro_f1(confusion: np.ndarray) -> float:
     involved = confusion.sum(axis=0) + confusion.sum(axis=1)
     return float(np.mean(2 * np.diag(confusion)[involved > 0] / involved[involved > 0]))
+
+
+def mean_auc(labels: np.ndarray, probabilities: np.ndarray) -> float:
+    """Each present class against the rest, averaged. scikit-learn's needs every class present."""
+    areas = []
+    for label in np.unique(labels[labels < probabilities.shape[1]]):
+        own, rest = (
+            probabilities[labels == label, label],
+            np.sort(probabilities[labels != label, label]),
+        )
+        if len(rest):
+            beaten = np.searchsorted(rest, own, "left") + np.searchsorted(rest, own, "right")
+            areas.append(beaten.mean() / (2 * len(rest)))
+    return float(np.mean(areas)) if areas else float("nan")
 
 
 def paired_test(first_right: np.ndarray, second_right: np.ndarray) -> tuple[int, int, float]:

@@ -16,6 +16,10 @@ def estimate_caveat(task: Task) -> str | None:
     """Why the estimate is absent or unreliable, if it is."""
     if task.n_folds == 0:
         return "The target has no randomly sampled labels, so accuracy cannot be estimated."
+    if task.n_folds == 1 and task.groups is not None:
+        return (
+            "The labelled rows form one group a class, so accuracy cannot be estimated. Label more."
+        )
     if task.n_folds == 1:
         return (
             "With one label a class, holding a row out removes its class, so accuracy cannot be "
@@ -33,6 +37,7 @@ class Outcome:
     rows: np.ndarray
     labels: np.ndarray
     probabilities: np.ndarray
+    groups: np.ndarray | None = None
 
     @cached_property
     def predicted(self) -> np.ndarray:
@@ -44,7 +49,8 @@ class Outcome:
 
     @property
     def accuracy(self) -> metrics.Accuracy:
-        return metrics.Accuracy(int(self.right.sum()), len(self.labels))
+        groups = None if self.groups is None else len(np.unique(self.groups))
+        return metrics.Accuracy(int(self.right.sum()), len(self.labels), groups)
 
     @property
     def confusion(self) -> np.ndarray:
@@ -69,7 +75,9 @@ class Scorecard:
     def estimate(self) -> Outcome | None:
         if self.task.n_folds < 2:
             return None
-        return Outcome(self.task.scored_rows, self.task.scored_labels, self.out_of_fold)
+        return Outcome(
+            self.task.scored_rows, self.task.scored_labels, self.out_of_fold, self.task.groups
+        )
 
     @cached_property
     def test(self) -> Outcome | None:

@@ -1,5 +1,6 @@
 """What every method has in common."""
 
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from da_core.errors import InputError, NotApplicableError
 from da_core.methods.numerics.memory import kernel_bytes, within_memory
 from da_core.methods.numerics.view import View, view_of
 from da_core.methods.parameters import parameter, parameters_of
-from da_core.parallel import run_tasks
+from da_core.parallel import listening, run_tasks
 from da_core.text import listed
 
 Shared = TypeVar("Shared")
@@ -68,16 +69,31 @@ class Fit:
     ) -> list[Result]:
         """Run independent tasks, reporting progress across `span` and their mean curve."""
         results: list[Result] = []
-        self.report(Progress(span[0], message))
-        for result in run_tasks(function, shared, items):
-            results.append(result)
-            fraction = span[0] + (span[1] - span[0]) * len(results) / len(items)
-            name, values = "", []
-            if curve is not None:
-                name, values = curve[0], np.mean([curve[1](r) for r in results], axis=0).tolist()
-            self.report(
-                Progress(fraction, f"{message}, {len(results)} of {len(items)}", values, name)
-            )
+        shown: list[float] = []
+        lock = threading.Lock()
+
+        def report() -> None:
+            fraction = span[0] + (span[1] - span[0]) * len(results) / max(1, len(items))
+            text = f"{message}, {len(results)} of {len(items)}" if results else message
+            self.report(Progress(fraction, text, list(shown), curve[0] if curve else ""))
+
+        def grow(values: Sequence[float]) -> None:
+            with lock:  # the tasks call it from their threads
+                if len(values) > len(shown):
+                    shown[:] = values
+                    report()
+
+        report()
+        token = listening.set(grow if curve else None)
+        try:
+            for result in run_tasks(function, shared, items):
+                with lock:
+                    results.append(result)
+                    if curve is not None:
+                        shown[:] = np.mean([curve[1](r) for r in results], axis=0).tolist()
+                    report()
+        finally:
+            listening.reset(token)
         return results
 
 
@@ -111,7 +127,7 @@ class Method:
 
     needs_target_labels: ClassVar[bool] = False
     # Raise it when a change makes the same settings give another model.
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     sources: Sequence[str] | None = parameter(
         "sources", None, "Sources", "The sources to learn from; all of them by default."

@@ -19,7 +19,7 @@ from da_core.findings import Finding, note, warning
 from da_core.methods.base import Method, Plain, Progress
 from da_core.methods.catalog import make_method, method_info
 from da_core.methods.request import Request
-from da_core.methods.transfer import space_merit
+from da_core.methods.transfer import source_guess, space_merit
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +46,8 @@ class Trained:
     load_model: Callable[[], Plain] | None
     # Where the data has several spaces to choose from, how well this one serves the sources.
     space_merit: float | None = None
+    # With too few target labels for an estimate, the accuracy that the sources suggest.
+    source_guess: float | None = None
     # Of each pretrained encoder.
     revisions: Mapping[str, str] = field(default_factory=dict)
 
@@ -220,5 +222,6 @@ def train(
         finished=time.time(),
         load_model=method.fitted_state,
         space_merit=None if spaces.plainest == COLUMNS else space_merit(task),
+        source_guess=None if task.n_folds > 1 else source_guess(task),
         revisions=spaces.revisions(request.space),
     )

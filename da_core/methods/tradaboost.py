@@ -15,6 +15,7 @@ from da_core.methods.numerics.view import View
 from da_core.methods.parameters import parameter
 from da_core.methods.screening import shortlist_pairs
 from da_core.methods.svm import Penalty, fit_svm, pack_machines, prepare_gram, svm_probabilities
+from da_core.parallel import announce
 
 # libsvm drops rows of weight zero without renumbering, so no weight may reach it.
 _LEAST_WEIGHT = 1e-8
@@ -104,6 +105,7 @@ def _boost(view: View, job: _Job) -> _Boosted:
         held.append(predicted[len(rows) :])
         errors.append(error)
         votes.append(vote)
+        announce(errors)
     # If no round beat an error of 1/2, all of them count alike.
     shares = np.array(votes) / sum(votes) if any(votes) else np.full(job.rounds, 1 / job.rounds)
     kept = [

@@ -10,21 +10,28 @@ from da_core.methods.numerics.view import View, view_of
 from da_core.methods.screening import class_targets
 
 _MOST_ROWS, _FOLDS, _RIDGE = 1_500, 3, 0.3
+_KERNEL = Kernel("rbf", 1.0)
 _SHARPNESS = np.geomspace(0.1, 8, 14)
 
 
-def _merit(view: View) -> float:
+def _held_out(view: View) -> tuple[np.ndarray, np.ndarray]:
+    """Some source rows, and their scores from the other sources."""
     task = view.task
     rows = view.source_rows(range(len(task.sources)), _MOST_ROWS)
     labels = task.labels[rows]
     folds = (task.domains[rows] if len(task.sources) > 1 else np.arange(len(rows))) % _FOLDS
-    kernel = Kernel("rbf", 1.0).between(view.features[rows], view.features[rows])
+    kernel = _KERNEL.between(view.features[rows], view.features[rows])
     targets = class_targets(labels, len(task.classes))
     scores = np.zeros_like(targets)
     for held in (folds == fold for fold in np.unique(folds)):
         seen = kernel[~held][:, ~held] + _RIDGE * np.eye((~held).sum(), dtype=np.float32)
         scores[held] = kernel[held][:, ~held] @ np.linalg.solve(seen, targets[~held])
-    scores /= scores.std() + 1e-9
+    return rows, scores
+
+
+def _merit(view: View) -> float:
+    rows, scores = view.once(_held_out)
+    scores, labels = scores / (scores.std() + 1e-9), view.task.labels[rows]
     return max(float(log_likelihood(softmax(s * scores), labels)) for s in _SHARPNESS) / len(rows)
 
 
@@ -34,3 +41,27 @@ def space_merit(task: Task) -> float:
     With one source, parts of it stand in for the others.
     """
     return view_of(task).once(_merit)
+
+
+def _margins(scores: np.ndarray) -> np.ndarray:
+    ranked = np.sort(scores, axis=1)
+    return np.asarray(ranked[:, -1] - ranked[:, -2])
+
+
+def _guess(view: View) -> float:
+    from sklearn.isotonic import IsotonicRegression
+
+    task = view.task
+    rows, scores = view.once(_held_out)
+    is_right = scores.argmax(axis=1) == task.labels[rows]
+    curve = IsotonicRegression(out_of_bounds="clip").fit(_margins(scores), is_right)
+    known, target = view.features[rows], view.features[task.unlabelled_rows]
+    kernel = _KERNEL.between(known, known) + _RIDGE * np.eye(len(rows), dtype=np.float32)
+    weights = np.linalg.solve(kernel, class_targets(task.labels[rows], len(task.classes)))
+    own = _KERNEL.between(target[:: -(-len(target) // _MOST_ROWS)], known) @ weights
+    return float(curve.predict(_margins(own)).mean())
+
+
+def source_guess(task: Task) -> float:
+    """The accuracy that margins like the target's had when the sources predicted each other."""
+    return view_of(task).once(_guess)

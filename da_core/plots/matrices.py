@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from da_core.plots.style import DIVERGING, INK, SEQUENTIAL, figure, literal, named_axis
 
 _MOST_WRITTEN = 13
-_MOST_CLICKABLE = 5_000
+_MOST_CLICKABLE = 2_500
 
 
 def _numbers(
@@ -68,7 +68,9 @@ def heat_map(
         "ygap": 2 * is_written,
         "hoverinfo": "skip",
     }
-    filled = np.argwhere(np.nan_to_num(values) != 0)[:_MOST_CLICKABLE]
+    # Empty cells need a marker too, or a click there goes to the nearest full one.
+    is_small = values.size <= _MOST_CLICKABLE
+    filled = np.argwhere(is_small | (np.nan_to_num(values) != 0))[:_MOST_CLICKABLE]
     # A heat map cannot be selected, so markers on top carry the hover and the click.
     cells = {
         "type": "scatter",
@@ -94,6 +96,7 @@ def heat_map(
         yaxis=named_axis(rows, 40, ticks, title=titles[0], range=[len(rows) - 0.5, -0.5]),
         showlegend=False,
         hovermode="closest",
+        hoverdistance=20 if is_small else 2,
         margin={"l": 8, "r": 8, "t": 8, "b": 8},
     )
 

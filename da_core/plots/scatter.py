@@ -6,12 +6,22 @@ from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
+from plotly.colors import sample_colorscale
 
 from da_core.plots.style import GREY, INK, colour, figure, literal, symbol
 from da_core.shift.projection import Projection, class_moves
 from da_core.shift.sample import Sample
 
 _MOST_IN_LEGEND = 24
+
+
+@dataclass(frozen=True)
+class Colouring:
+    """Each of the sample's rows in one of the named groups, or in none for -1."""
+
+    groups: np.ndarray
+    names: Sequence[str]
+    is_ordered: bool = False
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,10 @@ class MapOptions:
     mark_labelled: bool = True
     show_moves: bool = False
     height: int = 470
+    # In place of the domains or the classes.
+    colouring: Colouring | None = None
+    # Rows of the whole task to set off from the others.
+    selected: Sequence[int] = ()
 
 
 def _points(coordinates: np.ndarray, **trace: Any) -> dict[str, Any]:
@@ -71,15 +85,28 @@ def map_figure(
         places = [all_domains.index(name) for name in task.domain_names]
     shades = [colour(place) for place in places]
     shades[-1] = GREY if options.by_class else shades[-1]
+    if (own := options.colouring) is not None:
+        groups, names = (
+            own.groups % (len(own.names) + 1),
+            [*(literal(n, 30) for n in own.names), "other rows"],
+        )
+        places = list(range(len(names)))
+        steps = np.linspace(0, 0.9, len(own.names)).tolist()
+        shades = [
+            *(sample_colorscale("Viridis", steps) if own.is_ordered else map(colour, places[:-1])),
+            GREY,
+        ]
     size, is_flat = (5, True) if len(options.axes) == 2 else (2.5, False)
 
     def trace(mask: np.ndarray, name: str, marker: dict[str, Any]) -> dict[str, Any]:
         facts = zip(task.domains[mask], sample.classes[mask], task.ids[mask], strict=True)
+        selected = np.flatnonzero(np.isin(sample.rows[mask], options.selected)).tolist()
         return _points(
             coordinates[mask],
+            **({"selectedpoints": selected} if is_flat and len(options.selected) else {}),
             name=name,
             marker=marker,
-            **({"unselected": {"marker": {"opacity": 0.35}}} if is_flat else {}),
+            **({"unselected": {"marker": {"opacity": 0.2}}} if is_flat else {}),
             customdata=sample.rows[mask].tolist(),
             hovertext=[
                 f"{domain_names[d]} · {class_names[c]} · id {literal(i)}" for d, c, i in facts
@@ -90,7 +117,7 @@ def map_figure(
     opacity = 0.15 if options.show_moves else 0.65
     traces = []
     # Unlabelled rows go underneath the classes, but the target goes on top of the sources.
-    for group in np.roll(np.arange(len(names)), int(options.by_class)):
+    for group in np.roll(np.arange(len(names)), int(options.by_class or own is not None)):
         if (mask := shown & (groups == group)).any():
             marker: dict[str, Any] = {"color": shades[group], "symbol": symbol(places[group])}
             traces.append(trace(mask, names[group], marker | {"size": size, "opacity": opacity}))

@@ -18,6 +18,8 @@ class ReadOptions:
     domain: str | int | None = None
     id: str | int | None = None
     ignore: Sequence[str | int] = ()
+    keep: Sequence[str | int] = ()
+    group: str | int | None = None
     text: Sequence[str | int] = ()
     image: str | int | None = None
     missing: Sequence[str] = ()
@@ -29,7 +31,7 @@ class ReadOptions:
     encoding: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("ignore", "text", "missing", "no_label", "merge"):
+        for name in ("ignore", "keep", "text", "missing", "no_label", "merge"):
             values = getattr(self, name)
             if values is not None:
                 values = [values] if isinstance(values, str | int | float) else values

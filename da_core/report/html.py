@@ -15,7 +15,12 @@ from da_core.plots.scores import class_share_figure, coverage_figure, leaderboar
 from da_core.report.data import domain_table, side_by_side
 from da_core.report.gallery import gallery_html
 from da_core.report.snippet import python_snippet
-from da_core.report.tables import leaderboard, outcomes_of, readable_leaderboard
+from da_core.report.tables import (
+    describe_expectation,
+    leaderboard,
+    outcomes_of,
+    readable_leaderboard,
+)
 from da_core.study.study import Model, Study
 from da_core.text import counted
 
@@ -72,6 +77,7 @@ def html_report(study: Study, model: Model) -> str:
             f"<p>{counted(len(model.predicted), 'row')} of {escape(task.target)} were labelled. "
             f"Estimated accuracy is out of fold, on {counted(len(task.folds), 'target label')}. "
             f"{escape(estimate_caveat(task) or '')}</p>",
+            f"<p><b>{describe_expectation(model)}</b></p>",
             *(f'<p class="warning">{escape(f.message)}</p>' for f in findings if f.is_warning),
             _table(readable_leaderboard([model])),
             f"<p>{how}</p>{_list([member.name for member in voters])}" if how else "",

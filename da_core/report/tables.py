@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from da_core.ensemble.combine import Ensemble, combine
+from da_core.ensemble.expectation import GUESS_ERROR
 from da_core.ensemble.voting import RULES
 from da_core.evaluation import metrics
 from da_core.evaluation.scorecard import Outcome, Scorecard
@@ -129,6 +130,12 @@ def class_scores(outcomes: Mapping[str, Outcome]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def is_real_gain(best: Outcome, baseline: Outcome, tried: int) -> bool:
+    """The best of many leads by luck more often, so each gets its part of the 5%."""
+    wins, losses, chance = metrics.paired_test(best.right, baseline.right)
+    return wins > losses and chance * tried < 0.05
+
+
 def verdict(first: Outcome, second: Outcome) -> str:
     """Whether two models really differ, in words."""
     wins, losses, chance = metrics.paired_test(first.right, second.right)
@@ -139,3 +146,17 @@ def verdict(first: Outcome, second: Outcome) -> str:
     if chance >= 0.05:
         return f"No clear difference. {counts}, which chance could explain ({p_value})."
     return f"The {'first' if wins > losses else 'second'} is really better. {counts} ({p_value})."
+
+
+def describe_expectation(model: Scorecard, bold: str = "") -> str:
+    """A sentence, or nothing. `bold` goes around the figure."""
+    if not isinstance(model, Ensemble) or (expectation := model.expectation) is None:
+        return ""
+    if expectation.is_guess:
+        return (
+            f"A guess, from no target label: about {bold}{expectation.value:.0%}{bold} right. "
+            "Such guesses "
+            f"miss by {100 * GUESS_ERROR:.0f} points on average, and at times by far more."
+        )
+    interval = percent_range(expectation.interval)
+    return f"Expect {bold}{percent(expectation.value)}{bold} right (95% interval {interval})."

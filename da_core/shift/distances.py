@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 
+from da_core.data.preprocessing import fences
 from da_core.data.task import Task
 from da_core.methods.numerics.kernels import Kernel, squared_lengths
 from da_core.methods.numerics.view import view_of
@@ -52,18 +53,18 @@ def domain_distances(task: Task) -> tuple[np.ndarray, np.ndarray]:
     return mmd, separability
 
 
-def class_shift(task: Task) -> np.ndarray:
+def class_shift(task: Task, labels: np.ndarray | None = None) -> np.ndarray:
     """[class, source]: the distance between its means there and in the labelled target rows.
 
     The unit is the class's own spread in that source, and what sampling alone would give is
-    subtracted. NaN where either side has too few rows.
+    subtracted. NaN where either side has too few rows. `labels` may go on with predictions.
     """
-    rows = view_of(task).features[: len(task.labels)]
-    domains = task.domains[: len(task.labels)]
+    labels = task.labels if labels is None else labels
+    rows, domains = view_of(task).features[: len(labels)], task.domains[: len(labels)]
     shift = np.full((len(task.classes), len(task.sources)), np.nan)
     for label, source in np.ndindex(shift.shape):
-        own = rows[(task.labels == label) & (domains == source)]
-        target = rows[(task.labels == label) & (domains == len(task.sources))]
+        own = rows[(labels == label) & (domains == source)]
+        target = rows[(labels == label) & (domains == len(task.sources))]
         if len(own) > 1 and len(target) and (spread := own.var(axis=0, ddof=1).sum()) > 0:
             target_spread = target.var(axis=0, ddof=1).sum() if len(target) > 1 else spread
             gap = squared_lengths(own.mean(axis=0) - target.mean(axis=0))
@@ -74,7 +75,8 @@ def class_shift(task: Task) -> np.ndarray:
 
 def feature_shift(task: Task) -> pd.DataFrame:
     """Each raw feature's two means, and their difference in standard deviations."""
-    table = pd.DataFrame(task.features, dtype=float)
+    table, (low, high) = pd.DataFrame(task.features, dtype=float), fences(task.features)
+    table = table.where((table >= low) & (table <= high))
     sources, target = table[: task.n_source_rows], table[task.n_source_rows :]
     spread = np.sqrt((sources.var(ddof=0) + target.var(ddof=0)) / 2)
     spread = np.maximum(spread, 0.1 * table.std(ddof=0))

@@ -46,6 +46,7 @@ def drift_warning(task: Task, features: np.ndarray) -> Finding | None:
         return None
     steps = resolve_steps(task.preprocessing, task.features)
     known, scaling = fit_scaling(raw_known, np.zeros(len(raw_known), int), steps)
+    scaling[0] = {"step": "impute", "mean": scaling[0]["mean"]}  # here, wild values are the news
     new = np.clip(apply_scaling(scaling, raw_new), -1e6, 1e6)
     gaps = nearest(known, known, 2)[1][:, 1], nearest(new, known, 1)[1][:, 0]
     sizes = [np.abs(apply_scaling(scaling[:1], r)).mean(1, float) for r in (raw_known, raw_new)]

@@ -27,6 +27,12 @@ class Ranking:
     accuracies: list[Accuracy] | None = None
     target_only: Accuracy | None = None
 
+    @property
+    def no_source_helps(self) -> bool:
+        if self.accuracies is None or self.target_only is None:
+            return False
+        return self.accuracies[0].correct <= self.target_only.correct < self.target_only.total
+
 
 def rank_sources(task: Task, distances_to_target: np.ndarray) -> Ranking:
     if not task.n_folds:

@@ -41,7 +41,7 @@ def sample_task(task: Task) -> Sample:
     most = total if total <= MOST_ROWS else allowance + spare
     kept = [part[stratified_sample(groups[part], most)] for part in parts]
     rows = np.sort(np.concatenate([labelled, *kept]))
-    folds = task.folds[np.isin(task.scored_rows, rows)]
+    is_kept = np.isin(task.scored_rows, rows)
     small = replace(
         task,
         features=task.features[rows],
@@ -49,6 +49,7 @@ def sample_task(task: Task) -> Sample:
         ids=task.ids[rows],
         positions=task.positions[rows],
         labels=task.labels[rows[rows < len(task.labels)]],
-        folds=np.unique(folds, return_inverse=True)[1],
+        folds=np.unique(task.folds[is_kept], return_inverse=True)[1],
+        groups=None if task.groups is None else task.groups[is_kept],
     )
     return Sample(small, rows, total)

@@ -1,15 +1,24 @@
 """Gathering what the user should know about a study as it stands."""
 
+from da_core.checks.overview import Checks
+from da_core.checks.scores import score_findings
+from da_core.checks.values import value_findings
+from da_core.data.dataset import Dataset
+from da_core.data.setup import Setup, draw_split, resolve_setup, split_dataset
 from da_core.encoders.catalog import INSTALL, has_extra
+from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Ensemble
+from da_core.errors import InputError
 from da_core.findings import Finding, note, warning
 from da_core.methods.member import Member
+from da_core.shift.overview import Shift
 from da_core.study.results import Results
 from da_core.text import listed
 
 
-def study_findings(results: Results, model: Member | Ensemble | None) -> list[Finding]:
-    findings = [*results.dataset.findings, *results.task.findings, *results.answers.findings]
+def state_findings(results: Results, model: Member | Ensemble | None) -> list[Finding]:
+    """Those about the study's own files, labels and members, which cost nothing to find."""
+    findings = [*results.task.findings, *results.answers.findings]
     if new := [name for name in results.task.classes if name not in results.dataset.classes]:
         findings.append(note("new-class", f"Your labels add the new class {listed(new)}."))
     findings += [warning("damaged", message) for message in results.damaged()]
@@ -17,8 +26,10 @@ def study_findings(results: Results, model: Member | Ensemble | None) -> list[Fi
         text = f"Pretrained encoders are often 15 points more accurate than n-grams. {INSTALL}"
         findings.append(note("no-extra", text))
     state, members = results.state(), results.members()
+    # With no target label, it is only to be expected that some methods cannot run.
+    failure = warning if len(results.task.labelled_target_rows) else note
     findings += [
-        warning("not-trained", f"{name} was not trained. {why}")
+        failure("not-trained", f"{name} was not trained. {why}")
         for name, why in state.failures.values()
     ]
     findings += [
@@ -27,3 +38,27 @@ def study_findings(results: Results, model: Member | Ensemble | None) -> list[Fi
         if not members.keys() & set(blend.members)
     ]
     return findings if model is None else findings + model.findings
+
+
+def study_findings(results: Results, model: Member | Ensemble | None) -> list[Finding]:
+    scores = [] if model is None else score_findings(model)
+    checked = results.checks().findings
+    return [*results.dataset.findings, *checked, *scores, *state_findings(results, model)]
+
+
+def data_findings(dataset: Dataset, target: str | None = None) -> list[Finding]:
+    """Before there is a study. With no clear target, only the cells and columns are checked."""
+    try:
+        setup = resolve_setup(dataset, Setup(target=target))
+        split = draw_split(dataset, setup)
+        task = split_dataset(dataset, setup, split)[0]
+    except InputError:
+        if target is not None:
+            raise
+        return [*dataset.findings, *value_findings(dataset, dataset.names)]
+    spaces = Spaces(dataset)
+    shift = Shift(spaces.task_in(task, spaces.plainest), dataset)
+    return [
+        *dataset.findings,
+        *Checks(dataset, setup, split, shift, bool(dataset.schema.pictures)).findings,
+    ]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from da_core.checks.values import new_row_findings
 from da_core.data.loading import load_new_rows
 from da_core.encoders.hub import Permit
 from da_core.ensemble.combine import Ensemble
@@ -43,8 +44,9 @@ def predict(
     scores = np.array([member.predict_proba(features[member.space]) for member in voters])
     voted = model.combiner.apply(scores) if isinstance(model, Ensemble) else scores[0]
     table = prediction_table(rows.ids, model.task.classes, voted, probabilities)
+    values = new_row_findings(results.dataset, results.target, rows.ids, rows.features)
     drift = drift_warning(results.task_in(spaces[0]), features[spaces[0]])
-    table.attrs["findings"] = [*rows.notes, *model.findings, *([drift] if drift else [])]
+    table.attrs["findings"] = [*rows.notes, *values, *model.findings, *([drift] if drift else [])]
     table.attrs["content"] = _Content(rows.content)
     table.attrs["notes"] = [str(finding) for finding in table.attrs["findings"]]
     return table

@@ -127,6 +127,8 @@ class Planner:
     parts: Sequence[Part] = COLUMNS
     sources: Sequence[str] | None = None
     key_of: KeyOf = Request.new_key
+    # Finds the sources whose labels conflict with the others', which takes a moment.
+    distrusted: Callable[[], Sequence[str]] = tuple
 
     @property
     def _main_spaces(self) -> list[Space]:
@@ -134,7 +136,7 @@ class Planner:
         spaces = spaces_for(self.parts)
         return [space for space in spaces if len(space) == len(spaces[0])]
 
-    def _requests(self, wanted: Wanted, spaces: Sequence[Space]) -> dict[str, Request]:
+    def requests(self, wanted: Wanted, spaces: Sequence[Space]) -> dict[str, Request]:
         """One request for each distinct piece of work, limited to `sources` where that applies."""
         requests = []
         for space, (method, params) in itertools.product(spaces, wanted):
@@ -144,9 +146,9 @@ class Planner:
 
     def methods(self, wanted: Wanted, with_baselines: bool = False) -> Plan:
         baselines = (
-            self._requests(_plain(_BASELINES), self._main_spaces[:1]) if with_baselines else {}
+            self.requests(_plain(_BASELINES), self._main_spaces[:1]) if with_baselines else {}
         )
-        return Plan(baselines | self._requests(wanted, self._main_spaces))
+        return Plan(baselines | self.requests(wanted, self._main_spaces))
 
     def recipe(self, name: str) -> Plan:
         """A recipe on some of the sources gets a name of its own, such as 'auto on a + b'."""
@@ -156,9 +158,12 @@ class Planner:
         # Only the evidence rule keeps a weak space from dragging the others down.
         spaces = spaces_for(self.parts) if recipe.blend.rule == "evidence" else self._main_spaces
         rule = recipe.blend.rule if len(spaces) == 1 else "evidence"
+        trusting = self
+        if name == DEFAULT_RECIPE and self.sources is None and (distrusted := self.distrusted()):
+            trusting = replace(self, sources=[s for s in self.task.sources if s not in distrusted])
         for space in spaces:
-            voters |= self._requests(recipe.members(self.task, space), [space])
-        compared = self._requests(_plain([*_BASELINES, *recipe.compared]), spaces[:1])
+            voters |= trusting.requests(recipe.members(self.task, space), [space])
+        compared = self.requests(_plain([*_BASELINES, *recipe.compared]), spaces[:1])
         used = Request.of(self.task, "pooled", {"sources": self.sources}).settings["sources"]
         return Plan(
             compared | voters,

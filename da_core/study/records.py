@@ -40,7 +40,9 @@ def write_dataset(path: Path, dataset: Dataset) -> None:
         _write_album(path.with_suffix(".zip"), dataset)
     domains = [{f.name: getattr(d, f.name) for f in fields(d)} for d in dataset.domains]
     about = {name: getattr(dataset, name) for name in ("image_shape", "is_demo", "read_with")}
-    about["findings"] = [asdict(finding) for finding in dataset.findings]
+    about["findings"] = [
+        {"kind": f.kind, "severity": f.severity, "text": f.text} for f in dataset.findings
+    ]
     write_sections(path, domains=domains, schema=asdict(dataset.schema), about=about)
 
 
@@ -75,6 +77,7 @@ _FACTS = (
     "finished",
     "space_merit",
     "revisions",
+    "source_guess",
 )
 
 

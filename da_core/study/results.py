@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
+from da_core.checks.overview import Checks
 from da_core.data.dataset import Dataset
 from da_core.data.setup import split_dataset
 from da_core.data.task import Task
-from da_core.encoders.catalog import Space
+from da_core.encoders.catalog import PIXELS, Space
 from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Blend, Ensemble, combine
 from da_core.errors import StudyError
@@ -46,6 +47,7 @@ class Results:
             self.dataset, self.setup, self.split, self.added_labels
         )
         self._shifts: dict[Space, Shift] = {}
+        self._checks: dict[Space, Checks] = {}
         self._read: dict[Path, tuple[Stamp, Member | StudyError]] = {}
 
     @cached_property
@@ -67,6 +69,16 @@ class Results:
         if space not in self._shifts:
             self._shifts[space] = Shift(self.task_in(space), self.dataset)
         return self._shifts[space]
+
+    def checks(self) -> Checks:
+        """In the best known space."""
+        space = self.known_spaces()[0]
+        if space not in self._checks:
+            by_pixels = any(part.encoder == PIXELS for part in space)
+            self._checks[space] = Checks(
+                self.dataset, self.setup, self.split, self.shift(space), by_pixels
+            )
+        return self._checks[space]
 
     def _member_file(self, key: str) -> Path:
         return self.path / "members" / f"{key}.npz"

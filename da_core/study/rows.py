@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from da_core.data.pictures import as_pictures, parse_shape, png_bytes
+from da_core.findings import Finding
 from da_core.study.folder import MANIFEST
 from da_core.study.results import Results
 
@@ -36,6 +37,14 @@ class Rows:
     def with_own_id(self, ids: list[str]) -> list[str]:
         """Those ids of the target that name one row each, as labelling needs."""
         return [row_id for row_id in ids if row_id in self._results.target.position_of]
+
+    def of_finding(self, finding: Finding) -> np.ndarray:
+        """The task's rows that a finding is about."""
+        task = self._results.task
+        if finding.domain not in task.domain_names:
+            return np.zeros(0, int)
+        in_domain = task.domains == task.domain_names.index(finding.domain)
+        return np.flatnonzero(in_domain & np.isin(task.positions, finding.rows))
 
     def of_ids(self, ids: list[str]) -> np.ndarray:
         """The task's rows for ids of the target."""

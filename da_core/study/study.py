@@ -14,6 +14,7 @@ import pandas as pd
 from da_core.data.dataset import Dataset
 from da_core.data.demo import load_demo
 from da_core.data.loading import load_data
+from da_core.data.revision import REVISABLE, column_choices, revise
 from da_core.data.setup import Setup
 from da_core.data.task import Task
 from da_core.encoders import hub
@@ -30,7 +31,7 @@ from da_core.readers.options import known_options
 from da_core.shift.overview import Shift
 from da_core.storage import replacing, stamp_of
 from da_core.study import archive, exports, labelling, migration, setups, training
-from da_core.study.findings import study_findings
+from da_core.study.findings import state_findings, study_findings
 from da_core.study.folder import MAX_NAME, StudyFolder, checked_name
 from da_core.study.jobs import Job
 from da_core.study.jobs import JobStatus as JobStatus
@@ -137,6 +138,32 @@ class Study:
         """The same for another model, or with None for the data and labels alone."""
         return study_findings(self._results, None if model is None else self._model(model))
 
+    def state_findings(self, model: Model | None) -> list[Finding]:
+        """Only those about the labels, the files and the model's members, which come at once."""
+        return state_findings(self._results, model)
+
+    @property
+    def distrusted_sources(self) -> list[str]:
+        """Those whose labels conflict with the other domains'. The recipe auto leaves them out."""
+        return self._results.checks().distrusted_sources
+
+    def unfamiliar(self, model: str | Model | None = None) -> pd.Series:
+        """By id, how unlike the labelled rows each unlabelled one is. Above 0.5, it is marked."""
+        results, task = self._results, self._results.task_in()
+        scores = results.checks().unfamiliarity.scores(task, self._model(model).probabilities)
+        return pd.Series(scores, task.ids[task.unlabelled_rows], name="unfamiliar")
+
+    def fix(self, finding: Finding) -> "Study":
+        """Do what the finding proposes."""
+        if (fix := finding.fix) is None or fix.option == "label":
+            raise InputError("This finding has no automatic fix. Its message says what to do.")
+        if fix.option not in REVISABLE:
+            return self.configure(**{fix.option: fix.value})
+        before = self.column_choices[fix.option]
+        return self.revise(
+            **{fix.option: [*before, *fix.value] if isinstance(before, list) else fix.value}
+        )
+
     @property
     def revision(self) -> object:
         """Differs after any program has changed the study."""
@@ -199,6 +226,18 @@ class Study:
         return self._use(self.dataset, setup, labels, is_stored=True)
 
     @property
+    def column_choices(self) -> dict[str, Any]:
+        """The options that `revise` takes, as they stand."""
+        return column_choices(self.dataset)
+
+    def revise(self, **options: Any) -> "Study":
+        """Read the data's columns another way, without its files. The added labels carry over."""
+        self._setup_id = setups.use(
+            self._folder, revise(self.dataset, options), self.setup, self._setup_id, False
+        )
+        return self
+
+    @property
     def other_setups(self) -> list[setups.SetupRecord]:
         """Those that have members."""
         return [r for r in setups.all_setups(self._folder) if r.members and r.id != self._setup_id]
@@ -213,7 +252,9 @@ class Study:
     def planner(self, sources: Sequence[str] | None = None, encoder: Encoders = None) -> Planner:
         """With no encoder named, the best for the data are used."""
         parts = parts_for(self.dataset, as_names(encoder or ()), self.allowed_encoders)
-        return Planner(self.task, parts, sources, self._results.key_of)
+        return Planner(
+            self.task, parts, sources, self._results.key_of, lambda: self.distrusted_sources
+        )
 
     def _carry_out(
         self,

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from da_core.ensemble.combine import Blend, Ensemble, tick_effects
+from da_core.ensemble.combine import Blend, Ensemble
+from da_core.ensemble.effects import TickEffect, tick_effects
 from da_core.ensemble.shares import given_shares
 from da_core.study.results import Results
 
@@ -27,7 +28,7 @@ class Ticks:
         """None while nothing is ticked."""
         return self._results.combine(self.blend)
 
-    def effects(self, ensemble: Ensemble) -> dict[str, float]:
+    def effects(self, ensemble: Ensemble) -> dict[str, TickEffect]:
         return tick_effects(ensemble, self._results.members())
 
     def change(self, **changes: Any) -> None:

@@ -124,8 +124,10 @@ def lasso(page, radius=0.15):
     page.mouse.up()
 
 
-def click_first_cell(page):
-    box = page.locator(".scatterlayer .point").first.bounding_box()
+def click_mark(page, selector=".scatterlayer .point", position=0):
+    mark = page.locator(selector).nth(position)
+    mark.scroll_into_view_if_needed()
+    box = mark.bounding_box()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=2)
     page.wait_for_selector(".hovertext")
     page.mouse.down()

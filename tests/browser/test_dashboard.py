@@ -37,7 +37,7 @@ def test_the_whole_path_from_a_deep_link_to_a_checked_csv(page, server, home):
 
     visit(page, "Compare")
     open_tab(page, "Confusion matrices")
-    driver.click_first_cell(page)
+    driver.click_mark(page)
     expect(page.get_by_text("of class 0 predicted as 0")).to_be_visible()
     page.keyboard.press("Escape")
 

@@ -50,7 +50,7 @@ def test_a_download_is_asked_about_and_n_grams_need_none(page, home, tmp_path, m
         press(page, "Train auto")
         driver.wait_for_training(page)
         visit(page, "Shift")
-        open_tab(page, "Classes and features")
+        open_tab(page, "Columns")
         expect(page.get_by_text("Words that set the target apart")).to_be_visible()
         visit(page, "Export")
         assert pd.read_csv(download(page, "Predictions CSV").path()).prediction.tolist() == truth

@@ -6,7 +6,8 @@ from scipy.special import softmax
 
 from da_core import InputError, Study
 from da_core.ensemble.calibration import fit_power
-from da_core.ensemble.combine import Blend, combine, tick_effects
+from da_core.ensemble.combine import Blend, combine
+from da_core.ensemble.effects import tick_effects
 from da_core.ensemble.shares import class_factors, estimate_shares, rescale
 from da_core.ensemble.voting import RULES
 from tests.shifted import blobs
@@ -52,11 +53,14 @@ def test_choosing_among_many_guessers_is_estimated_at_chance(overlapping, rule):
 def test_a_tick_does_what_was_announced(overlapping, rule):
     members = {member.key: member for member in overlapping.members}
     blend = Blend(members=list(members)[:3], rule=rule)
-    before = combine(blend, members).estimated_accuracy
+    before = combine(blend, members)
     for key, change in tick_effects(combine(blend, members), members).items():
         flipped = [k for k in members if (k in blend.members) != (k == key)]
-        after = combine(replace(blend, members=flipped), members).estimated_accuracy
-        assert after - before == pytest.approx(change)
+        after = combine(replace(blend, members=flipped), members)
+        assert after.estimated_accuracy - before.estimated_accuracy == pytest.approx(
+            change.accuracy
+        )
+        assert (after.predicted != before.predicted).sum() == change.changed_rows
 
 
 def known_posterior(shares, rows=6_000):

@@ -1,5 +1,7 @@
 """Inputs that break similar tools, against the whole catalog."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -165,3 +167,29 @@ def test_a_fit_shrinks_or_is_refused_when_memory_is_short(monkeypatch):
     monkeypatch.setenv("SHIFTLAB_MEMORY_GB", "0.001")
     with pytest.raises(NotApplicableError, match="needs about .* GB of memory"):
         study.train_method("kernel-ridge")
+
+
+@pytest.mark.parametrize(
+    "name", ["target-only", "svm-search", "binarised-svm", "tradaboost", "gaussian-em"]
+)
+def test_the_default_searches_do_not_learn_a_held_label(name):
+    """They choose by models that saw the held fold, so a wrong label there must not pull at it."""
+    gains = []
+    for seed in range(4):
+        task = split(blobs(spread=2, seed=seed), labels=4)[0]
+        labels, held = task.labels.copy(), task.held_rows(0)
+        labels[held] = np.roll(labels[held], 1)
+        before, after = (
+            make_method(name).fit(t).out_of_fold_[task.folds == 0]
+            for t in (task, replace(task, labels=labels))
+        )
+        gains += (after - before)[np.arange(len(held)), labels[held]].tolist()
+    assert np.mean(gains) < 0.04
+
+
+@pytest.mark.parametrize(("name", "params"), [("tradaboost", {"rounds": 4}), ("ncm-mlda", {})])
+def test_a_curve_grows_before_the_first_fit_ends(name, params):
+    reports = []
+    make_method(name, **params).fit(split(blobs())[0], reports.append)
+    early = [len(report.curve) for report in reports if " of " not in report.message]
+    assert len(set(early) - {0}) >= 4

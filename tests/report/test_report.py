@@ -5,7 +5,7 @@ from da_core import Study, load_data, load_demo
 from da_core.evaluation.scorecard import Outcome
 from da_core.report.html import html_report
 from da_core.report.snippet import python_snippet
-from da_core.report.tables import leaderboard, verdict
+from da_core.report.tables import is_real_gain, leaderboard, verdict
 from da_core.study.exports import csv_bytes
 from tests.shifted import blobs, one_table
 
@@ -65,3 +65,11 @@ def test_the_verdict_in_words():
 
     assert verdict(outcome(10), outcome(25)).startswith("The second is really better")
     assert verdict(outcome(12), outcome(10)).startswith("No clear difference")
+
+
+def test_a_gain_must_be_clearer_for_the_best_of_many():
+    best, baseline = (
+        Outcome(np.arange(30), np.ones(30, int), np.eye(2)[(np.arange(30) < n) * 1])
+        for n in (27, 20)
+    )
+    assert (is_real_gain(best, baseline, 1), is_real_gain(best, baseline, 12)) == (True, False)

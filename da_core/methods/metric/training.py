@@ -11,12 +11,14 @@ from da_core.methods.metric import objectives
 from da_core.methods.numerics.kernels import squared_lengths
 from da_core.methods.numerics.linalg import softmax
 from da_core.methods.numerics.view import View
+from da_core.parallel import announce
 
 STRATEGIES = ("ML", "MLt", "MLDA")
 SEARCH_DIMENSIONS = 256
 _MLDA_CANDIDATES = 4_000
 _MLDA_STEPS = 10
 _MAX_BATCH = 64
+_ANNOUNCE_EVERY = 25
 _TRIPLET_RATE = 0.25  # the hinge does not flatten as a log loss does, so it takes smaller steps
 
 
@@ -181,6 +183,8 @@ def _descend(
         gradient *= (rate * np.minimum(1, limit / (reach + 1e-12)))[:, None, None]
         projections -= gradient
         losses.append(float(loss[-1]))
+        if step % _ANNOUNCE_EVERY == 0:
+            announce(state.losses + losses)
     return Learned(projections, state.sets, state.losses + losses)
 
 

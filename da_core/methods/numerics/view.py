@@ -96,6 +96,7 @@ def _leading_axes(view: View, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 # Each task's latest views, by their steps. They go when the task does.
 _views: weakref.WeakKeyDictionary[Task, dict[tuple[str, ...], View]] = weakref.WeakKeyDictionary()
+_steps: weakref.WeakKeyDictionary[Task, dict[str, list[str]]] = weakref.WeakKeyDictionary()
 
 
 def forget_views(task: Task) -> None:
@@ -104,7 +105,8 @@ def forget_views(task: Task) -> None:
 
 def view_of(task: Task, preprocessing: str | None = None) -> View:
     """The task under its own preprocessing or another, in which 'auto' may be one of the steps."""
-    steps = resolve_steps(preprocessing or task.preprocessing, task.features)
+    wanted, known = preprocessing or task.preprocessing, _steps.setdefault(task, {})
+    steps = known[wanted] = known.get(wanted) or resolve_steps(wanted, task.features)
     views = _views.setdefault(task, {})
     view = views.pop(tuple(steps), None)
     room = max(1, min(_MOST_VIEWS, _CACHED_BYTES // max(1, task.features.nbytes)))

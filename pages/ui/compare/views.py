@@ -37,8 +37,12 @@ def _lead_over_baselines(ranked: list[Scorecard], best: Outcome, gain: float, on
     baselines = [m for m in ranked if isinstance(m, Member) and m.family == BASELINES]
     if np.isnan(gain) or (baseline := tables.outcome_of(baselines[0], on_test)) is None:
         return "."
-    is_clear = metrics.paired_test(best.right, baseline.right)[2] < 0.05
-    verdict = "a real gain" if is_clear else "which could be chance"
+    tried = len(ranked) - len(baselines)
+    verdict = (
+        "a real gain" if tables.is_real_gain(best, baseline, tried) else "which could be chance"
+    )
+    if tried > 1:
+        verdict += f" for the best of {tried}"
     return f", {100 * gain:+.1f} points over the best baseline, {verdict}."
 
 

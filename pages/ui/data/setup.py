@@ -14,10 +14,11 @@ from da_core.report.data import class_table, describe_setup, domain_table, previ
 from da_core.report.gallery import gallery_html
 from da_core.study.study import Study
 from da_core.text import counted
+from da_core.wording import CONTROLS
 from pages.ui.shared import session
 from pages.ui.shared.findings import show_findings
 from pages.ui.shared.terms import PREPROCESSING, describe_preprocessing
-from pages.ui.shared.widgets import action, chart, link, literal, synced, table
+from pages.ui.shared.widgets import action, chart, link, literal, synced, table, tell
 
 HIDE_HELP = (
     "To try ShiftLab on a fully labelled target: keep this many labels of each class, and use the "
@@ -135,7 +136,52 @@ def details(study: Study) -> None:
     show_findings(study.findings, study)
     if study.setup.labels_per_class is not None or study.added_labels:
         st.caption("The counts below are those of the files, before labels were hidden or added.")
+    column_controls(study)
     understanding(study.dataset, study.rows.picture_shape, "study")
+
+
+def _revise(study: Study, keys: dict[str, str]) -> None:
+    before, typed = (
+        study.column_choices,
+        {name: st.session_state[key] for name, key in keys.items()},
+    )
+    if changes := {name: value for name, value in typed.items() if value != before[name]}:
+        study.revise(**changes)
+        tell("The columns are read anew. Your labels carry over; train again to use the change.")
+
+
+def column_controls(study: Study) -> None:
+    """How the columns are read, which can change without the files."""
+    box = st.expander("Change how the columns are read", key="column controls", on_change="rerun")
+    if not box.open:
+        return
+    choices, names = study.column_choices, study.dataset.column_names
+    keys = {name: f"revise {name} {study.setup_id}" for name in choices}
+
+    def several(name: str, options: list[str], **more: Any) -> None:
+        options = list(dict.fromkeys([*options, *choices[name]]))
+        st.multiselect(
+            CONTROLS[name], options, choices[name], key=keys[name], placeholder="None", **more
+        )
+
+    with box, st.form("revise", border=False):
+        with st.container(horizontal=True):
+            several("ignore", names)
+            several("keep", names, help="Used though they look like a leak or an id.")
+            several("text", names)
+        with st.container(horizontal=True):
+            several("missing", [], accept_new_options=True)
+            group = names.index(choices["group"]) if choices["group"] in names else None
+            help = "Rows that share its value, such as one patient's visits, are held out together."
+            st.selectbox(
+                CONTROLS["group"],
+                [None, *names],
+                0 if group is None else group + 1,
+                lambda name: name or "None",
+                keys["group"],
+                help,
+            )
+        st.form_submit_button("Apply", on_click=action(_revise, study, keys))
 
 
 def other_setups(study: Study) -> None:

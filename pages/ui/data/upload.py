@@ -118,6 +118,8 @@ def _option_widgets(reading: _Reading) -> None:
             select("Decimal mark", "decimal", [".", ","])
             select("Encoding", "encoding", ["utf-8", "utf-16", "windows-1252", "latin-1"])
         with st.container(horizontal=True):
+            select("Group column", "group", [NO_COLUMN, *columns], "None")
+            several("Columns to keep", "keep", columns)
             several("Text columns", "text", columns)
             select("Picture column", "image", [NO_COLUMN, *columns])
         with st.container(horizontal=True):

@@ -6,12 +6,13 @@ import pandas as pd
 import streamlit as st
 
 from da_core.ensemble.combine import Ensemble
+from da_core.ensemble.effects import TickEffect
 from da_core.ensemble.shares import for_classes
 from da_core.ensemble.voting import RULES
 from da_core.methods.catalog import FAMILIES
 from da_core.methods.member import Member
 from da_core.study.study import Study
-from da_core.text import percent
+from da_core.text import counted, percent
 from pages.ui.shared.widgets import action, literal, synced
 
 _SHARES = {"off": "No prior", "even": "Even", "estimated": "Estimated", "given": "As I give them"}
@@ -21,9 +22,12 @@ def _tick(study: Study, member_key: str, widget: str) -> None:
     study.ticks.set(member_key, st.session_state[widget])
 
 
-def _badge(points: float) -> str:
+def _badges(effect: TickEffect) -> str:
+    rows = f":gray-badge[{counted(effect.changed_rows, 'row')}]"
+    if effect.expected is None or not effect.changed_rows or not round(100 * effect.expected, 1):
+        return rows
     return (
-        f":{'blue' if points > 0 else 'orange'}-badge[{points:+g}]" if points else ":gray-badge[±0]"
+        f"{rows} :{'blue' if effect.expected > 0 else 'orange'}-badge[{100 * effect.expected:+.1f}]"
     )
 
 
@@ -41,8 +45,9 @@ def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble |
             )
         st.caption(
             f"{len(ticked)} of {len(members)} ticked",
-            help="Beside each member: its estimated accuracy, then the points that the ensemble "
-            "would gain or lose if you changed that tick.",
+            help="Beside each member: its estimated accuracy; how many predictions would change if "
+            "you changed that tick; and the points that this is expected to gain or lose, giving "
+            "near misses on the labelled rows part credit.",
         )
     with st.container(height=545, gap=None):
         for family in FAMILIES:
@@ -56,7 +61,7 @@ def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble |
                 if member.out_of_date:
                     label += " :gray[· out of date]"
                 if member.key in effects:
-                    label += f" {_badge(round(100 * effects[member.key], 1))}"
+                    label += f" {_badges(effects[member.key])}"
                 key = synced(f"tick {study.setup_id} {member.key}", member.key in ticked)
                 st.checkbox(label, key=key, on_change=action(_tick, study, member.key, key))
 

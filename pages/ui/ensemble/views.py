@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from da_core.ensemble.combine import Ensemble
+from da_core.ensemble.effects import disagreements
 from da_core.ensemble.voting import RULES
 from da_core.evaluation.scorecard import estimate_caveat
 from da_core.methods.member import Member
@@ -17,9 +19,9 @@ from da_core.report import tables
 from da_core.study.folder import MAX_NAME, checked_name
 from da_core.study.study import Study
 from da_core.text import percent, percent_range
-from pages.ui.shared import session
+from pages.ui.shared import rows, session
 from pages.ui.shared.confusion import clickable_confusion, scored_on_test
-from pages.ui.shared.findings import show_findings
+from pages.ui.shared.findings import EXPECTED_HELP, expectation_text, show_findings
 from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP
 from pages.ui.shared.widgets import (
     action,
@@ -57,6 +59,8 @@ def readouts(ensemble: Ensemble, members: Mapping[str, Member]) -> None:
         delta = None if against is None else f"{against:.0f} from the shares"
         value = f"{ensemble.divergence:,.0f}"
         st.metric("Divergence", value, delta, "off", help=_DIVERGENCE_HELP, delta_arrow="off")
+    if text := expectation_text(ensemble):
+        st.markdown(text, help=None if ensemble.estimate is None else EXPECTED_HELP)
     st.caption(
         estimate_caveat(ensemble.task)
         or "The best score of many tries by hand is optimistic. Suggest is scored on held-out rows."
@@ -84,6 +88,18 @@ def agreement(study: Study, ensemble: Ensemble) -> None:
     )
     predicted = np.array([member.predicted for member in members])
     chart(agreement_figure([member.name for member in members], predicted), "agreement")
+
+
+def disagreement(study: Study, ensemble: Ensemble) -> None:
+    members = ensemble.members if len(ensemble.members) > 1 else study.members
+    found, classes = disagreements(members), np.array(ensemble.task.classes)
+    votes = pd.DataFrame(
+        {model.name: classes[model.predicted[found]] for model in (ensemble, *members)}
+    )
+    what = "on which the members disagree, the most disputed first"
+    rows.show_rows(
+        study, found + len(ensemble.task.labels), what, votes.iloc[:, 0].tolist(), votes.iloc[:, 1:]
+    )
 
 
 def _save(study: Study, name: str | None = None) -> None:

@@ -19,7 +19,7 @@ from da_core.study.study import Model, Study
 from da_core.text import counted, percent, percent_range
 from pages.ui.shared import job, session
 from pages.ui.shared.files import Chooser
-from pages.ui.shared.findings import show_findings, show_state
+from pages.ui.shared.findings import expectation_text, show_findings, show_state
 from pages.ui.shared.widgets import (
     chart,
     csv_button,
@@ -97,15 +97,17 @@ def header(study: Study) -> Export:
     text += (
         f" from {counted(len(model.members), 'member')}." if isinstance(model, Ensemble) else "."
     )
+    if expected := expectation_text(model):
+        text += f" {expected}"
     if model.estimate is not None:
         score, interval = percent(model.estimated_accuracy), percent_range(model.interval)
-        text += f" Estimated accuracy: **{score}** (95% interval {interval})."
+        text += f" Estimated on the labels alone: {score} ({interval})."
     if model.test is not None:
         text += f" Test accuracy: **{percent(model.test_accuracy)}**."
     if added := study.added_labels:
         text += f" The {counted(len(added), 'row')} that you labelled come as their own CSV."
     st.markdown(text)
-    show_state(study, study.findings_for(model))
+    show_state(study, model)
     with st.container(horizontal=True):
         csv_button(
             "Predictions CSV",

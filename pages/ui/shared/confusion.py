@@ -19,11 +19,6 @@ def scored_on_test(study: Study) -> bool:
     return choice("Scored on", options, "scored on", label_visibility="collapsed") == options[1]
 
 
-@st.dialog("The rows of this cell", width="medium")
-def _cell_rows(study: Study, found: np.ndarray, what: str) -> None:
-    rows.show_rows(study, found, what)
-
-
 def clickable_confusion(
     study: Study, outcomes: Sequence[Outcome], values: np.ndarray, top: float | None, key: str
 ) -> None:
@@ -35,9 +30,14 @@ def clickable_confusion(
         predicted, label = (int(event.selection.points[0][axis]) for axis in "xy")
         found = [o.rows[(o.labels == label) & (o.predicted == predicted)] for o in outcomes]
         what = f"of class {literal(classes[label])} predicted as {literal(classes[predicted])}"
+        if len(found) > 1:
+            first, second = np.setdiff1d(*found), np.setdiff1d(*found[::-1])
+            what += (
+                f" by one model only: {len(first):,} by the first and {len(second):,} by the "
+                f"second, so the cell shows {len(first) - len(second):+,}."
+            )
+            found = [np.concatenate([first, second])]
         # A new key clears the selection, so the dialog opens once for each click.
         st.session_state["cell clicks"] = clicks + 1
-        st.session_state["clicked cell"] = np.setxor1d(*found) if found[1:] else found[0], what
+        rows.open_dialog(found[0], what)
         st.rerun()
-    if clicked := st.session_state.pop("clicked cell", None):
-        _cell_rows(study, *clicked)

@@ -1,15 +1,26 @@
-"""Findings as they appear on a page: warnings first, each with its remedy."""
+"""Findings as they appear on a page: warnings first, each with its rows and its remedy."""
 
 from collections.abc import Iterable
 
 import streamlit as st
 
 from da_core.findings import Finding
-from da_core.study.study import Study
-from pages.ui.shared import job
-from pages.ui.shared.widgets import literal
+from da_core.report.tables import describe_expectation
+from da_core.study.study import Model, Study
+from da_core.text import counted
+from pages.ui.shared import job, rows, session
+from pages.ui.shared.widgets import action, literal, tell
 
-_ABOUT_MODELS = ("out-of-date", "incomplete-ensemble", "damaged", "labels-aside")
+_ABOUT_STATE = ("out-of-date", "incomplete-ensemble", "damaged", "labels-aside")
+ABOUT_SHIFT = ("conflicting-source", "other-unit", "constant-column", "unfamiliar-rows", "outlier")
+ABOUT_ESTIMATE = (
+    *("leak", "unfair-sample", "near-duplicates", "unfamiliar-rows", "conflicting-source"),
+    *("no-better-than-majority", "unscored-class"),
+)
+EXPECTED_HELP = (
+    "The estimate blended with the model's own calibrated confidence, which together miss by less "
+    "than either."
+)
 
 
 def show_notes(notes: Iterable[str]) -> None:
@@ -17,21 +28,62 @@ def show_notes(notes: Iterable[str]) -> None:
         st.caption("\n".join(lines))
 
 
+def _fix(study: Study, finding: Finding) -> None:
+    study.fix(finding)
+    tell("Done. Members trained before this are kept with their setup; train again to use it.")
+
+
+def _remedies(study: Study, finding: Finding, key: str) -> None:
+    if len(finding.rows):
+        st.button(
+            "Rows",
+            f"rows of {key}",
+            on_click=lambda: rows.open_dialog(study.rows.of_finding(finding), "of this finding"),
+            type="tertiary",
+            icon=":material/table_rows:",
+        )
+    if finding.fix is None:
+        return
+    if finding.fix.option != "label":
+        st.button(literal(finding.fix.title), f"fix {key}", on_click=action(_fix, study, finding))
+    elif st.button(finding.fix.title, f"fix {key}"):
+        session.ask_to_label(study, list(finding.ids))
+
+
 def show_findings(findings: Iterable[Finding], study: Study | None = None) -> None:
     findings = list(dict.fromkeys(findings))
-    warnings = [finding for finding in findings if finding.is_warning]
     can_retrain = study is not None and not study.job.status.running and study.needs_retraining
-    for finding in warnings:
-        with st.container(horizontal=True, vertical_alignment="center"):
+    for finding in (finding for finding in findings if finding.is_warning):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             text = finding.message[0].upper() + finding.message[1:]
             st.warning(literal(text), icon=":material/warning:")
+            if study is not None:
+                _remedies(study, finding, str(hash(finding)))
             if study and can_retrain and finding.kind in ("out-of-date", "incomplete-ensemble"):
                 job.retrain_button(study, "beside a finding")
                 can_retrain = False
     show_notes(finding.message for finding in findings if not finding.is_warning)
 
 
-def show_state(study: Study, findings: Iterable[Finding] | None = None) -> None:
-    """What keeps the models from being whole and current."""
-    found = study.findings if findings is None else findings
-    show_findings([finding for finding in found if finding.kind in _ABOUT_MODELS], study)
+def show_warnings(study: Study, findings: Iterable[Finding], kinds: tuple[str, ...]) -> None:
+    """Several fold away, so that the page's answer stays in view."""
+    chosen = [finding for finding in findings if finding.is_warning and finding.kind in kinds]
+    with (
+        st.expander(f":orange[{counted(len(chosen), 'warning')}]", icon=":material/warning:")
+        if chosen[1:]
+        else st.container()
+    ):
+        show_findings(chosen, study)
+
+
+def show_state(study: Study, model: Model | None = None) -> None:
+    """What keeps a model, by default the current ensemble, from being whole, current or trusted."""
+    model = model or study.ticks.ensemble
+    with st.container():
+        show_findings([f for f in study.state_findings(model) if f.kind in _ABOUT_STATE], study)
+    if model is not None:
+        show_warnings(study, study.findings_for(model), ABOUT_ESTIMATE)
+
+
+def expectation_text(model: Model) -> str:
+    return describe_expectation(model, "**")

@@ -11,7 +11,7 @@ from da_core.study.folder import MAX_NAME
 from da_core.study.study import Study
 from da_core.text import counted
 from da_core.wording import front_end
-from pages.ui.shared import access, job, session
+from pages.ui.shared import access, job, rows, session
 from pages.ui.shared.server import explain
 from pages.ui.shared.widgets import (
     action,
@@ -120,6 +120,8 @@ def show(page: Any) -> None:
         _sidebar()
     try:
         job.ask_before_downloading()
+        with st.container():
+            rows.show_dialog()
         page.run()
     except ShiftLabError as error:
         explain(error)

@@ -8,14 +8,28 @@ from da_core.report.data import side_by_side
 from da_core.report.gallery import gallery_html
 from da_core.study.study import Study
 from da_core.text import counted
+from pages.ui.shared import session
 from pages.ui.shared.widgets import literal, table
 
+_DIALOG = "rows in a dialog"
 _MOST_PICTURES, _MOST_ROWS, _COLUMNS = 60, 1_000, 30
 
 
-def show_rows(study: Study, rows: np.ndarray, what: str, taken_as: list[str] | None = None) -> None:
-    task, shown = study.task, rows[:_MOST_ROWS]
+def show_rows(
+    study: Study,
+    rows: np.ndarray,
+    what: str,
+    taken_as: list[str] | None = None,
+    more: pd.DataFrame | None = None,
+) -> None:
+    task = study.task
+    listed_rows = np.unique(np.linspace(0, len(rows) - 1, _MOST_ROWS).astype(int))[: len(rows)]
+    shown = rows[listed_rows]
     st.markdown(f"**{counted(len(rows), 'row')}** {what}")
+    if not len(rows):
+        return
+    if len(shown) < len(rows):
+        st.caption(f"The table shows an even sample of {len(shown):,}.")
     domains = [task.domain_names[domain] for domain in task.domains[shown]]
     spread = np.unique(np.linspace(0, len(rows) - 1, _MOST_PICTURES).astype(int))
     if (pictures := study.rows.pictures(rows[spread])) is not None:
@@ -26,7 +40,9 @@ def show_rows(study: Study, rows: np.ndarray, what: str, taken_as: list[str] | N
     labels = [task.classes[task.labels[row]] if row < len(task.labels) else "" for row in shown]
     facts = pd.DataFrame({"Domain": domains, "Id": task.ids[shown], "Label": labels})
     if taken_as:
-        facts["Taken as"] = taken_as[:_MOST_ROWS]
+        facts["Taken as"] = [taken_as[place] for place in listed_rows]
+    if more is not None:
+        facts = side_by_side(facts, more.iloc[listed_rows].reset_index(drop=True))
     if pictures is None or study.dataset.schema.pictures and study.dataset.schema.inputs[1:]:
         facts = side_by_side(facts, study.rows.columns(shown, _COLUMNS))
     if texts := study.rows.texts(rows[spread]):
@@ -35,3 +51,21 @@ def show_rows(study: Study, rows: np.ndarray, what: str, taken_as: list[str] | N
                 st.caption(literal(task.domain_names[task.domains[row]]))
                 st.text("\n".join(cells[place][:600] for cells in texts.values()))
     table(facts, 6)
+
+
+def open_dialog(rows: np.ndarray, what: str) -> None:
+    """It stays open over reruns, such as when a member arrives, until it is dismissed."""
+    st.session_state[session.own_key(_DIALOG)] = rows, what, session.current_study().task
+
+
+def show_dialog() -> None:
+    key = session.own_key(_DIALOG)
+
+    @st.dialog("Rows", width="medium", on_dismiss=lambda: st.session_state.pop(key, None))
+    def dialog(study: Study, rows: np.ndarray, what: str) -> None:
+        show_rows(study, rows, what)
+
+    if key in st.session_state:
+        (rows, what, task), study = st.session_state[key], session.current_study()
+        if np.array_equal(task.ids, study.task.ids):  # new labels renumber the rows
+            dialog(study, rows, what)

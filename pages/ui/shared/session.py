@@ -44,6 +44,13 @@ def own_key(name: str) -> str:
     return f"{name} of {study_id()}"
 
 
+def ask_to_label(study: Study, ids: list[str]) -> None:
+    """Go to the labelling, with these rows."""
+    st.session_state[f"rows to label {study.setup_id}"] = ids[:: max(1, len(ids) // 6)][:6]
+    st.session_state["train tab"] = "Label more rows"
+    st.switch_page("pages/train.py")
+
+
 def current_study() -> Study:
     study = library().open(study_id())
     study.allowed_encoders = access.allowed_encoders()

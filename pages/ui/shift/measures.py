@@ -1,19 +1,16 @@
 """The Shift page's distances and its ranking of the sources."""
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
 from da_core.plots.matrices import heat_map
 from da_core.plots.scores import bar_figure
-from da_core.plots.style import ACCENT, GREY, WARM, colour
+from da_core.plots.style import GREY, colour
 from da_core.study.recipes import DEFAULT_RECIPE
 from da_core.study.study import Study
 from da_core.text import counted, listed
 from pages.ui.shared import job
 from pages.ui.shared.widgets import chart, literal
-
-_SHOWN_FEATURES = 14
 
 
 def answer(study: Study) -> str:
@@ -26,6 +23,10 @@ def answer(study: Study) -> str:
         size = "large" if told > 0.85 else "moderate" if told > 0.65 else "small"
         text += (
             f" The shift is {size}: a classifier tells {near} from {target} {told:.0%} of the time."
+        )
+    if distrusted := study.distrusted_sources:
+        text += (
+            f" Distance ignores the labels, and those of {literal(listed(distrusted))} conflict."
         )
     schema = study.dataset.schema
     if schema.texts or schema.pictures:
@@ -49,52 +50,36 @@ def distances(study: Study) -> None:
         chart(heat_map(told, names, names, number_format=".0%", limits=(0.5, 1)), "separability")
 
 
-def _words(study: Study) -> None:
-    st.subheader("Words that set the target apart", False)
-    st.caption("The share of its rows that have the word, less the share of the sources' rows.")
-    words, half = study.shift.words, _SHOWN_FEATURES // 2
-    top = pd.concat([words[words["shift"] > 0][:half], words[words["shift"] < 0][-half:]])
-    gaps = (top.target - top.sources).sort_values(ascending=False)
-    colours = [ACCENT if gap > 0 else WARM for gap in gaps]
-    chart(
-        bar_figure(gaps.index.tolist(), gaps.to_numpy(), "More in the target", "+.0%", colours),
-        "words",
+def _cross_prediction(study: Study) -> None:
+    names, accuracy = study.task.domain_names, study.shift.cross.accuracy
+    known = np.flatnonzero(~np.isnan(accuracy).all(axis=1))
+    st.subheader("Domain predicts domain", False)
+    st.caption(
+        "The balanced accuracy of a quick model of each row's domain on each column's labels. "
+        "Far below chance means that their labels conflict."
     )
-
-
-def classes_and_features(study: Study) -> None:
-    task, by_class, by_feature = study.task, study.shift.by_class, study.shift.by_feature
-    left, right = st.columns(2, gap="large")
-    with left:
-        st.subheader("Shift by class", False)
-        if np.isnan(by_class).all():
-            st.info("This needs labelled target rows. Label a few of each class.")
-        else:
-            st.caption(
-                "From each source's class mean to the target's, in units of the class's spread."
-            )
-            height = max(380, min(800, 12 * len(task.classes)))
-            figure = heat_map(
-                by_class, task.classes, task.sources, number_format=".2f", height=height
-            )
-            chart(figure, "class shift")
-    if study.dataset.schema.texts:
-        with right:
-            _words(study)
-    if not len(by_feature):
-        return
-    with right:
-        st.subheader("Most shifted features", False)
-        st.caption("The target's mean less the sources', in the raw values.")
-        top = by_feature.loc[by_feature["shift"].abs().nlargest(_SHOWN_FEATURES).index]
-        schema = study.dataset.schema
-        names = np.array(schema.feature_names)[top.index]
-        names = [f"feature {name}" if name.isdecimal() else name for name in names]
-        chart(bar_figure(names, top["shift"].to_numpy(), "Standard deviations", "+.1f"), "features")
+    shown = [names[domain] for domain in known]
+    figure = heat_map(
+        accuracy[np.ix_(known, known)],
+        shown,
+        shown,
+        number_format=".0%",
+        limits=(0, 1),
+        titles=("Learned from", "Scored on"),
+    )
+    chart(figure, "cross")
 
 
 def sources(study: Study) -> None:
-    ranking, task = study.shift.ranking, study.task
+    left, right = st.columns(2, gap="large")
+    with left:
+        _ranking(study)
+    with right:
+        _cross_prediction(study)
+
+
+def _ranking(study: Study) -> None:
+    ranking, task = study.shift.ranking(study.distrusted_sources), study.task
     colours = [colour(study.dataset.names.index(name)) for name in ranking.sources]
     if ranking.accuracies is None:
         st.markdown(
@@ -107,8 +92,11 @@ def sources(study: Study) -> None:
             literal(ranking.sources[0]),
             counted(ranking.accuracies[0].total, "target label"),
         )
+        lead = f"**{best}** ranks first."
+        if ranking.no_source_helps:
+            lead = "**No source helps**: the target's own labels do as well alone."
         st.markdown(
-            f"**{best}** ranks first. Each bar is a quick model on one source and {labels}. "
+            f"{lead} Each bar is a quick model on one source and {labels}. "
             "Where intervals overlap, the order may be chance."
         )
         scores = [*ranking.accuracies, *filter(None, [ranking.target_only])]
@@ -119,6 +107,9 @@ def sources(study: Study) -> None:
             names, [s.value for s in scores], title, ".0%", [*colours, GREY], intervals
         )
     chart(figure, "ranking")
+    if ranking.no_source_helps:
+        st.caption("The recipe auto allows for that, and may still gain from the unlabelled rows.")
+        return
     train = job.starter(study, lambda: study.planner(ranking.best).recipe(DEFAULT_RECIPE))
     label = f"Train on the best: {literal(listed(ranking.best, 4))}"
     if st.button(label, type="primary", on_click=train):

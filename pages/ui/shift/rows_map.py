@@ -1,5 +1,7 @@
 """The Shift page's map of all rows."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,13 @@ import streamlit as st
 from da_core.encoders.catalog import COLUMNS, Space
 from da_core.methods.catalog import METRIC
 from da_core.methods.member import Member
-from da_core.plots.scatter import MapOptions, map_figure
+from da_core.plots.scatter import Colouring, MapOptions, map_figure
+from da_core.shift.columns import binned
+from da_core.shift.sample import Sample
 from da_core.study.study import Study
 from pages.ui.shared import rows, session
-from pages.ui.shared.widgets import action, chart, choice, synced
+from pages.ui.shared.widgets import action, chart, choice, pick, synced
+from pages.ui.shift.columns import column_titles
 
 _NOTHING = "Nothing"
 
@@ -52,6 +57,46 @@ def _options(study: Study, view: str, by_class: bool, most_axes: int) -> MapOpti
     return MapOptions(axes, by_class, domains, classes, marked, st.session_state["moves"])
 
 
+def _colour_choices(study: Study) -> dict[str, str]:
+    choices = ["Domain", "Class"]
+    if study.ticks.ensemble is not None:
+        choices += ["Prediction", "Confidence", "Unfamiliar"]
+    return {name: name for name in choices} | {
+        f"column {n}": title for n, title in column_titles(study).items()
+    }
+
+
+def _colouring(study: Study, sample: Sample, choice: str) -> Colouring | None:
+    if choice in ("Domain", "Class"):
+        return None
+    if choice.startswith("column "):
+        values = study.shift.values(choice.removeprefix("column "))
+        levels = binned(values, 6)
+        return Colouring(
+            levels.codes.astype(int), list(levels.categories), values.dtype.kind == "f"
+        )
+    ensemble, groups = study.ensemble, np.full(len(sample.rows), -1)
+    waiting = sample.rows[len(sample.task.labels) :] - len(study.task.labels)
+    if choice == "Prediction":
+        groups[len(sample.task.labels) :] = ensemble.predicted[waiting]
+        return Colouring(groups, study.task.classes)
+    if choice == "Confidence":
+        values, edges = ensemble.probabilities.max(axis=1), [0.5, 0.7, 0.9]
+        names = ["under 50%", "50 to 70%", "70 to 90%", "over 90%"]
+    else:
+        values, edges = study.unfamiliar().to_numpy(), [0.5]
+        names = ["familiar", "unfamiliar"]
+    groups[len(sample.task.labels) :] = np.searchsorted(edges, values[waiting])
+    return Colouring(groups, names, choice == "Confidence")
+
+
+def _select(chart_key: str, kept: str) -> None:
+    points = st.session_state[chart_key].selection.points
+    st.session_state[kept] = sorted(
+        {int(np.ravel(p["customdata"])[0]) for p in points if "customdata" in p}
+    )
+
+
 def _colour_for_moves() -> None:
     if st.session_state["moves"]:  # the lines have the classes' colours
         st.session_state["map colour"] = "Class"
@@ -74,7 +119,7 @@ def show(study: Study) -> None:
     spaces = _spaces(study)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = choice("View", ("PCA", "PCA 3D", "t-SNE"), "map view")
-        by_class = choice("Colour by", ("Domain", "Class"), "map colour") == "Class"
+        colour = pick("Colour by", _colour_choices(study), "map colour", width=170)
         learned = "Train a metric-learning member to see the space that it learned."
         first = st.selectbox("Space", spaces, help=learned, width=160)
         second = st.selectbox("Beside it", [_NOTHING, *spaces], width=160)
@@ -98,25 +143,32 @@ def show(study: Study) -> None:
         ]
     sample = study.shift_in(chosen[0][0]).sample
     with more:
-        options = _options(study, view, by_class, min(p.coordinates.shape[1] for p in projections))
+        options = _options(
+            study, view, colour == "Class", min(p.coordinates.shape[1] for p in projections)
+        )
     columns = st.columns([5, 2] if len(names) == 1 else 2)
-    selected: list[int] = []
+    # A changed figure forgets its selection, so it is kept here and drawn in with each new colour.
+    kept = f"selected {study.setup_id} {len(study.task.labels)}"
+    drawn = st.session_state.get(f"{kept} drawn", (None, []))
+    if drawn[0] != (colour, view) or not st.session_state.get(kept):
+        drawn = st.session_state[f"{kept} drawn"] = (colour, view), st.session_state.get(kept, [])
+    options = replace(options, colouring=_colouring(study, sample, colour), selected=drawn[1])
     for place, (name, projection) in enumerate(zip(names, projections, strict=True)):
         with columns[place]:
             if len(names) > 1:
                 st.text(name)
             figure = map_figure(sample, projection, study.dataset.names, options)
             modes = ("lasso", "box", "points")
-            event = chart(
-                figure, f"map {place} {study.setup_id}", on_select="rerun", selection_mode=modes
-            )
-            points = event.selection.points
-            selected += [int(np.ravel(p["customdata"])[0]) for p in points if "customdata" in p]
+            key = f"map {place} {study.setup_id}"
+            chart(figure, key, on_select=partial(_select, key, kept), selection_mode=modes)
     if len(sample.rows) < sample.total:
         st.caption(f"A sample of {len(sample.rows):,} of the {sample.total:,} rows is shown.")
     with columns[1] if len(names) == 1 else st.container():
-        if selected:
-            rows.show_rows(study, np.unique(selected), "selected")
+        if selected := st.session_state.get(kept):
+            rows.show_rows(study, np.array(selected), "selected")
+            st.button(
+                "Clear the selection", on_click=lambda: st.session_state.pop(kept), type="tertiary"
+            )
         else:
             st.caption(
                 "Drag to turn the cloud. Points can be selected in the flat views."

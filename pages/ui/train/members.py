@@ -7,7 +7,7 @@ from da_core.report.tables import all_models, readable_leaderboard
 from da_core.study.folder import MAX_NAME
 from da_core.study.study import Study
 from da_core.text import listed
-from pages.ui.shared.findings import show_notes, show_state
+from pages.ui.shared.findings import expectation_text, show_notes, show_state
 from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP
 from pages.ui.shared.widgets import action, delete_button, link, literal, pick, table
 
@@ -27,6 +27,8 @@ def leaderboard(study: Study) -> None:
         link("compare", "Compare them")
         link("ensemble", "Combine them")
         link("export", "Export predictions")
+    if (ensemble := study.ticks.ensemble) is not None:
+        st.markdown(expectation_text(ensemble))
     columns = {"Estimated accuracy": ESTIMATE_HELP, "Test accuracy": TEST_HELP}
     config = {name: st.column_config.TextColumn(help=text) for name, text in columns.items()}
     table(readable_leaderboard(all_models(study)), 16, column_config=config)

@@ -1,0 +1,1 @@
+"""What is wrong with the data or a result: one small module a finding."""

@@ -1,0 +1,110 @@
+"""A source whose labels are swapped or recoded against the other domains'."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from da_core.data.task import Task
+from da_core.findings import Finding, Fix, warning
+from da_core.shift.cross import CrossPrediction
+from da_core.text import listed
+
+_LEAST_ROWS = 3
+# A renamed class must be predicted under its other name this often, and this much more than under
+# its own.
+_LEAST_RECALL, _LEAST_GAIN, _LEAST_Z = 0.55, 0.25, 3.0
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """`renamed` maps the source's classes to what the domains in `against` call such rows."""
+
+    source: int
+    against: list[int]
+    renamed: dict[int, int]
+    is_outvoted: bool
+
+
+def _renaming(confusion: np.ndarray) -> dict[int, int]:
+    """The classes that the best one-to-one renaming moves, if that clearly fits better."""
+    sizes = confusion.sum(axis=1)
+    own = np.flatnonzero(sizes >= _LEAST_ROWS)
+    recalls = confusion[own] / sizes[own, None]
+    rows, columns = linear_sum_assignment(recalls + 0.1 * np.eye(len(sizes))[own], maximize=True)
+    moved = own[rows] != columns
+    if moved.sum() < 2:
+        return {}
+    before, after = own[rows][moved], columns[moved]
+    gained, kept = confusion[before, after], confusion[before, before]
+    is_clear = (
+        (gained / sizes[before]).mean() >= _LEAST_RECALL
+        and ((gained - kept) / sizes[before]).mean() >= _LEAST_GAIN
+        and (gained > kept).all()
+        and gained.sum() - kept.sum() >= _LEAST_Z * np.sqrt(gained.sum() + kept.sum())
+    )
+    return dict(zip(before.tolist(), after.tolist(), strict=True)) if is_clear else {}
+
+
+def find_conflicts(task: Task, cross: CrossPrediction) -> list[Conflict]:
+    """A source is at fault when more domains contradict it than side with it."""
+    confusions, count = cross.confusions, len(task.domain_names)
+    has_labels = [
+        domain for domain in range(count) if confusions[domain, domain].sum() >= 2 * _LEAST_ROWS
+    ]
+    renamings: dict[int, dict[int, dict[int, int]]] = {domain: {} for domain in has_labels}
+    for one, other in itertools.permutations(has_labels, 2):
+        # A true renaming shows whichever of the two is the model.
+        if renamed := _renaming(confusions[other, one] + confusions[one, other].T):
+            renamings[one][other] = renamed
+    conflicts = []
+    for source in (domain for domain in has_labels if domain < len(task.sources)):
+        against = list(renamings[source])
+        votes = [
+            other
+            for other in against
+            if renamings[source][other]
+            == max(renamings[source].values(), key=list(renamings[source].values()).count)
+        ]
+        if votes and 2 * len(votes) > len(has_labels) - 1:
+            rivals = max(len(renamings[other]) for other in votes)
+            is_outvoted = len(against) > rivals or len(task.sources) in votes
+            conflicts.append(Conflict(source, votes, renamings[source][votes[0]], is_outvoted))
+    return conflicts
+
+
+def distrusted_sources(task: Task, conflicts: list[Conflict]) -> list[str]:
+    """Those to leave out: never all of them, nor the only holder of a class of the target's."""
+    faulty = [conflict.source for conflict in conflicts if conflict.is_outvoted]
+    return [task.sources[source] for source in faulty] if len(faulty) < len(task.sources) else []
+
+
+def conflict_findings(
+    task: Task, conflicts: list[Conflict], ids: dict[str, np.ndarray]
+) -> Iterator[Finding]:
+    left_out = distrusted_sources(task, conflicts)
+    for conflict in conflicts:
+        name, pairs = task.sources[conflict.source], list(conflict.renamed.items())
+        renamed = ", and ".join(
+            f"its '{task.classes[a]}' rows look like their '{task.classes[b]}'"
+            for a, b in pairs[:2]
+        )
+        others = listed(task.domain_names[domain] for domain in conflict.against)
+        text = (
+            f"The labels of the source '{name}' conflict with {others}: {renamed}. They may be "
+            "swapped or recoded. "
+        )
+        text += (
+            "The recipe auto leaves it out until they are corrected."
+            if name in left_out
+            else "Check which side is right, and correct the other."
+        )
+        kept = [source for source in task.sources if source != name]
+        fix = Fix(f"Leave {name} out", "sources", kept) if kept else None
+        rows = np.flatnonzero(
+            (task.domains[: len(task.labels)] == conflict.source)
+            & np.isin(task.labels, list(conflict.renamed))
+        )
+        yield warning("conflicting-source", text, fix).at(name, task.positions[rows], ids[name])

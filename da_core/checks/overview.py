@@ -1,0 +1,52 @@
+"""All checks of one task, each run when it is first asked for."""
+
+from functools import cached_property
+
+from da_core.checks import conflicts
+from da_core.checks.duplicates import duplicate_findings
+from da_core.checks.fair_sample import sample_findings
+from da_core.checks.unfamiliar import Unfamiliarity
+from da_core.checks.values import value_findings
+from da_core.data.dataset import Dataset
+from da_core.data.setup import Setup, Split
+from da_core.findings import Finding
+from da_core.shift.overview import Shift
+
+
+class Checks:
+    """`by_pixels` marks pictures that no model has embedded yet, whose classes cannot be judged."""
+
+    def __init__(
+        self, dataset: Dataset, setup: Setup, split: Split, shift: Shift, by_pixels: bool = False
+    ) -> None:
+        self._dataset, self._setup, self._split, self._shift = dataset, setup, split, shift
+        self._task, self._by_pixels = shift.sample.task, by_pixels
+
+    @cached_property
+    def _conflicts(self) -> list[conflicts.Conflict]:
+        return conflicts.find_conflicts(self._task, self._shift.cross)
+
+    @property
+    def distrusted_sources(self) -> list[str]:
+        return conflicts.distrusted_sources(self._task, self._conflicts)
+
+    @cached_property
+    def unfamiliarity(self) -> Unfamiliarity:
+        return Unfamiliarity(self._shift.sample)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        dataset, task = self._dataset, self._task
+        ids = {domain.name: domain.ids for domain in dataset.domains}
+        findings = [
+            *value_findings(dataset, task.domain_names),
+            *duplicate_findings(
+                dataset, dataset.domain(task.target), self._split, self._setup.seed
+            ),
+            *conflicts.conflict_findings(task, self._conflicts, ids),
+        ]
+        if self._by_pixels:
+            return findings
+        unfamiliar = list(self.unfamiliarity.findings(self._shift.task, ids[task.target]))
+        # Unfamiliar rows are the likelier cause of an unfair sample, and say more.
+        return findings + (unfamiliar or list(sample_findings(dataset, task)))

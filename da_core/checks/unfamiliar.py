@@ -1,0 +1,100 @@
+"""Target rows of a class that nobody labelled."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.stats import rankdata
+
+from da_core.data.preprocessing import apply_scaling
+from da_core.data.task import Task
+from da_core.findings import Finding, Fix, warning
+from da_core.methods.numerics.neighbours import nearest
+from da_core.methods.numerics.view import view_of
+from da_core.shift.sample import Sample
+
+_NEIGHBOURS, _KNOWN_NEIGHBOURS, _LEAST_ROWS = 10, 3, 10
+_LEAST_SHARE, _MOST_SHARE = 0.03, 0.6
+_LEAST_SEPARATION = 4.0
+_SIGNIFICANCE = 0.1
+
+
+def _split_point(values: np.ndarray) -> tuple[float, float]:
+    """Otsu's threshold, and the gap between the two sides' means in their standard deviations."""
+    ordered, sizes = np.sort(values), np.arange(1, len(values))
+    below = np.cumsum(ordered)[:-1] / sizes
+    above = (ordered.sum() - below * sizes) / sizes[::-1]
+    between = sizes * sizes[::-1] * (above - below) ** 2 / len(values) ** 2
+    best = between.argmax()
+    within = np.sqrt(max(ordered.var() - between[best], 1e-12))
+    return float(ordered[best : best + 2].mean()), float((above - below)[best] / within)
+
+
+class Unfamiliarity:
+    """Measured on a sample of the task. Any row is then scored by its neighbours in that sample."""
+
+    def __init__(self, sample: Sample) -> None:
+        task, view = sample.task, view_of(sample.task)
+        self._sample, self._scaling = sample, view.scaling
+        known, self._waiting = np.split(view.features, [len(task.labels)])
+        self.is_marked = np.zeros(len(self._waiting), bool)
+        if not len(self._waiting):
+            return
+        self._distance = np.sqrt(nearest(self._waiting, known, _KNOWN_NEIGHBOURS)[1]).mean(axis=1)
+        if len(self._waiting) >= 3 * _LEAST_ROWS:
+            self._mark(task, known)
+
+    def _mark(self, task: Task, known: np.ndarray) -> None:
+        """Rows that are far from all labels for how close they are to each other, as one crowd."""
+        around, gaps = nearest(self._waiting, self._waiting, _NEIGHBOURS + 1)
+        own = np.sqrt(gaps[:, 1:]).mean(axis=1)
+        isolation = np.log(
+            (self._distance[around].mean(axis=1) + 1e-6) / (own[around].mean(axis=1) + 1e-6)
+        )
+        cut, separation = _split_point(isolation)
+        is_far = isolation > cut
+        share, labelled = is_far.mean(), known[task.labelled_target_rows]
+        if (
+            separation < _LEAST_SEPARATION
+            or is_far.sum() < _LEAST_ROWS
+            or not _LEAST_SHARE <= share <= _MOST_SHARE
+        ):
+            return
+        if len(labelled):
+            # A class that has only shifted would have had its part of the labels.
+            within = (is_far[nearest(labelled, self._waiting, 5)[0]].mean(axis=1) > 0.5).sum()
+            if within or (1 - share) ** len(labelled) > _SIGNIFICANCE:
+                return
+        self.is_marked = is_far
+
+    def scores(self, task: Task, probabilities: np.ndarray) -> np.ndarray:
+        """From 0 to 1 for each unlabelled row of the whole task; above 0.5 if it is marked.
+
+        It is the rank of a row's doubt plus that of its distance from the labelled rows,
+        averaged over its neighbours.
+        """
+        if not len(probabilities):
+            return np.zeros(0)
+        places = self._sample.rows[len(self._sample.task.labels) :] - len(task.labels)
+        ranks = (rankdata(-probabilities[places].max(axis=1)) + rankdata(self._distance)) / (
+            2 * len(places) + 1
+        )
+        around = nearest(apply_scaling(self._scaling, task.unlabelled), self._waiting, _NEIGHBOURS)[
+            0
+        ]
+        return np.asarray((ranks[around].mean(axis=1) + self.is_marked[around[:, 0]]) / 2)
+
+    def findings(self, task: Task, ids: np.ndarray) -> Iterator[Finding]:
+        if not self.is_marked.any():
+            return
+        small, about = self._sample.task, self.is_marked.mean() * len(task.unlabelled)
+        text = (
+            f"About {float(f'{about:.2g}'):,.0f} rows of '{task.target}' "
+            f"({self.is_marked.mean():.0%}) are "
+            "unlike any labelled row, and may be of a class that nobody has named. They are given "
+            "a known class all the same, and the estimate does not cover them. Label a few of "
+            "them, under a new name if need be."
+        )
+        rows = small.positions[small.unlabelled_rows][self.is_marked]
+        yield warning("unfamiliar-rows", text, Fix("Label some of them", "label")).at(
+            task.target, rows, ids
+        )

@@ -1,0 +1,235 @@
+"""Cells that are far out, sentinels, and columns that are constant or in other units somewhere."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from da_core.data.dataset import Dataset, Domain, Schema
+from da_core.data.preprocessing import fences
+from da_core.findings import Finding, Fix, note, warning
+from da_core.text import counted, listed
+
+_MOST_ROWS, _LEAST_ROWS, _LEAST_VALUES = 2_000, 10, 10
+# A long tail reaches a little past its fence. A slip of the hand reaches far past it.
+_FAR_PAST = 3
+_SENTINELS = (-9, -99, -999, -9_999, -99_999, 99, 999, 9_999, 99_999, 999_999)
+_OTHER_UNIT = 8
+
+
+def _numbers(schema: Schema) -> tuple[list[str], list[int]]:
+    names = [name for name in schema.columns if name not in schema.categories]
+    return [schema.titles[name] for name in names], [schema.spans[name].start for name in names]
+
+
+def _sample(domain: Domain, columns: list[int]) -> np.ndarray:
+    return domain.features[:: max(1, len(domain) // _MOST_ROWS)][:, columns]
+
+
+def excess(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Each cell's distance from the middle of its fences; they stand at 1."""
+    is_fenced = np.isfinite(low)
+    low, high = np.where(is_fenced, low, 0), np.where(is_fenced, high, 1)
+    return np.nan_to_num(np.abs(2.0 * values - low - high) / (high - low) * is_fenced)
+
+
+def outliers(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding]:
+    names, columns = _numbers(dataset.schema)
+    low, high = fences(np.concatenate([_sample(domain, columns) for domain in domains]))
+    for domain in domains:
+        rows = np.flatnonzero(
+            (
+                (domain.features < _wide(low, columns, domain, -1))
+                | (domain.features > _wide(high, columns, domain, 1))
+            ).any(axis=1)
+        )
+        if not len(rows):
+            continue
+        far = excess(domain.features[rows][:, columns], low, high)
+        row, column = np.unravel_index(far.argmax(), far.shape)
+        cells, value = int((far > 1).sum()), domain.features[rows[row], columns[column]]
+        text = (
+            f"{domain.place(rows[row])}, column '{names[column]}': {value:g} is far outside the "
+            "column's other values."
+        )
+        if cells > 1:
+            text += f" In all, {counted(cells, 'such cell')} in {counted(len(rows), 'row')}."
+        text += (
+            " Such a cell counts as missing, so it cannot hurt other rows. Correct it if you can."
+        )
+        yield (warning if far.max() > _FAR_PAST else note)("outlier", text).at(
+            domain.name, rows, domain.ids
+        )
+
+
+def _wide(fence: np.ndarray, columns: list[int], domain: Domain, side: int) -> np.ndarray:
+    whole = np.full(domain.features.shape[1], side * np.inf, np.float32)
+    whole[columns] = fence
+    return whole
+
+
+def sentinels(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding]:
+    """A code such as -9 or 999 that several rows have, apart from a column's other values."""
+    names, columns = _numbers(dataset.schema)
+    values = np.concatenate([_sample(domain, columns) for domain in domains])
+    for code in _SENTINELS:
+        found = []
+        for column in np.flatnonzero((values == code).sum(axis=0) >= 3):
+            rest = values[(values[:, column] != code) & ~np.isnan(values[:, column]), column]
+            if len(np.unique(rest)) > 1:
+                gap = max(rest.min() - code, code - rest.max())
+                if gap > 2 * np.ptp(rest) or (code < 0 <= rest.min()):
+                    found.append(column)
+        if found:
+            has_it = [
+                (d.features[:, [columns[c] for c in found]] == code).any(axis=1) for d in domains
+            ]
+            domain, rows = max(zip(domains, has_it, strict=True), key=lambda pair: pair[1].sum())
+            text = (
+                f"Column {listed(names[c] for c in found)} holds {code} in "
+                f"{counted(sum(map(np.sum, has_it)), 'row')}, "
+                f"far from its other values. If that means no value, use ⟦missing={code}⟧."
+            )
+            fix = Fix(f"Read {code} as missing", "missing", [str(code)])
+            # At the end of a long tail, 99999 is more likely a cap than a code.
+            kind = (
+                note
+                if 999 < code < 10 * np.nanmax(np.where(values == code, 0, values)[:, found])
+                else warning
+            )
+            yield kind("outlier", text, fix).at(domain.name, np.flatnonzero(rows), domain.ids)
+
+
+def _quartiles(values: np.ndarray) -> np.ndarray:
+    """[quartile, column]; NaN for a column with few values."""
+    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    places = (np.array([[0.25], [0.5], [0.75]]) * np.maximum(counts - 1, 0)).round().astype(int)
+    return np.where(counts >= _LEAST_ROWS, np.take_along_axis(ordered, places, 0), np.nan)
+
+
+def constant_columns(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding]:
+    names, columns = _numbers(dataset.schema)
+    samples = [_sample(domain, columns) for domain in domains]
+    for place, (domain, own) in enumerate(zip(domains, samples, strict=True)):
+        others = np.concatenate(samples[:place] + samples[place + 1 :])
+        first = np.fmax.reduce(own, axis=0)
+        is_constant = (np.fmin.reduce(own, axis=0) == first) & (
+            (~np.isnan(own)).sum(axis=0) >= 2 * _LEAST_ROWS
+        )
+        # Elsewhere that value must be the exception, or this may be chance.
+        found = np.flatnonzero(
+            is_constant & ((others == first).sum(axis=0) < 0.5 * (~np.isnan(others)).sum(axis=0))
+        )
+        found = found[[len(np.unique(others[:, c])) >= _LEAST_VALUES for c in found]]
+        if len(found):
+            titles = [names[column] for column in found]
+            text = (
+                f"Column {listed(titles)} is always {first[found[0]]:g} in '{domain.name}', "
+                "though it varies "
+                "elsewhere. If it was not measured there, blank it in that file, or leave it out "
+                "(⟦ignore⟧)."
+            )
+            if len(set(first[found])) > 1:
+                text = text.replace(f"always {first[found[0]]:g}", "constant", 1)
+            yield warning("constant-column", text, Fix("Leave it out", "ignore", titles)).at(
+                domain.name, np.arange(len(domain)), domain.ids
+            )
+
+
+def _times_larger(own: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """From quartiles: the factor between two columns, where their sizes and spreads agree on it."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = np.log(
+            [
+                np.abs(own).max(axis=0) / np.abs(usual).max(axis=0),
+                (own[2] - own[0]) / (usual[2] - usual[0]),
+            ]
+        )
+        agree = np.isfinite(ratios).all(axis=0) & (np.abs(ratios[0] - ratios[1]) < 0.7)
+    return np.exp(np.where(agree, ratios[0], 0))
+
+
+def other_units(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding]:
+    """A domain whose column is many times larger or smaller than in all others, which agree."""
+    names, columns = _numbers(dataset.schema)
+    quartiles = [_quartiles(_sample(domain, columns)) for domain in domains]
+    for place, domain in reversed(list(enumerate(domains))):
+        factors = np.log(
+            [
+                _times_larger(quartiles[place], other)
+                for other in quartiles[:place] + quartiles[place + 1 :]
+            ]
+        )
+        is_apart = (np.abs(factors) > np.log(_OTHER_UNIT)).all(axis=0) & (
+            np.ptp(factors, axis=0) < np.log(2)
+        )
+        if is_apart.any():
+            titles, factor = (
+                [names[c] for c in np.flatnonzero(is_apart)],
+                np.exp(factors[:, is_apart.argmax()].mean()),
+            )
+            size = (
+                f"{factor:,.0f} times larger" if factor > 1 else f"{1 / factor:,.0f} times smaller"
+            )
+            text = (
+                f"Column {listed(titles)} is about {size} in '{domain.name}' than elsewhere. If "
+                "it is in "
+                "another unit, convert it, or standardise each domain by itself."
+            )
+            fix = Fix("Standardise per domain", "preprocessing", "standardise-per-domain")
+            yield warning("other-unit", text, fix).at(
+                domain.name, np.arange(len(domain)), domain.ids
+            )
+            if len(domains) == 2:
+                return
+
+
+def value_findings(dataset: Dataset, names: Sequence[str]) -> list[Finding]:
+    """For the named domains."""
+    domains = [dataset.domain(name) for name in names]
+    if not _numbers(dataset.schema)[0]:
+        return []
+    checks = [outliers, sentinels, *([constant_columns, other_units] if len(domains) > 1 else [])]
+    return [finding for check in checks for finding in check(dataset, domains)]
+
+
+def new_row_findings(
+    dataset: Dataset, target: Domain, ids: np.ndarray, features: np.ndarray
+) -> list[Finding]:
+    """New rows against the rows that were trained on, so that even one or two can be judged."""
+    names, columns = _numbers(dataset.schema)
+    if not names:
+        return []
+    known, new = (
+        np.concatenate([_sample(d, columns) for d in dataset.domains]),
+        features[:, columns],
+    )
+    findings, far = [], excess(new, *fences(known))
+    own = _sample(target, columns)
+    usual, least, most = _quartiles(own), np.fmin.reduce(own, axis=0), np.fmax.reduce(own, axis=0)
+    sizes, filled = np.abs(new), ~np.isnan(new)
+    is_small = (sizes < np.minimum(np.abs(least), np.abs(most)) / 3) & (least * most > 0)
+    is_large = sizes > 3 * np.maximum(np.abs(least), np.abs(most))
+    is_apart = (
+        ((is_small | ~filled).all(axis=0) | (is_large | ~filled).all(axis=0))
+        & (filled.sum(axis=0) > 1)
+        & (usual[2] > usual[0])
+    )
+    if is_apart.any():
+        column = is_apart.argmax()
+        text = (
+            f"Column {listed(np.array(names)[is_apart])} is on another scale in the new rows: "
+            f"{np.nanmedian(new[:, column]):g}, where '{target.name}' has {least[column]:g} to "
+            f"{most[column]:g}. "
+            "Check its unit."
+        )
+        findings.append(warning("other-unit", text))
+    far[:, is_apart] = 0
+    if far.max() > 1:
+        row, column = np.unravel_index(far.argmax(), far.shape)
+        text = (
+            f"Id '{ids[row]}', column '{names[column]}': {new[row, column]:g} is far outside the "
+            "values "
+            f"trained on. {counted(int((far > 1).sum()), 'such cell')} counted as missing."
+        )
+        findings.append(warning("outlier", text))
+    return findings

@@ -1,0 +1,143 @@
+"""Reading a dataset's columns another way, without its files."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from da_core.data.checks import check_dataset
+from da_core.data.dataset import Dataset, Domain
+from da_core.data.features import FeatureColumns, build_matrix, content_of, infer_schema
+from da_core.data.leaks import useless_leaks
+from da_core.errors import InputError
+from da_core.findings import Finding, warning
+from da_core.readers.names import find_column
+from da_core.readers.options import NO_COLUMN, ReadOptions
+from da_core.readers.table import Table, name_key
+from da_core.text import listed
+
+# The reading options that can still change once the files are read.
+REVISABLE = ("ignore", "keep", "text", "group", "missing")
+_FROM_THE_FILES = ("reading", "truth", "placeholder-label", "broken-picture")
+
+
+def column_choices(dataset: Dataset) -> dict[str, Any]:
+    """The revisable options, as they stand."""
+    schema = dataset.schema
+    return {
+        "ignore": [name for name, role in schema.roles if role == "ignore" and name],
+        "keep": list(schema.kept),
+        "text": [schema.titles[name] for name in schema.texts],
+        "group": schema.group,
+        "missing": list(schema.missing),
+    }
+
+
+def _table(dataset: Dataset, domain: Domain) -> Table:
+    schema = dataset.schema
+    cells = {
+        schema.titles[name]: domain.features[:, span.start]
+        for name, span in schema.spans.items()
+        if name not in schema.categories
+    }
+    if not domain.columns and schema.categories:  # format 1 kept the features alone
+        cells = {
+            name: own.to_numpy()
+            for name, own in dataset.table(domain, np.arange(len(domain))).items()
+        }
+    cells |= domain.columns
+    names = dataset.column_names
+    columns = [cells.get(name, np.full(len(domain), np.nan)) for name in names]
+    table = Table(
+        f"'{domain.name}'",
+        domain.name,
+        names,
+        columns,
+        schema.named,
+        roles={},
+        decimal=schema.decimal,
+    )
+    table.pictures = {
+        names.index(schema.titles[name]): domain.content[name] for name in schema.pictures
+    }
+    return table
+
+
+def _revised(dataset: Dataset, choices: dict[str, Any]) -> Dataset:
+    options, names = ReadOptions(**choices), dataset.column_names
+
+    def named(option: str, wanted: Any) -> str:
+        # The order here is not the file's, so a position would mislead.
+        if (column := find_column(names, str(wanted))) is None or name_key(
+            names[column]
+        ) != name_key(str(wanted)):
+            raise InputError(
+                f"There is no column '{wanted}' (given as ⟦{option}⟧). Choose from "
+                f"{listed(names, 12)}."
+            )
+        return names[column]
+
+    group = None if options.group in (None, NO_COLUMN) else named("group", options.group)
+    kept = [named("keep", name) for name in options.keep]
+    unused = {named("ignore", name) for name in options.ignore} - {*kept} | {group}
+    used = [column for column, name in enumerate(names) if name not in unused]
+    tables, notes = [_table(dataset, domain) for domain in dataset.domains], list[Finding]()
+    schema, places = infer_schema([FeatureColumns(table, used) for table in tables], options, notes)
+    kinds = dict.fromkeys(schema.texts, "text") | dict.fromkeys(schema.pictures, "picture")
+    now = {
+        names[c or 0]: kinds.get(name, "feature")
+        for name, c in zip(schema.inputs, places[0], strict=True)
+    }
+    before = dataset.schema.roles or [[name, "feature"] for name in names]
+    roles = [
+        [name, "group" if name == group else now.get(name, "ignore" if name in names else role)]
+        for name, role in before
+    ]
+    schema = replace(schema, roles=roles, group=group, kept=kept, decimal=dataset.schema.decimal)
+    domains = tuple(
+        replace(
+            domain,
+            features=build_matrix(table, place, schema),
+            content=content_of(table, place, schema),
+            columns={
+                name: cells
+                for name, cells in zip(names, table.columns, strict=True)
+                if name in domain.columns or name not in now
+            },
+        )
+        for domain, table, place in zip(dataset.domains, tables, places, strict=True)
+    )
+    earlier = [finding for finding in dataset.findings if finding.kind in _FROM_THE_FILES]
+    shape = dataset.image_shape if schema.columns == dataset.schema.columns else None
+    revised = replace(dataset, domains=domains, schema=schema, image_shape=shape, is_demo=False)
+    return replace(revised, findings=(*earlier, *notes, *check_dataset(revised)))
+
+
+def without_leaks(dataset: Dataset) -> Dataset:
+    titles, choices = dataset.schema.titles, column_choices(dataset)
+    leaks = [titles[name] for name in useless_leaks(dataset) if titles[name] not in choices["keep"]]
+    if not leaks:
+        return dataset
+    text = (
+        f"Column {listed(leaks)} gives the label away, but is blank or constant on the rows to "
+        "predict. It is left out of the models and of the estimate. To use it all the same, name "
+        "it in ⟦keep⟧."
+    )
+    revised = _revised(dataset, choices | {"ignore": [*choices["ignore"], *leaks]})
+    return replace(revised, findings=(warning("leak", text), *revised.findings))
+
+
+def revise(dataset: Dataset, changes: dict[str, Any]) -> Dataset:
+    """Each option in `changes` replaces the one that the dataset was read with."""
+    if unknown := [name for name in changes if name not in REVISABLE]:
+        raise InputError(
+            f"{listed(unknown)} cannot be revised. Choose from {listed(REVISABLE, 12)}, or load "
+            "the files again."
+        )
+    choices = column_choices(dataset) | changes
+    revised = without_leaks(_revised(dataset, choices))
+    if dataset.read_with is None:
+        return revised
+    given = {name: value for name, value in choices.items() if value}
+    others = {name: value for name, value in dataset.read_with.items() if name not in REVISABLE}
+    return replace(revised, read_with=others | given)

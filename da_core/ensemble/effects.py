@@ -1,0 +1,73 @@
+"""What changing one tick would do."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from da_core.ensemble.combine import Ensemble, space_priors
+from da_core.ensemble.voting import fit_vote
+from da_core.methods.member import Member
+
+_MOST_ROWS = 2_000
+# A row's credit goes from 0.1 to 0.9 as its true class moves from 0.2 behind to 0.2 ahead.
+_SOFTNESS = 0.09
+
+
+@dataclass(frozen=True)
+class TickEffect:
+    """`accuracy` is the change in the estimate. `expected` is finer: it credits near misses."""
+
+    changed_rows: int
+    accuracy: float | None = None
+    expected: float | None = None
+
+
+def _soft_accuracy(probabilities: np.ndarray, labels: np.ndarray) -> float:
+    is_true = np.eye(probabilities.shape[1], dtype=bool)[labels]
+    margins = probabilities[is_true] - np.where(is_true, 0, probabilities).max(axis=1)
+    return float((1 / (1 + np.exp(-margins / _SOFTNESS))).mean())
+
+
+def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str, TickEffect]:
+    """For each member that is not the only one ticked, with the class-share prior held fixed.
+
+    Past 2,000 rows, the changed ones are counted on a sample.
+    """
+    task, rule, members = ensemble.task, ensemble.rule, list(trained.values())
+    labels, out_of_fold = task.scored_labels, np.array([m.out_of_fold for m in members])
+    step, priors = max(1, -(-len(ensemble.probabilities) // _MOST_ROWS)), space_priors(members)
+    waiting = np.array([member.probabilities[::step] for member in members])
+    splits = [(task.folds != fold, task.folds == fold) for fold in range(task.n_folds)]
+    if rule in ("majority", "probability-sum"):  # they learn nothing, so one pass will do
+        splits = [(task.folds < 0, task.folds >= 0)]
+
+    def voted(mask: np.ndarray, seen: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        vote = fit_vote(rule, out_of_fold[mask][:, seen], labels[seen], priors[mask])
+        return replace(ensemble.combiner, vote=vote).apply(probabilities[mask])
+
+    def scores(mask: np.ndarray) -> np.ndarray:
+        held_out = np.empty(out_of_fold.shape[1:])
+        for seen, held in splits:
+            held_out[held] = voted(mask, seen, out_of_fold[:, held])
+        return np.array(
+            [np.mean(held_out.argmax(axis=1) == labels), _soft_accuracy(held_out, labels)]
+        )
+
+    ticked = np.isin(list(trained), [member.key for member in ensemble.members])
+    now, effects = scores(ticked) if ensemble.estimate is not None else None, {}
+    for key, mask in zip(trained, ticked ^ np.eye(len(members), dtype=bool), strict=True):
+        if mask.any():
+            predicted = voted(mask, task.folds >= 0, waiting).argmax(axis=1)
+            changes = [] if now is None else (scores(mask) - now).tolist()
+            effects[key] = TickEffect(
+                step * int((predicted != ensemble.predicted[::step]).sum()), *changes
+            )
+    return effects
+
+
+def disagreements(members: list[Member]) -> np.ndarray:
+    """The unlabelled rows on which the members differ, most evenly split first."""
+    predicted = np.array([member.predicted for member in members])
+    agreeing = np.max([(predicted == own).sum(axis=0) for own in predicted], axis=0)
+    return np.argsort(agreeing, kind="stable")[: int((agreeing < len(members)).sum())]

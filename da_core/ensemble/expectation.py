@@ -1,0 +1,35 @@
+"""The accuracy to expect, from the held-out labels and the model's own confidence together."""
+
+from dataclasses import dataclass
+
+from da_core.evaluation.metrics import Accuracy, wilson_interval
+
+# The mean calibrated confidence is about as good as this many more labels.
+CONFIDENCE_LABELS = 35
+# The spread of its error, which the interval must allow for.
+_CONFIDENCE_ERROR = 0.07
+# Measured over the benchmark suites; docs/benchmarks.md has the method.
+GUESS_ERROR = 0.06
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """A guess rests on no target label, and has no interval."""
+
+    value: float
+    interval: tuple[float, float] | None = None
+
+    @property
+    def is_guess(self) -> bool:
+        return self.interval is None
+
+
+def blended(estimate: Accuracy, confidence: float) -> Expectation:
+    """The interval spans both the labels' own and, where they disagree, the way to the blend."""
+    part = CONFIDENCE_LABELS / (CONFIDENCE_LABELS + estimate.units)
+    value = part * confidence + (1 - part) * estimate.value
+    return Expectation(value, wilson_interval(value * estimate.units, estimate.units))
+
+
+def guessed(from_sources: float, confidence: float) -> Expectation:
+    return Expectation((from_sources + confidence) / 2)

@@ -1,0 +1,61 @@
+"""The domains predicting each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from da_core.data.preprocessing import WIDE
+from da_core.data.task import Task
+from da_core.evaluation.metrics import confusion_matrix
+from da_core.methods.numerics.kernels import Kernel
+from da_core.methods.numerics.view import stratified_sample, view_of
+
+_ROWS_A_DOMAIN, _ROWS_IN_ALL, _RIDGE = 400, 3_000, 1.0
+
+
+@dataclass(frozen=True)
+class CrossPrediction:
+    """`confusions[a, b]` counts the labelled rows of domain b by what a model of domain a says.
+
+    A domain predicts itself leaving one row out at a time. The last domain is the target.
+    """
+
+    confusions: np.ndarray
+
+    @property
+    def accuracy(self) -> np.ndarray:
+        """[a, b]: balanced accuracy, NaN where either has no labels."""
+        sizes = self.confusions.sum(axis=3)
+        recalls = np.einsum("abcc->abc", self.confusions) / np.maximum(1, sizes)
+        present = (sizes > 0).sum(axis=2)
+        return np.where(present > 0, recalls.sum(axis=2) / np.maximum(1, present), np.nan)
+
+
+def cross_predict(task: Task) -> CrossPrediction:
+    """Kernel ridge with each class weighted alike, so that a domain's mix of classes is no bias."""
+    steps = "auto,centre-per-domain" if task.features.shape[1] >= WIDE else "standardise-per-domain"
+    features, count, classes = (
+        view_of(task, steps).features,
+        len(task.domain_names),
+        len(task.classes),
+    )
+    most = max(40, min(_ROWS_A_DOMAIN, _ROWS_IN_ALL // count))
+    parts = [np.flatnonzero(task.domains[: len(task.labels)] == domain) for domain in range(count)]
+    parts = [rows[stratified_sample(task.labels[rows], most)] for rows in parts]
+    confusions, kernel = np.zeros((count, count, classes, classes), np.int32), Kernel("rbf", 0.5)
+    for one, rows in enumerate(parts):
+        labels = task.labels[rows]
+        sizes = np.bincount(labels, minlength=classes)
+        if (sizes > 0).sum() < 2:
+            continue
+        targets = np.eye(classes)[labels] - (sizes > 0) / (sizes > 0).sum()
+        ridge = _RIDGE * sizes[labels] * (sizes > 0).sum() / len(rows)
+        inverse = np.linalg.inv(kernel.between(features[rows], features[rows]) + np.diag(ridge))
+        weights = inverse @ targets
+        for other, held in enumerate(parts):
+            scores = kernel.between(features[held], features[rows]) @ weights
+            if other == one:
+                scores = targets - weights / np.diag(inverse)[:, None]
+            predicted = np.where(sizes > 0, scores, -np.inf).argmax(axis=1)
+            confusions[one, other] = confusion_matrix(task.labels[held], predicted, classes)
+    return CrossPrediction(confusions)

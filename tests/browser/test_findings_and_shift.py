@@ -1,0 +1,52 @@
+import re
+
+import numpy as np
+from playwright.sync_api import expect
+
+from da_core import Study
+from tests.browser import driver
+from tests.browser.driver import open_tab, press, select, settle, visit
+from tests.conftest import wait_until
+from tests.shifted import one_table
+
+
+def test_a_finding_shows_its_rows_and_is_fixed_in_one_click(page, server, home):
+    table = one_table(rows=40)[0]
+    table["pulse"] = np.where(table.index % 9, np.random.default_rng(0).normal(70, 8, 360), -9)
+    study = Study(home / "studies" / "own").load(table)
+    page.goto(f"{server.url}/data")
+    press(page, "Rows")
+    expect(page.get_by_text("14 rows of this finding")).to_be_visible()
+    study.train_method("pooled")
+    expect(page.get_by_text("1 member")).to_be_visible()
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.keyboard.press("Escape")
+    settle(page)
+    press(page, "Read -9 as missing")
+    wait_until(lambda: Study.open(study.path).dataset.schema.missing == ["-9"])
+
+
+def test_the_map_keeps_its_selection_and_cells_and_bars_open_their_own(page, server, home):
+    study = Study(home / "studies" / "own").load(one_table(rows=40, spread=1.5)[0])
+    study.train()
+    page.goto(f"{server.url}/shift")
+    settle(page, 1_000)
+    driver.lasso(page, 0.3)
+    count = page.get_by_text(re.compile(r"\d rows selected"))
+    before = count.inner_text()
+    for colour, legend in (("Confidence", "over 90%"), ("Prediction", "owl")):
+        select(page, "Colour by", colour)
+        expect(page.locator(".legendtext", has_text=legend)).to_be_visible()
+        expect(count).to_have_text(before)
+
+    open_tab(page, "Columns")
+    driver.click_mark(page, ".barlayer .point", 2)
+    expect(page.get_by_role("combobox", name="Column")).to_have_value(
+        study.shift.by_column.index[2]
+    )
+
+    visit(page, "Ensemble")
+    open_tab(page, "Confusion matrix")
+    empty = int(np.flatnonzero(study.ensemble.estimate.confusion.ravel() == 0)[0])
+    driver.click_mark(page, ".scatterlayer .point", empty)
+    expect(page.get_by_text("0 rows of class cat predicted as")).to_be_visible()
