@@ -1,6 +1,6 @@
 import streamlit as st
 
-from pages.ui.ensemble import ticks, views
+from pages.ui.ensemble import threshold, ticks, views
 from pages.ui.shared import session
 from pages.ui.shared.findings import show_state
 from pages.ui.shared.widgets import heading, show_tabs
@@ -29,6 +29,8 @@ tabs = {
     "Disputed rows": views.disagreement,
     "Saved ensembles": views.saved,
 }
+if len(study.task.classes) == 2:
+    tabs = {"Threshold": threshold.show} | tabs
 with right:
     if ensemble is None:
         views.saved(study)

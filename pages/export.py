@@ -1,4 +1,4 @@
-from pages.ui.export import views
+from pages.ui.export import views, why
 from pages.ui.shared import session
 from pages.ui.shared.widgets import heading, show_tabs
 
@@ -8,6 +8,7 @@ export = views.header(session.study_with_members())
 tabs = {
     "Least confident rows": views.least_confident,
     "Accuracy by confidence": views.confidence,
+    "Why this answer": why.show,
     "Label a new file": views.new_rows,
     "Reproduce it": views.reproduce,
 }

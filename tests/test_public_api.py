@@ -46,6 +46,8 @@ SIGNATURES = {
     "Study.retrain": f"*, {HOW}",
     "Study.rename": "name",
     "Study.revise": "**options",
+    "Study.reliance": "model=None",
+    "Study.similar_rows": "id, count=5",
     "Study.fix": "finding",
     "Study.unfamiliar": "model=None",
     "Study.return_to": "setup_id",
@@ -53,10 +55,11 @@ SIGNATURES = {
 }
 LATER_KEYWORDS = {
     "Study.add_labels": "new_classes",
-    "Study.train": "encoder",
+    "Study.combine": "metric positive threshold",
+    "Study.train": "encoder metric",
     "Study.train_method": "encoder space",
     "Study.predict": "download",
-    "run_benchmark": "encoder",
+    "run_benchmark": "encoder metric",
 }
 READING = (
     "label domain id ignore missing no-label merge header no-header delimiter decimal encoding"
@@ -64,8 +67,8 @@ READING = (
 TRAINING = (
     "sources recipe method labels-per-class preprocessing seed jobs scheduler target out json"
 )
-READING += " text image keep group"
-TRAINING += " encoder"
+READING += " text image keep group categorical date-order map-labels"
+TRAINING += " encoder metric"
 FLAGS = {
     "": "port no-browser host allow-host version",
     "inspect": f"{READING} demo truth json",
@@ -74,6 +77,7 @@ FLAGS = {
     "predict": f"{READING} model out no-probabilities",
     "benchmark": f"{READING} {TRAINING} demo truth draws draws-file suite",
     "labels": "add set remove discard-aside new-classes out",
+    "similar": "count",
     "retrain": "jobs scheduler",
     "manage": "name setup rename-member delete-member tick save-ensemble replace delete-ensemble",
     "methods": "",

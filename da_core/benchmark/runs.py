@@ -23,6 +23,7 @@ from da_core.ensemble.combine import Blend, Ensemble, combine
 from da_core.ensemble.shares import NAMED_SHARES
 from da_core.ensemble.voting import RULES
 from da_core.errors import InputError, NotApplicableError, StudyError
+from da_core.evaluation.measures import ACCURACY, Measure
 from da_core.evaluation.metrics import calibration_error
 from da_core.evaluation.scorecard import Scorecard
 from da_core.methods.base import quiet_solvers
@@ -44,6 +45,7 @@ class _Plan:
     preprocessing: str
     parts: list[Part]
     spaces: Spaces
+    metric: str
 
 
 def _variants(recipe: str, blend: Blend, members: Mapping[str, Member]) -> dict[str, Blend]:
@@ -60,17 +62,20 @@ def _variants(recipe: str, blend: Blend, members: Mapping[str, Member]) -> dict[
     for space in spaces if len(spaces) > 1 else ():
         own = [member.key for member in voters if member.space == space]
         blends[f"{recipe}, {space_title(space)} alone"] = replace(blend, members=own)
+    if blend.metric != ACCURACY:
+        blends[f"{recipe}, by accuracy"] = replace(blend, metric=ACCURACY)
     blends |= {f"{recipe}, rule {r}": replace(blend, rule=r) for r in RULES if r != blend.rule}
     return blends | {f"{recipe}, {s} shares": replace(blend, shares=s) for s in NAMED_SHARES}
 
 
-def _scores(model: Scorecard, kind: str) -> dict[str, Any]:
+def _scores(model: Scorecard, kind: str, measure: Measure) -> dict[str, Any]:
     assert model.test is not None
     low, high = model.interval or (None, None)
     return {
         "method": model.name,
         "kind": kind,
         "accuracy": model.test_accuracy,
+        "score": model.test.score(measure),
         "estimated_accuracy": model.estimated_accuracy,
         "covered": None
         if low is None or high is None
@@ -102,7 +107,12 @@ def _run_draw(plan: _Plan, draw: Draw) -> list[dict[str, Any]]:
     checks = Checks(
         dataset, setup, split, Shift(plan.spaces.task_in(task, spaces_for(plan.parts)[0]), dataset)
     )
-    planner = Planner(task, plan.parts, distrusted=lambda: checks.distrusted_sources)
+    planner = Planner(
+        task,
+        plan.parts,
+        current=Blend(metric=plan.metric),
+        distrusted=lambda: checks.distrusted_sources,
+    )
     recipe = planner.recipe(plan.recipe)
     blend, members = recipe.blend or Blend(), dict[str, Member]()
     for key, request in (recipe.requests | planner.methods(plan.extra).requests).items():
@@ -113,13 +123,12 @@ def _run_draw(plan: _Plan, draw: Draw) -> list[dict[str, Any]]:
             )
     members = with_distinct_names(members.values(), {})
     ensembles = [combine(b, members, n) for n, b in _variants(plan.recipe, blend, members).items()]
-    rows = [_scores(ensemble, "ensemble") for ensemble in ensembles if ensemble is not None]
-    if (ensemble := ensembles[0]) is not None:
+    measure, rows = blend.measure(task), []
+    for ensemble in filter(None, ensembles):
         found = [*checks.findings, *score_findings(ensemble)]
-        rows[0] |= _expectation(ensemble) | {
-            "warnings": " ".join(f.kind for f in found if f.is_warning)
-        }
-    rows += [_scores(member, "member") for member in members.values()]
+        warnings = {"warnings": " ".join(finding.kind for finding in found if finding.is_warning)}
+        rows.append(_scores(ensemble, "ensemble", measure) | _expectation(ensemble) | warnings)
+    rows += [_scores(member, "member", measure) for member in members.values()]
     about = {"target": task.target, "sources": " ".join(task.sources), "draw": draw.seed}
     return [about | row for row in rows]
 
@@ -149,6 +158,7 @@ def run_benchmark(
     suite: str | None = None,
     preprocessing: str = "auto",
     encoder: str | Sequence[str] | None = None,
+    metric: str = ACCURACY,
     seed: int = 0,
     folder: str | Path | None = None,
     jobs: int | None = None,
@@ -178,7 +188,18 @@ def run_benchmark(
     checked = [[name, method_info(name).checked(params)] for name, params in extra]
     parts, spaces = parts_for(dataset, as_names(encoder or ())), Spaces(dataset)
     keys = [
-        content_key([_version(), dataset.digest, recipe, checked, preprocessing, parts, asdict(d)])
+        content_key(
+            [
+                _version(),
+                dataset.digest,
+                recipe,
+                checked,
+                preprocessing,
+                parts,
+                Measure(metric).name,
+                asdict(d),
+            ]
+        )
         for d in chosen
     ]
     paths = [None if folder is None else Path(folder) / f"{key}.json" for key in keys]
@@ -197,7 +218,7 @@ def run_benchmark(
     for part in parts if missing else ():
         spaces.encoded(part, Permit(download=True), lambda _, text: progress and progress(0, text))
     report()
-    plan = _Plan(dataset, recipe, extra, preprocessing, parts, spaces)
+    plan = _Plan(dataset, recipe, extra, preprocessing, parts, spaces, metric)
     with workers(jobs, scheduler), quiet_solvers():
         finished = run_tasks(_run_draw, plan, [chosen[position] for position in missing])
         for position, rows in zip(missing, finished, strict=True):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from da_core.evaluation.measures import ACCURACY, MEASURES
 from da_core.text import percent
 
 ALL_TARGETS = "(all)"
@@ -26,7 +27,9 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
         for (method, kind), group in own.groupby(["method", "kind"], sort=False):
             mean, half = group.accuracy.mean(), _half_width(group)
             means = (
-                group[["estimated_accuracy", "covered", "calibration_error"]].astype(float).mean()
+                group[["estimated_accuracy", "covered", "calibration_error", "score"]]
+                .astype(float)
+                .mean()
             )
             about = {"target": target, "method": method, "kind": kind, "draws": len(group)}
             low, high = np.clip([mean - half, mean + half], 0, 1)
@@ -38,10 +41,12 @@ def _escaped(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", " ".join(text.split()))
 
 
-def markdown(summary: pd.DataFrame) -> str:
+def markdown(summary: pd.DataFrame, metric: str = ACCURACY) -> str:
     targets = [target for target in summary.target.unique() if target != ALL_TARGETS]
     by_target = summary.set_index(["method", "target"]).accuracy
     header = ["Method", "Draws", "Accuracy", "95% interval", "Estimated", *map(_escaped, targets)]
+    if metric != ACCURACY:
+        header.insert(2, MEASURES[metric])
     lines = [header, ["---"] + ["---:"] * (len(header) - 1)]
     for row in summary[summary.target == ALL_TARGETS].itertuples():
         interval = "–" if np.isnan(row.low) else f"{100 * row.low:.1f}–{percent(row.high)}"
@@ -50,4 +55,6 @@ def markdown(summary: pd.DataFrame) -> str:
         lines.append(
             [_escaped(row.method), str(row.draws), percent(row.accuracy), interval, estimate, *each]
         )
+        if metric != ACCURACY:
+            lines[-1].insert(2, percent(row.score))
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)

@@ -19,7 +19,12 @@ def score_findings(model: Scorecard) -> Iterator[Finding]:
     if estimate is None or not len(model.predicted):
         return
     counts = np.bincount(estimate.labels, minlength=len(task.classes))
-    if counts.sum() >= FEW_ROWS and estimate.accuracy.correct <= counts.max():
+    # Another measure or threshold gives up accuracy on purpose.
+    if (
+        model.class_weights is None
+        and counts.sum() >= FEW_ROWS
+        and estimate.accuracy.correct <= counts.max()
+    ):
         text = (
             f"On the labelled rows, {percent(estimate.accuracy.value)} is no better than always "
             f"guessing '{task.classes[counts.argmax()]}' ({percent(counts.max() / counts.sum())}). "

@@ -17,7 +17,8 @@ _OTHER_UNIT = 8
 
 
 def _numbers(schema: Schema) -> tuple[list[str], list[int]]:
-    names = [name for name in schema.columns if name not in schema.categories]
+    others = {*schema.categories, *schema.dates}
+    names = [name for name in schema.columns if name not in others]
     return [schema.titles[name] for name in names], [schema.spans[name].start for name in names]
 
 

@@ -15,7 +15,7 @@ from da_core.study.exports import write_file
 
 _PASSED_ON = (
     *("recipe", "targets", "sources", "labels_per_class", "preprocessing", "seed"),
-    *("draws", "draws_file", "suite", "encoder", "jobs", "scheduler"),
+    *("draws", "draws_file", "suite", "encoder", "metric", "jobs", "scheduler"),
 )
 
 
@@ -47,8 +47,8 @@ def benchmark(out: str, as_json: bool, **options: Any) -> None:
         )
     save_table(pd.DataFrame(summary.attrs.pop("runs")), str(folder / "runs.csv"))
     save_table(summary, str(folder / "summary.csv"))
-    write_file(folder / "summary.md", markdown(summary).encode())
+    write_file(folder / "summary.md", markdown(summary, options["metric"] or "accuracy").encode())
     if as_json:
         print_json(json.loads(summary.to_json(orient="records")))
     else:
-        click.echo(markdown(summary), nl=False)
+        click.echo(markdown(summary, options["metric"] or "accuracy"), nl=False)

@@ -1,4 +1,4 @@
-"""`shiftlab labels` and `shiftlab manage`: changing a study without training."""
+"""`shiftlab labels`, `manage` and `similar`: working with a study, without training."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -81,6 +81,15 @@ def manage(folder: str, **options: Any) -> None:
     for name in options["delete_ensemble"]:
         study.delete_ensemble(name)
     if study.members:
-        print_table(readable_leaderboard(all_models(study)))
+        print_table(readable_leaderboard(all_models(study), measure=study.measure))
     if others := [(record.id, describe_setup(record)) for record in study.other_setups]:
         print_table(pd.DataFrame(others, columns=["Other setup", "Holds"]))
+
+
+@click.command()
+@click.argument("folder", metavar="STUDY")
+@click.argument("row_id", metavar="ID")
+@click.option("--count", type=click.IntRange(1), default=5, help="Default: 5.")
+def similar(folder: str, row_id: str, count: int) -> None:
+    """List the labelled rows that are most like a target row, as CSV."""
+    save_table(Study.open(folder).similar_rows(row_id, count), "-")

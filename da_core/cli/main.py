@@ -21,6 +21,7 @@ _MODULES = {
     "labels": "editing",
     "retrain": "training",
     "manage": "editing",
+    "similar": "editing",
     "predict": "sharing",
     "export": "sharing",
     "import": "sharing",

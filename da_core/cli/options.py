@@ -11,6 +11,7 @@ from da_core.data.dataset import Dataset
 from da_core.data.demo import load_demo
 from da_core.data.loading import load_data
 from da_core.errors import InputError
+from da_core.evaluation.measures import MEASURES
 from da_core.readers.options import ReadOptions
 from da_core.study.recipes import RECIPES, Wanted
 
@@ -42,6 +43,17 @@ reading_options = _together(
     click.option("--domain", metavar="COLUMN", help="The column that names each row's domain."),
     click.option("--id", metavar="COLUMN", help="The column of row ids."),
     list_option("--ignore", help="Columns to leave out."),
+    list_option("--categorical", help="Columns of codes to read as categories."),
+    click.option(
+        "--date-order",
+        type=click.Choice(["dmy", "mdy", "ymd"]),
+        help="For dates such as 01/02/2024.",
+    ),
+    click.option(
+        "--map-labels",
+        metavar="OLD=NEW,...",
+        help="Merge or rename classes. OLD may be 1-4, >0 or *.",
+    ),
     list_option("--keep", help="Columns to use though ShiftLab would leave them out."),
     click.option("--group", metavar="COLUMN", help="Rows that share its value belong together."),
     list_option("--text", help="Columns of free text, if they are not recognised."),
@@ -88,6 +100,11 @@ training_options = _together(
         callback=lambda _, __, names: list(names) or None,
         metavar="NAME",
         help="For text or pictures: a hub name, a folder or 'ngrams'; repeatable.",
+    ),
+    click.option(
+        "--metric",
+        type=click.Choice(list(MEASURES)),
+        help="The measure to steer by. Default: accuracy.",
     ),
     click.option("--preprocessing", metavar="STEPS", help="For example sqrt,unit. Default: auto."),
     click.option("--seed", type=int, help="Fixes the label draw and the folds. Default: 0."),

@@ -28,12 +28,15 @@ from da_core.report.html import html_report
 from da_core.report.tables import (
     all_models,
     describe_expectation,
+    describe_measure,
     readable_leaderboard,
     submission_table,
+    with_commonest,
 )
 from da_core.study.recipes import DEFAULT_RECIPE
 from da_core.study.study import Study
 
+_SAVED_AS = "command line"
 _SETUP = ("target", "sources", "preprocessing", "labels_per_class", "seed", "folds")
 
 
@@ -70,13 +73,22 @@ def _parse_shares(text: str | None) -> Shares:
 
 
 def _train(study: Study, recipe: str | None, options: dict[str, Any]) -> Ensemble:
-    changes = shared.given(options, ["rule", "suggest", "calibrate"])
+    changes = shared.given(
+        options, ["rule", "suggest", "calibrate", "metric", "positive", "threshold"]
+    )
+    if len(wanted := shared.given(options, ["cost", "recall"])) + ("threshold" in changes) > 1:
+        raise InputError("Give one of --threshold, --cost and --recall.")
     if (shares := _parse_shares(options["shares"])) is not None:
         changes["shares"] = shares
     methods = shared.parse_methods(options["methods"])
     with progress_bar() as show:
         how = shared.given(options, ["jobs", "scheduler", "encoder"])
-        return study.train_ensemble("command line", recipe, methods, changes, progress=show, **how)
+        ensemble = study.train_ensemble(_SAVED_AS, recipe, methods, changes, progress=show, **how)
+    if wanted:
+        return study.train_ensemble(
+            _SAVED_AS, None, [], {"threshold": ensemble.threshold_for(**wanted)}
+        )
+    return ensemble
 
 
 def _findings(study: Study) -> list[Finding]:
@@ -98,6 +110,17 @@ def _findings(study: Study) -> list[Finding]:
 @click.option("--suggest/--no-suggest", default=None, help="Vote among the best 3 to 6 members.")
 @click.option("--calibrate/--no-calibrate", default=None, help="Calibrate the confidence.")
 @click.option("--shares", help="Class shares as a prior: even, estimated, or cat=3,dog=1.")
+@click.option(
+    "--positive", metavar="CLASS", help="Of two classes, the one to find. Default: the rarer."
+)
+@click.option("--threshold", type=float, help="The probability from which it is predicted.")
+@click.option(
+    "--cost", type=float, help="Set the threshold: one miss is worth so many false alarms."
+)
+@click.option("--recall", type=float, help="Set the threshold: the share of that class to find.")
+@click.option(
+    "--out-reliance", metavar="FILE", help="Write how much each column is relied on as CSV."
+)
 @click.option("--study", metavar="DIR", help="Keep the work here. Without files, use its data.")
 @click.option("--out", metavar="FILE", help="Write the predictions as CSV; - for stdout.")
 @click.option("--no-probabilities", is_flag=True, help="Leave out the p_<class> columns.")
@@ -108,7 +131,9 @@ def _findings(study: Study) -> list[Finding]:
 def run(as_json: bool, **options: Any) -> None:
     """Train a recipe or chosen methods, and label the target."""
     inputs = [*options["files"], options["truth"], options["add_labels"]]
-    outputs = list(shared.given(options, ["out", "out_members", "to_label", "report"]).values())
+    outputs = list(
+        shared.given(options, ["out", "out_members", "out_reliance", "to_label", "report"]).values()
+    )
     shared.check_outputs(outputs + ["-"] * as_json, inputs)
     study = _open_study(options)
     # A study that is named on its own, or only given more labels, keeps the ensemble that it has.
@@ -126,6 +151,8 @@ def run(as_json: bool, **options: Any) -> None:
         save_table(table, options["out"])
     if options["out_members"]:
         save_table(study.all_predictions(), options["out_members"])
+    if options["out_reliance"]:
+        save_table(study.reliance(ensemble), options["out_reliance"])
     if options["to_label"]:
         save_table(study.rows_to_label(20, ensemble), options["to_label"])
     if options["report"]:
@@ -139,9 +166,9 @@ def run(as_json: bool, **options: Any) -> None:
     elif "-" not in outputs:
         if recipe == "paper":
             print_table(submission_table(study.members, ensemble))
-        if text := describe_expectation(ensemble):
+        if text := f"{describe_expectation(ensemble)} {describe_measure(ensemble)}".strip():
             click.echo(f"{text}\n")
-        print_table(readable_leaderboard([ensemble, *study.members]))
+        print_table(readable_leaderboard(with_commonest([ensemble, *study.members])))
         print_table(pd.DataFrame({f"Ensemble ({ensemble.rule})": ensemble.summary()["members"]}))
 
 
@@ -156,7 +183,7 @@ def retrain(folder: str, **options: Any) -> None:
     print_findings(study.findings)
     if not study.members:
         raise InputError(f"{folder} has no member yet. Train some: shiftlab run --study {folder}")
-    print_table(readable_leaderboard(all_models(study)))
+    print_table(readable_leaderboard(all_models(study), measure=study.measure))
 
 
 @click.command()

@@ -178,6 +178,7 @@ def _with_roles(
         group=None if group is None else names[group],
         kept=[names[c] for name in options.keep if (c := find_column(names, name)) is not None],
         decimal=table.decimal,
+        label_rules=options.map_labels or {},
     )
 
 
@@ -231,6 +232,11 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
             f"{tables[0].origin} has no labels. Name the column that holds the classes (⟦label⟧), "
             "or put a labels file beside a .npy file."
         )
+    if options.map_labels:
+        given = [
+            as_text(table.columns[roles["label"]]) for table, roles in pairs if "label" in roles
+        ]
+        label_rules.check_rules(options.map_labels, np.concatenate(given))
     cells = [label_rules.read_labels(table, roles.get("label"), options) for table, roles in pairs]
     cells = label_rules.unify_spellings(cells, notes, "class")
     columns = [FeatureColumns(table, feature_columns(table, r, options)) for table, r in pairs]

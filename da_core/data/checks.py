@@ -22,7 +22,7 @@ def _missing_values(dataset: Dataset) -> Iterator[Finding]:
                 "missing-values",
                 (
                     f"'{domain.name}' has {counted(int(gaps.sum()), 'missing value')}, "
-                    "each imputed with the mean of its column."
+                    "which trees take as they are and other methods fill with the mean."
                 ),
             )
             if len(empty := names[gaps.all(axis=0)]):

@@ -14,6 +14,7 @@ from zipfile import ZipFile
 import numpy as np
 import pandas as pd
 
+from da_core.data import dates
 from da_core.errors import InputError, StudyError
 from da_core.findings import Finding
 from da_core.readers import pictures
@@ -78,6 +79,15 @@ class Schema:
     group: str | None = None
     kept: list[str] = field(default_factory=list)
     decimal: str = "."
+    # Each date column's order of day, month and year.
+    dates: dict[str, str] = field(default_factory=dict)
+    # The rules that merged or renamed the classes of the files.
+    label_rules: dict[str, str] = field(default_factory=dict)
+
+    def _feature_names(self, column: str) -> list[str]:
+        if column in self.categories:
+            return [f"{column}={level}" for level in self.categories[column]]
+        return [column + part for part in dates.PARTS] if column in self.dates else [column]
 
     @cached_property
     def titles(self) -> dict[str, str]:
@@ -90,7 +100,7 @@ class Schema:
     @cached_property
     def spans(self) -> dict[str, slice]:
         """Where each column's features are."""
-        widths = [len(self.categories[n]) if n in self.categories else 1 for n in self.columns]
+        widths = [len(self._feature_names(name)) for name in self.columns]
         ends = np.cumsum(widths, dtype=int).tolist()
         return {
             n: slice(end - w, end) for n, w, end in zip(self.columns, widths, ends, strict=True)
@@ -102,11 +112,7 @@ class Schema:
 
     @property
     def feature_names(self) -> list[str]:
-        names = []
-        for column in self.columns:
-            levels = self.categories.get(column)
-            names += [column] if levels is None else [f"{column}={level}" for level in levels]
-        return names
+        return [name for column in self.columns for name in self._feature_names(column)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from da_core.data.dataset import Schema
+from da_core.data.dates import date_features, parse_dates
+from da_core.data.kinds import read_column
 from da_core.errors import InputError
-from da_core.findings import Finding, note, warning
+from da_core.findings import Finding, note
 from da_core.readers import limits
-from da_core.readers.names import find_column
 from da_core.readers.numbers import MISSING_MARKERS, parse_numbers, plain_number
 from da_core.readers.options import ReadOptions
-from da_core.readers.prose import is_free_text
 from da_core.readers.table import Table, as_text, is_text, name_key
 from da_core.text import counted, listed
 
-MAX_LEVELS = 50
 _BLOCK = 32
 
 
@@ -58,24 +58,6 @@ class FeatureColumns:
         return [found.get(name_key(name)) for name in wanted]
 
 
-def _levels(cells: np.ndarray, missing: Sequence[str]) -> Counter[str]:
-    counts = Counter(cell.casefold() for cell in as_text(cells))
-    blanks = (MISSING_MARKERS - {"none"}) | {marker.casefold() for marker in missing}
-    return Counter({level: count for level, count in counts.items() if level not in blanks})
-
-
-def _is_mostly_words(cells: list[tuple[Table, np.ndarray]], missing: Sequence[str]) -> bool:
-    numbers = words = 0
-    for table, column in cells:
-        if is_text(column):
-            values, unread = parse_numbers(column[:2000], table.decimal, missing)
-            words += int(unread.sum())
-            numbers += int((~np.isnan(values)).sum())
-        else:
-            numbers += min(len(column), 2000)
-    return words > numbers
-
-
 def infer_schema(
     parts: Sequence[FeatureColumns], options: ReadOptions, notes: list[Finding]
 ) -> tuple[Schema, list[list[int | None]]]:
@@ -96,45 +78,36 @@ def infer_schema(
             note("reading", "The files order their columns differently; they are matched by name.")
         )
 
-    categories: dict[str, list[str]] = {}
-    kept: dict[str, list[int]] = {"columns": [], "texts": [], "pictures": []}
-    missing = options.missing
+    readings = []
     for position, name in enumerate(names):
         found = [
             (part.table, column)
             for part, place in zip(parts, places, strict=True)
             if (column := place[position]) is not None
         ]
-        cells, kind = [(table, table.columns[column]) for table, column in found], "columns"
-        if any(column in table.pictures for table, column in found):
-            kind = "pictures"
-        elif any(column == find_column(t.names, n) for t, column in found for n in options.text):
-            kind = "texts"
-        elif any(is_text(column) for _, column in cells) and _is_mostly_words(cells, missing):
-            levels = sum((_levels(column, missing) for _, column in cells), Counter())
-            if len(levels) <= min(MAX_LEVELS, max(2, levels.total() // 2)):
-                categories[name] = sorted(levels)
-                text = f"Column '{name}' is read as {len(levels)} categories."
-                notes.append(note("categories", text))
-            elif is_free_text(np.concatenate([as_text(column) for _, column in cells])):
-                kind = "texts"
-            else:
-                text = (
-                    f"Column '{name}' has {len(levels):,} different values that look like codes, "
-                    "and is not learned from. To use it as text, name it in ⟦text⟧; to leave it "
-                    "out without this warning, in ⟦ignore⟧."
-                )
-                notes.append(warning("unused-column", text))
-                continue
-        kept[kind].append(position)
-    inputs = [position for positions in kept.values() for position in positions]
+        readings.append(read_column(name, found, options))
+    notes += [reading.finding for reading in readings if reading.finding]
+    kept = [
+        [position for position, reading in enumerate(readings) if reading.kind in kinds]
+        for kinds in (("number", "category", "date"), ("text",), ("picture",))
+    ]
+    inputs = [position for positions in kept for position in positions]
     if not inputs:
         raise InputError(
             f"{widest.table.origin} has no column of numbers, text or pictures to learn from. "
             "Check the delimiter (⟦delimiter⟧), or name a column of text (⟦text⟧)."
         )
-    columns, texts, pictures = ([names[i] for i in positions] for positions in kept.values())
-    schema = Schema(columns, widest.table.named, categories, list(missing), [], texts, pictures)
+    columns, texts, pictures = ([names[i] for i in positions] for positions in kept)
+    named = list(zip(names, readings, strict=True))
+    schema = Schema(
+        columns,
+        widest.table.named,
+        categories={name: reading.levels for name, reading in named if reading.levels},
+        missing=list(options.missing),
+        texts=texts,
+        pictures=pictures,
+        dates={name: reading.date_order for name, reading in named if reading.date_order},
+    )
     return schema, [[place[i] for i in inputs] for place in places]
 
 
@@ -180,6 +153,22 @@ def _numbers(table: Table, column: int, missing: Sequence[str]) -> np.ndarray:
     )
 
 
+def _dates(table: Table, column: int, order: str, missing: Sequence[str]) -> list[np.ndarray]:
+    cells = as_text(table.columns[column])
+    dates, blanks = (
+        parse_dates(cells, order),
+        MISSING_MARKERS | {mark.casefold() for mark in missing},
+    )
+    for row in np.flatnonzero(dates.isna()):
+        if cells[row].casefold() not in blanks:
+            raise InputError(
+                f"{table.place(int(row), column)}: '{cells[row][:40]}' is not a date in the order "
+                f"{order}. Correct it, name it as a missing value (⟦missing⟧), or leave the column "
+                "out (⟦ignore⟧)."
+            )
+    return date_features(dates)
+
+
 def _vectors(
     table: Table, places: Sequence[int | None], schema: Schema
 ) -> Iterator[tuple[int, Any]]:
@@ -187,12 +176,17 @@ def _vectors(
     for name, column in zip(schema.columns, places, strict=False):
         levels = schema.categories.get(name)
         if column is None:
-            yield from [(0, 0)] * (1 if levels is None else len(levels))
+            yield from [(0, 0)] * (schema.spans[name].stop - schema.spans[name].start)
+        elif name in schema.dates:
+            yield from (
+                (column, part) for part in _dates(table, column, schema.dates[name], schema.missing)
+            )
         elif levels is None:
             yield column, _numbers(table, column, schema.missing)
         else:
             cells = np.array([cell.casefold() for cell in as_text(table.columns[column])], object)
-            yield from ((column, cells == level) for level in levels)
+            codes = pd.Index(levels).get_indexer(cells)
+            yield from ((column, codes == place) for place in range(len(levels)))
 
 
 def build_matrix(table: Table, places: Sequence[int | None], schema: Schema) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -12,11 +12,13 @@ from da_core.readers import limits
 from da_core.readers.numbers import plain_number
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import Table, as_text
-from da_core.text import counted, listed
+from da_core.text import counted, listed, natural_order
 
 # Real class names at times, and at other times a way to write "no label".
 _PLACEHOLDERS = {"-1", "na", "n/a", "#n/a", "nan", "none", "null", "-", "unknown"}
 _PLACEHOLDERS |= {"unlabelled", "unlabeled"}
+_NUMBER = r"(-?\d+(?:\.\d+)?)"
+_COMPARISONS = {">": np.greater, ">=": np.greater_equal, "<": np.less, "<=": np.less_equal}
 
 
 def class_key(label: str) -> str:
@@ -29,6 +31,40 @@ def class_key(label: str) -> str:
     return str(int(number)) if number.is_integer() else repr(number)
 
 
+def _matches(rule: str, label: str) -> bool:
+    """A rule is a class, a range such as '1-4' or '1..4', a bound such as '>0', or '*'."""
+    if rule == "*" or class_key(rule) == class_key(label):
+        return True
+    if (number := plain_number(label)) is None:
+        return False
+    if ends := re.fullmatch(rf"{_NUMBER}\s*(?:-|\.\.)\s*{_NUMBER}", rule):
+        return float(ends[1]) <= number <= float(ends[2])
+    bound = re.fullmatch(rf"([<>]=?)\s*{_NUMBER}", rule)
+    return bound is not None and bool(_COMPARISONS[bound[1]](number, float(bound[2])))
+
+
+def renamed(label: str, rules: Mapping[str, str]) -> str:
+    """By the first rule that fits, with '*' tried last. A blank stays blank."""
+    fitting = sorted((rule for rule in rules if label and _matches(rule, label)), key="*".__eq__)
+    return rules[fitting[0]] if fitting else label
+
+
+def rename_all(labels: Iterable[str], rules: Mapping[str, str]) -> np.ndarray:
+    labels = list(labels)
+    names = {label: renamed(label, rules) for label in set(labels)}
+    return np.array([names[label] for label in labels], object)
+
+
+def check_rules(rules: Mapping[str, str], labels: Iterable[str]) -> None:
+    """A rule that fits no label is most likely a slip."""
+    labels = natural_order(set(labels) - {""})
+    if idle := [rule for rule in rules if not any(_matches(rule, label) for label in labels)]:
+        raise InputError(
+            f"No label is {listed(idle)} (given as ⟦map_labels⟧). The labels are "
+            f"{listed(labels, 12)}."
+        )
+
+
 def read_labels(table: Table, column: int | None, options: ReadOptions) -> np.ndarray:
     """The table's labels as text, '' where a row has none."""
     if column is None:
@@ -37,7 +73,9 @@ def read_labels(table: Table, column: int | None, options: ReadOptions) -> np.nd
     blanks = {class_key(mark) for mark in ("?", *options.missing, *(options.no_label or ()))}
     keys = {cell: class_key(cell) for cell in set(cells)}
     cells[[keys[cell] in blanks for cell in cells]] = ""
-    distinct = set(keys.values()) - blanks - {""}
+    if options.map_labels:
+        cells = rename_all(cells, options.map_labels)
+    distinct = {class_key(cell) for cell in set(cells)} - {""}
     labelled = int((cells != "").sum())
     fractions = [key for key in distinct if "." in key and plain_number(key) is not None]
     is_precise = sum(len(key.partition(".")[2]) > 3 for key in fractions) > 10
@@ -108,3 +146,13 @@ def match_classes(labels: Iterable[str], classes: Sequence[str]) -> np.ndarray:
     """Respell labels as the known classes; others stay as they are."""
     known = {class_key(name): name for name in classes}
     return np.array([known.get(class_key(label), label) for label in labels], object)
+
+
+def as_classes(
+    labels: Iterable[str], classes: Sequence[str], rules: Mapping[str, str]
+) -> np.ndarray:
+    """The same for labels that may still have the names from before classes were merged."""
+    known = {class_key(name) for name in classes}
+    return match_classes(
+        (own if class_key(own) in known else renamed(own, rules) for own in labels), classes
+    )

@@ -12,7 +12,7 @@ from PIL import Image
 from da_core.data.assemble import assemble, row_ids
 from da_core.data.dataset import INPUT_ROLES, Dataset, Schema
 from da_core.data.features import FeatureColumns, build_matrix, content_of, has_input
-from da_core.data.labels import match_classes, read_labels
+from da_core.data.labels import as_classes, read_labels
 from da_core.data.revision import without_leaks
 from da_core.data.roles import feature_columns, named_roles
 from da_core.errors import InputError
@@ -128,7 +128,9 @@ def _with_truth(dataset: Dataset, truth: Any, options: ReadOptions) -> Dataset:
     if len(set(domain.ids[found])) < found.sum():
         raise InputError(f"'{domain.name}' repeats ids, so {origin} cannot be matched to it.")
     labels = domain.labels.astype(object)
-    labels[found] = match_classes((known[i] for i in domain.ids[found]), dataset.classes)
+    labels[found] = as_classes(
+        (known[i] for i in domain.ids[found]), dataset.classes, dataset.schema.label_rules
+    )
     scored = replace(domain, labels=labels.astype(str), hidden=domain.hidden | found)
     waiting = counted(int((~domain.labelled).sum()), "unlabelled row")
     text = f"{origin} gives the truth for {found.sum():,} of {waiting} of '{domain.name}'."
@@ -142,7 +144,8 @@ def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
     `data` is a path, an open binary file, a list of those, a DataFrame, or a mapping whose
     values are any of these, an array, an `(X, y)` pair, or a list of such parts. `truth` is a
     table of ids and labels, used for scoring only. `options` are those of the command line:
-    label, domain, id, ignore, keep, group, text, image,
+    label, domain, id, ignore, keep, group, categorical,
+    date_order, map_labels, text, image,
     missing, no_label, merge, header, delimiter, decimal
     and encoding.
     """

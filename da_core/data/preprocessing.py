@@ -16,6 +16,8 @@ STEPS = {
     "centre-per-domain": "centred per domain",
     "unit": "unit length",
 }
+# For trees: missing values stay, and wild cells join them.
+AS_GIVEN = "as given"
 # In fewer dimensions a row's length is information, not nuisance.
 WIDE = 32
 _FEW_COLUMNS = 8
@@ -88,6 +90,8 @@ def scaling_variants(features: np.ndarray) -> list[list[str]]:
 
 
 def resolve_steps(preprocessing: str, features: np.ndarray) -> list[str]:
+    if preprocessing == AS_GIVEN:
+        return [AS_GIVEN]
     expanded = [
         automatic_steps(features) if s == "auto" else [s] for s in parse_steps(preprocessing)
     ]
@@ -153,19 +157,27 @@ def _fit_stages(step: str, rows: np.ndarray, blocks: list[np.ndarray]) -> list[S
 
 
 def fit_scaling(
-    features: np.ndarray, domains: np.ndarray, steps: list[str]
+    features: np.ndarray, domains: np.ndarray, steps: list[str], damping: np.ndarray | float = 1.0
 ) -> tuple[np.ndarray, list[Scaling]]:
     """Scale rows that are sorted by domain. Also return the stages of the last domain, the target.
 
     Missing values and wild cells are imputed first.
     The result is centred, with a mean squared length of 1, so
-    every method's defaults hold whatever the units were. No label is used.
+    every method's defaults hold whatever the units were. No label is used. `damping` scales each
+    column after it is standardised.
     """
     rows = features.astype(np.float32)
+    if steps == [AS_GIVEN]:
+        low, high = fences(rows)
+        stage = {"step": "impute", "low": low, "high": high, "mean": np.full(len(low), np.nan)}
+        _apply(stage, rows)
+        return rows, [stage]
     blocks = np.split(rows, np.flatnonzero(np.diff(domains)) + 1)
     target_stages = []
     for step in ["impute", *steps, "normalise"]:
         stages = _fit_stages(step, rows, blocks)
+        if step.startswith("standardise"):
+            stages = [stage | {"scale": stage["scale"] * damping} for stage in stages]
         for stage, block in zip(stages, blocks, strict=True):
             _apply(stage, block)
         target_stages.append(stages[-1])

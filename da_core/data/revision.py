@@ -8,6 +8,7 @@ import numpy as np
 from da_core.data.checks import check_dataset
 from da_core.data.dataset import Dataset, Domain
 from da_core.data.features import FeatureColumns, build_matrix, content_of, infer_schema
+from da_core.data.labels import check_rules, rename_all, renamed
 from da_core.data.leaks import useless_leaks
 from da_core.errors import InputError
 from da_core.findings import Finding, warning
@@ -17,7 +18,16 @@ from da_core.readers.table import Table, name_key
 from da_core.text import listed
 
 # The reading options that can still change once the files are read.
-REVISABLE = ("ignore", "keep", "text", "group", "missing")
+REVISABLE = (
+    "ignore",
+    "keep",
+    "text",
+    "categorical",
+    "date_order",
+    "group",
+    "missing",
+    "map_labels",
+)
 _FROM_THE_FILES = ("reading", "truth", "placeholder-label", "broken-picture")
 
 
@@ -28,6 +38,9 @@ def column_choices(dataset: Dataset) -> dict[str, Any]:
         "ignore": [name for name, role in schema.roles if role == "ignore" and name],
         "keep": list(schema.kept),
         "text": [schema.titles[name] for name in schema.texts],
+        "categorical": [schema.titles[name] for name in schema.categories],
+        "date_order": next((order for order in schema.dates.values() if order != "ymd"), None),
+        "map_labels": [],
         "group": schema.group,
         "missing": list(schema.missing),
     }
@@ -80,6 +93,9 @@ def _revised(dataset: Dataset, choices: dict[str, Any]) -> Dataset:
     group = None if options.group in (None, NO_COLUMN) else named("group", options.group)
     kept = [named("keep", name) for name in options.keep]
     unused = {named("ignore", name) for name in options.ignore} - {*kept} | {group}
+    for option in ("text", "categorical"):
+        for name in getattr(options, option):
+            named(option, name)
     used = [column for column, name in enumerate(names) if name not in unused]
     tables, notes = [_table(dataset, domain) for domain in dataset.domains], list[Finding]()
     schema, places = infer_schema([FeatureColumns(table, used) for table in tables], options, notes)
@@ -93,7 +109,14 @@ def _revised(dataset: Dataset, choices: dict[str, Any]) -> Dataset:
         [name, "group" if name == group else now.get(name, "ignore" if name in names else role)]
         for name, role in before
     ]
-    schema = replace(schema, roles=roles, group=group, kept=kept, decimal=dataset.schema.decimal)
+    schema = replace(
+        schema,
+        roles=roles,
+        group=group,
+        kept=kept,
+        decimal=dataset.schema.decimal,
+        label_rules=dataset.schema.label_rules,
+    )
     domains = tuple(
         replace(
             domain,
@@ -127,6 +150,32 @@ def without_leaks(dataset: Dataset) -> Dataset:
     return replace(revised, findings=(warning("leak", text), *revised.findings))
 
 
+def _relabelled(dataset: Dataset, rules: dict[str, str]) -> Dataset:
+    """The rules apply to the classes as they are now, after any earlier ones."""
+    check_rules(rules, np.concatenate([domain.labels for domain in dataset.domains]).tolist())
+    domains = []
+    for domain in dataset.domains:
+        labels = rename_all(domain.labels.tolist(), rules).astype(str)
+        has_label = labels != ""
+        domains.append(
+            replace(
+                domain,
+                labels=labels,
+                labelled=domain.labelled & has_label,
+                hidden=domain.hidden & has_label,
+            )
+        )
+    earlier = {old: renamed(new, rules) for old, new in dataset.schema.label_rules.items()}
+    later = {
+        old: new
+        for old, new in rules.items()
+        if old not in {*earlier, *dataset.schema.label_rules.values()}
+    }
+    return replace(
+        dataset, domains=tuple(domains), schema=replace(dataset.schema, label_rules=earlier | later)
+    )
+
+
 def revise(dataset: Dataset, changes: dict[str, Any]) -> Dataset:
     """Each option in `changes` replaces the one that the dataset was read with."""
     if unknown := [name for name in changes if name not in REVISABLE]:
@@ -134,7 +183,16 @@ def revise(dataset: Dataset, changes: dict[str, Any]) -> Dataset:
             f"{listed(unknown)} cannot be revised. Choose from {listed(REVISABLE, 12)}, or load "
             "the files again."
         )
+    changes = {name: getattr(ReadOptions(**{name: value}), name) for name, value in changes.items()}
     choices = column_choices(dataset) | changes
+    if "ignore" not in changes:  # to name a column's kind is to use it
+        wanted = {
+            name_key(name) for option in ("text", "categorical") for name in changes.get(option, ())
+        }
+        choices["ignore"] = [name for name in choices["ignore"] if name_key(name) not in wanted]
+    if rules := choices["map_labels"]:
+        dataset = _relabelled(dataset, rules)
+    choices["map_labels"] = dataset.schema.label_rules
     revised = without_leaks(_revised(dataset, choices))
     if dataset.read_with is None:
         return revised

@@ -46,7 +46,8 @@ def _guess_id(table: Table, taken: set[int], options: ReadOptions) -> int | None
         )
         if column in taken or not likely or not _is_unique(table.columns[column]):
             continue
-        if column == find_column(table.names, options.group or NO_COLUMN):
+        wanted = (options.group or NO_COLUMN, *options.keep, *options.categorical)
+        if column in (find_column(table.names, each) for each in wanted):
             continue
         if not name_key(name).endswith(" id") and is_free_text(table.columns[column]):
             continue
@@ -100,6 +101,7 @@ def _check_choices_exist(tables: Sequence[Table], options: ReadOptions) -> None:
         ("image", options.image),
         ("group", options.group),
         *(("keep", n) for n in options.keep),
+        *(("categorical", n) for n in options.categorical),
     ]
     open_tables = [table for table in tables if table.roles is None]
     for option, wanted in [*choices, *several]:

@@ -193,6 +193,11 @@ def split_dataset(
         positions=np.concatenate([rows for _, rows in parts]),
         labels=_encode(names, classes),
         folds=split.folds,
+        categories=tuple(
+            (span.start, span.stop)
+            for name, span in dataset.schema.spans.items()
+            if name in dataset.schema.categories and span.stop > span.start
+        ),
         groups=split.groups,
         preprocessing=setup.preprocessing,
     )

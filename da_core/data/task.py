@@ -27,6 +27,8 @@ class Task:
     positions: np.ndarray
     labels: np.ndarray
     folds: np.ndarray
+    # The first feature of each category's yes/no features, and one past its last.
+    categories: tuple[tuple[int, int], ...] = ()
     # For each scored row, if some belong together. A group is in one fold.
     groups: np.ndarray | None = None
     preprocessing: str = "auto"

@@ -147,7 +147,7 @@ class Spaces:
                 del self._parts[part]
                 raise
 
-    def _joined(self, space: Space, blocks: Sequence[np.ndarray]) -> np.ndarray:
+    def joined(self, space: Space, blocks: Sequence[np.ndarray]) -> np.ndarray:
         """Beside others, each part is scaled to the same spread, so that each has its say."""
         if len(space) == 1:
             return blocks[0]
@@ -185,7 +185,7 @@ class Spaces:
                 if steps == "auto" and (len(space) > 1 or space[0].encoder == NGRAMS):
                     steps = "unit"
                 known[space] = replace(
-                    task, features=self._joined(space, blocks), preprocessing=steps
+                    task, features=self.joined(space, blocks), preprocessing=steps, categories=()
                 )
             return known[space]
 
@@ -212,4 +212,4 @@ class Spaces:
     ) -> dict[Space, np.ndarray]:
         parts = dict.fromkeys(part for space in spaces for part in space)
         blocks = {part: self._new_block(rows, part, permit, report) for part in parts}
-        return {space: self._joined(space, [blocks[part] for part in space]) for space in spaces}
+        return {space: self.joined(space, [blocks[part] for part in space]) for space in spaces}

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from da_core.ensemble import calibration, selection
+from da_core.data.task import Task
+from da_core.ensemble import calibration, selection, thresholds
 from da_core.ensemble import shares as priors
 from da_core.ensemble.expectation import Expectation, blended, guessed
 from da_core.ensemble.voting import RULES, Vote, fit_vote
 from da_core.errors import InputError
 from da_core.evaluation import metrics
 from da_core.evaluation.choice import choosing_rows, merit, stitch
+from da_core.evaluation.measures import ACCURACY, Measure, cut_at, decide
 from da_core.evaluation.scorecard import Scorecard
 from da_core.findings import Finding, warning
 from da_core.methods.member import Member
@@ -32,8 +34,35 @@ class Blend:
     suggest: bool = False
     shares: priors.Shares = None
     calibrate: bool = False
+    metric: str = ACCURACY
+    # For two classes: the one to find, by default the rarer, and the probability that it needs.
+    positive: str | None = None
+    threshold: float | None = None
+
+    def measure(self, task: Task) -> Measure:
+        if len(task.classes) != 2:
+            return Measure(self.metric)
+        rarer = 1 - int(np.bincount(task.labels, minlength=2).argmax())
+        return Measure(
+            self.metric,
+            task.classes.index(self.positive) if self.positive in task.classes else rarer,
+        )
+
+    def check(self, task: Task) -> None:
+        """For a new blend. A stored one may predate a class."""
+        priors.given_shares(self.shares, task.classes)
+        if len(task.classes) != 2 and (self.threshold is not None or self.positive is not None):
+            raise InputError("A threshold and a class to find need data with two classes.")
+        if self.positive not in (None, *task.classes):
+            raise InputError(
+                f"'{self.positive}' is not a class (⟦positive⟧). Choose from "
+                f"{listed(task.classes)}."
+            )
 
     def __post_init__(self) -> None:
+        Measure(self.metric)
+        if self.threshold is not None and not 0 <= self.threshold <= 1:
+            raise InputError(f"⟦threshold⟧ is a probability from 0 to 1, not {self.threshold}.")
         if self.rule not in RULES:
             raise InputError(f"There is no voting rule '{self.rule}'. Choose from {listed(RULES)}.")
 
@@ -93,13 +122,51 @@ class Ensemble(Scorecard):
         return self.blend.rule
 
     @cached_property
+    def measure(self) -> Measure:
+        return self.blend.measure(self.task)
+
+    @cached_property
+    def class_weights(self) -> np.ndarray | None:
+        if self.blend.threshold is not None and self.measure.positive is not None:
+            return cut_at(self.blend.threshold, self.measure.positive)
+        return self.measure.class_weights(self.probabilities)
+
+    @property
+    def threshold(self) -> float | None:
+        """For two classes, the probability from which the positive one is predicted."""
+        if (positive := self.measure.positive) is None:
+            return None
+        if self.blend.threshold is not None or self.class_weights is None:
+            return 0.5 if self.blend.threshold is None else self.blend.threshold
+        return float(self.class_weights[1 - positive] / self.class_weights.sum())
+
+    def threshold_for(self, *, cost: float | None = None, recall: float | None = None) -> float:
+        """From how many false alarms one miss is worth, or from the share that must be found."""
+        if (positive := self.measure.positive) is None or (cost is None) == (recall is None):
+            raise InputError("A threshold needs two classes, and one of ⟦cost⟧ and ⟦recall⟧.")
+        return (
+            thresholds.for_cost(cost or 0)
+            if recall is None
+            else thresholds.for_recall(self, positive, recall)
+        )
+
+    @property
+    def score(self) -> float | None:
+        """The chosen measure, out of fold."""
+        return None if self.estimate is None else _known(self.estimate.score(self.measure))
+
+    @property
+    def test_score(self) -> float | None:
+        return None if self.test is None else _known(self.test.score(self.measure))
+
+    @cached_property
     def mean_confidence(self) -> float:
         """Over the rows to predict, once calibrated."""
         probabilities = self.probabilities
         if not self.blend.calibrate and self.estimate is not None:
             power = calibration.fit_power(self.out_of_fold, self.estimate.labels)
             probabilities = calibration.sharpen(probabilities, power)
-        return float(probabilities.max(axis=1).mean())
+        return float(probabilities[np.arange(len(probabilities)), self.predicted].mean())
 
     @property
     def expectation(self) -> Expectation | None:
@@ -142,9 +209,38 @@ class Ensemble(Scorecard):
             "expected_accuracy": self.expected_accuracy,
             "expected_interval": self.expected_interval,
             "is_guess": self.expectation is not None and self.expectation.is_guess,
+            "metric": self.blend.metric,
+            "score": self.score,
+            "score_interval": None
+            if self.estimate is None
+            else self.estimate.interval(self.measure),
+            "test_score": self.test_score,
+            "threshold": self.threshold,
             "lacking": list(self.lacking),
             "out_of_date": self.out_of_date,
         }
+
+
+def _known(value: float) -> float | None:
+    return None if np.isnan(value) else value
+
+
+def _merits(
+    measure: Measure,
+    pool: list[Member],
+    out_of_fold: np.ndarray,
+    labels: np.ndarray,
+    rows: np.ndarray,
+) -> np.ndarray:
+    """As `merit`, for any measure, with each member under the measure's own decision rule."""
+    if measure.name == ACCURACY or not rows.any():
+        return merit(out_of_fold, labels, rows)
+    merits, truth = [], labels[rows]
+    for member, scores in zip(pool, out_of_fold[:, rows], strict=True):
+        predicted = decide(scores, measure.class_weights(member.probabilities))
+        smooth = scores[np.arange(len(truth)), truth] @ measure.row_weights(truth)
+        merits.append((np.nan_to_num(measure.value(truth, scores, predicted)) + smooth) / 2)
+    return np.array(merits)
 
 
 def space_priors(members: Sequence[Member]) -> np.ndarray:
@@ -158,7 +254,10 @@ def _fit(
     """Choose, weight and calibrate the members on `rows` alone."""
     chosen = list(range(len(pool)))
     if blend.suggest:
-        chosen = selection.suggest(merit(out_of_fold, labels, rows), [m.family for m in pool])
+        chosen = selection.suggest(
+            _merits(blend.measure(pool[0].task), pool, out_of_fold, labels, rows),
+            [m.family for m in pool],
+        )
     seen = out_of_fold[chosen][:, rows]
     vote = fit_vote(blend.rule, seen, labels[rows], space_priors(pool)[chosen])
     power = calibration.fit_power(vote.apply(seen), labels[rows]) if blend.calibrate else None

@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from da_core.ensemble.combine import Ensemble, space_priors
+from da_core.ensemble.shares import rescale
 from da_core.ensemble.voting import fit_vote
+from da_core.evaluation.measures import decide
+from da_core.evaluation.metrics import mean_auc
 from da_core.methods.member import Member
 
 _MOST_ROWS = 2_000
@@ -16,21 +19,25 @@ _SOFTNESS = 0.09
 
 @dataclass(frozen=True)
 class TickEffect:
-    """`accuracy` is the change in the estimate. `expected` is finer: it credits near misses."""
+    """`score` is the change in the chosen measure. `expected` is finer: it credits near misses."""
 
     changed_rows: int
-    accuracy: float | None = None
+    score: float | None = None
     expected: float | None = None
 
 
-def _soft_accuracy(probabilities: np.ndarray, labels: np.ndarray) -> float:
+def _soft_score(ensemble: Ensemble, probabilities: np.ndarray, labels: np.ndarray) -> float:
+    if ensemble.measure.name == "auc":
+        return float(np.nan_to_num(mean_auc(labels, probabilities)))
+    if ensemble.class_weights is not None:
+        probabilities = rescale(probabilities, ensemble.class_weights)
     is_true = np.eye(probabilities.shape[1], dtype=bool)[labels]
     margins = probabilities[is_true] - np.where(is_true, 0, probabilities).max(axis=1)
-    return float((1 / (1 + np.exp(-margins / _SOFTNESS))).mean())
+    return float(1 / (1 + np.exp(-margins / _SOFTNESS)) @ ensemble.measure.row_weights(labels))
 
 
 def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str, TickEffect]:
-    """For each member that is not the only one ticked, with the class-share prior held fixed.
+    """For each member that is not the only one ticked, with the prior and the threshold fixed.
 
     Past 2,000 rows, the changed ones are counted on a sample.
     """
@@ -42,6 +49,8 @@ def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str,
     if rule in ("majority", "probability-sum"):  # they learn nothing, so one pass will do
         splits = [(task.folds < 0, task.folds >= 0)]
 
+    weights = ensemble.class_weights
+
     def voted(mask: np.ndarray, seen: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         vote = fit_vote(rule, out_of_fold[mask][:, seen], labels[seen], priors[mask])
         return replace(ensemble.combiner, vote=vote).apply(probabilities[mask])
@@ -51,14 +60,17 @@ def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str,
         for seen, held in splits:
             held_out[held] = voted(mask, seen, out_of_fold[:, held])
         return np.array(
-            [np.mean(held_out.argmax(axis=1) == labels), _soft_accuracy(held_out, labels)]
+            [
+                ensemble.measure.value(labels, held_out, decide(held_out, weights)),
+                _soft_score(ensemble, held_out, labels),
+            ]
         )
 
     ticked = np.isin(list(trained), [member.key for member in ensemble.members])
     now, effects = scores(ticked) if ensemble.estimate is not None else None, {}
     for key, mask in zip(trained, ticked ^ np.eye(len(members), dtype=bool), strict=True):
         if mask.any():
-            predicted = voted(mask, task.folds >= 0, waiting).argmax(axis=1)
+            predicted = decide(voted(mask, task.folds >= 0, waiting), weights)
             changes = [] if now is None else (scores(mask) - now).tolist()
             effects[key] = TickEffect(
                 step * int((predicted != ensemble.predicted[::step]).sum()), *changes

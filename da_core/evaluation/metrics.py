@@ -9,7 +9,7 @@ _Z95 = 1.959964
 FEW_ROWS = 10
 
 
-def wilson_interval(correct: float, total: int) -> tuple[float, float]:
+def wilson_interval(correct: float, total: float) -> tuple[float, float]:
     """The 95% interval of a proportion; it stays sensible at 0%, at 100% and for few rows."""
     centre = (correct + _Z95**2 / 2) / (total + _Z95**2)
     half = _Z95 * math.sqrt(correct * (total - correct) / total + _Z95**2 / 4) / (total + _Z95**2)

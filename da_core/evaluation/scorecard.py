@@ -9,7 +9,10 @@ import numpy as np
 from da_core.data.setup import Truth
 from da_core.data.task import Task
 from da_core.evaluation import metrics
+from da_core.evaluation.measures import Measure, decide
 from da_core.text import counted
+
+COMMONEST = "Always the commonest class"
 
 
 def estimate_caveat(task: Task) -> str | None:
@@ -38,10 +41,18 @@ class Outcome:
     labels: np.ndarray
     probabilities: np.ndarray
     groups: np.ndarray | None = None
+    class_weights: np.ndarray | None = None
+
+    def score(self, measure: Measure) -> float:
+        return measure.value(self.labels, self.probabilities, self.predicted)
+
+    def interval(self, measure: Measure) -> tuple[float, float]:
+        independent = self.accuracy.units / len(self.labels)
+        return measure.interval(self.score(measure), self.labels, self.predicted, independent)
 
     @cached_property
     def predicted(self) -> np.ndarray:
-        return np.asarray(self.probabilities.argmax(axis=1))
+        return decide(self.probabilities, self.class_weights)
 
     @property
     def right(self) -> np.ndarray:
@@ -67,16 +78,25 @@ class Scorecard:
     task: Task
     truth: Truth | None
 
+    @property
+    def class_weights(self) -> np.ndarray | None:
+        """The predicted class is that of the largest probability times its weight, if any."""
+        return None
+
     @cached_property
     def predicted(self) -> np.ndarray:
-        return np.asarray(self.probabilities.argmax(axis=1))
+        return decide(self.probabilities, self.class_weights)
 
     @cached_property
     def estimate(self) -> Outcome | None:
         if self.task.n_folds < 2:
             return None
         return Outcome(
-            self.task.scored_rows, self.task.scored_labels, self.out_of_fold, self.task.groups
+            self.task.scored_rows,
+            self.task.scored_labels,
+            self.out_of_fold,
+            self.task.groups,
+            self.class_weights,
         )
 
     @cached_property
@@ -84,7 +104,13 @@ class Scorecard:
         if self.truth is None:
             return None
         rows = self.truth.rows
-        return Outcome(rows + len(self.task.labels), self.truth.labels, self.probabilities[rows])
+        return Outcome(
+            rows + len(self.task.labels),
+            self.truth.labels,
+            self.probabilities[rows],
+            None,
+            self.class_weights,
+        )
 
     @property
     def estimated_accuracy(self) -> float | None:
@@ -117,3 +143,15 @@ class Scorecard:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.summary()})"
+
+
+def commonest_class(model: Scorecard) -> Scorecard:
+    """Always guessing one class, on the same rows as `model`: the target's commonest, if known."""
+    task = model.task
+    counts = np.bincount(
+        task.scored_labels if task.n_folds else task.labels, minlength=len(task.classes)
+    )
+    overall = np.bincount(task.labels, minlength=len(task.classes))
+    guess = np.eye(len(task.classes))[(counts + overall / (overall.sum() + 1)).argmax()]
+    scores = (np.tile(guess, (len(own), 1)) for own in (model.probabilities, model.out_of_fold))
+    return Scorecard(COMMONEST, next(scores), next(scores), task, model.truth)

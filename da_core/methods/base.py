@@ -153,6 +153,9 @@ class Method:
     def uses_seed(self, task: Task) -> bool:
         return False
 
+    def _view(self, task: Task) -> View:
+        return view_of(task, self.preprocessing)
+
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
         """Return the model and its out-of-fold probabilities."""
         raise NotImplementedError
@@ -180,7 +183,7 @@ class Method:
         sources = source_positions(task, self.sources)
         notes: list[str] = []
         with quiet_solvers(), within_memory(task, *self._bytes_needed(task), notes):
-            view = view_of(task, self.preprocessing)
+            view = self._view(task)
             fit = Fit(view, sources, progress or (lambda _: None), notes)
             self.model_, out_of_fold = self._fit(fit)
         self.out_of_fold_ = out_of_fold[:scored]

@@ -15,6 +15,7 @@ from da_core.methods.ridge.estimator import KernelRidge
 from da_core.methods.ridge.refinements import GaussianEM, GraphSmoothing, SelfTraining
 from da_core.methods.svm_search import SVMSearch
 from da_core.methods.tradaboost import MultiSourceTrAdaBoost, TrAdaBoost
+from da_core.methods.trees.estimators import Forest, GradientBoosting, TargetForest
 from da_core.text import listed
 
 BASELINES = "Baselines"
@@ -24,6 +25,7 @@ METRIC = "Metric learning"
 WEIGHTED = "Target-weighted models"
 UNLABELLED = "Using the unlabelled rows"
 ALIGNMENT = "Alignment"
+TREES = "Trees"
 
 
 @dataclass(frozen=True)
@@ -199,6 +201,29 @@ _METHODS = [
         "Kernel ridge, then more rounds that take its surest predictions as labels.",
         SelfTraining,
         cost=1,
+    ),
+    MethodInfo(
+        "gradient-boosting",
+        "Gradient boosting",
+        TREES,
+        "Boosted trees on the sources, then more rounds that heed the target's labels.",
+        GradientBoosting,
+    ),
+    MethodInfo(
+        "forest",
+        "Forest",
+        TREES,
+        "Extra trees on all labelled rows, trusting the target and the sources that fit it.",
+        Forest,
+    ),
+    MethodInfo(
+        "target-forest",
+        "Forest on the target",
+        TREES,
+        "Extra trees on the target's labels, over the columns that matter in the sources.",
+        TargetForest,
+        cost=1,
+        defaults={"trees": 240, "smoothing": 0.7},
     ),
     MethodInfo(
         "coral",

@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from da_core.evaluation.metrics import accuracy_by_coverage
-from da_core.evaluation.scorecard import Outcome
+from da_core.evaluation.scorecard import COMMONEST, Outcome
 from da_core.methods.catalog import BASELINES
 from da_core.plots.style import ACCENT, GREY, WARM, colour, figure, literal, named_axis
 
@@ -21,7 +21,7 @@ def _rows_axis(names: Sequence[str], most: int = 60) -> dict[str, Any]:
 def leaderboard_figure(table: pd.DataFrame, on_test: bool) -> go.Figure:
     """Each model's estimate with its interval, its test accuracy, and the best baseline's line."""
     table = table.reset_index(drop=True)
-    hurts, is_baseline = table.gain < 0, table.family == BASELINES
+    hurts, is_baseline = table.gain < 0, table.family.isin([BASELINES, COMMONEST])
     groups = {
         "Estimated, 95% interval": (~hurts & ~is_baseline, ACCENT),
         "Below the best baseline": (hurts, WARM),
@@ -59,7 +59,7 @@ def leaderboard_figure(table: pd.DataFrame, on_test: bool) -> go.Figure:
         yaxis=_rows_axis(table.name.tolist()),
         showlegend=True,
     )
-    best = table["test" if on_test else "estimated"][is_baseline].max()
+    best = table["test" if on_test else "estimated"][table.family == BASELINES].max()
     if not np.isnan(best):
         chart.add_vline(best, line={"color": GREY, "dash": "dot", "width": 1})
     return chart

@@ -32,7 +32,14 @@ def possible_role_columns(names: Sequence[str], options: ReadOptions) -> set[int
     """Columns that must be read as text, so that '007' and 'NA' survive."""
     chosen = [
         find_column(names, c)
-        for c in (options.label, options.domain, options.id, options.group, *options.text)
+        for c in (
+            options.label,
+            options.domain,
+            options.id,
+            options.group,
+            *options.text,
+            *options.categorical,
+        )
         if c
     ]
     by_name = [i for i, n in enumerate(names) if is_role_name(n) or name_key(n).endswith(" id")]

@@ -1,13 +1,26 @@
 """The options that settle what a file leaves ambiguous."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
 from da_core.errors import InputError
+from da_core.readers.table import cell_text
 from da_core.text import listed
 
 NO_COLUMN = "none"
+
+
+def _label_rules(given: Any) -> dict[str, str] | None:
+    """From a mapping, or from 'OLD=NEW,OLD=NEW' as one text or several."""
+    if not given:
+        return None
+    if not isinstance(given, Mapping):
+        texts = given.split(",") if isinstance(given, str) else given
+        if unclear := [text for text in texts if not str(text).rpartition("=")[0].strip()]:
+            raise InputError(f"{listed(unclear)} is not OLD=NEW (given as ⟦map_labels⟧).")
+        given = dict(text.rsplit("=", 1) for text in texts)
+    return {cell_text(old): cell_text(new) for old, new in given.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +32,9 @@ class ReadOptions:
     id: str | int | None = None
     ignore: Sequence[str | int] = ()
     keep: Sequence[str | int] = ()
+    categorical: Sequence[str | int] = ()
+    date_order: str | None = None
+    map_labels: Any = None
     group: str | int | None = None
     text: Sequence[str | int] = ()
     image: str | int | None = None
@@ -31,11 +47,16 @@ class ReadOptions:
     encoding: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("ignore", "keep", "text", "missing", "no_label", "merge"):
+        for name in ("ignore", "keep", "categorical", "text", "missing", "no_label", "merge"):
             values = getattr(self, name)
             if values is not None:
                 values = [values] if isinstance(values, str | int | float) else values
                 object.__setattr__(self, name, tuple(str(value) for value in values))
+        object.__setattr__(self, "map_labels", _label_rules(self.map_labels))
+        if self.date_order not in (None, "dmy", "mdy", "ymd"):
+            raise InputError(
+                f"The order of dates (⟦date_order⟧) is dmy, mdy or ymd, not '{self.date_order}'."
+            )
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark (⟦decimal⟧) is '.' or ',', not '{self.decimal}'.")
         spelled_out = {"tab": "\t", "\\t": "\t", "space": " "}

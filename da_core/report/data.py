@@ -5,20 +5,9 @@ import pandas as pd
 
 from da_core.data.dataset import Dataset
 from da_core.data.preprocessing import describe_steps, parse_steps
+from da_core.study.exports import side_by_side
 from da_core.study.setups import SetupRecord
 from da_core.text import counted, listed
-
-
-def side_by_side(*columns: pd.Series | pd.DataFrame) -> pd.DataFrame:
-    """Users' names may repeat a heading, so repeats get a trailing space."""
-    table, seen = pd.concat(columns, axis=1), set()
-    names = []
-    for name in map(str, table.columns):
-        while name in seen:
-            name += " "
-        seen.add(name)
-        names.append(name)
-    return table.set_axis(names, axis=1)
 
 
 def domain_table(dataset: Dataset) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from html import escape
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
@@ -9,22 +10,27 @@ from plotly.offline import get_plotlyjs
 from da_core.ensemble.combine import Ensemble
 from da_core.ensemble.voting import RULES
 from da_core.evaluation.scorecard import estimate_caveat
+from da_core.plots.curves import reliance_figure
 from da_core.plots.matrices import confusion_figure
 from da_core.plots.scatter import MapOptions, map_figure
 from da_core.plots.scores import class_share_figure, coverage_figure, leaderboard_figure
-from da_core.report.data import domain_table, side_by_side
+from da_core.report.data import domain_table
 from da_core.report.gallery import gallery_html
 from da_core.report.snippet import python_snippet
 from da_core.report.tables import (
     describe_expectation,
+    describe_measure,
+    describe_reliance,
     leaderboard,
     outcomes_of,
     readable_leaderboard,
+    with_commonest,
 )
+from da_core.study.exports import side_by_side
 from da_core.study.study import Model, Study
 from da_core.text import counted
 
-_DOUBTFUL_ROWS = 12
+_DOUBTFUL_ROWS, _EXPLAINED_ROWS = 12, 3
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #20242c; max-width: 960px; margin: 2em auto; }
 h2 { margin-top: 1.8em; } table { border-collapse: collapse; }
@@ -58,9 +64,27 @@ def _doubtful_rows(study: Study, model: Model) -> list[str]:
     return [gallery, _table(side_by_side(doubtful.round(2).reset_index(drop=True), own))]
 
 
+def _why(study: Study, model: Model) -> list[str]:
+    table = study.reliance(model)
+    parts = [f"<p>{escape(describe_reliance(table))}</p>", _chart(reliance_figure(table))]
+    for place in np.argsort(model.probabilities.max(axis=1))[:_EXPLAINED_ROWS]:
+        row = place + len(study.task.labels)
+        rows = np.array([row, *study.rows.nearest_labelled(row, 3)])
+        about = (
+            f"Id {study.task.ids[row]}, predicted as {study.task.classes[model.predicted[place]]}"
+        )
+        parts.append(f"<p>{escape(about)}, and the labelled rows most like it:</p>")
+        if (pictures := study.rows.pictures(rows)) is not None:
+            parts.append(gallery_html(pictures, [""] * len(rows), 72))
+        parts.append(_table(study.rows.table(rows, 0 if pictures else 6)))
+    return parts
+
+
 def html_report(study: Study, model: Model) -> str:
     task, sample, outcomes = study.task, study.shift.sample, outcomes_of(model)
-    models = [model, *study.members] if isinstance(model, Ensemble) else study.members
+    models = with_commonest(
+        [model, *study.members] if isinstance(model, Ensemble) else study.members
+    )
     voters, shares = (
         (model.members, model.shares) if isinstance(model, Ensemble) else ([model], None)
     )
@@ -77,13 +101,14 @@ def html_report(study: Study, model: Model) -> str:
             f"<p>{counted(len(model.predicted), 'row')} of {escape(task.target)} were labelled. "
             f"Estimated accuracy is out of fold, on {counted(len(task.folds), 'target label')}. "
             f"{escape(estimate_caveat(task) or '')}</p>",
-            f"<p><b>{describe_expectation(model)}</b></p>",
+            f"<p><b>{describe_expectation(model)}</b> {escape(describe_measure(model))}</p>",
             *(f'<p class="warning">{escape(f.message)}</p>' for f in findings if f.is_warning),
             _table(readable_leaderboard([model])),
             f"<p>{how}</p>{_list([member.name for member in voters])}" if how else "",
             _chart(class_share_figure(task.classes, model.predicted, shares)),
         ],
         "The least confident rows": _doubtful_rows(study, model),
+        "Why this answer": _why(study, model),
         "Data": [
             _table(domain_table(study.dataset)),
             _list(list(dict.fromkeys(notes))),

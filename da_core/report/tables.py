@@ -10,11 +10,15 @@ from da_core.ensemble.combine import Ensemble, combine
 from da_core.ensemble.expectation import GUESS_ERROR
 from da_core.ensemble.voting import RULES
 from da_core.evaluation import metrics
-from da_core.evaluation.scorecard import Outcome, Scorecard
+from da_core.evaluation.measures import ACCURACY, Measure
+from da_core.evaluation.scorecard import COMMONEST, Outcome, Scorecard, commonest_class
 from da_core.methods.catalog import BASELINES, method_info
 from da_core.methods.member import Member
+from da_core.plots.curves import SHIFTED
 from da_core.study.study import Study
-from da_core.text import counted, percent, percent_range
+from da_core.text import counted, listed, percent, percent_range
+
+_SWAPS = 600
 
 
 def outcome_of(model: Scorecard, on_test: bool) -> Outcome | None:
@@ -26,9 +30,14 @@ def outcomes_of(model: Scorecard) -> dict[str, Outcome]:
     return {name: outcome for name, outcome in known.items() if outcome is not None}
 
 
-def accuracy_of(model: Scorecard, on_test: bool) -> float:
+def score_of(model: Scorecard, on_test: bool, measure: Measure) -> float:
     outcome = outcome_of(model, on_test)
-    return float("nan") if outcome is None else outcome.accuracy.value
+    return float("nan") if outcome is None else outcome.score(measure)
+
+
+def measure_of(models: Sequence[Scorecard]) -> Measure:
+    """That of the first ensemble."""
+    return next((model.measure for model in models if isinstance(model, Ensemble)), Measure())
 
 
 def state_of(model: Scorecard) -> str:
@@ -43,43 +52,58 @@ def state_of(model: Scorecard) -> str:
 
 def all_models(study: Study) -> list[Scorecard]:
     ensembles = [replace(e, name=f"Ensemble: {name}") for name, e in study.ensembles.items()]
-    return [*ensembles, *study.members]
+    return with_commonest([*ensembles, *study.members])
 
 
-def leaderboard(models: Sequence[Scorecard], on_test: bool = False) -> pd.DataFrame:
-    """Best first. The gain is over the best baseline, in estimated or in test accuracy."""
-    rows = []
+def with_commonest(models: Sequence[Scorecard]) -> list[Scorecard]:
+    return [*models, *map(commonest_class, models[:1])]
+
+
+def leaderboard(
+    models: Sequence[Scorecard], on_test: bool = False, measure: Measure | None = None
+) -> pd.DataFrame:
+    """Best first. The gain is over the best baseline, on the labelled or on the test rows."""
+    rows, measure = [], measure or measure_of(models)
     for model in models:
-        low, high = model.interval or (np.nan, np.nan)
+        low, high = (np.nan, np.nan) if model.estimate is None else model.estimate.interval(measure)
         rows.append(
             {
                 "name": model.name,
-                "family": model.family if isinstance(model, Member) else "Ensemble",
-                "estimated": accuracy_of(model, False),
+                "family": model.family
+                if isinstance(model, Member)
+                else COMMONEST
+                if model.name == COMMONEST
+                else "Ensemble",
+                "estimated": score_of(model, False, measure),
                 "low": low,
                 "high": high,
-                "test": accuracy_of(model, True),
+                "test": score_of(model, True, measure),
                 "divergence": model.divergence,
                 "state": state_of(model) or None,
             }
         )
     table = pd.DataFrame(rows)
     score, is_baseline = table["test" if on_test else "estimated"], table.family == BASELINES
-    table["gain"] = (score - score[is_baseline].max()).mask(is_baseline)
+    table["gain"] = (score - score[is_baseline].max()).mask(
+        is_baseline | (table.family == COMMONEST)
+    )
     return table.loc[score.sort_values(ascending=False, kind="stable").index]
 
 
-def readable_leaderboard(models: Sequence[Scorecard], on_test: bool = False) -> pd.DataFrame:
+def readable_leaderboard(
+    models: Sequence[Scorecard], on_test: bool = False, measure: Measure | None = None
+) -> pd.DataFrame:
     """The same as text, without the columns that are unknown."""
-    table = leaderboard(models, on_test)
+    measure = measure or measure_of(models)
+    table = leaderboard(models, on_test, measure)
     gains = [f"{100 * gain:+.1f}{' below baseline' if gain < 0 else ''}" for gain in table.gain]
     intervals = map(percent_range, zip(table.low, table.high, strict=True))
     columns = {
         "Model": (table.name, table.name),
         "State": (table.state, table.state),
-        "Estimated accuracy": (table.estimated, map(percent, table.estimated)),
+        f"Estimated {measure.title}": (table.estimated, map(percent, table.estimated)),
         "95% interval": (table.low, intervals),
-        "Test accuracy": (table.test, map(percent, table.test)),
+        f"Test {measure.title}": (table.test, map(percent, table.test)),
         f"{'Test' if on_test else 'Estimated'} gain": (table.gain, gains),
         "Divergence": (table.divergence, (f"{value:.0f}" for value in table.divergence)),
     }
@@ -130,8 +154,54 @@ def class_scores(outcomes: Mapping[str, Outcome]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def is_real_gain(best: Outcome, baseline: Outcome, tried: int) -> bool:
+def describe_measure(model: Scorecard) -> str:
+    """The chosen measure and the threshold, where they are not the plain ones."""
+    if not isinstance(model, Ensemble):
+        return ""
+    text, measure = "", model.measure
+    if measure.name != ACCURACY and model.estimate is not None:
+        interval = percent_range(model.estimate.interval(measure))
+        text = f"Estimated {measure.title}: {percent(model.score)} (95% interval {interval}). "
+    if measure.positive is not None and model.class_weights is not None:
+        text += (
+            f"A row is '{model.task.classes[measure.positive]}' from a probability of "
+            f"{model.threshold:.2f}."
+        )
+    return text.strip()
+
+
+def describe_reliance(table: pd.DataFrame) -> str:
+    top = table[:5]
+    shifted = top.column[top["shift"] >= SHIFTED]
+    text = f"It relies most on {listed(top.column[:3])}."
+    if len(shifted):
+        return (
+            f"{text} Of its five main columns, these have shifted from the sources: "
+            f"{listed(shifted)}."
+        )
+    return (
+        f"{text} None of its five main columns has shifted much."
+        if top["shift"].notna().any()
+        else text
+    )
+
+
+def is_real_gain(
+    best: Outcome, baseline: Outcome, tried: int, measure: Measure | None = None
+) -> bool:
     """The best of many leads by luck more often, so each gets its part of the 5%."""
+    if measure is not None and measure.name != ACCURACY:
+        # No exact test fits, so the two models' answers are swapped on random rows.
+        random, one, other = np.random.default_rng(0), best, baseline
+        swaps = random.random((_SWAPS, len(best.labels))) < 0.5
+
+        def mixed(swap: np.ndarray) -> float:
+            scores = np.where(swap[:, None], other.probabilities, one.probabilities)
+            return measure.value(one.labels, scores, np.where(swap, other.predicted, one.predicted))
+
+        gain = one.score(measure) - other.score(measure)
+        as_large = sum(abs(mixed(swap) - mixed(~swap)) >= gain - 1e-12 for swap in swaps)
+        return (as_large + 1) / (_SWAPS + 1) * tried < 0.05
     wins, losses, chance = metrics.paired_test(best.right, baseline.right)
     return wins > losses and chance * tried < 0.05
 

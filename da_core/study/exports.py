@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from da_core.data.task import Task
+from da_core.evaluation.measures import decide
 from da_core.evaluation.scorecard import Scorecard
 from da_core.readers.numbers import plain_number
 from da_core.storage import explaining_write, replacing
@@ -16,12 +17,17 @@ _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 
 
 def prediction_table(
-    ids: np.ndarray, classes: Sequence[str], probabilities: np.ndarray, with_probabilities: bool
+    ids: np.ndarray,
+    classes: Sequence[str],
+    probabilities: np.ndarray,
+    with_probabilities: bool,
+    class_weights: np.ndarray | None = None,
 ) -> pd.DataFrame:
+    predicted = decide(probabilities, class_weights)
     columns = {
         "id": ids,
-        "prediction": np.array(classes)[probabilities.argmax(axis=1)],
-        "confidence": probabilities.max(axis=1),
+        "prediction": np.array(classes)[predicted],
+        "confidence": probabilities[np.arange(len(predicted)), predicted],
     }
     if with_probabilities:
         columns |= {f"p_{name}": probabilities[:, i] for i, name in enumerate(classes)}
@@ -65,3 +71,15 @@ def write_file(path: str | Path, content: bytes) -> None:
 def write_csv(table: pd.DataFrame, path: str | Path) -> None:
     """Save a table so that Excel and pandas read it alike, and no cell acts as a formula."""
     write_file(path, csv_bytes(table))
+
+
+def side_by_side(*columns: pd.Series | pd.DataFrame) -> pd.DataFrame:
+    """Users' names may repeat a heading, so repeats get a trailing space."""
+    table, seen = pd.concat(columns, axis=1), set()
+    names = []
+    for name in map(str, table.columns):
+        while name in seen:
+            name += " "
+        seen.add(name)
+        names.append(name)
+    return table.set_axis(names, axis=1)

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 
 from da_core.data.dataset import Dataset, Domain
+from da_core.data.labels import renamed
 from da_core.data.matching import same_rows
 from da_core.errors import StudyError
 from da_core.findings import Finding, note, warning
@@ -136,6 +137,8 @@ def answers_for(
                 used.pop(row_id, None)
             if label is None:
                 continue
+            if label not in dataset.classes and label in gone_classes:  # perhaps merged since
+                label = renamed(label, dataset.schema.label_rules)
             if row_id in same and label not in gone_classes:
                 used[row_id] = Answer(row_id, label, batch)
             else:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from da_core.data.labels import class_key, match_classes
+from da_core.data.labels import as_classes, class_key, match_classes
 from da_core.data.loading import read_labels_by_id
 from da_core.ensemble.labelling import MOST_ROWS, rank_rows
 from da_core.errors import InputError
@@ -33,7 +33,9 @@ def rows_to_label(results: Results, model: Scorecard, count: int) -> pd.DataFram
     task, is_own = model.task, np.array_equal(model.task.ids, results.task.ids)
     rows = rank_rows(results.task_in() if is_own else task, model.probabilities, count)
     ids = task.ids[task.unlabelled_rows][rows]
-    table = prediction_table(ids, task.classes, model.probabilities[rows], False)
+    table = prediction_table(
+        ids, task.classes, model.probabilities[rows], False, model.class_weights
+    )
     table = table.assign(label="").set_index(rows)
     for name in results.dataset.schema.texts if is_own else ():
         positions = task.positions[task.unlabelled_rows][rows]
@@ -83,7 +85,10 @@ class Labels:
         ]
         unquoted, names = {inert(name): name for name in classes}, []
         for label in given:
-            name = unquoted.get(label) or match_classes([label], classes)[0]
+            name = (
+                unquoted.get(label)
+                or as_classes([label], classes, self._results.dataset.schema.label_rules)[0]
+            )
             if name not in classes:
                 if meant := _misspelt(name, classes):
                     raise InputError(

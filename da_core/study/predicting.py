@@ -8,6 +8,7 @@ import pandas as pd
 
 from da_core.checks.values import new_row_findings
 from da_core.data.loading import load_new_rows
+from da_core.encoders.catalog import Space
 from da_core.encoders.hub import Permit
 from da_core.ensemble.combine import Ensemble
 from da_core.methods.member import Member
@@ -30,6 +31,11 @@ def voters_of(model: Member | Ensemble) -> list[Member]:
     return model.members if isinstance(model, Ensemble) else [model]
 
 
+def scores_of(model: Member | Ensemble, features: dict[Space, np.ndarray]) -> np.ndarray:
+    scores = np.array([member.predict_proba(features[member.space]) for member in voters_of(model)])
+    return model.combiner.apply(scores) if isinstance(model, Ensemble) else scores[0]
+
+
 def predict(
     results: Results,
     data: Any,
@@ -41,9 +47,9 @@ def predict(
     rows, voters = load_new_rows(data, results.dataset.schema, **options), voters_of(model)
     spaces = list(dict.fromkeys(member.space for member in voters))
     features = results.spaces.new_rows_in(rows, spaces, permit)
-    scores = np.array([member.predict_proba(features[member.space]) for member in voters])
-    voted = model.combiner.apply(scores) if isinstance(model, Ensemble) else scores[0]
-    table = prediction_table(rows.ids, model.task.classes, voted, probabilities)
+    table = prediction_table(
+        rows.ids, model.task.classes, scores_of(model, features), probabilities, model.class_weights
+    )
     values = new_row_findings(results.dataset, results.target, rows.ids, rows.features)
     drift = drift_warning(results.task_in(spaces[0]), features[spaces[0]])
     table.attrs["findings"] = [*rows.notes, *values, *model.findings, *([drift] if drift else [])]

@@ -19,6 +19,8 @@ from da_core.text import listed
 Wanted = list[tuple[str, dict[str, Any]]]
 
 DEFAULT_RECIPE = "auto"
+# Trees win where single columns mean something. Past these sizes they are slow and rarely help.
+_TABLE_COLUMNS, _TABLE_CLASSES = 100, 20
 _SAME_MIX = 0.08
 _BASELINES = [name for name, info in CATALOG.items() if info.family == BASELINES]
 
@@ -82,6 +84,15 @@ def _refined_embeddings(space: Space) -> Wanted:
 
 
 def _auto_members(task: Task, space: Space) -> Wanted:
+    columns = task.features.shape[1] - sum(end - start - 1 for start, end in task.categories)
+    if space == COLUMNS and columns <= _TABLE_COLUMNS and len(task.classes) <= _TABLE_CLASSES:
+        # The two plain models steady the trees where labels or rows are few.
+        return [
+            *_plain(["gradient-boosting", "forest", *(["target-forest"] if task.n_folds else [])]),
+            ("gradient-boosting", {"depth": 3, "seed": 1}),
+            ("gaussian-em", {}),
+            ("weighted-linear", {"preprocessing": "standardise", "target_share": 0.05}),
+        ]
     # The baselines vote too, and take over when the held-out labels favour them.
     if space == COLUMNS:
         # Without such labels, nothing would show when the target's few rows are not enough.
@@ -127,6 +138,8 @@ class Planner:
     parts: Sequence[Part] = COLUMNS
     sources: Sequence[str] | None = None
     key_of: KeyOf = Request.new_key
+    # The measure and the class to find carry over from this to a recipe's ensemble.
+    current: Blend = Blend()
     # Finds the sources whose labels conflict with the others', which takes a moment.
     distrusted: Callable[[], Sequence[str]] = tuple
 
@@ -167,6 +180,12 @@ class Planner:
         used = Request.of(self.task, "pooled", {"sources": self.sources}).settings["sources"]
         return Plan(
             compared | voters,
-            replace(recipe.blend, members=list(voters), rule=rule),
+            replace(
+                recipe.blend,
+                members=list(voters),
+                rule=rule,
+                metric=self.current.metric,
+                positive=self.current.positive,
+            ),
             name if used is None else f"{name} on {' + '.join(used)}",
         )

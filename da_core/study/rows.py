@@ -7,6 +7,8 @@ import pandas as pd
 
 from da_core.data.pictures import as_pictures, parse_shape, png_bytes
 from da_core.findings import Finding
+from da_core.study import explaining
+from da_core.study.exports import side_by_side
 from da_core.study.folder import MANIFEST
 from da_core.study.results import Results
 
@@ -51,6 +53,16 @@ class Rows:
         task = self._results.task
         by_position = np.argsort(task.positions[task.target_rows]) + task.n_source_rows
         return np.asarray(by_position[[self._results.target.position_of[i] for i in ids]])
+
+    def nearest_labelled(self, row: int, count: int = 5) -> np.ndarray:
+        return explaining.nearest_labelled(self._results, row, count)
+
+    def table(self, rows: np.ndarray, most: int | None = None) -> pd.DataFrame:
+        """Each row's domain, id and label, then the user's own columns."""
+        task = self._results.task
+        labels = [task.classes[task.labels[row]] if row < len(task.labels) else "" for row in rows]
+        about = {"domain": np.array(task.domain_names)[task.domains[rows]], "id": task.ids[rows]}
+        return side_by_side(pd.DataFrame(about | {"label": labels}), self.columns(rows, most))
 
     def _content(self, name: str, rows: np.ndarray) -> list[str]:
         task, dataset = self._results.task, self._results.dataset

@@ -21,8 +21,9 @@ from da_core.encoders import hub
 from da_core.encoders.catalog import Kind, Part, Space, parts_for, space_title
 from da_core.encoders.hub import Permit
 from da_core.ensemble.combine import Blend, Ensemble
-from da_core.ensemble.shares import given_shares, plain_shares
+from da_core.ensemble.shares import plain_shares
 from da_core.errors import InputError, NotApplicableError
+from da_core.evaluation.measures import ACCURACY, Measure
 from da_core.findings import Finding
 from da_core.methods.catalog import CATALOG
 from da_core.methods.member import Member
@@ -30,7 +31,7 @@ from da_core.parallel import workers
 from da_core.readers.options import known_options
 from da_core.shift.overview import Shift
 from da_core.storage import replacing, stamp_of
-from da_core.study import archive, exports, labelling, migration, setups, training
+from da_core.study import archive, explaining, exports, labelling, migration, setups, training
 from da_core.study.findings import state_findings, study_findings
 from da_core.study.folder import MAX_NAME, StudyFolder, checked_name
 from da_core.study.jobs import Job
@@ -124,6 +125,11 @@ class Study:
     @property
     def task(self) -> Task:
         return self._results.task
+
+    @property
+    def measure(self) -> Measure:
+        """The one that the current ensemble is steered by."""
+        return self.ticks.blend.measure(self.task)
 
     @property
     def has_truth(self) -> bool:
@@ -253,7 +259,12 @@ class Study:
         """With no encoder named, the best for the data are used."""
         parts = parts_for(self.dataset, as_names(encoder or ()), self.allowed_encoders)
         return Planner(
-            self.task, parts, sources, self._results.key_of, lambda: self.distrusted_sources
+            self.task,
+            parts,
+            sources,
+            self._results.key_of,
+            self.ticks.blend,
+            lambda: self.distrusted_sources,
         )
 
     def _carry_out(
@@ -277,12 +288,18 @@ class Study:
         *,
         sources: Sequence[str] | None = None,
         encoder: Encoders = None,
+        metric: str | None = None,
         jobs: int | None = None,
         scheduler: str | None = None,
         progress: Reporter | None = None,
     ) -> Ensemble:
-        """Train the recipe's missing members, and make its ensemble the current one."""
-        plan = self.planner(sources, encoder).recipe(recipe)
+        """Train the recipe's missing members, and make its ensemble the current one.
+
+        `metric` is the measure that it decides by; by default, that of the current ensemble.
+        """
+        planner = self.planner(sources, encoder)
+        current = replace(planner.current, metric=metric or planner.current.metric)
+        plan = replace(planner, current=current).recipe(recipe)
         self._carry_out(plan, jobs, scheduler, progress)
         return self._combine(self._results.state().saved[plan.name], plan.name)
 
@@ -329,7 +346,7 @@ class Study:
         saved under `name`. Members that are out of date are retrained first.
         """
         requests = self.planner(encoder=encoder).methods(methods).requests if methods else {}
-        given_shares(changes.get("shares"), self.task.classes)
+        Blend(**changes).check(self.task)
         self.retrain(jobs=jobs, scheduler=scheduler, progress=progress)
         blend = Blend() if methods else self._results.blend()
         if recipe is not None:
@@ -425,14 +442,26 @@ class Study:
         suggest: bool = False,
         shares: Any = None,
         calibrate: bool = False,
+        metric: str = ACCURACY,
+        positive: str | None = None,
+        threshold: float | None = None,
     ) -> Ensemble:
         """Vote among members (all by default), or among the few that `suggest` picks from them."""
         wanted = [members] if isinstance(members, str | Member) else members
         chosen = self.members if wanted is None else map(self.member, wanted)
         keys = list(dict.fromkeys(member.key for member in chosen))
         shares = plain_shares(shares, self.task.classes)
-        given_shares(shares, self.task.classes)
-        blend = Blend(members=keys, rule=rule, suggest=suggest, shares=shares, calibrate=calibrate)
+        blend = Blend(
+            members=keys,
+            rule=rule,
+            suggest=suggest,
+            shares=shares,
+            calibrate=calibrate,
+            metric=metric,
+            positive=None if positive is None else str(positive),
+            threshold=threshold,
+        )
+        blend.check(self.task)
         return self._combine(blend, "Ensemble")
 
     @property
@@ -488,7 +517,9 @@ class Study:
         chosen = self._model(model)
         task = chosen.task
         ids = task.ids[task.unlabelled_rows]
-        table = exports.prediction_table(ids, task.classes, chosen.probabilities, probabilities)
+        table = exports.prediction_table(
+            ids, task.classes, chosen.probabilities, probabilities, chosen.class_weights
+        )
         table.attrs["notes"] = [str(finding) for finding in chosen.findings]
         return table
 
@@ -520,6 +551,16 @@ class Study:
         members = voters_of(self._model(model))
         revisions = {name: own for m in members for name, own in m.trained.revisions.items()}
         return hub.downloads(revisions, self.allowed_encoders)
+
+    def reliance(self, model: str | Model | None = None) -> pd.DataFrame:
+        """How much the model relies on each column, and how far that column has shifted."""
+        return explaining.reliance(self._results, self._model(model))
+
+    def similar_rows(self, id: object, count: int = 5) -> pd.DataFrame:
+        """The labelled rows that are most like a target row, with their own columns."""
+        if not self.rows.with_own_id([str(id)]):
+            raise InputError(f"No single row of '{self.task.target}' has the id '{id}'.")
+        return self.rows.table(self.rows.nearest_labelled(self.rows.of_ids([str(id)])[0], count))
 
     def rows_to_label(self, count: int = 10, model: str | Model | None = None) -> pd.DataFrame:
         """The unlabelled rows whose labels would teach the most, best first."""

@@ -5,7 +5,6 @@ from typing import Any
 
 from da_core.ensemble.combine import Blend, Ensemble
 from da_core.ensemble.effects import TickEffect, tick_effects
-from da_core.ensemble.shares import given_shares
 from da_core.study.results import Results
 
 
@@ -33,8 +32,8 @@ class Ticks:
 
     def change(self, **changes: Any) -> None:
         """Change some fields of the blend."""
-        if "members" not in changes:  # a saved ensemble's shares may predate a class
-            given_shares(changes.get("shares"), self._results.task.classes)
+        if "members" not in changes:
+            Blend(**changes).check(self._results.task)
         with self._results.editing() as state:
             state.blend = replace(self.blend, **changes)
 

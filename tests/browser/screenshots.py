@@ -28,7 +28,7 @@ if __name__ == "__main__":
             driver.lasso(page, 0.08)
             save(page, "shift")
             driver.visit(page, "Compare")
-            page.get_by_text("Test accuracy").first.click()
+            page.get_by_text("Test rows").first.click()
             driver.open_tab(page, "Confusion matrices")
             save(page, "compare")
             driver.visit(page, "Ensemble")

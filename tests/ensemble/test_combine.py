@@ -57,9 +57,7 @@ def test_a_tick_does_what_was_announced(overlapping, rule):
     for key, change in tick_effects(combine(blend, members), members).items():
         flipped = [k for k in members if (k in blend.members) != (k == key)]
         after = combine(replace(blend, members=flipped), members)
-        assert after.estimated_accuracy - before.estimated_accuracy == pytest.approx(
-            change.accuracy
-        )
+        assert after.estimated_accuracy - before.estimated_accuracy == pytest.approx(change.score)
         assert (after.predicted != before.predicted).sum() == change.changed_rows
 
 

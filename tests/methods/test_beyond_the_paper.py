@@ -119,6 +119,7 @@ def test_auto_does_not_centre_narrow_domains_whose_class_mix_varies():
         requests = Planner(split(domains)[0]).recipe("auto").requests.values()
         return any("centre" in request.params.get("preprocessing", "") for request in requests)
 
-    x, y = blobs()["s0"]
-    assert centres(blobs())
-    assert not centres(blobs() | {"s0": (x[y > 0], y[y > 0])})
+    domains = blobs(classes=21)  # too many for trees
+    x, y = domains["s0"]
+    assert centres(domains)
+    assert not centres(domains | {"s0": (x[y > 6], y[y > 6])})

@@ -8,13 +8,15 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
-from da_core.data.preprocessing import fit_scaling, resolve_steps
+from da_core.data.preprocessing import AS_GIVEN, fit_scaling, resolve_steps
 from da_core.data.task import Task
 
 Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")
 
 _MOST_VIEWS, _CACHED_BYTES = 3, 2**29
+# A category of many values would drown the other columns, so it counts as a few.
+_MANY_LEVELS, _WORTH_COLUMNS = 50, 3
 _PCA_ROWS = 10_000
 _EXACT_PCA_SIDE = 1_200
 
@@ -52,8 +54,12 @@ class View:
     """`features` are the task's, scaled. What is costly to derive from them is computed once."""
 
     def __init__(self, task: Task, steps: list[str]) -> None:
-        self.steps = steps
-        self.features, self.scaling = fit_scaling(task.features, task.domains, steps)
+        self.is_as_given = steps == [AS_GIVEN]
+        damping = np.ones(task.features.shape[1], np.float32)
+        for start, end in task.categories:
+            if end - start > _MANY_LEVELS:
+                damping[start:end] = np.sqrt(_WORTH_COLUMNS / (end - start))
+        self.features, self.scaling = fit_scaling(task.features, task.domains, steps, damping)
         # Without its raw features, so that a cluster receives each row once.
         self.task = replace(task, features=np.empty((len(task.features), 0), np.float32))
         self.__setstate__({})

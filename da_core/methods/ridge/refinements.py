@@ -6,10 +6,10 @@ Each fold is refined from its own logits, in which its held rows count as unlabe
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from da_core.data.preprocessing import WIDE
 from da_core.methods.base import Fit, Plain
+from da_core.methods.numerics.graph import links_to, neighbour_graph
 from da_core.methods.numerics.kernels import Kernel, squared_lengths, submatrix
 from da_core.methods.numerics.linalg import cholesky, softmax, solve
 from da_core.methods.numerics.view import View, principal_axes
@@ -26,7 +26,6 @@ from da_core.methods.screening import class_targets
 
 _MOST_AXES = 200
 _GRAPH_AXES = 50
-_SAME_ROW = 1e-5
 # At the default strength each round halves the distance to the fixed point.
 _SMOOTHING_ROUNDS = 15
 _EM_ROUNDS = 5
@@ -81,25 +80,6 @@ def _graph_coordinates(graph: Plain, rows: np.ndarray) -> np.ndarray:
     return np.asarray(reduced)
 
 
-def _gaps(points: np.ndarray, known: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Squared distances, with a row's own copy set aside, and each point's `count`th smallest."""
-    gaps = points @ known.T
-    gaps *= -2
-    gaps += squared_lengths(known)
-    gaps += squared_lengths(points)[:, None]
-    gaps[gaps < _SAME_ROW] = np.inf
-    count = min(count, len(known))
-    return gaps, np.partition(gaps, count - 1, axis=1)[:, count - 1] + _SAME_ROW
-
-
-def _links(gaps: np.ndarray, own_reach: np.ndarray, known_reach: np.ndarray) -> sparse.csr_array:
-    """Two rows are linked if either is among the other's neighbours. Each row sums to 1 or 0."""
-    linked = (gaps < own_reach[:, None]) | (gaps < known_reach)
-    rows, columns = np.nonzero(linked)
-    weights = (1 / np.maximum(1, np.bincount(rows, minlength=len(gaps)))).astype(np.float32)
-    return sparse.csr_array((weights[rows], (rows, columns)), shape=gaps.shape)
-
-
 @dataclass(kw_only=True, eq=False, repr=False)
 class GraphSmoothing(Refinement):
     """The fixed point of F = (1 - alpha) logits + alpha (the mean F of a row's neighbours)."""
@@ -116,8 +96,7 @@ class GraphSmoothing(Refinement):
     def _refine(self, fit: Fit, field: Field) -> tuple[Plain, np.ndarray]:
         graph, trust = _target_space(fit, _GRAPH_AXES), self._trust(fit)
         known = _graph_coordinates(graph, fit.view.features[field.rows])
-        gaps, reach = _gaps(known, known, self.neighbours)
-        links, alpha = _links(gaps, reach, reach), trust / (1 + trust)
+        (links, reach), alpha = neighbour_graph(known, self.neighbours), trust / (1 + trust)
         smoothed = field.logits
         for _ in range(_SMOOTHING_ROUNDS):
             smoothed = (1 - alpha) * field.logits + alpha * np.array([links @ s for s in smoothed])
@@ -127,8 +106,8 @@ class GraphSmoothing(Refinement):
 
     def _refined(self, refinement: Plain, rows: np.ndarray, logits: np.ndarray) -> np.ndarray:
         graph, alpha = refinement, refinement["alpha"]
-        gaps, reach = _gaps(_graph_coordinates(graph, rows), graph["known"], self.neighbours)
-        nearby = _links(gaps, reach, graph["reach"]) @ graph["logits"]
+        points = _graph_coordinates(graph, rows)
+        nearby = links_to(points, graph["known"], graph["reach"], self.neighbours) @ graph["logits"]
         return np.asarray(float(graph["scale"]) * ((1 - alpha) * logits + alpha * nearby))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import streamlit as st
 
 from da_core.evaluation import metrics
+from da_core.evaluation.measures import Measure
 from da_core.evaluation.scorecard import Outcome, Scorecard, estimate_caveat
 from da_core.methods.catalog import BASELINES
 from da_core.methods.member import Member
@@ -17,6 +18,7 @@ from da_core.study.study import Study
 from da_core.text import counted, percent, percent_range
 from pages.ui.shared.confusion import clickable_confusion, scored_on_test
 from pages.ui.shared.findings import show_state
+from pages.ui.shared.terms import measure_choice
 from pages.ui.shared.widgets import chart, choice, literal, synced, table
 
 
@@ -33,13 +35,17 @@ class Comparison:
         return {name: outcome for name, outcome in found.items() if outcome is not None}
 
 
-def _lead_over_baselines(ranked: list[Scorecard], best: Outcome, gain: float, on_test: bool) -> str:
+def _lead_over_baselines(
+    ranked: list[Scorecard], best: Outcome, gain: float, on_test: bool, measure: Measure
+) -> str:
     baselines = [m for m in ranked if isinstance(m, Member) and m.family == BASELINES]
     if np.isnan(gain) or (baseline := tables.outcome_of(baselines[0], on_test)) is None:
         return "."
-    tried = len(ranked) - len(baselines)
+    tried = len(ranked) - len(baselines) - 1
     verdict = (
-        "a real gain" if tables.is_real_gain(best, baseline, tried) else "which could be chance"
+        "a real gain"
+        if tables.is_real_gain(best, baseline, tried, measure)
+        else "which could be chance"
     )
     if tried > 1:
         verdict += f" for the best of {tried}"
@@ -47,21 +53,25 @@ def _lead_over_baselines(ranked: list[Scorecard], best: Outcome, gain: float, on
 
 
 def header(study: Study) -> Comparison:
-    left, right = st.columns([3, 1], vertical_alignment="center")
-    with right:
+    left, right = st.columns([3, 2], vertical_alignment="center")
+    with right.container(
+        horizontal=True, vertical_alignment="bottom", horizontal_alignment="right"
+    ):
+        measure_choice(study)
         on_test = scored_on_test(study)
     models = tables.all_models(study)
-    board = tables.leaderboard(models, on_test)
+    board = tables.leaderboard(models, on_test, study.measure)
     ranked = [models[position] for position in board.index]
     if (outcome := tables.outcome_of(ranked[0], on_test)) is None:
         left.info(estimate_caveat(study.task) or "")
     else:
-        score, gain, hurting = outcome.accuracy, board.gain.iloc[0], int((board.gain < 0).sum())
+        measure, gain, hurting = study.measure, board.gain.iloc[0], int((board.gain < 0).sum())
         text = (
-            f"**{literal(ranked[0].name)}** leads with {percent(score.value)} "
-            f"{'test' if on_test else 'estimated'} accuracy ({percent_range(score.interval)})"
+            f"**{literal(ranked[0].name)}** leads with {percent(outcome.score(measure))} "
+            f"{'test' if on_test else 'estimated'} {measure.title} "
+            f"({percent_range(outcome.interval(measure))})"
         )
-        text += _lead_over_baselines(ranked, outcome, gain, on_test)
+        text += _lead_over_baselines(ranked, outcome, gain, on_test, measure)
         if hurting:
             text += f" Below that baseline: {counted(hurting, 'model')}."
         left.markdown(text)
@@ -72,11 +82,16 @@ def header(study: Study) -> Comparison:
 def leaderboard(view: Comparison) -> None:
     models = list(view.models.values())
     if view.outcomes(list(view.models)):
-        chart(leaderboard_figure(tables.leaderboard(models, view.on_test), view.on_test), "board")
+        chart(
+            leaderboard_figure(
+                tables.leaderboard(models, view.on_test, view.study.measure), view.on_test
+            ),
+            "board",
+        )
     elif len(models) > 1:
         st.caption("Without scores, here is how often the models agree.")
         chart(agreement_figure(list(view.models), np.array([m.predicted for m in models])), "agree")
-    table(tables.readable_leaderboard(models, view.on_test), 20)
+    table(tables.readable_leaderboard(models, view.on_test, view.study.measure), 20)
     runs = st.expander("The paper's submission table", key="submission", on_change="rerun")
     if runs.open:
         ensemble = view.study.ticks.ensemble or view.study.combine(suggest=True)

@@ -170,6 +170,21 @@ def column_controls(study: Study) -> None:
             several("keep", names, help="Used though they look like a leak or an id.")
             several("text", names)
         with st.container(horizontal=True):
+            several("categorical", names, help="For codes such as 1, 2, 3, which are no amounts.")
+            help = (
+                "Type rules such as 0=well and 1-4=ill. The old class may also be >0, or * for "
+                "the rest."
+            )
+            several("map_labels", [], accept_new_options=True, help=help)
+            orders = [None, "dmy", "mdy"]
+            st.selectbox(
+                CONTROLS["date_order"],
+                orders,
+                orders.index(choices["date_order"]),
+                lambda order: order or "Automatic",
+                keys["date_order"],
+            )
+        with st.container(horizontal=True):
             several("missing", [], accept_new_options=True)
             group = names.index(choices["group"]) if choices["group"] in names else None
             help = "Rows that share its value, such as one patient's visits, are held out together."

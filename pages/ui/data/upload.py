@@ -93,13 +93,13 @@ def _option_widgets(reading: _Reading) -> None:
             persist_state="session",
         )
 
-    def several(label: str, name: str, options: Sequence[str] = ()) -> None:
+    def several(label: str, name: str, options: Sequence[str] = (), hint: str = "None") -> None:
         options = list(dict.fromkeys([*options, *st.session_state.get(_key(name), [])]))
         st.multiselect(
             label,
             options,
             key=_key(name),
-            placeholder="None",
+            placeholder=hint,
             accept_new_options=True,
             persist_state="session",
         )
@@ -122,6 +122,10 @@ def _option_widgets(reading: _Reading) -> None:
             several("Columns to keep", "keep", columns)
             several("Text columns", "text", columns)
             select("Picture column", "image", [NO_COLUMN, *columns])
+        with st.container(horizontal=True):
+            several("Category columns", "categorical", columns)
+            select("Order of dates", "date_order", ["dmy", "mdy", "ymd"])
+            several("Merge or rename classes", "map_labels", hint="Type such as 1-4=ill")
         with st.container(horizontal=True):
             several("Missing-value markers", "missing")
             several("Labels that mean no label", "no_label")

@@ -13,6 +13,7 @@ from da_core.methods.catalog import FAMILIES
 from da_core.methods.member import Member
 from da_core.study.study import Study
 from da_core.text import counted, percent
+from pages.ui.shared.terms import measure_choice
 from pages.ui.shared.widgets import action, literal, synced
 
 _SHARES = {"off": "No prior", "even": "Even", "estimated": "Estimated", "given": "As I give them"}
@@ -33,6 +34,7 @@ def _badges(effect: TickEffect) -> str:
 
 def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble | None) -> None:
     ticked = [member.key for member in ensemble.members] if ensemble else []
+    measure = study.measure
     effects = study.ticks.effects(ensemble) if ensemble else {}
     with st.container(horizontal=True, vertical_alignment="center"):
         for label, keys, suggest in (
@@ -45,7 +47,7 @@ def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble |
             )
         st.caption(
             f"{len(ticked)} of {len(members)} ticked",
-            help="Beside each member: its estimated accuracy; how many predictions would change if "
+            help="Beside each member: its estimated score; how many predictions would change if "
             "you changed that tick; and the points that this is expected to gain or lose, giving "
             "near misses on the labelled rows part credit.",
         )
@@ -56,8 +58,8 @@ def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble |
                 st.markdown(f"**{family}**")
             for member in own:
                 label = literal(member.name)
-                if member.estimated_accuracy is not None:
-                    label += f" :gray[{percent(member.estimated_accuracy)}]"
+                if member.estimate is not None:
+                    label += f" :gray[{percent(member.estimate.score(measure))}]"
                 if member.out_of_date:
                     label += " :gray[· out of date]"
                 if member.key in effects:
@@ -89,6 +91,7 @@ def rule_controls(study: Study) -> None:
 
     mode = "given" if isinstance(blend.shares, Mapping) else blend.shares or "off"
     with st.container(horizontal=True, vertical_alignment="bottom"):
+        measure_choice(study)
         st.selectbox(
             "Voting rule",
             RULES,

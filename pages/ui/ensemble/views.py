@@ -41,20 +41,26 @@ _DIVERGENCE_HELP = (
 
 
 def readouts(ensemble: Ensemble, members: Mapping[str, Member]) -> None:
+    measure, estimate = ensemble.measure, ensemble.estimate
+
     def accuracy(label: str, on_test: bool, help: str) -> None:
-        score = tables.accuracy_of(ensemble, on_test)
-        change = 100 * (score - max(tables.accuracy_of(m, on_test) for m in members.values()))
+        score = tables.score_of(ensemble, on_test, measure)
+        change = 100 * (score - max(tables.score_of(m, on_test, measure) for m in members.values()))
         delta = None if np.isnan(score) else f"{change:+.1f} vs best member"
         colour: Any = "normal" if round(change, 1) else "off"
         value = percent(None if np.isnan(score) else score)
         st.metric(label, value, delta, colour, help=help, delta_arrow="off")
 
     with st.container(horizontal=True, border=True):
-        accuracy("Estimated accuracy", False, ESTIMATE_HELP)
-        help = "The true accuracy is likely to lie in this range. More labels narrow it."
-        st.metric("95% interval", percent_range(ensemble.interval), help=help)
+        accuracy(f"Estimated {measure.title}", False, ESTIMATE_HELP)
+        help = "The true figure is likely to lie in this range. More labels narrow it."
+        st.metric(
+            "95% interval",
+            percent_range(estimate.interval(measure) if estimate else None),
+            help=help,
+        )
         if ensemble.test is not None:
-            accuracy("Test accuracy", True, TEST_HELP)
+            accuracy(f"Test {measure.title}", True, TEST_HELP)
         against = ensemble.share_divergence
         delta = None if against is None else f"{against:.0f} from the shares"
         value = f"{ensemble.divergence:,.0f}"
@@ -143,7 +149,7 @@ def saved(study: Study, _: Ensemble | None = None) -> None:
     if not (ensembles := study.ensembles):
         st.info("Name the current ensemble and save it, to compare it with others here.")
         return
-    board = tables.readable_leaderboard(list(ensembles.values()))
+    board = tables.readable_leaderboard(list(ensembles.values()), measure=study.measure)
     board["Members"] = [len(ensembles[name].members) for name in board.Model]
     board["Rule"] = [RULES[ensembles[name].rule][0] for name in board.Model]
     table(

@@ -14,7 +14,7 @@ from da_core.readers.pictures import thumbnails
 from da_core.report.gallery import picture_urls
 from da_core.report.html import html_report
 from da_core.report.snippet import python_snippet
-from da_core.report.tables import outcomes_of
+from da_core.report.tables import describe_measure, outcomes_of
 from da_core.study.study import Model, Study
 from da_core.text import counted, percent, percent_range
 from pages.ui.shared import job, session
@@ -24,6 +24,7 @@ from pages.ui.shared.widgets import (
     chart,
     csv_button,
     download_button,
+    literal,
     pick,
     study_file,
     synced,
@@ -102,6 +103,7 @@ def header(study: Study) -> Export:
     if model.estimate is not None:
         score, interval = percent(model.estimated_accuracy), percent_range(model.interval)
         text += f" Estimated on the labels alone: {score} ({interval})."
+    text += f" {literal(describe_measure(model))}"
     if model.test is not None:
         text += f" Test accuracy: **{percent(model.test_accuracy)}**."
     if added := study.added_labels:

@@ -15,7 +15,7 @@ from pages.ui.shared.widgets import chart, choice, literal
 def scored_on_test(study: Study) -> bool:
     if not study.has_truth or study.task.n_folds < 2:
         return study.has_truth
-    options = "Estimated accuracy", "Test accuracy"
+    options = "Estimate", "Test rows"
     return choice("Scored on", options, "scored on", label_visibility="collapsed") == options[1]
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from da_core.report.data import side_by_side
 from da_core.report.gallery import gallery_html
+from da_core.study.exports import side_by_side
 from da_core.study.study import Study
 from da_core.text import counted
 from pages.ui.shared import session

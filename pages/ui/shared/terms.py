@@ -1,6 +1,11 @@
 """Words and choices that several pages share."""
 
+import streamlit as st
+
 from da_core.data.preprocessing import describe_steps, parse_steps
+from da_core.evaluation.measures import MEASURES
+from da_core.study.study import Study
+from pages.ui.shared.widgets import action, synced
 
 PREPROCESSING = (
     *("auto", "none", "standardise", "standardise-per-domain", "unit", "sqrt,unit"),
@@ -12,3 +17,16 @@ TEST_HELP = "On the rows to predict whose truth is known. It is never used to tr
 
 def describe_preprocessing(steps: str) -> str:
     return describe_steps(parse_steps(steps)).capitalize()
+
+
+def measure_choice(study: Study) -> None:
+    st.selectbox(
+        "Measure",
+        MEASURES,
+        format_func=lambda name: MEASURES[name][0].upper() + MEASURES[name][1:],
+        key=synced("measure", study.measure.name),
+        on_change=action(lambda: study.ticks.change(metric=st.session_state["measure"])),
+        help="What the leaderboard, the ticks and the ensemble's decisions go by. Where a class is "
+        "rare, accuracy misleads: balanced accuracy and F1 give that class its due.",
+        width=190,
+    )

@@ -129,7 +129,7 @@ def _field(study: Study, method: str, parameter: Parameter) -> Any:
         return st.number_input(label, int(parameter.low), int(parameter.high), default, **shared)
     if kind == "float":
         limits = float(parameter.low), float(parameter.high)
-        return st.number_input(label, *limits, default, default / 10, "%g", **shared)
+        return st.number_input(label, *limits, default, default / 10 or 0.1, "%g", **shared)
     if kind == "choice":
         return st.selectbox(label, parameter.options, parameter.options.index(default), **shared)
     if kind == "choices":

@@ -8,7 +8,7 @@ from da_core.study.folder import MAX_NAME
 from da_core.study.study import Study
 from da_core.text import listed
 from pages.ui.shared.findings import expectation_text, show_notes, show_state
-from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP
+from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP, measure_choice
 from pages.ui.shared.widgets import action, delete_button, link, literal, pick, table
 
 
@@ -22,16 +22,20 @@ def leaderboard(study: Study) -> None:
         if not study.job.status.running:
             st.info("No member yet. Press **Train auto** to begin.")
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         st.subheader("Leaderboard", False, width="stretch")
+        measure_choice(study)
         link("compare", "Compare them")
         link("ensemble", "Combine them")
         link("export", "Export predictions")
     if (ensemble := study.ticks.ensemble) is not None:
         st.markdown(expectation_text(ensemble))
-    columns = {"Estimated accuracy": ESTIMATE_HELP, "Test accuracy": TEST_HELP}
+    columns = {
+        f"Estimated {study.measure.title}": ESTIMATE_HELP,
+        f"Test {study.measure.title}": TEST_HELP,
+    }
     config = {name: st.column_config.TextColumn(help=text) for name, text in columns.items()}
-    table(readable_leaderboard(all_models(study)), 16, column_config=config)
+    table(readable_leaderboard(all_models(study), measure=study.measure), 16, column_config=config)
     show_notes(
         [*filter(None, [estimate_caveat(study.task)]), *(n for m in members for n in m.notes)]
     )

@@ -1,0 +1,46 @@
+"""Dates as features: the point in time, the season and the day of the week."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+PARTS = ("", " (season, sine)", " (season, cosine)", " (weekday)", " (hour)")
+ORDERS = {"ymd": "%Y-%m-%d", "dmy": "%d-%m-%Y", "mdy": "%m-%d-%Y"}
+_DATE = r"(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})(?:[T ]+(\d{1,2}):(\d\d)[\d:.]*\s*([AaPp][Mm])?\S*)?"
+_MOSTLY = 0.9
+
+
+def parse_dates(cells: np.ndarray, order: str) -> pd.Series:
+    """NaT where a cell is no date in that order. A time zone is left aside."""
+    parts = pd.Series(cells, dtype=object).str.extract(f"^{_DATE}$")
+    text, form = parts[0] + "-" + parts[1] + "-" + parts[2], ORDERS[order]
+    days = pd.to_datetime(text, format=form, errors="coerce")
+    if order != "ymd":
+        days = days.fillna(pd.to_datetime(text, format=form.replace("%Y", "%y"), errors="coerce"))
+    hours, half = (
+        parts[3].astype(float).fillna(0),
+        parts[5].astype(object).fillna("").map(str.lower),
+    )
+    hours = hours.where(half == "", hours % 12 + 12 * (half == "pm"))
+    return days + pd.to_timedelta(60 * hours + parts[4].astype(float).fillna(0), unit="min")
+
+
+def possible_orders(cells: np.ndarray) -> list[str]:
+    """Those that read the most cells: none if these are no dates, several if it is unclear."""
+    distinct = pd.unique(cells[cells != ""])[:5_000]
+    if sum(bool(re.fullmatch(_DATE, cell)) for cell in distinct[:100]) <= _MOSTLY * len(
+        distinct[:100]
+    ):
+        return []
+    counts = {order: int(parse_dates(distinct, order).notna().sum()) for order in ORDERS}
+    most = max(counts.values())
+    return [order for order, count in counts.items() if count == most > _MOSTLY * len(distinct)]
+
+
+def date_features(dates: pd.Series) -> list[np.ndarray]:
+    """One for each of PARTS."""
+    season = (dates.dt.day_of_year - 1) / 365.25
+    angle, hour = 2 * np.pi * season, dates.dt.hour + dates.dt.minute / 60
+    parts = dates.dt.year + season, np.sin(angle), np.cos(angle), dates.dt.day_of_week, hour
+    return [part.to_numpy(float, na_value=np.nan) for part in parts]

@@ -1,0 +1,34 @@
+"""For two classes: what each threshold on the positive class's probability would do."""
+
+import numpy as np
+import pandas as pd
+
+from da_core.errors import InputError
+from da_core.evaluation.scorecard import Scorecard
+
+
+def operating_points(scores: np.ndarray, is_positive: np.ndarray) -> pd.DataFrame:
+    """From the highest threshold down. `is_positive` may be probabilities in place of labels."""
+    order = np.argsort(-scores, kind="stable")
+    found, called = np.cumsum(is_positive[order]), np.arange(1, len(order) + 1)
+    table = pd.DataFrame({"threshold": scores[order], "precision": found / called})
+    table["recall"] = found / max(found[-1], 1e-12)
+    table["false_alarms"] = (called - found) / max(called[-1] - found[-1], 1e-12)
+    return table.drop_duplicates("threshold", keep="last")
+
+
+def for_cost(cost: float) -> float:
+    """A missed positive row costs `cost` false alarms."""
+    if not cost > 0:
+        raise InputError("The cost of a miss (⟦cost⟧) must be more than 0.")
+    return 1 / (1 + cost)
+
+
+def for_recall(ensemble: Scorecard, positive: int, recall: float) -> float:
+    """The highest threshold with that recall, both as expected and on the labels."""
+    if not 0 < recall <= 1:
+        raise InputError("The wanted recall (⟦recall⟧) is a share from 0 to 1, such as 0.9.")
+    curves = [operating_points(*[ensemble.probabilities[:, positive]] * 2)]
+    if (known := ensemble.estimate) is not None and (known.labels == positive).any():
+        curves.append(operating_points(known.probabilities[:, positive], known.labels == positive))
+    return float(min(curve.threshold[curve.recall >= recall - 1e-9].max() for curve in curves))

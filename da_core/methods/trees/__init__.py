@@ -1,0 +1,1 @@
+"""Forests and gradient boosting that adapt to the target."""

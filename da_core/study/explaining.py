@@ -1,0 +1,74 @@
+"""Why this answer: the columns that a model relies on, and a row's nearest labelled rows."""
+
+import numpy as np
+import pandas as pd
+
+from da_core.encoders.catalog import Part
+from da_core.ensemble.combine import Ensemble
+from da_core.methods.member import Member
+from da_core.methods.numerics.neighbours import nearest
+from da_core.methods.numerics.view import view_of
+from da_core.study.predicting import scores_of, voters_of
+from da_core.study.results import Results
+
+_MOST_COLUMNS, _MOST_ROWS, _ROWS_IN_ALL = 100, 200, 6_000
+
+
+def _likeliest_columns(results: Results, model: Member | Ensemble) -> list[str]:
+    """Of a wide table, those that go most with the predictions."""
+    spans = results.dataset.schema.spans
+    if len(spans) <= _MOST_COLUMNS:
+        return list(spans)
+    features, scores = np.nan_to_num(results.task.unlabelled[:2_000]), model.probabilities[:2_000]
+    standard = (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-12)
+    links = np.abs(standard.T @ (scores - scores.mean(axis=0))).max(axis=1)
+    return sorted(spans, key=lambda name: -links[spans[name]].max())[:_MOST_COLUMNS]
+
+
+def reliance(results: Results, model: Member | Ensemble) -> pd.DataFrame:
+    """By column, the most relied on first.
+
+    `reliance` is how far the probabilities move, on average, when the column is shuffled among
+    the target's rows. `shift` is the gap between its means in the target and the sources, in
+    standard deviations. Text counts as one column, and so do pictures.
+    """
+    task, schema, spaces = results.task, results.dataset.schema, results.spaces
+    used = list(dict.fromkeys(member.space for member in voters_of(model)))
+    parts = list(dict.fromkeys(part for space in used for part in space))
+    shuffles: dict[str, tuple[str, slice]] = {}
+    if Part("columns") in parts:
+        shuffles |= {
+            schema.titles[n]: ("columns", schema.spans[n])
+            for n in _likeliest_columns(results, model)
+        }
+    for kind, names in (("text", schema.texts), ("pictures", schema.pictures)):
+        if any(part.kind == kind for part in parts):
+            shuffles[" + ".join(schema.titles[name] for name in names)] = kind, slice(None)
+    random = np.random.default_rng(0)
+    rows = random.permutation(len(task.features) - task.n_source_rows)[
+        : min(_MOST_ROWS, _ROWS_IN_ALL // len(shuffles))
+    ]
+    blocks = {}
+    for part in parts:
+        own = spaces.task_in(task, (part,)).features[task.n_source_rows + rows]
+        blocks[part] = np.tile(own, (len(shuffles) + 1, 1, 1))
+        for place, (kind, span) in enumerate(shuffles.values(), 1):
+            if kind == part.kind:
+                blocks[part][place, :, span] = np.roll(own[:, span], 1, axis=0)
+    flat = {
+        space: spaces.joined(space, [np.concatenate(blocks[part]) for part in space])
+        for space in used
+    }
+    scores = scores_of(model, flat).reshape(len(shuffles) + 1, len(rows), -1)
+    moved = np.abs(scores[1:] - scores[0]).sum(axis=2).mean(axis=1) / 2
+    shift = results.shift().by_column.rename(schema.titles).reindex(list(shuffles))
+    table = pd.DataFrame({"column": list(shuffles), "reliance": moved, "shift": shift.to_numpy()})
+    return table.sort_values("reliance", ascending=False, ignore_index=True)
+
+
+def nearest_labelled(results: Results, row: int, count: int) -> np.ndarray:
+    """Rows of the task, nearest first, in the best known space."""
+    task = results.task_in()
+    features = view_of(task).features
+    found = nearest(features[row : row + 1], features[: len(task.labels)], count + 1)[0][0]
+    return np.asarray(found[found != row][:count])

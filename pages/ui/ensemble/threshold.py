@@ -1,0 +1,91 @@
+"""For two classes: the curves, and where to cut."""
+
+import streamlit as st
+
+from da_core.ensemble import thresholds
+from da_core.ensemble.combine import Ensemble
+from da_core.plots.curves import threshold_figure
+from da_core.report.tables import outcome_of
+from da_core.study.study import Study
+from da_core.text import counted
+from pages.ui.shared.confusion import scored_on_test
+from pages.ui.shared.widgets import action, chart, literal, synced
+
+
+def _set_from(study: Study) -> None:
+    value, is_cost = (
+        st.session_state["wanted value"],
+        st.session_state["wanted"] == "Cost of a miss",
+    )
+    study.ticks.change(
+        threshold=study.ensemble.threshold_for(**{"cost" if is_cost else "recall": value})
+    )
+
+
+def _clicked(study: Study, key: str) -> None:
+    points = st.session_state[key].selection.points
+    if points and "customdata" in points[0]:
+        study.ticks.change(threshold=float(points[0]["customdata"]))
+
+
+def show(study: Study, ensemble: Ensemble) -> None:
+    classes, positive, threshold = (
+        ensemble.task.classes,
+        ensemble.measure.positive or 0,
+        ensemble.threshold or 0,
+    )
+    called = int((ensemble.predicted == positive).sum())
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox(
+            "Class to find",
+            classes,
+            key=synced("positive", classes[positive]),
+            width=140,
+            on_change=action(
+                lambda: study.ticks.change(positive=st.session_state["positive"], threshold=None)
+            ),
+        )
+        st.slider(
+            f"Threshold: {counted(called, 'row')} predicted as {literal(classes[positive])}",
+            0.0,
+            1.0,
+            step=0.01,
+            key=synced("threshold", round(threshold, 2)),
+            on_change=action(lambda: study.ticks.change(threshold=st.session_state["threshold"])),
+        )
+        is_free = ensemble.blend.threshold is None
+        st.button(
+            "Automatic",
+            on_click=action(study.ticks.change, threshold=None),
+            disabled=is_free,
+            help="The best cut for the chosen measure.",
+        )
+    with (
+        st.form("threshold from", border=False),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        help = (
+            "The share of that class to find, such as 0.9; or how many false alarms one miss is "
+            "worth."
+        )
+        st.selectbox("Or set it from", ("Wanted recall", "Cost of a miss"), key="wanted", help=help)
+        st.number_input("Value", 0.0, value=0.9, step=0.05, key="wanted value")
+        st.form_submit_button("Set", on_click=action(_set_from, study))
+    outcome = outcome_of(ensemble, scored_on_test(study))
+    if outcome is None:
+        st.caption("With no labels to score on, the curves are what the probabilities expect.")
+        points = thresholds.operating_points(*[ensemble.probabilities[:, positive]] * 2)
+    else:
+        points = thresholds.operating_points(
+            outcome.probabilities[:, positive], outcome.labels == positive
+        )
+    for column, (x, y) in zip(
+        st.columns(2), (("false_alarms", "recall"), ("recall", "precision")), strict=True
+    ):
+        with column:
+            chart(
+                threshold_figure(points, x, y, threshold),
+                x,
+                on_select=action(_clicked, study, x),
+                selection_mode="points",
+            )
