@@ -30,6 +30,15 @@ class CrossPrediction:
         present = (sizes > 0).sum(axis=2)
         return np.where(present > 0, recalls.sum(axis=2) / np.maximum(1, present), np.nan)
 
+    @property
+    def transfer(self) -> float:
+        """The part of a source's lead over chance that it keeps on the others; 0 for one source."""
+        lead = self.accuracy[:-1, :-1] - 1 / self.confusions.shape[-1]
+        own = np.eye(len(lead), dtype=bool)
+        if len(lead) < 2 or not np.isfinite(lead).all() or lead[own].mean() <= 0:
+            return 0.0
+        return float(lead[~own].mean() / lead[own].mean())
+
 
 def cross_predict(task: Task) -> CrossPrediction:
     """Kernel ridge with each class weighted alike, so that a domain's mix of classes is no bias."""

@@ -14,6 +14,8 @@ from da_core.ensemble.combine import Blend
 from da_core.errors import InputError
 from da_core.methods.catalog import BASELINES, CATALOG, METRIC, method_info
 from da_core.methods.request import Request
+from da_core.shift.cross import cross_predict
+from da_core.shift.sample import sample_task
 from da_core.text import listed
 
 Wanted = list[tuple[str, dict[str, Any]]]
@@ -21,6 +23,8 @@ Wanted = list[tuple[str, dict[str, Any]]]
 DEFAULT_RECIPE = "auto"
 # Trees win where single columns mean something. Past these sizes they are slow and rarely help.
 _TABLE_COLUMNS, _TABLE_CLASSES = 100, 20
+# Where sources carry over this well, so do models that pool them.
+_ALIKE = 2 / 3
 _SAME_MIX = 0.08
 _BASELINES = [name for name, info in CATALOG.items() if info.family == BASELINES]
 
@@ -83,16 +87,19 @@ def _refined_embeddings(space: Space) -> Wanted:
     ]
 
 
+def _table_members(task: Task) -> Wanted:
+    """A few dozen labels weigh the members only roughly, so the sources pick the company."""
+    trees = _plain(["gradient-boosting", "forest", *(["target-forest"] if task.n_folds else [])])
+    if cross_predict(sample_task(task).task).transfer < _ALIKE:
+        return [*trees, ("gaussian-em", {})]
+    linear = {"preprocessing": "standardise", "target_share": 0.05}
+    return [*trees, ("gradient-boosting", {"depth": 3, "seed": 1}), ("weighted-linear", linear)]
+
+
 def _auto_members(task: Task, space: Space) -> Wanted:
     columns = task.features.shape[1] - sum(end - start - 1 for start, end in task.categories)
     if space == COLUMNS and columns <= _TABLE_COLUMNS and len(task.classes) <= _TABLE_CLASSES:
-        # The two plain models steady the trees where labels or rows are few.
-        return [
-            *_plain(["gradient-boosting", "forest", *(["target-forest"] if task.n_folds else [])]),
-            ("gradient-boosting", {"depth": 3, "seed": 1}),
-            ("gaussian-em", {}),
-            ("weighted-linear", {"preprocessing": "standardise", "target_share": 0.05}),
-        ]
+        return _table_members(task)
     # The baselines vote too, and take over when the held-out labels favour them.
     if space == COLUMNS:
         # Without such labels, nothing would show when the target's few rows are not enough.

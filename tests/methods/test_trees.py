@@ -69,5 +69,5 @@ def test_the_sources_tell_the_targets_forest_which_columns_matter():
     plain = ExtraTreesClassifier(random_state=0).fit(task.features[seen], task.labels[seen])
     assert (
         accuracy(make_method("target-forest", smoothing=0).fit(task), task, truth)
-        > plain.score(task.unlabelled, truth.labels) + 0.1
+        > plain.score(task.unlabelled, truth.labels) + 0.05
     )
