@@ -5,7 +5,7 @@ from streamlit import runtime
 
 from pages.ui.shared import access, server
 
-PAGES = ("data", "shift", "train", "compare", "ensemble", "export")
+PAGES = ("data", "shift", "train", "compare", "ensemble", "review", "export")
 
 
 def start() -> None:

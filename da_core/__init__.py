@@ -22,6 +22,7 @@ _HOMES = {
     "method_names": "methods.catalog",
     "run_benchmark": "benchmark.runs",
     "write_csv": "study.exports",
+    "write_table": "study.exports",
 }
 __all__ = list(_HOMES)
 
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from da_core.methods.catalog import method_names as method_names
     from da_core.methods.member import Member as Member
     from da_core.study.exports import write_csv as write_csv
+    from da_core.study.exports import write_table as write_table
     from da_core.study.study import Study as Study
 
 

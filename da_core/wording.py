@@ -21,6 +21,8 @@ CONTROLS = {
     "categorical": "Category columns",
     "date_order": "Order of dates",
     "map_labels": "Merge or rename classes",
+    "goal": "Another goal",
+    "budget": "The most labels",
     "cost": "Cost of a miss",
     "recall": "Wanted recall",
     "threshold": "Threshold",
@@ -57,7 +59,7 @@ _ACTIONS = {
         "pass --no-label ''",
         "tick “Every label is a real class”",
     ),
-    "list_labels": ("Study.labels.table()", "shiftlab labels", "“Your labels”"),
+    "list_labels": ("Study.labels.table()", "shiftlab labels", "Review → Your labels"),
 }
 _MARK = re.compile(rf"⟦({'|'.join([*CONTROLS, *_ACTIONS])})(?:=([^⟧]*))?⟧")
 

@@ -18,6 +18,10 @@ SIGNATURES = {
     "make_method": "name, **params",
     "method_names": "",
     "write_csv": "table, path",
+    "write_table": "table, path",
+    "Study.review": f"answers=None, *, goal=None, budget=None, count=None, new_classes=(), {HOW}",
+    "Study.finished": "model=None",
+    "Study.guarantee": "model=None",
     "run_benchmark": "data, *, recipe='auto', methods=(), targets=None, sources=None, "
     "labels_per_class=3, draws=None, draws_file=None, suite=None, preprocessing='auto', seed=0, "
     f"folder=None, {HOW}",
@@ -78,6 +82,7 @@ FLAGS = {
     "benchmark": f"{READING} {TRAINING} demo truth draws draws-file suite",
     "labels": "add set remove discard-aside new-classes out",
     "similar": "count",
+    "review": "goal budget count answers out out-all json",
     "retrain": "jobs scheduler",
     "manage": "name setup rename-member delete-member tick save-ensemble replace delete-ensemble",
     "methods": "",

@@ -18,6 +18,7 @@ _MODULES = {
     "inspect": "reading",
     "run": "training",
     "methods": "training",
+    "review": "review",
     "labels": "editing",
     "retrain": "training",
     "manage": "editing",

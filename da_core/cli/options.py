@@ -113,6 +113,11 @@ training_options = _together(
 new_classes_option = list_option(
     "--new-classes", help="New classes to accept though they are spelt nearly like known ones."
 )
+out_all_option = click.option(
+    "--out-all",
+    metavar="FILE",
+    help="Write every target row with its final label: CSV, .xlsx or .parquet.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 

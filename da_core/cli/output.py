@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import click
@@ -10,7 +10,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from da_core.findings import Finding
-from da_core.study.exports import csv_bytes, write_file
+from da_core.study.exports import guard_notice, suffix_of, table_bytes, write_file
 
 
 def _printable(text: str) -> str:
@@ -42,8 +42,12 @@ def save_bytes(content: bytes, path: str) -> None:
         click.echo(f"Wrote {path}", err=True)
 
 
-def save_table(table: pd.DataFrame, path: str) -> None:
-    save_bytes(csv_bytes(table), path)
+def save_table(
+    table: pd.DataFrame, path: str, pictures: Sequence[bytes] | None = None, is_exact: bool = False
+) -> None:
+    if suffix_of(path) not in ("xlsx", "parquet"):
+        print_findings(filter(None, [guard_notice(table)]))
+    save_bytes(table_bytes(table, suffix_of(path), pictures, is_exact), path)
 
 
 @contextmanager

@@ -123,6 +123,7 @@ def _findings(study: Study) -> list[Finding]:
 )
 @click.option("--study", metavar="DIR", help="Keep the work here. Without files, use its data.")
 @click.option("--out", metavar="FILE", help="Write the predictions as CSV; - for stdout.")
+@shared.out_all_option
 @click.option("--no-probabilities", is_flag=True, help="Leave out the p_<class> columns.")
 @click.option("--out-members", metavar="FILE", help="Write every member's predictions as CSV.")
 @click.option("--to-label", metavar="FILE", help="Write the 20 rows most worth labelling as CSV.")
@@ -132,7 +133,9 @@ def run(as_json: bool, **options: Any) -> None:
     """Train a recipe or chosen methods, and label the target."""
     inputs = [*options["files"], options["truth"], options["add_labels"]]
     outputs = list(
-        shared.given(options, ["out", "out_members", "out_reliance", "to_label", "report"]).values()
+        shared.given(
+            options, ["out", "out_all", "out_members", "out_reliance", "to_label", "report"]
+        ).values()
     )
     shared.check_outputs(outputs + ["-"] * as_json, inputs)
     study = _open_study(options)
@@ -149,6 +152,8 @@ def run(as_json: bool, **options: Any) -> None:
     if options["out"]:
         table = study.predictions(ensemble, probabilities=not options["no_probabilities"])
         save_table(table, options["out"])
+    if options["out_all"]:
+        save_table(study.finished(ensemble), options["out_all"], is_exact=True)
     if options["out_members"]:
         save_table(study.all_predictions(), options["out_members"])
     if options["out_reliance"]:

@@ -88,7 +88,9 @@ def to_tables(data: Any, options: ReadOptions, notes: list[Finding]) -> list[Tab
     return tables
 
 
-def read_labels_by_id(data: Any, options: ReadOptions) -> tuple[str, dict[str, str]]:
+def read_labels_by_id(
+    data: Any, options: ReadOptions, keeps_blanks: bool = False
+) -> tuple[str, dict[str, str]]:
     """Read a table of ids and labels; return its name and the labels that are filled in."""
     plain = ReadOptions(missing=options.missing, no_label=options.no_label, image=NO_COLUMN)
     table = to_tables(data, plain, [])[0]
@@ -112,7 +114,8 @@ def read_labels_by_id(data: Any, options: ReadOptions) -> tuple[str, dict[str, s
             raise InputError(
                 f"{table.place(row, roles['id'])}: the id '{row_id}' has two labels. Keep one."
             )
-    return table.origin, labels
+    blanks = dict.fromkeys(row_ids(table, roles) if keeps_blanks else (), "")
+    return table.origin, blanks | labels
 
 
 def _with_truth(dataset: Dataset, truth: Any, options: ReadOptions) -> Dataset:
@@ -171,6 +174,8 @@ class NewRows:
     features: np.ndarray
     content: dict[str, np.ndarray]
     notes: list[Finding]
+    # The file that each row came from.
+    files: np.ndarray
 
 
 def _new_columns(
@@ -206,7 +211,7 @@ def load_new_rows(data: Any, schema: Schema, **options: Any) -> NewRows:
     settings = ReadOptions(**known_options(ReadOptions, options))
     schema = replace(schema, missing=[*schema.missing, *settings.missing])
     notes: list[Finding] = []
-    ids, matrices, contents = [], [], []
+    ids, matrices, contents, files = [], [], [], []
     for table in to_tables(data, settings, notes):
         roles, columns = _new_columns(table, schema, settings)
         part = FeatureColumns(table, columns)
@@ -233,6 +238,7 @@ def load_new_rows(data: Any, schema: Schema, **options: Any) -> NewRows:
         if gaps := int(np.isnan(matrices[-1]).sum()):
             table.note(f"{counted(gaps, 'missing value')} imputed.")
         ids.append(row_ids(table, roles))
+        files.append(np.full(len(table), table.origin, object))
         contents.append(content_of(table, places, schema))
         notes += table.notes
     content = {name: np.concatenate([own[name] for own in contents]) for name in contents[0]}
@@ -241,5 +247,9 @@ def load_new_rows(data: Any, schema: Schema, **options: Any) -> NewRows:
         raise InputError(f"No picture can be used. {notes[0].text if notes else ''}".strip())
     content = {name: cells[usable] for name, cells in content.items()}
     return NewRows(
-        np.concatenate(ids).astype(str)[usable], np.concatenate(matrices)[usable], content, notes
+        np.concatenate(ids).astype(str)[usable],
+        np.concatenate(matrices)[usable],
+        content,
+        notes,
+        np.concatenate(files)[usable],
     )

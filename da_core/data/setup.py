@@ -1,7 +1,7 @@
 """The choices that turn a dataset into a task, and the truth that is kept apart from it."""
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -135,6 +135,13 @@ def _notes(task: Task, sources: list[Domain]) -> tuple[Finding, ...]:
     return tuple(note("setup", text) for text in notes)
 
 
+def _folds(labels: np.ndarray, groups: np.ndarray | None, setup: Setup) -> np.ndarray:
+    if groups is None:
+        return assign_folds(labels, setup.folds, setup.seed)
+    firsts = np.unique(groups, return_index=True)[1]
+    return np.asarray(assign_folds(labels[firsts], setup.folds, setup.seed)[groups])
+
+
 def draw_split(dataset: Dataset, setup: Setup) -> Split:
     target = dataset.domain(setup.target or "")
     shown = target.labelled
@@ -144,10 +151,7 @@ def draw_split(dataset: Dataset, setup: Setup) -> Split:
     groups = named_groups(dataset, target, shown)
     if dataset.schema.group is None:
         groups = near_duplicates(dataset, target, shown)
-    if groups is None:
-        return Split(shown, assign_folds(labels, setup.folds, setup.seed))
-    firsts = np.unique(groups, return_index=True)[1]
-    return Split(shown, assign_folds(labels[firsts], setup.folds, setup.seed)[groups], groups)
+    return Split(shown, _folds(labels, groups, setup), groups)
 
 
 def split_dataset(
@@ -155,8 +159,12 @@ def split_dataset(
     setup: Setup,
     split: Split | None = None,
     added: Mapping[str, str] | None = None,
+    sampled: Collection[str] = (),
 ) -> tuple[Task, Truth | None]:
-    """`added` holds the labels given to target rows after loading, by id."""
+    """`added` holds the labels given to target rows after loading, by id.
+
+    Those in `sampled` are of rows drawn at random, and are scored like the data's own.
+    """
     setup = resolve_setup(dataset, setup)
     target = dataset.domain(setup.target or "")
     sources = [dataset.domain(name) for name in setup.sources or ()]
@@ -164,12 +172,14 @@ def split_dataset(
     shown, added = split.shown, added or {}
     is_added = np.array([row_id in added for row_id in target.ids.tolist()]) & ~shown
     unlabelled = np.flatnonzero(~shown & ~is_added)
+    is_sampled = is_added & np.isin(target.ids, list(sampled))
+    later = np.concatenate([np.flatnonzero(is_added & ~is_sampled), np.flatnonzero(is_sampled)])
     if shown.all():
         raise InputError(
             f"Every row of the target '{target.name}' is labelled, so there is nothing to predict. "
             "Blank some labels, or keep only a few of each class (⟦labels_per_class⟧)."
         )
-    added_labels = np.array([added[i] for i in target.ids[is_added].tolist()], str)
+    added_labels = np.array([added[i] for i in target.ids[later].tolist()], str)
     names = np.concatenate(
         [*(s.labels[s.labelled] for s in sources), added_labels, target.labels[shown]]
     )
@@ -180,9 +190,17 @@ def split_dataset(
             "Check the label column (⟦label⟧)."
         )
     parts = [(source, np.flatnonzero(source.labelled)) for source in sources]
-    parts.append(
-        (target, np.concatenate([np.flatnonzero(is_added), np.flatnonzero(shown), unlabelled]))
-    )
+    parts.append((target, np.concatenate([later, np.flatnonzero(shown), unlabelled])))
+    folds, groups = split.folds, split.groups
+    if count := int(is_sampled.sum()):
+        scored = _encode(names[-count - len(folds) :], classes)
+        if dataset.schema.group is not None:
+            groups = named_groups(
+                dataset, target, np.concatenate([later[-count:], np.flatnonzero(shown)])
+            )
+        elif groups is not None:
+            groups = np.concatenate([groups.max() + 1 + np.arange(count), groups])
+        folds = _folds(scored, groups, setup)
     task = Task(
         classes=classes,
         sources=tuple(source.name for source in sources),
@@ -192,13 +210,13 @@ def split_dataset(
         ids=np.concatenate([domain.ids[rows] for domain, rows in parts]),
         positions=np.concatenate([rows for _, rows in parts]),
         labels=_encode(names, classes),
-        folds=split.folds,
+        folds=folds,
         categories=tuple(
             (span.start, span.stop)
             for name, span in dataset.schema.spans.items()
             if name in dataset.schema.categories and span.stop > span.start
         ),
-        groups=split.groups,
+        groups=groups,
         preprocessing=setup.preprocessing,
     )
     known = np.flatnonzero((target.hidden | target.labelled)[unlabelled])

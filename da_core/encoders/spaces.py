@@ -12,7 +12,7 @@ import numpy as np
 
 from da_core.data.dataset import Dataset
 from da_core.data.loading import NewRows
-from da_core.data.preprocessing import apply_scaling, fit_scaling
+from da_core.data.preprocessing import apply_scaling, fit_scaling, resolve_steps
 from da_core.data.task import Task
 from da_core.encoders import embedding, hub, ngrams
 from da_core.encoders.catalog import COLUMNS, NGRAMS, PIXELS, Part, Space, kinds_of
@@ -68,6 +68,7 @@ class Spaces:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._lock = threading.RLock()
+        self._scaled: tuple[Space, np.ndarray] | None = None
         self._tasks: weakref.WeakKeyDictionary[Task, dict[Space, Task]] = (
             weakref.WeakKeyDictionary()
         )
@@ -162,23 +163,31 @@ class Spaces:
             )
         return np.hstack(scaled)
 
+    def rows_of(self, task: Task) -> np.ndarray:
+        """Where the task's rows are among all rows of the dataset."""
+        starts = dict(
+            zip(self.dataset.names, np.cumsum([0, *map(len, self.dataset.domains)]), strict=False)
+        )
+        return np.asarray(
+            np.array([starts[name] for name in task.domain_names])[task.domains] + task.positions
+        )
+
+    def scaled(self, space: Space) -> np.ndarray:
+        """All rows of the dataset, for finding alike ones. It is kept, whatever labels come."""
+        with self._lock:
+            if self._scaled is None or self._scaled[0] != space:
+                matrix = self.joined(space, [self.encoded(part).matrix for part in space])
+                steps = resolve_steps("auto" if space == COLUMNS else "unit", matrix)
+                self._scaled = space, fit_scaling(matrix, np.zeros(len(matrix), int), steps)[0]
+            return self._scaled[1]
+
     def task_in(self, task: Task, space: Space) -> Task:
         if space == COLUMNS:
             return task
         with self._lock:
             known = self._tasks.setdefault(task, {})
             if space not in known:
-                starts = dict(
-                    zip(
-                        self.dataset.names,
-                        np.cumsum([0, *map(len, self.dataset.domains)]),
-                        strict=False,
-                    )
-                )
-                rows = (
-                    np.array([starts[name] for name in task.domain_names])[task.domains]
-                    + task.positions
-                )
+                rows = self.rows_of(task)
                 blocks = [self.encoded(part).matrix[rows] for part in space]
                 steps = task.preprocessing
                 # Standardising would undo the parts' balance, and blow up n-grams' weak directions.

@@ -88,6 +88,11 @@ class Scorecard:
         return decide(self.probabilities, self.class_weights)
 
     @cached_property
+    def confidences(self) -> np.ndarray:
+        """The probability of each row's predicted class."""
+        return np.asarray(self.probabilities[np.arange(len(self.predicted)), self.predicted])
+
+    @cached_property
     def estimate(self) -> Outcome | None:
         if self.task.n_folds < 2:
             return None

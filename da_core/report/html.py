@@ -12,12 +12,14 @@ from da_core.ensemble.voting import RULES
 from da_core.evaluation.scorecard import estimate_caveat
 from da_core.plots.curves import reliance_figure
 from da_core.plots.matrices import confusion_figure
+from da_core.plots.progress import progress_figure
 from da_core.plots.scatter import MapOptions, map_figure
 from da_core.plots.scores import class_share_figure, coverage_figure, leaderboard_figure
 from da_core.report.data import domain_table
 from da_core.report.gallery import gallery_html
 from da_core.report.snippet import python_snippet
 from da_core.report.tables import (
+    describe_adjustments,
     describe_expectation,
     describe_measure,
     describe_reliance,
@@ -80,6 +82,13 @@ def _why(study: Study, model: Model) -> list[str]:
     return parts
 
 
+def _guarantee(study: Study, model: Model) -> list[str]:
+    guarantee, state = study.guarantee(model), study.reviewing.state
+    texts = guarantee.claim, guarantee.details, study.reviewing.comparison()
+    charts = [_chart(progress_figure(state.history, state.goal))] if state.history else []
+    return [*(f"<p>{escape(text)}</p>" for text in texts if text), *charts]
+
+
 def html_report(study: Study, model: Model) -> str:
     task, sample, outcomes = study.task, study.shift.sample, outcomes_of(model)
     models = with_commonest(
@@ -105,8 +114,10 @@ def html_report(study: Study, model: Model) -> str:
             *(f'<p class="warning">{escape(f.message)}</p>' for f in findings if f.is_warning),
             _table(readable_leaderboard([model])),
             f"<p>{how}</p>{_list([member.name for member in voters])}" if how else "",
+            f"<p>{escape(describe_adjustments(model))}</p>",
             _chart(class_share_figure(task.classes, model.predicted, shares)),
         ],
+        "The guarantee": _guarantee(study, model),
         "The least confident rows": _doubtful_rows(study, model),
         "Why this answer": _why(study, model),
         "Data": [

@@ -22,7 +22,10 @@ def _training(study: Study, member: Member) -> str:
     return f"study.train_method({_arguments(repr(member.method), params, {})})"
 
 
-def python_snippet(study: Study, model: Model) -> str:
+def python_snippet(
+    study: Study, model: Model, download: str = "predictions", probabilities: bool = True
+) -> str:
+    """`download` is 'predictions', or the file ending of the finished table."""
     dataset, setup = study.dataset, asdict(study.setup)
     if dataset.is_demo:
         data = f"da_core.load_demo({study.setup.target!r})"
@@ -37,8 +40,23 @@ def python_snippet(study: Study, model: Model) -> str:
         f"data = {data}",
         f"study = da_core.Study().load({_arguments('data', setup, asdict(Setup()))})",
     ]
-    if model.out_of_date:
-        lines.insert(0, "# The model is out of date. This trains it on all of today's labels.")
+    write = f"da_core.write_table(study.finished(model), 'labelled.{download}')"
+    if download == "predictions":
+        arguments = _arguments("model", {"probabilities": probabilities}, {"probabilities": True})
+        write = f"da_core.write_csv(study.predictions({arguments}), 'predictions.csv')"
+    if model.out_of_date or (study.labels.table().chosen != "picked").any():
+        name = None if model.name == "Ensemble" else model.name
+        return "\n".join(
+            [
+                "import da_core",
+                "",
+                "# The model rests on the order in which labels were given, which the study holds.",
+                f"study = da_core.Study.open({str(study.path)!r})",
+                f"model = {name!r}",
+                write,
+                "",
+            ]
+        )
     if added := study.added_labels:
         new = {"new_classes": sorted(set(added.values()) - set(dataset.classes))}
         lines.append(f"study.add_labels({_arguments(repr(added), new, {'new_classes': []})})")
@@ -49,4 +67,4 @@ def python_snippet(study: Study, model: Model) -> str:
         pool = [trained[key] for key in blend.pop("members") if key in trained]
         lines += ["members = [", *(f"    {_training(study, member)}," for member in pool), "]"]
         lines.append(f"model = study.combine({_arguments('members', blend, asdict(Blend()))})")
-    return "\n".join([*lines, "da_core.write_csv(study.predictions(model), 'predictions.csv')", ""])
+    return "\n".join([*lines, write, ""])

@@ -170,6 +170,25 @@ def describe_measure(model: Scorecard) -> str:
     return text.strip()
 
 
+def describe_adjustments(model: Scorecard) -> str:
+    """The class-share prior and the calibration in use."""
+    if not isinstance(model, Ensemble):
+        return "A single member uses no class-share prior and no calibration."
+    prior = "No class-share prior is used."
+    if model.shares is not None:
+        shares = (
+            f"{name} {share:.0%}"
+            for name, share in zip(model.task.classes, model.shares, strict=True)
+        )
+        prior = f"The predictions are pushed towards these class shares: {', '.join(shares)}."
+    if (power := model.combiner.power) is None:
+        return f"{prior} The confidence is not calibrated."
+    return (
+        f"{prior} The confidence is calibrated, by raising the probabilities to the power "
+        f"{power:.2f}."
+    )
+
+
 def describe_reliance(table: pd.DataFrame) -> str:
     top = table[:5]
     shifted = top.column[top["shift"] >= SHIFTED]

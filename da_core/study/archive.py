@@ -19,7 +19,7 @@ from da_core.study.results import open_results
 _KEY = "[0-9a-f]{12,16}"
 _STUDY_FILE = re.compile(
     rf"study\.json|labels\.jsonl|(data|datasets)/{_KEY}(\.{_KEY})?\.(npz|zip)"
-    rf"|setups/{_KEY}/((setup|state)\.json|(split|members/{_KEY})\.npz)"
+    rf"|setups/{_KEY}/((setup|state|review)\.json|(split|audit|members/{_KEY})\.npz)"
 )
 
 

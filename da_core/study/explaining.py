@@ -7,7 +7,6 @@ from da_core.encoders.catalog import Part
 from da_core.ensemble.combine import Ensemble
 from da_core.methods.member import Member
 from da_core.methods.numerics.neighbours import nearest
-from da_core.methods.numerics.view import view_of
 from da_core.study.predicting import scores_of, voters_of
 from da_core.study.results import Results
 
@@ -68,7 +67,11 @@ def reliance(results: Results, model: Member | Ensemble) -> pd.DataFrame:
 
 def nearest_labelled(results: Results, row: int, count: int) -> np.ndarray:
     """Rows of the task, nearest first, in the best known space."""
-    task = results.task_in()
-    features = view_of(task).features
-    found = nearest(features[row : row + 1], features[: len(task.labels)], count + 1)[0][0]
+    features, rows = (
+        results.spaces.scaled(results.known_spaces()[0]),
+        results.spaces.rows_of(results.task),
+    )
+    found = nearest(
+        features[rows[row : row + 1]], features[rows[: len(results.task.labels)]], count + 1
+    )[0][0]
     return np.asarray(found[found != row][:count])

@@ -1,5 +1,6 @@
 """Predictions as tables, and tables as CSV files that no spreadsheet will execute."""
 
+import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,11 +9,15 @@ import numpy as np
 import pandas as pd
 
 from da_core.data.task import Task
+from da_core.errors import InputError
 from da_core.evaluation.measures import decide
 from da_core.evaluation.scorecard import Scorecard
+from da_core.findings import Finding, note
 from da_core.readers.numbers import plain_number
 from da_core.storage import explaining_write, replacing
+from da_core.text import listed
 
+_PICTURE_HEIGHT = 96
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 
 
@@ -38,7 +43,7 @@ def wide_table(task: Task, models: Iterable[Scorecard]) -> pd.DataFrame:
     """One column of predicted classes for each member or ensemble."""
     columns = [pd.Series(task.ids[task.unlabelled_rows], name="id")]
     columns += [pd.Series(np.array(task.classes)[m.predicted], name=m.name) for m in models]
-    return pd.concat(columns, axis=1)
+    return side_by_side(*columns)
 
 
 def inert(cell: object) -> object:
@@ -47,13 +52,94 @@ def inert(cell: object) -> object:
     return f"'{cell}" if is_formula else cell
 
 
-def csv_bytes(table: pd.DataFrame) -> bytes:
+def guard_notice(table: pd.DataFrame) -> Finding | None:
+    """What to say if a CSV of this table will not hold its exact text."""
+    texts = [
+        table.columns,
+        *(own for _, own in table.items() if not pd.api.types.is_numeric_dtype(own)),
+    ]
+    changed = [
+        cell for own in texts for cell in pd.unique(own.to_numpy(object)) if inert(cell) is not cell
+    ]
+    if not changed:
+        return None
+    text = (
+        f"In the CSV, {listed(dict.fromkeys(changed), 3)} begins with an apostrophe, so that no "
+        "spreadsheet runs it as a formula. To join on the exact text, use an Excel or Parquet file."
+    )
+    return note("guarded-cells", text)
+
+
+def _excel_bytes(table: pd.DataFrame, pictures: Sequence[bytes] | None) -> bytes:
+    import openpyxl  # slow to import, and rarely needed
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.drawing.image import Image
+
+    longest = max(
+        (
+            len(cell)
+            for _, own in table.select_dtypes(exclude="number").items()
+            for cell in own
+            if isinstance(cell, str)
+        ),
+        default=0,
+    )
+    if len(table) >= 2**20 or table.shape[1] >= 2**14 or longest >= 2**15:
+        raise InputError("The table, or a text in it, is too large for Excel. Use CSV or Parquet.")
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    sheet = book.worksheets[0]
+    for number, row in enumerate([table.columns, *table.astype(object).itertuples(index=False)], 1):
+        for column, value in enumerate(row, 1):
+            if isinstance(value, str) and value:
+                escaped = ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+                sheet.cell(number, column, escaped).data_type = "s"  # never a formula
+            elif not isinstance(value, str) and not pd.isna(value):
+                sheet.cell(number, column, value)
+    for number, picture in enumerate(pictures or (), 2):
+        image = Image(io.BytesIO(picture))
+        image.width, image.height = _PICTURE_HEIGHT * image.width / image.height, _PICTURE_HEIGHT
+        sheet.add_image(image, sheet.cell(number, table.shape[1] + 1).coordinate)
+        sheet.row_dimensions[number].height = 0.78 * _PICTURE_HEIGHT  # points, and a margin
+    sheet.freeze_panes = "A2"
+    book.save(stream)
+    return stream.getvalue()
+
+
+def table_bytes(
+    table: pd.DataFrame,
+    suffix: str,
+    pictures: Sequence[bytes] | None = None,
+    is_exact: bool = False,
+) -> bytes:
+    """As 'xlsx', 'parquet', or else CSV. Excel shows `pictures` beside the rows."""
+    if suffix == "xlsx":
+        return _excel_bytes(table, pictures)
+    if suffix == "parquet":
+        plain = table.copy(deep=False)
+        plain.attrs = {}
+        return bytes(plain.to_parquet(index=False))
+    return csv_bytes(table, is_exact)
+
+
+def suffix_of(path: str | Path) -> str:
+    return Path(path).suffix.lower().removeprefix(".")
+
+
+def write_table(table: pd.DataFrame, path: str | Path) -> None:
+    """Save as .xlsx or .parquet, which hold exact text, or else as CSV with every digit."""
+    write_file(path, table_bytes(table, suffix_of(path), is_exact=True))
+
+
+def csv_bytes(table: pd.DataFrame, is_exact: bool = False) -> bytes:
+    """Numbers get 8 digits, unless `is_exact`."""
     safe = table.copy()
     for position, dtype in enumerate(table.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
             safe.isetitem(position, table.iloc[:, position].map(inert))
     header = [inert(str(name)) for name in table.columns]
-    text = safe.to_csv(index=False, header=header, float_format="%.8g", lineterminator="\n")
+    text = safe.to_csv(
+        index=False, header=header, float_format=None if is_exact else "%.8g", lineterminator="\n"
+    )
     # Excel needs the byte-order mark to read UTF-8; plain ASCII is better off without it.
     return str(text).encode("ascii" if text.isascii() else "utf-8-sig")
 

@@ -8,10 +8,11 @@ from da_core.data.setup import Setup, draw_split, resolve_setup, split_dataset
 from da_core.encoders.catalog import INSTALL, has_extra
 from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Ensemble
-from da_core.errors import InputError
+from da_core.errors import InputError, StudyError
 from da_core.findings import Finding, note, warning
 from da_core.methods.member import Member
 from da_core.shift.overview import Shift
+from da_core.study.guarantee import Guarantee
 from da_core.study.results import Results
 from da_core.text import listed
 
@@ -37,7 +38,17 @@ def state_findings(results: Results, model: Member | Ensemble | None) -> list[Fi
         for name, blend in state.saved.items()
         if not members.keys() & set(blend.members)
     ]
-    return findings if model is None else findings + model.findings
+    if model is None:
+        return findings
+    guarantee = Guarantee(results, model if isinstance(model, Ensemble) else None)
+    try:
+        void, is_frozen = guarantee.findings, guarantee.frozen is not None
+    except StudyError as error:
+        void, is_frozen = [warning("damaged", error.text)], False
+    # Audited predictions are out of date on purpose: retraining them would void the guarantee.
+    return (
+        findings + void + [f for f in model.findings if not (is_frozen and f.kind == "out-of-date")]
+    )
 
 
 def study_findings(results: Results, model: Member | Ensemble | None) -> list[Finding]:

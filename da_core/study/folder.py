@@ -8,6 +8,8 @@ datasets/<id>.<key>.npz          its text or pictures through one encoder
 setups/<id>/setup.json           a dataset's id and the choices that make it a task
 setups/<id>/split.npz            which target labels are shown, and their folds
 setups/<id>/state.json           members' names, ticks, saved ensembles, failures
+setups/<id>/review.json          the review's goal, open questions and progress
+setups/<id>/audit.npz            the frozen predictions, and which of them were drawn
 setups/<id>/members/<key>.npz    one member, whole
 """
 

@@ -5,7 +5,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 
 from da_core.data.dataset import Dataset, Domain
@@ -18,7 +18,8 @@ from da_core.study import records
 from da_core.study.folder import StudyFolder
 from da_core.text import counted, listed
 
-PICKED = "picked"
+# Rows that were drawn at random can be scored. Any others were picked for a reason.
+PICKED, RANDOM = "picked", "random"
 
 
 @dataclass(frozen=True)
@@ -133,14 +134,16 @@ def answers_for(
         same, gone_classes = carried[batch.dataset, batch.target]
         for row_id, label in batch.labels.items():
             aside.pop((batch.dataset, batch.target, row_id), None)
-            if row_id in same:
-                used.pop(row_id, None)
+            earlier = used.pop(row_id, None) if row_id in same else None
             if label is None:
                 continue
             if label not in dataset.classes and label in gone_classes:  # perhaps merged since
                 label = renamed(label, dataset.schema.label_rules)
             if row_id in same and label not in gone_classes:
-                used[row_id] = Answer(row_id, label, batch)
+                # A correction does not change how the row was chosen.
+                used[row_id] = Answer(
+                    row_id, label, replace(batch, how=earlier.batch.how) if earlier else batch
+                )
             else:
                 aside[batch.dataset, batch.target, row_id] = Answer(row_id, label, batch)
     given = [used.pop(row_id) for row_id in list(used) if row_id in shown]

@@ -54,7 +54,7 @@ def _misspelt(name: str, classes: Sequence[str]) -> str | None:
 class Labels:
     _results: Results
 
-    def _write(self, labels: Mapping[str, str | None], how: str = PICKED) -> None:
+    def write(self, labels: Mapping[str, str | None], how: str = PICKED) -> None:
         results = self._results
         if labels:
             label_log.append(
@@ -63,9 +63,10 @@ class Labels:
 
     def _ids(self, origin: str, given: Iterable[str]) -> list[str]:
         target, shown = self._results.target, self._results.split.shown
-        open_ids = target.ids[~shown].tolist()
+        open_ids = set(target.ids[~shown].tolist())
         # A sheet that ShiftLab wrote may carry the apostrophes that made its cells inert.
-        known = {inert(row_id): row_id for row_id in open_ids} | {i: i for i in open_ids}
+        known = {i: i[1:] for i in given if i[1:] in open_ids and inert(i[1:]) == i}
+        known |= {i: i for i in given if i in open_ids}
         if unknown := [row_id for row_id in given if row_id not in known]:
             raise InputError(
                 f"{origin}: {listed(unknown)} is not the id of an unlabelled row of "
@@ -99,33 +100,37 @@ class Labels:
             names.append(name)
         return names
 
-    def _checked(self, labels: Any, new_classes: Sequence[str]) -> tuple[str, dict[str, str]]:
+    def checked(self, labels: Any, new_classes: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+        """The labels by id, as the study spells both, and the ids that were left blank."""
         origin = "The labels"
         if isinstance(labels, Mapping | pd.Series):
-            given = {
-                cell_text(i): text for i, label in labels.items() if (text := cell_text(label))
-            }
+            cells = {cell_text(row_id): cell_text(label) for row_id, label in labels.items()}
         else:
-            origin, given = read_labels_by_id(labels, ReadOptions())
+            origin, cells = read_labels_by_id(labels, ReadOptions(), keeps_blanks=True)
+        given = {row_id: label for row_id, label in cells.items() if label}
         names = self._classes(origin, given.values(), new_classes)
-        return origin, dict(zip(self._ids(origin, given), names, strict=True))
+        known = self._results.target.position_of
+        blank = [i if i in known else i.removeprefix("'") for i in cells if i not in given]
+        return dict(zip(self._ids(origin, given), names, strict=True)), blank
 
-    def add(self, labels: Any, new_classes: Sequence[str] = (), how: str = PICKED) -> None:
-        origin, checked = self._checked(labels, new_classes)
-        if not checked:
+    def add(self, labels: Any, new_classes: Sequence[str] = ()) -> None:
+        if not (given := self.checked(labels, new_classes)[0]):
+            origin = (
+                getattr(labels, "name", labels) if not hasattr(labels, "items") else "The labels"
+            )
             raise InputError(f"{origin}: no label is filled in. Add at least one.")
-        self._write(checked, how)
+        self.write(given)
 
     def remove(self, ids: Sequence[str]) -> None:
         if unknown := [row_id for row_id in ids if row_id not in self._results.added_labels]:
             raise InputError(
                 f"You have given no label to id {listed(unknown)}. See ⟦list_labels⟧ for the ids."
             )
-        self._write(dict.fromkeys(ids))
+        self.write(dict.fromkeys(ids))
 
     def replace_all(self, labels: Any) -> None:
-        before, wanted = self._results.added_labels, self._checked(labels, ())[1]
-        self._write({i: wanted.get(i) for i in before | wanted if before.get(i) != wanted.get(i)})
+        before, wanted = self._results.added_labels, self.checked(labels, ())[0]
+        self.write({i: wanted.get(i) for i in before | wanted if before.get(i) != wanted.get(i)})
 
     def table(self) -> pd.DataFrame:
         """Each label that stands, oldest first. `in_use` is False for one that is kept aside."""

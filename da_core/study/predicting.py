@@ -50,6 +50,8 @@ def predict(
     table = prediction_table(
         rows.ids, model.task.classes, scores_of(model, features), probabilities, model.class_weights
     )
+    if len(set(rows.files)) > 1:  # ids such as row numbers come again in each file
+        table["file"] = rows.files
     values = new_row_findings(results.dataset, results.target, rows.ids, rows.features)
     drift = drift_warning(results.task_in(spaces[0]), features[spaces[0]])
     table.attrs["findings"] = [*rows.notes, *values, *model.findings, *([drift] if drift else [])]

@@ -43,8 +43,11 @@ class Results:
             folder, record.dataset, self.dataset, self.target, shown
         )
         self.added_labels = {i: answer.label for i, answer in self.answers.used.items()}
+        sampled = [
+            i for i, answer in self.answers.used.items() if answer.batch.how == label_log.RANDOM
+        ]
         self.task, self.truth = split_dataset(
-            self.dataset, self.setup, self.split, self.added_labels
+            self.dataset, self.setup, self.split, self.added_labels, sampled
         )
         self._shifts: dict[Space, Shift] = {}
         self._checks: dict[Space, Checks] = {}

@@ -31,9 +31,19 @@ from da_core.parallel import workers
 from da_core.readers.options import known_options
 from da_core.shift.overview import Shift
 from da_core.storage import replacing, stamp_of
-from da_core.study import archive, explaining, exports, labelling, migration, setups, training
+from da_core.study import (
+    archive,
+    explaining,
+    exports,
+    finished,
+    labelling,
+    migration,
+    setups,
+    training,
+)
 from da_core.study.findings import state_findings, study_findings
 from da_core.study.folder import MAX_NAME, StudyFolder, checked_name
+from da_core.study.guarantee import Guarantee
 from da_core.study.jobs import Job
 from da_core.study.jobs import JobStatus as JobStatus
 from da_core.study.predicting import predict, voters_of
@@ -45,6 +55,8 @@ from da_core.study.recipes import (
     Wanted,
 )
 from da_core.study.results import Results, open_results
+from da_core.study.review import DEFAULT_GOAL, Review
+from da_core.study.review_step import ReviewStep
 from da_core.study.rows import Rows
 from da_core.study.ticks import Ticks
 from da_core.study.training import Reporter
@@ -347,7 +359,8 @@ class Study:
         """
         requests = self.planner(encoder=encoder).methods(methods).requests if methods else {}
         Blend(**changes).check(self.task)
-        self.retrain(jobs=jobs, scheduler=scheduler, progress=progress)
+        if self.reviewing.guarantee.frozen is None:  # or the audit would be void
+            self.retrain(jobs=jobs, scheduler=scheduler, progress=progress)
         blend = Blend() if methods else self._results.blend()
         if recipe is not None:
             blend = self.train(
@@ -551,6 +564,73 @@ class Study:
         members = voters_of(self._model(model))
         revisions = {name: own for m in members for name, own in m.trained.revisions.items()}
         return hub.downloads(revisions, self.allowed_encoders)
+
+    @property
+    def reviewing(self) -> Review:
+        return Review(self._results, lambda: self.job.status.running)
+
+    def guarantee(self, model: str | Model | None = None) -> Guarantee:
+        """What can be claimed about the finished file of a model, by default the current one."""
+        chosen = self._model(model)
+        return Guarantee(self._results, chosen if isinstance(chosen, Ensemble) else None)
+
+    def review_plan(self) -> Plan:
+        """Bring the current ensemble up to date. auto is planned anew, as labels allow more."""
+        ensemble, saved = self.ticks.ensemble, self._results.state().saved.get(DEFAULT_RECIPE)
+        if ensemble is not None and self.ticks.are_chosen and ensemble.blend != saved:
+            requests = self.job.retraining().requests
+            return Plan({key: requests[key] for key in ensemble.blend.members if key in requests})
+        used = [part.encoder for m in (ensemble.members if ensemble else ()) for part in m.space]
+        plan = self.planner(encoder=list(filter(None, used))).recipe(DEFAULT_RECIPE)
+        voters = plan.blend.members if plan.blend else ()
+        return replace(plan, requests={key: plan.requests[key] for key in voters})
+
+    def review(
+        self,
+        answers: Any = None,
+        *,
+        goal: float | None = None,
+        budget: int | None = None,
+        count: int | None = None,
+        new_classes: Sequence[str] = (),
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Reporter | None = None,
+    ) -> ReviewStep:
+        """Take in answers, train if that comes next, and return up to `count` rows to label.
+
+        `goal` is the share of rows that must be right, and `budget` the most answers to give.
+        Both are remembered. Call it again with the filled-in sheet until the status is 'met'.
+        """
+        review, before = self.reviewing, self.reviewing.state
+        if (goal, budget) != (None, None):
+            review.aim(
+                before.goal if goal is None else goal, before.budget if budget is None else budget
+            )
+        elif (before.goal, before.budget) == (None, None):
+            review.aim(DEFAULT_GOAL)
+        if answers is not None:
+            review.answer(answers, as_names(new_classes))
+        found = review.guarantee.findings
+        if (questions := review.questions()).status == "training" and not self.job.status.running:
+            self._carry_out(
+                self.review_plan(), jobs, scheduler, progress, download=not self.members
+            )
+            questions = review.questions()
+        if questions.status == "training":
+            raise InputError(
+                "The dashboard is training this study. Wait for it, or cancel it there."
+            )
+        return ReviewStep.of(review, questions, self.sheet(questions.ids[:count]), found)
+
+    def sheet(self, ids: Sequence[str]) -> pd.DataFrame:
+        """These rows' ids and content, with an empty label to fill in."""
+        return finished.sheet(self._results, list(ids))
+
+    def finished(self, model: str | Model | None = None) -> pd.DataFrame:
+        """Every target row with its own columns, its final label and where that came from."""
+        chosen = self._model(model)
+        return finished.finished_table(self._results, chosen, self.unfamiliar(chosen).to_numpy())
 
     def reliance(self, model: str | Model | None = None) -> pd.DataFrame:
         """How much the model relies on each column, and how far that column has shifted."""

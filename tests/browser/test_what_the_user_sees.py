@@ -1,14 +1,12 @@
 """The dashboard acts on what is on the screen, for a user who hurries and has several tabs."""
 
 import io
-import re
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from da_core import Study
-from tests.browser import driver
 from tests.browser.driver import download, open_tab, press, select, settle, type_into, upload, visit
 from tests.conftest import wait_until
 from tests.shifted import one_table
@@ -159,41 +157,3 @@ def test_export_remembers_and_saving_or_deleting_asks(studies, page, server):
     select(page, "Member", "Pooled")
     press(page, "Delete")
     expect(page.get_by_text("The saved ensemble 'quick', 'mine' will lack it")).to_be_visible()
-
-
-def test_labels_outlast_reloads_a_cancel_and_a_restart(page, home):
-    table = one_table(labels=0, spread=3)[0]
-    study = Study(home / "studies" / "first").load(table)
-    study.train("auto")
-    study.train_method("ncm-mlda", iterations=1500)
-    study.save_ensemble(study.combine(rule="majority"), "mine")
-    voters, ids = len(study.members), study.rows_to_label(2).id.tolist()
-    with driver.Server(home) as server:
-        go(page, server, "train")
-        open_tab(page, "Label more rows")
-        select(page, f"Label of {ids[0]}", "owl")
-        select(page, f"Label of {ids[1]}", "cat")
-        page.reload()
-        expect(page.get_by_text("The ensemble is out of date")).to_be_visible()
-        assert study.added_labels == {ids[0]: "owl", ids[1]: "cat"}
-        press(page, "Retrain")
-        press(page, "Cancel")
-        expect(page.get_by_role("button", name="Resume")).to_be_visible()
-    with driver.Server(home) as server:
-        go(page, server, "train")
-        open_tab(page, "Label more rows")
-        page.get_by_role("radio", name="Your labels").click()
-        select(page, f"Label of {ids[0]}", "dog")
-        press(page, "Resume")
-        driver.wait_for_training(page)
-        if study.needs_retraining:  # those that had finished before the cancel
-            press(page, "Retrain")
-            driver.wait_for_training(page)
-        visit(page, "Export")
-        expect(
-            page.get_by_text(re.compile(f"34 predictions from {voters} members"))
-        ).to_be_visible()
-        expect(page.get_by_text("out of date")).to_have_count(0)
-    assert study.added_labels == {ids[0]: "dog", ids[1]: "cat"}
-    assert study.ensemble.rule == "majority"
-    assert study.train_method("target-only").method == "target-only"

@@ -10,7 +10,7 @@ from pages.ui.shared.widgets import literal
 from tests.conftest import ODD_NAMES, ROOT, wait_until
 from tests.shifted import one_table
 
-PAGES = "data", "shift", "train", "compare", "ensemble", "export"
+PAGES = "data", "shift", "train", "compare", "ensemble", "review", "export"
 
 
 def open_page(name):

@@ -135,7 +135,7 @@ def save_and_download(study: Study) -> None:
             st.form_submit_button(
                 "Save", icon=":material/bookmark_add:", on_click=action(_save, study)
             )
-        name = f"{study.task.target}-predictions"
+        name = f"{study.task.target}-current-ensemble-predictions"
         csv_button("Predictions CSV", study.predictions, name, type="primary")
     question = session.own_key("replace")
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -168,6 +168,10 @@ def saved(study: Study, _: Ensemble | None = None) -> None:
         ]
         load = action(study.ticks.change, **vars(chosen.blend))
         st.button("Tick its members", on_click=load)
-        csv_button("CSV", lambda: study.predictions(chosen), chosen.name)
+        csv_button(
+            "CSV",
+            lambda: study.predictions(chosen),
+            f"{study.task.target}-{chosen.name}-predictions",
+        )
         delete_button(chosen.name, action(study.delete_ensemble, chosen.name))
     show_findings(chosen.findings)

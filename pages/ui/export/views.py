@@ -15,6 +15,7 @@ from da_core.report.gallery import picture_urls
 from da_core.report.html import html_report
 from da_core.report.snippet import python_snippet
 from da_core.report.tables import describe_measure, outcomes_of
+from da_core.study.exports import guard_notice, table_bytes
 from da_core.study.study import Model, Study
 from da_core.text import counted, percent, percent_range
 from pages.ui.shared import job, session
@@ -22,18 +23,22 @@ from pages.ui.shared.files import Chooser
 from pages.ui.shared.findings import expectation_text, show_findings, show_state
 from pages.ui.shared.widgets import (
     chart,
+    choice,
     csv_button,
     download_button,
+    link,
     literal,
     pick,
     study_file,
     synced,
     table,
+    table_button,
 )
 
 _PREVIEW_ROWS = 200
 
 
+_FORMATS = {"csv": "CSV", "xlsx": "Excel", "parquet": "Parquet"}
 _NEW_FILES = Chooser("new rows")
 
 
@@ -44,6 +49,7 @@ class Export:
     study: Study
     choice: str = "current"
     with_probabilities: bool = True
+    suffix: str = "csv"
 
     def models(self) -> dict[str, Model]:
         current = self.study.ticks.ensemble
@@ -56,6 +62,9 @@ class Export:
         models = self.models()
         return models.get(self.choice) or next(iter(models.values()))
 
+    def finished(self) -> bytes:
+        return table_bytes(self.study.finished(self.model), self.suffix, is_exact=True)
+
     def predictions(self) -> pd.DataFrame:
         return self.study.predictions(self.model, probabilities=self.with_probabilities)
 
@@ -67,6 +76,15 @@ def _title(key: str, model: Model, study: Study) -> str:
         return f"Saved ensemble: {model.name}"
     same = [f" ({name})" for name, saved in study.ensembles.items() if saved.blend == model.blend]
     return "".join(["The current ensemble", *same[:1]])
+
+
+def _file_name(key: str, model: Model, study: Study) -> str:
+    if key != "current" or not isinstance(model, Ensemble):
+        return model.name
+    return next(
+        (name for name, saved in study.ensembles.items() if saved.blend == model.blend),
+        "current ensemble",
+    )
 
 
 def _choices(study: Study) -> Export:
@@ -106,22 +124,47 @@ def header(study: Study) -> Export:
     text += f" {literal(describe_measure(model))}"
     if model.test is not None:
         text += f" Test accuracy: **{percent(model.test_accuracy)}**."
-    if added := study.added_labels:
-        text += f" The {counted(len(added), 'row')} that you labelled come as their own CSV."
     st.markdown(text)
     show_state(study, model)
+    if (guarantee := study.guarantee(model)).audit is not None:
+        st.success(guarantee.claim)
+    name = f"{target}-{_file_name(export.choice, model, study)}"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        help = (
+            "Every row of the target with your own columns, its final label and where that came "
+            "from."
+        )
+        table_button(
+            "Finished file",
+            export.finished,
+            f"{name}-labelled.{export.suffix}",
+            type="primary",
+            help=help,
+        )
+        st.segmented_control(
+            "Format",
+            _FORMATS,
+            format_func=_FORMATS.__getitem__,
+            key=synced("file format", export.suffix),
+            required=True,
+            on_change=lambda: setattr(export, "suffix", st.session_state["file format"]),
+            label_visibility="collapsed",
+        )
+        if guarantee.audit is None:
+            link("review", "Review it, for a guarantee")
+    texts = pd.DataFrame({"text": [*study.task.classes, *study.task.ids[study.task.target_rows]]})
+    show_findings(filter(None, [guard_notice(texts)]))
     with st.container(horizontal=True):
         csv_button(
             "Predictions CSV",
             export.predictions,
-            f"{target}-predictions",
-            type="primary",
+            f"{name}-predictions",
         )
         csv_button("All members CSV", study.all_predictions, f"{target}-all-members")
-        if added:
+        if added := study.added_labels:
             own = pd.DataFrame({"id": added.keys(), "label": added.values()})
             csv_button("Your labels CSV", own.copy, f"{target}-added-labels")
-        report = f"{target}-report.html"
+        report = f"{name}-report.html"
         download_button(
             "HTML report", lambda: html_report(study, export.model).encode(), report, "text/html"
         )
@@ -137,7 +180,8 @@ def header(study: Study) -> Export:
 
 def _preview(predictions: pd.DataFrame, **content: Any) -> None:
     config = {
-        name: st.column_config.NumberColumn(format="%.2f") for name in predictions.columns[3:]
+        name: st.column_config.NumberColumn(format="%.2f")
+        for name in predictions.select_dtypes("number")
     }
     config["confidence"] = st.column_config.ProgressColumn(format="%.2f", min_value=0, max_value=1)
     config["picture"] = st.column_config.ImageColumn(width=80)
@@ -198,9 +242,11 @@ def new_rows(export: Export) -> None:
             )
         st.session_state[kept] = [signature, predictions]
     predictions = st.session_state[kept][1]
-    show_findings(predictions.attrs["findings"])
+    show_findings([*predictions.attrs["findings"], *filter(None, [guard_notice(predictions)])])
     csv_button(
-        f"CSV of these {counted(len(predictions), 'row')}", predictions.copy, "new-predictions"
+        f"CSV of these {counted(len(predictions), 'row')}",
+        predictions.copy,
+        f"new-rows-{_file_name(export.choice, model, export.study)}",
     )
     doubtful, rows = (
         predictions.nsmallest(_PREVIEW_ROWS, "confidence"),
@@ -215,5 +261,10 @@ def new_rows(export: Export) -> None:
 
 
 def reproduce(export: Export) -> None:
-    st.caption("This writes the same predictions. Run it in the folder that holds your files.")
-    st.code(python_snippet(export.study, export.model))
+    is_finished = (
+        choice("The download", ("Finished file", "Predictions CSV"), "reproduced")
+        == "Finished file"
+    )
+    st.caption("This writes the same file. Run it in the folder that holds your data.")
+    download = export.suffix if is_finished else "predictions"
+    st.code(python_snippet(export.study, export.model, download, export.with_probabilities))

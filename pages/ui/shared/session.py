@@ -46,9 +46,8 @@ def own_key(name: str) -> str:
 
 def ask_to_label(study: Study, ids: list[str]) -> None:
     """Go to the labelling, with these rows."""
-    st.session_state[f"rows to label {study.setup_id}"] = ids[:: max(1, len(ids) // 6)][:6]
-    st.session_state["train tab"] = "Label more rows"
-    st.switch_page("pages/train.py")
+    study.reviewing.ask_about(study.rows.with_own_id(ids[:: max(1, len(ids) // 6)][:6]))
+    st.switch_page("pages/review.py")
 
 
 def current_study() -> Study:

@@ -1,6 +1,7 @@
 """Small building blocks, and the rules that keep users' text as text."""
 
 import io
+import mimetypes
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -127,6 +128,12 @@ def table(frame: pd.DataFrame, most_rows: int = 12, row_height: int = 28, **more
 
 def csv_button(label: str, make: Callable[[], pd.DataFrame], name: str, **more: Any) -> None:
     download_button(label, lambda: csv_bytes(make()), f"{name}.csv", "text/csv", **more)
+
+
+def table_button(label: str, make: Callable[[], bytes], name: str, **more: Any) -> None:
+    download_button(
+        label, make, name, mimetypes.guess_type(name)[0] or "application/octet-stream", **more
+    )
 
 
 def download_button(

@@ -25,9 +25,10 @@ def leaderboard(study: Study) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.subheader("Leaderboard", False, width="stretch")
         measure_choice(study)
-        link("compare", "Compare them")
-        link("ensemble", "Combine them")
-        link("export", "Export predictions")
+        link("compare", "Compare")
+        link("ensemble", "Combine")
+        link("review", "Review")
+        link("export", "Export")
     if (ensemble := study.ticks.ensemble) is not None:
         st.markdown(expectation_text(ensemble))
     columns = {

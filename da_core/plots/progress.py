@@ -1,0 +1,34 @@
+"""The review's progress."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+
+from da_core.plots.style import ACCENT, GREY, WARM, figure
+
+
+def progress_figure(history: Sequence[Sequence[float]], goal: float | None) -> go.Figure:
+    labels, guaranteed, expected = np.array(history).T
+    traces = [
+        {
+            "type": "scatter",
+            "mode": "lines+markers",
+            "marker": {"size": 3},
+            "x": labels,
+            "y": values,
+            "name": name,
+            "line": {"color": shade},
+        }
+        for name, values, shade in (
+            ("Expected", expected, GREY),
+            ("Guaranteed", guaranteed, ACCENT),
+        )
+    ]
+    yaxis = {"tickformat": ".0%", "title": "Right in the finished file", "range": [0, 1.02]}
+    chart = figure(traces, 300, xaxis={"title": "Your labels"}, yaxis=yaxis, showlegend=True)
+    if goal is not None:
+        chart.add_hline(
+            goal, line={"color": WARM, "dash": "dot", "width": 1}, annotation_text="Goal"
+        )
+    return chart

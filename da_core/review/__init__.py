@@ -1,0 +1,1 @@
+"""Which rows to ask about, and what an audit of the predictions proves."""

@@ -1,0 +1,50 @@
+"""The audit that should meet a goal with the least work, judged by the confidences alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import pdtr
+
+from da_core.review.bound import chance_for
+
+_PLACES, _CANDIDATES = 300, 80
+# No row is taken as surer than this.
+_LEAST_DOUBT = 0.003
+
+
+@dataclass(frozen=True)
+class Design:
+    """`checked` rows are expected to lie past the cut. `work` counts those and the drawn ones."""
+
+    chance: float
+    most_caught: int
+    work: float
+    checked: float
+
+
+def allowed_errors(goal: float, rows: int) -> int:
+    return int((1 - goal) * rows + 1e-9)
+
+
+def plan_audit(confidences: np.ndarray, allowed: int, risk: float) -> Design:
+    """`confidences` fall from the surest row on.
+
+    A row is spared if it is not drawn and lies before the cut. The errors caught before it are
+    taken as a Poisson count, whose mean is the chance times the doubts so far.
+    """
+    rows = len(confidences)
+    # With no audit, the user labels all rows but as many as may be wrong.
+    plain = Design(0.0, -1, max(0, rows - allowed), max(0, rows - allowed))
+    if not 0 < allowed < rows:
+        return plain
+    doubts = np.cumsum(np.maximum(1 - confidences, _LEAST_DOUBT))[:: max(1, rows // _PLACES)]
+    counts = np.unique(np.geomspace(1, 3 * allowed + 1, _CANDIDATES).round()) - 1
+    chances = chance_for(counts, allowed, risk)
+    cuts = rows * pdtr(counts[:, None], chances[:, None] * doubts).mean(axis=1)
+    work = rows - (1 - chances) * cuts
+    best = work.argmin()
+    if work[best] >= plain.work:
+        return plain
+    return Design(
+        float(chances[best]), int(counts[best]), float(work[best]), float(rows - cuts[best])
+    )

@@ -1,0 +1,92 @@
+import re
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from da_core import Study
+from tests.browser import driver
+from tests.browser.driver import download, open_tab, press, select, settle, visit
+from tests.conftest import wait_until
+from tests.shifted import one_table
+
+TABLE, TRUTH = one_table(labels=0, rows=40, spread=1.8)
+TRUE = dict(TRUTH.to_numpy())
+
+
+def answer(page, count):
+    """By keyboard, up to `count` rows. Returns False once the goal is met."""
+    asked, met = (
+        page.get_by_text(re.compile(r"^Id target-\d+ · ")),
+        page.get_by_text("The goal is met"),
+    )
+    for _ in range(count):
+        expect(asked.or_(met)).to_be_visible(timeout=120_000)
+        settle(page, 60)
+        if met.count():
+            return False
+        if asked.count():
+            row_id = asked.inner_text().split()[1]
+            if "audit" in asked.inner_text().lower().partition("which")[0]:
+                assert not page.get_by_test_id("stBaseButton-primary").count()
+            page.keyboard.press(str(1 + ["cat", "dog", "owl"].index(TRUE[row_id])))
+            expect(page.get_by_text(f"Id {row_id} · ")).to_have_count(0)
+    return True
+
+
+def test_from_no_label_to_a_met_goal_and_a_checked_file(page, home):
+    study = Study(home / "studies" / "own").load(TABLE)
+    with driver.Server(home) as server:
+        page.goto(f"{server.url}/review")
+        press(page, "At least 80% right")
+        answer(page, 3)
+        page.keyboard.press("u")
+        wait_until(lambda: len(study.added_labels) == 2)
+        page.reload()
+        answer(page, 8)
+        press(page, "Train the models")
+        answer(page, 3)
+        wait_until(lambda: not study.job.status.running)
+    with driver.Server(home) as server:
+        page.goto(f"{server.url}/review")
+        assert not answer(page, 120)
+        open_tab(page, "Progress")
+        expect(page.get_by_text("Audit 1 drew")).to_be_visible()
+        visit(page, "Export")
+        expect(page.get_by_text("With 95% confidence, at least")).to_be_visible()
+        final = pd.read_csv(download(page, "Finished file").path())
+    assert final.id.tolist() == TRUTH.id.tolist()
+    assert (final.final_label == final.id.map(TRUE)).mean() >= study.guarantee().lower_bound >= 0.8
+    assert (final.label_source == "reviewed").sum() < 70
+
+
+def test_a_grid_a_new_class_a_correction_and_a_cancelled_retraining(page, home):
+    study = Study(home / "studies" / "own").load(TABLE)
+    study.train_method("pooled")
+    study.train_method("ncm-mlda", iterations=1500)
+    study.save_ensemble(study.combine(rule="majority"), "mine")
+    ids = study.predictions().query("prediction == 'cat'").id[:5].tolist()
+    study.reviewing.ask_about(ids)
+    with driver.Server(home) as server:
+        page.goto(f"{server.url}/review")
+        open_tab(page, "Many at once")
+        page.get_by_test_id("stCheckbox").first.locator("label").click()
+        press(page, "The ticked ones are cat")
+        wait_until(lambda: list(study.added_labels.values()) == ["cat"] * 4)
+        open_tab(page, "One at a time")
+        page.get_by_role("combobox", name="Search the classes").fill("sun bear")
+        page.keyboard.press("Enter")
+        wait_until(lambda: "sun bear" in study.added_labels.values())
+        visit(page, "Train")
+        press(page, "Retrain")
+        press(page, "Cancel")
+        expect(page.get_by_role("button", name="Resume")).to_be_visible()
+    with driver.Server(home) as server:
+        page.goto(f"{server.url}/review")
+        open_tab(page, "Your labels")
+        select(page, f"Label of {ids[0]}", "dog")
+        visit(page, "Train")
+        press(page, "Resume")
+        driver.wait_for_training(page)
+    assert (study.added_labels[ids[0]], len(study.added_labels)) == ("dog", 5)
+    assert [member.method for member in study.ensembles["mine"].members] == ["pooled", "ncm-mlda"]
+    assert not study.member("ncm-mlda").out_of_date

@@ -1,0 +1,186 @@
+import json
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from da_core import InputError, Study, load_data, write_table
+from da_core.report.html import html_report
+from da_core.report.snippet import python_snippet
+from tests.media import picture_folder
+from tests.shifted import one_table
+
+TABLE, TRUTH = one_table(labels=0, rows=100, spread=2.2, shift=1)
+TRUE = dict(TRUTH.to_numpy())
+
+
+def filled(step):
+    return {row_id: TRUE[row_id] for row_id in step.ids}
+
+
+def until(study, wanted, **aim):
+    step, steps = study.review(**aim), []
+    while step.status == "asking" and step.step != wanted:
+        steps.append(step.step)
+        step = study.review(filled(step))
+    return step, steps
+
+
+@pytest.fixture
+def study(tmp_path):
+    study = Study(tmp_path / "study").load(TABLE)
+    study.save_ensemble(study.combine([study.train_method("gaussian-em")], calibrate=True), "mine")
+    return study
+
+
+def test_from_no_label_to_a_met_goal_in_the_shell(shiftlab, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Study("s").load(TABLE)
+    answers, steps = [], []
+    while not steps or steps[-1]["status"] == "asking":
+        out = shiftlab(
+            "review",
+            "s",
+            "--goal",
+            0.93,
+            *answers,
+            "--out",
+            "ask.csv",
+            "--out-all",
+            "all.csv",
+            "--json",
+        )
+        assert out[0] == 0, out[2]
+        steps.append(json.loads(out[1]))
+        asked = pd.read_csv("ask.csv")
+        assert (list(asked), len(asked)) == (
+            ["id", *TABLE.columns[3:], "label"],
+            steps[-1]["asked"],
+        )
+        asked.assign(label=asked.id.map(TRUE)).to_csv("ask.csv", index=False)
+        answers = ["--answers", "ask.csv"]
+    final, last = pd.read_csv("all.csv"), steps[-1]
+    assert (steps[0]["step"], "audit" in [step["step"] for step in steps]) == ("random", True)
+    assert (final.final_label == final.id.map(TRUE)).mean() >= last["lower_bound"] >= 0.93
+    assert (final.label_source == "reviewed").sum() == last["labelled"] < 190
+    study = Study.open("s")
+    assert study.ensemble.estimate.accuracy.total == steps[0]["asked"]
+    assert "With 95% confidence, at least 93" in html_report(study, study.ensemble)
+    exec(python_snippet(study, study.ensemble, "csv"), {})
+    assert (tmp_path / "labelled.csv").read_bytes() == (tmp_path / "all.csv").read_bytes()
+    shiftlab("run", "--study", "s", "--out-all", "again.csv")
+    assert pd.read_csv("again.csv").equals(final)
+
+
+def test_other_predictions_void_the_guarantee_and_a_second_audit_costs_more(study):
+    until(study, None, goal=0.9)
+    audited, first = study.ensemble, study.guarantee()
+    study.train_method("target-only")
+    study.ticks.change(members=[study.member("target-only").key])
+    assert "void-guarantee" in [finding.kind for finding in study.findings]
+    assert study.guarantee().lower_bound == first.labelled / 300
+    study.ticks.change(**vars(audited.blend))
+    assert study.guarantee().lower_bound == first.lower_bound
+    risk = first.frozen.risk
+    step = study.review(goal=0.97)
+    assert until(study, None)[0].lower_bound >= 0.97 > step.lower_bound
+    assert study.guarantee().frozen.risk < risk / 10
+
+
+def test_skipped_rows_count_as_wrong_and_undo_takes_an_answer_back(study):
+    step = until(study, "audit", goal=0.9)[0]
+    answers = filled(step)
+    study.review(answers)
+    whole = study.guarantee().most_errors
+    study.reviewing.undo()
+    assert step.ids[-1] not in study.added_labels
+    study.remove_labels(step.ids[:3])
+    assert study.review(dict.fromkeys([*step.ids[:3], step.ids[-1]], "")).step != "audit"
+    assert study.guarantee().most_errors >= whole + 3
+    assert until(study, None)[0].status == "met"
+    assert not set(step.ids[:3]) & set(study.added_labels)
+
+
+def test_a_budget_and_a_count(study):
+    first = study.review(budget=30, count=5)
+    assert (len(first.ids), study.review(count=5).ids) == (5, first.ids)
+    step, steps = until(study, None)
+    assert (step.status, step.labelled, set(steps)) == ("spent", 30, {"random", "teach"})
+    assert "Without an audit" in step.claim
+    assert "On the same 18 held-out rows" in step.comparison
+    with pytest.raises(InputError, match="share from 0 to 1"):
+        study.review(goal=95)
+
+
+def test_a_review_travels_with_its_study(study, tmp_path):
+    step = until(study, "audit", goal=0.9)[0]
+    study.export_to(tmp_path / "s.zip")
+    assert Study.import_from(tmp_path / "s.zip", tmp_path / "copy").review().ids == step.ids
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_the_finished_file_holds_the_users_own_cells(tmp_path, suffix, shiftlab):
+    table = one_table(("+ve", "=1+1"))[0].rename(columns={"id": "ticket_id"})
+    table = table.assign(
+        ticket_id="-" + table.ticket_id, price=1234567.89, count=7, confidence="high"
+    )
+    table.to_csv(tmp_path / "t.csv", index=False)
+    study = (
+        Study(tmp_path / "s").load(load_data(tmp_path / "t.csv")).add_labels({"-target-9": "+ve"})
+    )
+    study.rename_member(study.train_method("pooled"), "id")
+    assert list(study.all_predictions()) == ["id", "id "]
+    err = shiftlab(
+        "run",
+        "--study",
+        tmp_path / "s",
+        "--method",
+        "pooled",
+        "--out-all",
+        tmp_path / f"all.{suffix}",
+    )[2]
+    read = {"csv": pd.read_csv, "xlsx": pd.read_excel, "parquet": pd.read_parquet}[suffix]
+    final, own = read(tmp_path / f"all.{suffix}"), table[table.domain == "target"]
+    assert list(final)[-5:] == [
+        "confidence (yours)",
+        "final_label",
+        "label_source",
+        "confidence",
+        "unfamiliar",
+    ]
+    assert (
+        final.label_source.tolist()
+        == ["given"] * 6 + ["predicted"] * 3 + ["reviewed"] + ["predicted"] * 14
+    )
+    assert (
+        final[["f0", "price", "count"]].to_numpy().tolist()
+        == own[["f0", "price", "count"]].to_numpy().tolist()
+    )
+    mark = "'" if suffix == "csv" else ""
+    assert (final.ticket_id.tolist(), final.final_label[1]) == (
+        (mark + own.ticket_id).tolist(),
+        f"{mark}=1+1",
+    )
+    assert ("apostrophe" in err) == (suffix == "csv")
+
+
+def test_rows_of_several_new_files_name_their_file(study):
+    new = TABLE[:2].drop(columns=["id", "label", "domain"])
+    assert study.predict({"a": new, "b": new})[["id", "file"]].to_numpy().tolist() == [
+        ["1", "'a'"],
+        ["2", "'a'"],
+        ["1", "'b'"],
+        ["2", "'b'"],
+    ]
+
+
+def test_an_excel_sheet_shows_the_pictures_and_comes_back(tmp_path, shiftlab):
+    study = Study(tmp_path / "s").load(picture_folder(tmp_path / "photos"))
+    shiftlab("review", study.path, "--out", tmp_path / "ask.xlsx")
+    assert len(openpyxl.load_workbook(tmp_path / "ask.xlsx").active._images) == 4
+    asked = pd.read_excel(tmp_path / "ask.xlsx")
+    write_table(asked.assign(label=asked.id.str[:-5]), tmp_path / "ask.xlsx")
+    out = shiftlab("review", study.path, "--answers", tmp_path / "ask.xlsx", "--json")[1]
+    assert (json.loads(out)["status"], json.loads(out)["lower_bound"]) == ("met", 1)
+    assert np.array_equal(list(study.added_labels.values()), asked.id.str[:-5])
