@@ -13,5 +13,4 @@ tabs = {
     "Your labels": labels.given,
     "Progress": goal.progress,
 }
-if questions is not None:
-    show_tabs("review tab", tabs, study, questions)
+show_tabs("review tab", tabs, study, questions)

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from da_core.data.task import Task
 from da_core.findings import Finding, Fix, warning
-from da_core.shift.cross import CrossPrediction
+from da_core.methods.cross import CrossPrediction
 from da_core.text import listed
 
 _LEAST_ROWS = 3
@@ -30,6 +29,8 @@ class Conflict:
 
 def _renaming(confusion: np.ndarray) -> dict[int, int]:
     """The classes that the best one-to-one renaming moves, if that clearly fits better."""
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
     sizes = confusion.sum(axis=1)
     own = np.flatnonzero(sizes >= _LEAST_ROWS)
     recalls = confusion[own] / sizes[own, None]

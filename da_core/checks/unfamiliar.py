@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from da_core.data.preprocessing import apply_scaling
 from da_core.data.task import Task
@@ -75,9 +75,8 @@ class Unfamiliarity:
         if not len(probabilities):
             return np.zeros(0)
         places = self._sample.rows[len(self._sample.task.labels) :] - len(task.labels)
-        ranks = (rankdata(-probabilities[places].max(axis=1)) + rankdata(self._distance)) / (
-            2 * len(places) + 1
-        )
+        signs = pd.DataFrame({"doubt": -probabilities[places].max(axis=1), "far": self._distance})
+        ranks = signs.rank().mean(axis=1).to_numpy() / (len(places) + 1)
         around = nearest(apply_scaling(self._scaling, task.unlabelled), self._waiting, _NEIGHBOURS)[
             0
         ]

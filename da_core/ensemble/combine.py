@@ -243,9 +243,11 @@ def _merits(
     return np.array(merits)
 
 
-def space_priors(members: Sequence[Member]) -> np.ndarray:
-    """What the sources say about each member's space, as a log-likelihood."""
-    return np.array([_SOURCE_LABELS * (member.trained.space_merit or 0) for member in members])
+def source_priors(members: Sequence[Member]) -> np.ndarray:
+    """What the sources say about each member's space and method, as a log-likelihood."""
+    return np.array(
+        [_SOURCE_LABELS * (m.trained.space_merit or 0) + m.trained.leaning for m in members]
+    )
 
 
 def _fit(
@@ -259,7 +261,7 @@ def _fit(
             [m.family for m in pool],
         )
     seen = out_of_fold[chosen][:, rows]
-    vote = fit_vote(blend.rule, seen, labels[rows], space_priors(pool)[chosen])
+    vote = fit_vote(blend.rule, seen, labels[rows], source_priors(pool)[chosen])
     power = calibration.fit_power(vote.apply(seen), labels[rows]) if blend.calibrate else None
     return chosen, Combiner(vote, power)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from da_core.ensemble.combine import Ensemble, space_priors
+from da_core.ensemble.combine import Ensemble, source_priors
 from da_core.ensemble.shares import rescale
 from da_core.ensemble.voting import fit_vote
 from da_core.evaluation.measures import decide
@@ -43,7 +43,7 @@ def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str,
     """
     task, rule, members = ensemble.task, ensemble.rule, list(trained.values())
     labels, out_of_fold = task.scored_labels, np.array([m.out_of_fold for m in members])
-    step, priors = max(1, -(-len(ensemble.probabilities) // _MOST_ROWS)), space_priors(members)
+    step, priors = max(1, -(-len(ensemble.probabilities) // _MOST_ROWS)), source_priors(members)
     waiting = np.array([member.probabilities[::step] for member in members])
     splits = [(task.folds != fold, task.folds == fold) for fold in range(task.n_folds)]
     if rule in ("majority", "probability-sum"):  # they learn nothing, so one pass will do

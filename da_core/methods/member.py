@@ -48,6 +48,8 @@ class Trained:
     space_merit: float | None = None
     # With too few target labels for an estimate, the accuracy that the sources suggest.
     source_guess: float | None = None
+    # What the sources say for or against the method here, as a log-likelihood.
+    leaning: float = 0
     # Of each pretrained encoder.
     revisions: Mapping[str, str] = field(default_factory=dict)
 
@@ -223,5 +225,6 @@ def train(
         load_model=method.fitted_state,
         space_merit=None if spaces.plainest == COLUMNS else space_merit(task),
         source_guess=None if task.n_folds > 1 else source_guess(task),
+        leaning=method.history_.get("leaning", 0),
         revisions=spaces.revisions(request.space),
     )

@@ -9,9 +9,9 @@ import pandas as pd
 
 from da_core.data.dataset import Dataset, Domain
 from da_core.data.task import Task
+from da_core.methods.cross import CrossPrediction, cross_predict
 from da_core.methods.member import Member
 from da_core.shift.columns import column_values, distribution
-from da_core.shift.cross import CrossPrediction, cross_predict
 from da_core.shift.distances import class_shift, domain_distances, feature_shift
 from da_core.shift.projection import Projection, pca, space_rows, tsne
 from da_core.shift.ranking import Ranking, rank_sources

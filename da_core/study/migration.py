@@ -4,6 +4,7 @@ The new files are written beside the old ones, under names that format 1 does no
 the manifest is the one step that switches over, so a study that is interrupted stays whole.
 """
 
+import copy
 import os
 import shutil
 import tempfile
@@ -133,7 +134,7 @@ def _move_members(old: _OldSetup, dataset: Dataset, into: Path) -> None:
 
 def _state(old: _OldSetup, earlier: list[_OldSetup]) -> State:
     """With what the members of earlier label sets were, so that retraining brings them back."""
-    state = read_state(old.path)[0]
+    state = copy.deepcopy(read_state(old.path)[0])
     for each in (*earlier, old):
         for path in each.member_files:
             with suppress(StudyError), explaining_read(path):
@@ -233,12 +234,12 @@ def opened(path: Path) -> StudyFolder:
     if os.access(path, os.W_OK):
         migrate(folder)
         return folder
-    copy = Path(tempfile.mkdtemp(prefix="shiftlab-"))
-    folder = StudyFolder(copy, copy_of=path)
-    weakref.finalize(folder, shutil.rmtree, copy, ignore_errors=True)
-    with explaining_write(copy):
+    spare = Path(tempfile.mkdtemp(prefix="shiftlab-"))
+    folder = StudyFolder(spare, copy_of=path)
+    weakref.finalize(folder, shutil.rmtree, spare, ignore_errors=True)
+    with explaining_write(spare):
         for file in filter(Path.is_file, path.rglob("*")):
-            (copy / file.relative_to(path)).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy / file.relative_to(path))
-    migrate(StudyFolder(copy))
+            (spare / file.relative_to(path)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, spare / file.relative_to(path))
+    migrate(StudyFolder(spare))
     return folder

@@ -13,8 +13,8 @@ from da_core.encoders.catalog import COLUMNS, Part, Space, spaces_for
 from da_core.ensemble.combine import Blend
 from da_core.errors import InputError
 from da_core.methods.catalog import BASELINES, CATALOG, METRIC, method_info
+from da_core.methods.cross import cross_predict
 from da_core.methods.request import Request
-from da_core.shift.cross import cross_predict
 from da_core.shift.sample import sample_task
 from da_core.text import listed
 

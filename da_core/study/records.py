@@ -77,6 +77,7 @@ _FACTS = (
     "finished",
     "space_merit",
     "revisions",
+    "leaning",
     "source_guess",
 )
 

@@ -51,6 +51,7 @@ class Results:
         )
         self._shifts: dict[Space, Shift] = {}
         self._checks: dict[Space, Checks] = {}
+        self._latest: tuple[object, Ensemble | None] | None = None
         self._read: dict[Path, tuple[Stamp, Member | StudyError]] = {}
 
     @cached_property
@@ -151,7 +152,13 @@ class Results:
         """None if none of its members is there."""
         members = self.members()
         absent = [key for key in blend.members if key not in members]
-        return combine(blend, members, name, [self._describe_absent(key) for key in absent])
+        lacking = [self._describe_absent(key) for key in absent]
+        # A page asks for the current ensemble many times.
+        inputs = blend, name, lacking, [(m.trained, m.name) for m in members.values()]
+        latest = self._latest
+        if latest is None or latest[0] != inputs:
+            latest = self._latest = inputs, combine(blend, members, name, lacking)
+        return latest[1]
 
     def _describe_absent(self, key: str) -> str:
         state = self.state()

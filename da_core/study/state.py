@@ -1,9 +1,12 @@
 """The user's choices under one setup: names, ticks and saved ensembles."""
 
+import copy
+import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from da_core.ensemble.combine import Blend
@@ -30,7 +33,13 @@ class State:
 
 
 def _read(path: Path) -> State:
-    stored = read_json(path, {})
+    """Not to be changed: equal files share one."""
+    return _parsed(path, json.dumps(read_json(path, {})))
+
+
+@lru_cache(maxsize=4)
+def _parsed(path: Path, content: str) -> State:
+    stored = json.loads(content)
     with explaining_read(path):
         return State(
             {key: str(name) for key, name in stored.get("names", {}).items()},
@@ -68,7 +77,7 @@ def write_state(setup_folder: Path, state: State) -> None:
 def editing_state(folder: StudyFolder, setup_folder: Path) -> Iterator[State]:
     with folder.locked():
         state, damage = read_state(setup_folder)
-        yield state
+        yield (state := copy.deepcopy(state))
         if damage:  # someone may be able to mend it by hand
             with explaining_write(setup_folder):
                 shutil.copyfile(setup_folder / STATE_FILE, setup_folder / _DAMAGED_FILE)

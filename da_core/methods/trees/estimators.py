@@ -1,6 +1,6 @@
 """The tree methods. Each can smooth its predictions over the target's own nearest neighbours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -9,6 +9,7 @@ from da_core.data.preprocessing import AS_GIVEN
 from da_core.data.task import Task
 from da_core.evaluation.choice import stitch
 from da_core.methods.base import Fit, Method, Plain, Progress
+from da_core.methods.cross import cross_predict
 from da_core.methods.numerics.graph import links_to, neighbour_graph
 from da_core.methods.numerics.linalg import softmax
 from da_core.methods.numerics.view import View, view_of
@@ -22,7 +23,13 @@ _NEIGHBOURS, _SMOOTHING_ROUNDS = 4, 20
 _MOST_LEAVES = 1_500
 _DRAWN_COLUMNS, _TRIED_COLUMNS = 200, 8
 _ADAPTING_ROUNDS = 12
+# Over this range of transfer between sources, the leaning grows to what a few labels would say.
+_ALIKE, _MOST_LEANING = (0.75, 0.9), 4.0
 CURVE_NAME = "Training loss"
+
+
+def _transfer(view: View) -> float:
+    return cross_predict(replace(view.task, features=view.features)).transfer
 
 
 def _coordinates(graph: Plain, table: np.ndarray) -> np.ndarray:
@@ -43,6 +50,9 @@ class TreeMethod(Method):
         "How much of a target row's prediction comes from its nearest target rows.",
         high=0.99,
     )
+
+    # 1 for a method that gains where the domains are alike, and -1 for one that gains where not.
+    favours_alike: ClassVar[int] = 0
 
     def uses_seed(self, task: Task) -> bool:
         return True
@@ -84,6 +94,9 @@ class TreeMethod(Method):
                 field = (1 - self.smoothing) * votes + self.smoothing * (links @ field)
                 field[seen - task.n_source_rows] = np.eye(len(task.classes))[task.labels[seen]]
             fields.append(field / field.sum(axis=1, keepdims=True))
+        if self.favours_alike:
+            alike = np.interp(fit.view.once(_transfer), _ALIKE, (0, _MOST_LEANING))
+            fit.history["leaning"] = self.favours_alike * float(alike)
         trust = table.source_trust(None)[list(fit.sources)]
         fit.history["fusion"] = {
             "sources": [[task.sources[s]] for s in fit.sources],
@@ -183,6 +196,7 @@ class TargetForest(Trees):
     """Extra trees on the target's labels alone, favouring the columns that tell in the sources."""
 
     needs_target_labels: ClassVar[bool] = True
+    favours_alike: ClassVar[int] = -1
 
     def _grow(self, fit: Fit, table: TreeTable) -> list[Plain]:
         jobs = [(fold, size, self.seed) for fold, size in self._sizes(fit.task).items()]
@@ -208,6 +222,8 @@ class _Boosted:
 @dataclass(kw_only=True, eq=False, repr=False)
 class GradientBoosting(TreeMethod):
     """Boosted once on the sources; each fit then adds rounds in which the target weighs more."""
+
+    favours_alike: ClassVar[int] = 1
 
     rounds: int = parameter("int", 80, "Rounds", "On the sources.", low=1, high=2_000)
     depth: int = parameter("int", 5, "Depth", "Of each tree.", low=1, high=12)

@@ -99,6 +99,7 @@ def rule_controls(study: Study) -> None:
             key=synced("rule", blend.rule),
             on_change=action(store, "rule"),
             help=RULES[blend.rule][1],
+            width=205,
         )
         st.selectbox(
             "Class shares",

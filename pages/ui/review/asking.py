@@ -17,7 +17,7 @@ _MOST_KEYS, _SIMILAR_ROWS, _GRID_ROWS, _MOST_COLUMNS = 10, 4, 18, 120
 def _shown(cell: str | float) -> str:
     if isinstance(cell, str):
         return cell or "–"
-    return "–" if np.isnan(cell) else f"{cell:.10g}"
+    return "–" if np.isnan(cell) else f"{cell:.8g}"
 
 
 def _cells_html(study: Study, row: int, most: int) -> str:
@@ -36,7 +36,7 @@ def _cells_html(study: Study, row: int, most: int) -> str:
             for name, value in cells.items()
             if name not in shown
         )
-        parts.append(f'<div style="columns:11em;font-size:.9em">{pairs}</div>')
+        parts.append(f'<div style="columns:9em;font-size:.9em">{pairs}</div>')
     return "".join(parts)
 
 

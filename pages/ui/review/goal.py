@@ -62,8 +62,7 @@ def _train(study: Study) -> Questions:
     return study.reviewing.meanwhile()
 
 
-def header(study: Study) -> Questions | None:
-    """None until there is something to aim for."""
+def header(study: Study) -> Questions:
     review = study.reviewing
     state, questions = review.state, review.questions()
     if (state.goal, state.budget) == (None, None) and not questions.ids:
@@ -72,7 +71,7 @@ def header(study: Study) -> Questions | None:
             "you there soonest."
         )
         _choices(study, "first")
-        return questions if study.added_labels else Questions("spent")
+        return questions
     guarantee = review.guarantee
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         if questions.status == "met":
@@ -85,7 +84,13 @@ def header(study: Study) -> Questions | None:
                 if state.budget
                 else ""
             )
-            st.markdown(aim + guarantee.claim, width="stretch")
+            so_far = (
+                f"{counted(guarantee.labelled, 'label')} so far. The guarantee comes with the "
+                "audit."
+            )
+            st.markdown(
+                aim + (so_far if guarantee.audit is None else guarantee.claim), width="stretch"
+            )
         change = st.popover("Change the goal", key="change goal", on_change="rerun")
     if change.open:
         with change:

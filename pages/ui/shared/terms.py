@@ -28,5 +28,5 @@ def measure_choice(study: Study) -> None:
         on_change=action(lambda: study.ticks.change(metric=st.session_state["measure"])),
         help="What the leaderboard, the ticks and the ensemble's decisions go by. Where a class is "
         "rare, accuracy misleads: balanced accuracy and F1 give that class its due.",
-        width=190,
+        width=170,
     )

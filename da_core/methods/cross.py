@@ -1,4 +1,4 @@
-"""The domains predicting each other."""
+"""The domains predicting each other, which shows how alike their classes are."""
 
 from dataclasses import dataclass
 

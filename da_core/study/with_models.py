@@ -1,0 +1,270 @@
+"""The part of `Study` that trains members and combines them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from da_core.encoders.catalog import Kind, Part, parts_for
+from da_core.encoders.hub import Permit
+from da_core.ensemble.combine import Blend, Ensemble
+from da_core.ensemble.shares import plain_shares
+from da_core.errors import InputError, NotApplicableError
+from da_core.evaluation.measures import ACCURACY, Measure
+from da_core.methods.catalog import CATALOG
+from da_core.methods.member import Member
+from da_core.parallel import workers
+from da_core.study import (
+    training,
+)
+from da_core.study.folder import checked_name
+from da_core.study.jobs import Job
+from da_core.study.predicting import voters_of
+from da_core.study.recipes import (
+    DEFAULT_RECIPE,
+    RECIPES,
+    Plan,
+    Planner,
+)
+from da_core.study.ticks import Ticks
+from da_core.study.training import Reporter
+from da_core.study.with_data import StudyData
+from da_core.text import as_names, listed
+from da_core.wording import worded
+
+Model = Member | Ensemble
+Encoders = str | Path | Sequence[str | Path] | None
+
+
+class StudyModels(StudyData):
+    @property
+    def measure(self) -> Measure:
+        """The one that the current ensemble is steered by."""
+        return self.ticks.blend.measure(self.task)
+
+    @property
+    def ticks(self) -> Ticks:
+        return Ticks(self._results)
+
+    @property
+    def job(self) -> Job:
+        return Job(self._results, self.allowed_encoders)
+
+    def planner(self, sources: Sequence[str] | None = None, encoder: Encoders = None) -> Planner:
+        """With no encoder named, the best for the data are used."""
+        parts = parts_for(self.dataset, as_names(encoder or ()), self.allowed_encoders)
+        return Planner(
+            self.task,
+            parts,
+            sources,
+            self._results.key_of,
+            self.ticks.blend,
+            lambda: self.distrusted_sources,
+        )
+
+    def _carry_out(
+        self,
+        plan: Plan,
+        jobs: int | None,
+        scheduler: str | None,
+        progress: Reporter | None,
+        download: bool = True,
+    ) -> None:
+        with workers(jobs, scheduler):
+            training.train_all(
+                self._results, plan, Permit(download, self.allowed_encoders), progress
+            )
+        if plan.blend is not None:
+            training.finish(self._results, plan.name, plan.blend, self._results.state().blend)
+
+    def train(
+        self,
+        recipe: str = DEFAULT_RECIPE,
+        *,
+        sources: Sequence[str] | None = None,
+        encoder: Encoders = None,
+        metric: str | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Reporter | None = None,
+    ) -> Ensemble:
+        """Train the recipe's missing members, and make its ensemble the current one.
+
+        `metric` is the measure that it decides by; by default, that of the current ensemble.
+        """
+        planner = self.planner(sources, encoder)
+        current = replace(planner.current, metric=metric or planner.current.metric)
+        plan = replace(planner, current=current).recipe(recipe)
+        self._carry_out(plan, jobs, scheduler, progress)
+        return self._combine(self._results.state().saved[plan.name], plan.name)
+
+    def train_method(
+        self,
+        method: str,
+        *,
+        encoder: Encoders = None,
+        space: Sequence[tuple[Kind, str]] | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Reporter | None = None,
+        **params: Any,
+    ) -> Member:
+        """Train one method of the catalog, unless it is there with these parameters.
+
+        It learns from all columns, unless `space` names some kinds of them with their encoders.
+        """
+        planner = self.planner(encoder=encoder)
+        if space is not None:
+            planner = replace(planner, parts=[Part(*part) for part in space])
+        plan = planner.methods([(method, params)])
+        self._carry_out(plan, jobs, scheduler, progress)
+        key = next(iter(plan.requests))
+        if failure := self._results.state().failures.get(key):
+            raise NotApplicableError(": ".join(failure))
+        return self.member(key)
+
+    @property
+    def needs_retraining(self) -> bool:
+        return training.needs_retraining(self._results)
+
+    def retrain(
+        self,
+        *,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Reporter | None = None,
+    ) -> Self:
+        """Bring every member up to date with the labels, and train those that ensembles lack."""
+        self._carry_out(self.job.retraining(), jobs, scheduler, progress, download=False)
+        return self
+
+    @property
+    def members(self) -> list[Member]:
+        return list(self._results.members().values())
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """Why each member that could not be trained was not."""
+        return {name: worded(why) for name, why in self._results.state().failures.values()}
+
+    def dismiss_failures(self) -> None:
+        with self._results.editing() as state:
+            state.failures.clear()
+
+    def member(self, name: str | Member) -> Member:
+        """Find a member by its name, or by its method if that is unambiguous."""
+        members = self.members
+        if isinstance(name, Member):
+            found = [m for m in members if m.is_version_of(name)]
+        else:
+            found = [member for member in members if name in (member.name, member.key)]
+            of_method = [member for member in members if member.method == name]
+            found = found or [m for m in of_method if not m.params or len(of_method) == 1]
+        if not found:
+            raise InputError(
+                f"There is no member '{getattr(name, 'name', name)}' under this setup. "
+                f"Its members are {listed((m.name for m in members), 30) or 'not trained yet'}."
+            )
+        return found[0]
+
+    def rename_member(self, member: str | Member, name: str) -> None:
+        key, name = self.member(member).key, checked_name(name)
+        if name in (*self._results.state().saved, *(m.name for m in self.members if m.key != key)):
+            raise InputError(
+                f"Another member or an ensemble is named '{name}'. Choose a different name."
+            )
+        with self._results.editing() as state:
+            state.names[key] = name
+
+    def ensembles_with(self, member: str | Member) -> list[str]:
+        """The names of the saved ensembles that would lack this member."""
+        key = self.member(member).key
+        return [name for name, blend in self._results.state().saved.items() if key in blend.members]
+
+    def delete_member(self, member: str | Member) -> list[str]:
+        """Returns the names of the saved ensembles that now lack it."""
+        affected = self.ensembles_with(member)
+        self._results.remove(self.member(member))
+        return affected
+
+    def _combine(self, blend: Blend, name: str) -> Ensemble:
+        ensemble = self._results.combine(blend, name)
+        if ensemble is None:
+            raise InputError("The ensemble has no member. Train or tick at least one.")
+        return ensemble
+
+    def combine(
+        self,
+        members: Sequence[str | Member] | None = None,
+        *,
+        rule: str = "probability-sum",
+        suggest: bool = False,
+        shares: Any = None,
+        calibrate: bool = False,
+        metric: str = ACCURACY,
+        positive: str | None = None,
+        threshold: float | None = None,
+    ) -> Ensemble:
+        """Vote among members (all by default), or among the few that `suggest` picks from them."""
+        wanted = [members] if isinstance(members, str | Member) else members
+        chosen = self.members if wanted is None else map(self.member, wanted)
+        keys = list(dict.fromkeys(member.key for member in chosen))
+        shares = plain_shares(shares, self.task.classes)
+        blend = Blend(
+            members=keys,
+            rule=rule,
+            suggest=suggest,
+            shares=shares,
+            calibrate=calibrate,
+            metric=metric,
+            positive=None if positive is None else str(positive),
+            threshold=threshold,
+        )
+        blend.check(self.task)
+        return self._combine(blend, "Ensemble")
+
+    @property
+    def ensemble(self) -> Ensemble:
+        """The ensemble last trained, ticked or saved; before any of those, a suggestion."""
+        return self._combine(self._results.blend(), "Ensemble")
+
+    @property
+    def ensembles(self) -> dict[str, Ensemble]:
+        """The saved ensembles, by name."""
+        results = self._results
+        found = {name: results.combine(b, name) for name, b in results.state().saved.items()}
+        return {name: ensemble for name, ensemble in found.items() if ensemble is not None}
+
+    def save_ensemble(self, ensemble: Ensemble, name: str) -> None:
+        """Keep it under `name`, and make it the current ensemble."""
+        for member in ensemble.members:
+            self.member(member)
+        name = checked_name(name)
+        if name in (*RECIPES, *CATALOG, *(member.name for member in self.members)):
+            raise InputError(f"'{name}' names a recipe, a method or a member. Choose another name.")
+        with self._results.editing() as state:
+            state.blend = state.saved[name] = ensemble.blend
+
+    def delete_ensemble(self, name: str) -> None:
+        with self._results.editing() as state:
+            if state.saved.pop(name, None) is None:
+                raise InputError(f"There is no saved ensemble '{name}'.")
+
+    def lowest_divergence(self) -> Ensemble:
+        """The saved ensemble whose predictions are spread most evenly over the classes."""
+        return min(self.ensembles.values() or [self.ensemble], key=lambda e: e.divergence)
+
+    def _model(self, model: str | Model | None) -> Model:
+        if isinstance(model, str):
+            return self.ensembles.get(model) or self.member(model)
+        if model is None:
+            return self.ensemble
+        # One from before the last labels is brought up to them. One of another setup stays.
+        voters = voters_of(model)
+        if not all(any(own.is_version_of(voter) for own in self.members) for voter in voters):
+            return model
+        return (
+            self.member(model)
+            if isinstance(model, Member)
+            else self._combine(model.blend, model.name)
+        )
