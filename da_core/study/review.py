@@ -73,7 +73,8 @@ class Review:
         with self._first.folder.locked():
             state = self.state
             yield state
-            write_review(self._first.path, state)
+            if state != self.state:  # every write makes open pages run again
+                write_review(self._first.path, state)
 
     @property
     def guarantee(self) -> Guarantee:
