@@ -91,7 +91,6 @@ def _expectation(ensemble: Ensemble) -> dict[str, Any]:
         "expected_accuracy": ensemble.expected_accuracy,
         "confidence": ensemble.mean_confidence,
     }
-    figures["sg"] = ensemble.members[-1].trained.source_guess
     return figures | dict(zip(names, ends, strict=True))
 
 

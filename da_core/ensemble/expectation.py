@@ -6,10 +6,10 @@ from da_core.evaluation.metrics import Accuracy, wilson_interval
 
 # The mean calibrated confidence is about as good as this many more labels.
 CONFIDENCE_LABELS = 35
-# The spread of its error, which the interval must allow for.
-_CONFIDENCE_ERROR = 0.07
+# Under a large shift a model stays sure and wrong, so a guess leans on the sources' own trial.
+_CONFIDENCE_IN_GUESS = 0.25
 # Measured over the benchmark suites; docs/benchmarks.md has the method.
-GUESS_ERROR = 0.06
+GUESS_ERROR = 0.075
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,12 @@ class Expectation:
 
 
 def blended(estimate: Accuracy, confidence: float) -> Expectation:
-    """The interval spans both the labels' own and, where they disagree, the way to the blend."""
+    """The confidence moves the interval's centre, but only labels narrow it."""
     part = CONFIDENCE_LABELS / (CONFIDENCE_LABELS + estimate.units)
     value = part * confidence + (1 - part) * estimate.value
     return Expectation(value, wilson_interval(value * estimate.units, estimate.units))
 
 
 def guessed(from_sources: float, confidence: float) -> Expectation:
-    return Expectation((from_sources + confidence) / 2)
+    part = _CONFIDENCE_IN_GUESS
+    return Expectation(part * confidence + (1 - part) * from_sources)
