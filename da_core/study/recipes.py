@@ -23,6 +23,8 @@ Wanted = list[tuple[str, dict[str, Any]]]
 DEFAULT_RECIPE = "auto"
 # Trees win where single columns mean something. Past these sizes they are slow and rarely help.
 _TABLE_COLUMNS, _TABLE_CLASSES = 100, 20
+# With fewer labelled rows, a tree can hardly split.
+_TABLE_ROWS = 20
 # Where sources carry over this well, so do models that pool them.
 _ALIKE = 2 / 3
 _SAME_MIX = 0.08
@@ -98,7 +100,8 @@ def _table_members(task: Task) -> Wanted:
 
 def _auto_members(task: Task, space: Space) -> Wanted:
     columns = task.features.shape[1] - sum(end - start - 1 for start, end in task.categories)
-    if space == COLUMNS and columns <= _TABLE_COLUMNS and len(task.classes) <= _TABLE_CLASSES:
+    is_table = columns <= _TABLE_COLUMNS and len(task.classes) <= _TABLE_CLASSES
+    if space == COLUMNS and is_table and len(task.labels) >= _TABLE_ROWS:
         return _table_members(task)
     # The baselines vote too, and take over when the held-out labels favour them.
     if space == COLUMNS:

@@ -57,7 +57,7 @@ def test_the_whole_path_from_a_deep_link_to_a_checked_csv(page, server, home):
 
     download(page, "HTML report").save_as(home / "report.html")
     page.goto((home / "report.html").as_uri())
-    expect(page.locator(".js-plotly-plot")).to_have_count(6)
+    expect(page.locator(".js-plotly-plot")).to_have_count(7)
 
 
 def test_training_survives_a_slider_and_a_reload_until_it_is_cancelled(page, server):

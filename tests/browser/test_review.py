@@ -13,23 +13,24 @@ TABLE, TRUTH = one_table(labels=0, rows=40, spread=1.8)
 TRUE = dict(TRUTH.to_numpy())
 
 
-def answer(page, count):
-    """By keyboard, up to `count` rows. Returns False once the goal is met."""
-    asked, met = (
-        page.get_by_text(re.compile(r"^Id target-\d+ · ")),
-        page.get_by_text("The goal is met"),
-    )
-    for _ in range(count):
-        expect(asked.or_(met)).to_be_visible(timeout=120_000)
+def answer(page, study, count):
+    """By keyboard, up to `count` rows. Returns False if the page asks for none before that."""
+    asked = page.get_by_text(re.compile(r"^Id target-\d+ · "))
+    paused = page.get_by_text("The goal is met").or_(page.get_by_text("Train the models"))
+    wanted = len(study.added_labels) + count
+    while len(study.added_labels) < wanted:
+        expect(asked.or_(paused).first).to_be_visible(timeout=120_000)
         settle(page, 60)
-        if met.count():
+        if paused.count():
             return False
-        if asked.count():
-            row_id = asked.inner_text().split()[1]
-            if "audit" in asked.inner_text().lower().partition("which")[0]:
+        for text in asked.all_inner_texts()[:1]:
+            row_id = text.split()[1]
+            if row_id in study.added_labels:
+                continue
+            if "audit" in text.lower().partition("which")[0]:
                 assert not page.get_by_test_id("stBaseButton-primary").count()
             page.keyboard.press(str(1 + ["cat", "dog", "owl"].index(TRUE[row_id])))
-            expect(page.get_by_text(f"Id {row_id} · ")).to_have_count(0)
+            wait_until(lambda row_id=row_id: row_id in study.added_labels)
     return True
 
 
@@ -38,17 +39,19 @@ def test_from_no_label_to_a_met_goal_and_a_checked_file(page, home):
     with driver.Server(home) as server:
         page.goto(f"{server.url}/review")
         press(page, "At least 80% right")
-        answer(page, 3)
+        answer(page, study, 3)
+        settle(page)
         page.keyboard.press("u")
         wait_until(lambda: len(study.added_labels) == 2)
         page.reload()
-        answer(page, 8)
+        assert not answer(page, study, 30)
         press(page, "Train the models")
-        answer(page, 3)
+        expect(page.get_by_text("Train the models")).to_have_count(0)
+        assert answer(page, study, 3)
         wait_until(lambda: not study.job.status.running)
     with driver.Server(home) as server:
         page.goto(f"{server.url}/review")
-        assert not answer(page, 120)
+        assert not answer(page, study, 120)
         open_tab(page, "Progress")
         expect(page.get_by_text("Audit 1 drew")).to_be_visible()
         visit(page, "Export")

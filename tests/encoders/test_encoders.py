@@ -142,7 +142,8 @@ def test_pictures_are_embedded_once_and_a_study_travels_without_them(
     monkeypatch.setattr(hub, "has_extra", lambda: False)
     assert copy.predictions().equals(table)
     assert len(copy.add_labels({"box2.png": "box"}).retrain().predictions()) == 3
-    assert html_report(copy, copy.ensemble).count('<img src="data:image/jpeg') == 3
+    # Each of the three rows shows among the least sure, and again beside its three neighbours.
+    assert html_report(copy, copy.ensemble).count('<img src="data:image/jpeg') == 3 * (1 + 4)
 
 
 def test_embedding_resumes_where_it_was_cut_short(tmp_path, embedded):
