@@ -1,9 +1,10 @@
-"""A study as format 2 stored it, which every later version must open. Never regenerate it."""
+"""Studies as format 2 stored them, which every later version must open. Never regenerate them."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from da_core import Study
 
@@ -23,3 +24,32 @@ def test_it_opens_whole_predicts_the_same_and_retrains(tmp_path):
         again = member.predict_proba(study.task.unlabelled)
         np.testing.assert_allclose(again, member.probabilities, atol=1e-4, err_msg=member.name)
     assert not study.retrain().member("Renamed").out_of_date
+
+
+def opened(kind, folder):
+    study = Study.import_from(ARCHIVE.with_stem(f"format_2_{kind}"), folder / kind)
+    table = pd.read_csv(ARCHIVE.with_name("format_2_kinds.csv"), dtype=str)
+    assert study.damaged == []
+    assert study.predictions().prediction.tolist() == table.prediction[table.study == kind].tolist()
+    return study
+
+
+def test_trees_and_an_audit_open(tmp_path):
+    study = opened("review", tmp_path)
+    assert study.guarantee().lower_bound == pytest.approx(89 / 111)
+    trees = [member for member in study.members if "forest" in member.method]
+    assert len(trees) == 2
+    for member in trees:
+        again = member.predict_proba(study.task.unlabelled)
+        np.testing.assert_allclose(again, member.probabilities, atol=1e-4)
+
+
+def test_n_grams_label_new_texts(tmp_path):
+    new = pd.DataFrame({"message": ["I would like some cheese soup", "a report on the hockey"]})
+    assert opened("text", tmp_path).predict(new).prediction.tolist() == ["food", "sport"]
+
+
+def test_pictures_show_and_retrain(tmp_path):
+    study = opened("pictures", tmp_path)
+    assert [bool(picture) for picture in study.rows.pictures(np.array([0, 1]))] == [True, True]
+    assert len(study.add_labels({"box2.png": "box"}).retrain().predictions()) == 3
