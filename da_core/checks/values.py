@@ -13,7 +13,7 @@ _MOST_ROWS, _LEAST_ROWS, _LEAST_VALUES = 2_000, 10, 10
 # A long tail reaches a little past its fence. A slip of the hand reaches far past it.
 _FAR_PAST = 3
 _SENTINELS = (-9, -99, -999, -9_999, -99_999, 99, 999, 9_999, 99_999, 999_999)
-_OTHER_UNIT = 8
+_OTHER_UNIT, _FEW_COLUMNS = 8, 0.01
 
 
 def _numbers(schema: Schema) -> tuple[list[str], list[int]]:
@@ -177,9 +177,9 @@ def other_units(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding
                 "another unit, convert it, or standardise each domain by itself."
             )
             fix = Fix("Standardise per domain", "preprocessing", "standardise-per-domain")
-            yield warning("other-unit", text, fix).at(
-                domain.name, np.arange(len(domain)), domain.ids
-            )
+            # Among hundreds of features, such as pixels, a stray few are ordinary shift.
+            kind = note if is_apart.mean() < _FEW_COLUMNS else warning
+            yield kind("other-unit", text, fix).at(domain.name, np.arange(len(domain)), domain.ids)
             if len(domains) == 2:
                 return
 

@@ -29,6 +29,7 @@ if __name__ == "__main__":
             save(page, "shift")
             driver.visit(page, "Compare")
             page.get_by_text("Test rows").first.click()
+            driver.settle(page, 1_000)
             driver.open_tab(page, "Confusion matrices")
             save(page, "compare")
             driver.visit(page, "Ensemble")
