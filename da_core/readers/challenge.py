@@ -8,8 +8,8 @@ import numpy as np
 from da_core.errors import InputError
 from da_core.readers import limits
 from da_core.readers.arrays import attach, table_from_matrix
+from da_core.readers.decoding import text_of
 from da_core.readers.table import InputFile, Table
-from da_core.readers.text import read_utf8
 
 _PREFIX = re.compile(r"^[ST]\d\d_")
 _NUMBERED = re.compile(r".*_(\d+)\.txt")
@@ -27,7 +27,7 @@ def is_challenge_folder(files: Sequence[InputFile]) -> bool:
 
 def _vector(file: InputFile) -> np.ndarray:
     try:
-        return np.array(read_utf8(file)[0].replace(b",", b" ").split(), np.float32)
+        return np.array(text_of(file).replace(",", " ").split(), np.float32)
     except ValueError:
         raise InputError(f"{file.origin} must hold only numbers. Correct or remove it.") from None
 
@@ -50,7 +50,7 @@ def read_challenge_folder(files: Sequence[InputFile]) -> Table:
     table = table_from_matrix(str(folder), _PREFIX.sub("", folder.name), matrix)
     attach(table, "id", [file.name.stem for file in images], "the list of files")
     for file in filter(_is_label_file, files):
-        lines = read_utf8(file)[0].decode().splitlines()
+        lines = text_of(file).splitlines()
         attach(table, "label", [line.split()[-1] for line in lines if line.strip()], file.origin)
         if folder.name.startswith("T") and folder.name.endswith("_test"):
             table.labels_are_truth = True

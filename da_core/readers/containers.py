@@ -38,7 +38,8 @@ def checked_entries(origin: str, archive: ZipFile) -> list[ZipInfo]:
 class Unpacker:
     """Unpacks into `scratch` under names of its own, so no given name reaches the disk."""
 
-    def __init__(self, scratch: Path, notes: list[Finding]) -> None:
+    def __init__(self, scratch: Path, notes: list[Finding], is_streamed: bool = False) -> None:
+        self.is_streamed = is_streamed
         self.scratch = scratch
         self.notes = notes
         self.unpacked_bytes = 0
@@ -71,7 +72,8 @@ class Unpacker:
             ]
         if file.suffix in SUFFIXES:
             return None
-        limits.check_file_size(file.origin, file.path.stat().st_size)
+        size = file.path.stat().st_size
+        limits.check_file_size(file.origin, min(size, 1) if self.is_streamed else size)
         if file.head(2) == b"\x1f\x8b":
             with gzip.open(file.path) as stream:
                 return [self.store(file.origin, stream)]

@@ -10,11 +10,11 @@ from typing import IO
 
 from da_core.errors import InputError, ShiftLabError
 from da_core.findings import Finding, note
-from da_core.readers import challenge, numpy_files
+from da_core.readers import challenge, limits, numpy_files
 from da_core.readers.arrays import attach
 from da_core.readers.containers import Unpacker
 from da_core.readers.excel import read_excel
-from da_core.readers.frames import read_parquet
+from da_core.readers.frames import parquet_parts, read_parquet
 from da_core.readers.matlab import read_matlab
 from da_core.readers.names import is_role_name
 from da_core.readers.options import ReadOptions
@@ -22,12 +22,18 @@ from da_core.readers.picture_tables import find_pictures, read_picture_folders, 
 from da_core.readers.pictures import SUFFIXES
 from da_core.readers.svmlight import is_svmlight, read_svmlight
 from da_core.readers.table import InputFile, Table, is_text
-from da_core.readers.text import read_text
+from da_core.readers.text import read_text, text_parts
 from da_core.text import listed
 
 FileLike = str | os.PathLike[str] | IO[bytes]
 
-_READERS: dict[str, Callable[[InputFile, ReadOptions], list[Table]]] = {
+Reader = Callable[[InputFile, ReadOptions], list[Table]]
+PART_BYTES = 2**22
+_IN_PARTS: dict[Reader, Callable[[InputFile, ReadOptions, int], Iterator[Table]]] = {
+    read_text: text_parts,
+    read_parquet: parquet_parts,
+}
+_READERS: dict[str, Reader] = {
     ".mat": read_matlab,
     ".npy": numpy_files.read_npy,
     ".npz": numpy_files.read_npz,
@@ -60,11 +66,10 @@ def _explaining(origin: str) -> Iterator[None]:
         ) from error
 
 
-def _read_file(file: InputFile, options: ReadOptions) -> list[Table]:
+def _reader_of(file: InputFile) -> Reader:
     if file.suffix in _REFUSED:
         raise InputError(f"{file.origin} {_REFUSED[file.suffix]}")
-    reader = _READERS.get(file.suffix) or (read_svmlight if is_svmlight(file) else read_text)
-    return reader(file, options)
+    return _READERS.get(file.suffix) or (read_svmlight if is_svmlight(file) else read_text)
 
 
 def _read_folder(
@@ -79,7 +84,8 @@ def _read_folder(
         if file in labels_of.values():
             continue
         with _explaining(file.origin):
-            found = _read_file(file, options)
+            limits.check_file_size(file.origin, file.path.stat().st_size)
+            found = _reader_of(file)(file, options)
         for table in found:
             find_pictures(table, options, file, pictures)
         tables += found
@@ -142,13 +148,10 @@ def _read_sources(
     return found
 
 
-def read_tables(
-    sources: Sequence[FileLike], options: ReadOptions, notes: list[Finding]
+def _read_opened(
+    opened: list[tuple[str, list[InputFile]]], options: ReadOptions, notes: list[Finding]
 ) -> list[Table]:
-    """Read paths and open binary files, such as uploads."""
-    with tempfile.TemporaryDirectory(prefix="shiftlab-") as scratch:
-        unpacker = Unpacker(Path(scratch), notes)
-        found = _read_sources([_open(source, unpacker) for source in sources], options, notes)
+    found = _read_sources(opened, options, notes)
     # a/data.csv and b/data.csv are the domains a and b.
     uses = Counter(name for _, name in {(folder, table.name) for folder, table in found})
     for folder, table in found:
@@ -158,3 +161,36 @@ def read_tables(
         if count > 1:
             raise InputError(f"{origin} is given {count} times. Give each file a name of its own.")
     return [table for _, table in found]
+
+
+def read_tables(
+    sources: Sequence[FileLike], options: ReadOptions, notes: list[Finding]
+) -> list[Table]:
+    """Read paths and open binary files, such as uploads."""
+    with tempfile.TemporaryDirectory(prefix="shiftlab-") as scratch:
+        unpacker = Unpacker(Path(scratch), notes)
+        return _read_opened([_open(source, unpacker) for source in sources], options, notes)
+
+
+def stream_tables(
+    sources: Sequence[FileLike], options: ReadOptions, notes: list[Finding]
+) -> Iterator[tuple[Table, bool]]:
+    """Each table, in parts where its format allows; and whether there are several tables."""
+    with tempfile.TemporaryDirectory(prefix="shiftlab-") as scratch:
+        unpacker = Unpacker(Path(scratch), notes, is_streamed=True)
+        opened = [_open(source, unpacker) for source in sources]
+        files = [file for _, own in opened for file in own]
+        readers = [
+            None if file.suffix in SUFFIXES else _IN_PARTS.get(_reader_of(file)) for file in files
+        ]
+        if not all(readers) or challenge.is_challenge_folder(files):
+            tables = _read_opened(opened, options, notes)
+            yield from ((table, len(tables) > 1) for table in tables)
+            return
+        for file, reader in zip(files, filter(None, readers), strict=True):
+            rows = 0
+            with _explaining(file.origin):
+                for table in reader(file, options, PART_BYTES):
+                    table.rows_before, rows = rows, rows + len(table)
+                    find_pictures(table, options, file, {})
+                    yield table, len(files) > 1

@@ -9,12 +9,10 @@ import numpy as np
 
 from da_core.errors import InputError
 from da_core.readers import limits
-from da_core.readers.grid import find_layout, tidy
+from da_core.readers.grid import SAMPLE_ROWS, find_layout, tidy
 from da_core.readers.numbers import guess_decimal
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import InputFile, Table, as_text, cell_text
-
-SAMPLE_ROWS = 100
 
 
 def _column(cells: tuple[Any, ...], decimal: str) -> np.ndarray:

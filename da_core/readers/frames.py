@@ -22,14 +22,6 @@ _PICTURE_MARKS = (b"\xff\xd8\xff", b"\x89PNG", b"RIFF", b"II*\0", b"MM\0*", b"BM
 _ROWS_AT_A_TIME = 64
 
 
-def arrow_column(column: pa.ChunkedArray) -> np.ndarray:
-    if pa.types.is_null(column.type):
-        return np.full(len(column), np.nan)
-    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
-        return np.asarray(column.to_numpy())
-    return as_text(column.to_pylist())
-
-
 def _spread(origin: str, name: str, cells: Iterable[object]) -> dict[str, np.ndarray]:
     """One column for each position of a column of lists, such as an embedding."""
     vectors = [np.ravel(np.asarray(cell)) for cell in cells]
@@ -137,3 +129,20 @@ def read_parquet(file: InputFile, _: ReadOptions) -> list[Table]:
         for name in pictures:
             _add_pictures(table, name, _cells(stored, name))
     return [table]
+
+
+def parquet_parts(file: InputFile, options: ReadOptions, size: int) -> Iterator[Table]:
+    """The table in parts of about `size` bytes."""
+    with parquet.ParquetFile(file.path, buffer_size=2**20, pre_buffer=False) as stored:
+        facts, schema = stored.metadata, stored.schema_arrow
+        if not facts.num_rows or any(
+            pa.types.is_struct(f.type) or "binary" in str(f.type) for f in schema
+        ):
+            yield from read_parquet(file, options)
+            return
+        first = facts.row_group(0)
+        cells = sum(first.column(i).num_values for i in range(facts.num_columns))
+        row_bytes = max(8 * cells, first.total_byte_size) // max(1, first.num_rows)
+        for batch in stored.iter_batches(max(1, size // max(1, row_bytes))):
+            frame = batch.to_pandas(integer_object_nulls=True)
+            yield table_from_frame(file.origin, file.name.stem, frame)

@@ -10,10 +10,10 @@ from numpy.lib import format as npy
 from da_core.errors import InputError
 from da_core.readers import limits
 from da_core.readers.arrays import check_array_shape, table_from_arrays, table_from_matrix
+from da_core.readers.decoding import text_of
 from da_core.readers.names import is_role_name
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import InputFile, Table
-from da_core.readers.text import read_utf8
 
 _LABEL_WORDS = {"labels", "label", "y"}
 _FEATURE_WORDS = {"features", "feats", "x", "data", "embeddings"}
@@ -73,7 +73,7 @@ def read_labels_file(file: InputFile, rows: int) -> np.ndarray:
     if file.suffix == ".npy":
         with file.path.open("rb") as stream:
             return read_array(file.origin, stream)
-    lines = [line.strip().strip('"') for line in read_utf8(file)[0].decode().splitlines()]
+    lines = [line.strip().strip('"') for line in text_of(file).splitlines()]
     if lines and len(lines) > rows and (is_role_name(lines[0]) or lines[0] == "0"):
         del lines[0]
     while len(lines) > rows and not lines[-1]:

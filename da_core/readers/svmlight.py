@@ -8,9 +8,9 @@ import numpy as np
 from da_core.errors import InputError
 from da_core.readers import limits
 from da_core.readers.arrays import attach, table_from_matrix
+from da_core.readers.decoding import text_of
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import InputFile, Table
-from da_core.readers.text import read_utf8
 
 _PAIR = rb"\d{1,9}:[+-]?(\d+\.?\d*|\.\d+|nan)(e[+-]?\d+)?"
 _LINE = re.compile(rb"[^\s:,]*\s*(qid:\d+\s+)?(" + _PAIR + rb"\s+){1,20}(" + _PAIR + rb"|$)", re.I)
@@ -37,7 +37,7 @@ def read_svmlight(file: InputFile, options: ReadOptions) -> list[Table]:
     from sklearn.datasets import load_svmlight_file  # slow to import, and rarely needed
 
     labels, rows = [], {}
-    for number, line in enumerate(read_utf8(file, options.encoding)[0].splitlines(), 1):
+    for number, line in enumerate(text_of(file, options.encoding).encode().splitlines(), 1):
         if text := line.partition(b"#")[0].strip():
             label = text.split(maxsplit=1)[0]
             label = b"" if b":" in label else label

@@ -51,12 +51,16 @@ class Table:
     # For each column of pictures, their digests; '' where there is none.
     pictures: dict[int, np.ndarray] = field(default_factory=dict)
     notes: list[Finding] = field(default_factory=list)
+    # For a part of a file, the rows in the parts before it.
+    rows_before: int = 0
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
     def place(self, row: int, column: int) -> str:
-        where = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        where = (
+            f"row {self.rows_before + row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        )
         return f"{self.origin}, {where}, column '{self.names[column] or column + 1}'"
 
     def note(self, text: str) -> None:

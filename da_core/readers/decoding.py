@@ -1,0 +1,37 @@
+"""Bytes to text."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+import chardet
+
+from da_core.errors import InputError
+from da_core.readers.table import InputFile
+
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+
+
+@contextmanager
+def open_text(file: InputFile, encoding: str | None = None, judged: int = -1) -> Iterator[TextIO]:
+    """With plain line ends. The encoding is found from the first `judged` bytes, or from all."""
+    if encoding is None:
+        content = file.head(judged)
+        found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+        encoding = "utf-8" if found["encoding"] in (None, "ascii") else found["encoding"]
+        del content
+    try:
+        with file.path.open(encoding=encoding) as stream:
+            yield stream
+    except (UnicodeError, LookupError) as error:
+        if isinstance(error, IndexError | KeyError):
+            raise
+        raise InputError(
+            f"{file.origin} is not {encoding} text, or is cut short. If it is a table, save it as "
+            "UTF-8 CSV or name its encoding (⟦encoding⟧)."
+        ) from None
+
+
+def text_of(file: InputFile, encoding: str | None = None) -> str:
+    with open_text(file, encoding) as stream:
+        return stream.read()
