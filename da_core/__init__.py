@@ -13,6 +13,8 @@ _HOMES = {
     "InputError": "errors",
     "Member": "methods.member",
     "NotApplicableError": "errors",
+    "Predictor": "study.predictor",
+    "ShiftLabClassifier": "estimator",
     "ShiftLabError": "errors",
     "Study": "study.study",
     "StudyError": "errors",
@@ -20,6 +22,7 @@ _HOMES = {
     "load_demo": "data.demo",
     "make_method": "methods.catalog",
     "method_names": "methods.catalog",
+    "plot": "report.charts",
     "run_benchmark": "benchmark.runs",
     "write_csv": "study.exports",
     "write_table": "study.exports",
@@ -36,11 +39,14 @@ if TYPE_CHECKING:
     from da_core.errors import NotApplicableError as NotApplicableError
     from da_core.errors import ShiftLabError as ShiftLabError
     from da_core.errors import StudyError as StudyError
+    from da_core.estimator import ShiftLabClassifier as ShiftLabClassifier
     from da_core.methods.catalog import make_method as make_method
     from da_core.methods.catalog import method_names as method_names
     from da_core.methods.member import Member as Member
+    from da_core.report.charts import plot as plot
     from da_core.study.exports import write_csv as write_csv
     from da_core.study.exports import write_table as write_table
+    from da_core.study.predictor import Predictor as Predictor
     from da_core.study.study import Study as Study
 
 

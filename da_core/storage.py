@@ -7,7 +7,7 @@ import os
 import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -89,6 +89,11 @@ def replacing(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
             partial.unlink()
 
 
+def writing(file: str | Path | IO[bytes]) -> AbstractContextManager[IO[bytes]]:
+    """A path is replaced whole, and a stream is written as it is."""
+    return replacing(Path(file).expanduser()) if isinstance(file, str | Path) else nullcontext(file)
+
+
 def write_json(path: Path, value: object, durable: bool = True) -> None:
     with replacing(path, durable) as stream:
         stream.write(json.dumps(value, indent=1).encode())
@@ -128,12 +133,12 @@ def _unpack(value: Any, arrays: Mapping[str, np.ndarray]) -> Any:
     return [_unpack(item, arrays) for item in value] if isinstance(value, list) else value
 
 
-def write_sections(path: Path, **sections: Any) -> None:
+def write_sections(file: str | Path | IO[bytes], **sections: Any) -> None:
     """Save nested dicts, lists and arrays as an .npz file whose sections load separately."""
     arrays: dict[str, Any] = {}
     for name, value in sections.items():
         arrays[name] = np.frombuffer(json.dumps(_pack(value, arrays)).encode(), np.uint8)
-    with replacing(path) as stream:
+    with writing(file) as stream:
         np.savez(stream, **arrays)
 
 

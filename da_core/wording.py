@@ -59,6 +59,11 @@ _ACTIONS = {
         "pass --no-label ''",
         "tick “Every label is a real class”",
     ),
+    "saw_labels": (
+        "pass saw_labels=True or saw_labels=False",
+        "add --saw-labels or --saw-no-labels",
+        "answer the question above the button",
+    ),
     "list_labels": ("Study.labels.table()", "shiftlab labels", "Review → Your labels"),
 }
 _MARK = re.compile(rf"⟦({'|'.join([*CONTROLS, *_ACTIONS])})(?:=([^⟧]*))?⟧")

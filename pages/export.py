@@ -1,4 +1,4 @@
-from pages.ui.export import views, why
+from pages.ui.export import sharing, views, why
 from pages.ui.shared import session
 from pages.ui.shared.widgets import heading, show_tabs
 
@@ -10,6 +10,7 @@ tabs = {
     "Accuracy by confidence": views.confidence,
     "Why this answer": why.show,
     "Label a new file": views.new_rows,
+    "Model or study as a file": sharing.show,
     "Reproduce it": views.reproduce,
 }
 show_tabs("export tab", tabs, export)

@@ -2,7 +2,7 @@ import streamlit as st
 
 from pages.ui.shared import job, session
 from pages.ui.shared.widgets import heading, show_tabs
-from pages.ui.train import forms, members
+from pages.ui.train import forms, members, own_model
 
 heading("Train", "What should it learn, and how is it going?")
 study = session.study_with_data()
@@ -10,6 +10,7 @@ study = session.study_with_data()
 views = {
     "Recipes": forms.recipes,
     "Your own choice": forms.own_choice,
+    "Your own model": own_model.show,
     "Rename or delete": members.manage,
 }
 show_tabs("train tab", views, study)

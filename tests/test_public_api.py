@@ -56,8 +56,23 @@ SIGNATURES = {
     "Study.unfamiliar": "model=None",
     "Study.return_to": "setup_id",
     "Study.ensembles_with": "member",
+    "Study.add_estimator": "estimator, name=None, *, sources=None, encoder=None, "
+    "progress=None, **params",
+    "Study.add_predictions": "predictions, name=None, *, saw_labels=None",
+    "Study.export_model": "file, model=None",
+    "Study.export_contents": "current_only=False",
+    "Study.predict_to": "data, out, model=None, *, probabilities=True, download=False, **options",
+    "Predictor.open": "file",
+    "Predictor.predict": "data, *, probabilities=True, download=False, **options",
+    "Predictor.predict_to": "data, out, *, probabilities=True, download=False, **options",
+    "ShiftLabClassifier": "recipe='auto', *, method=None, method_params=None, target=None, "
+    "convention='shiftlab', metric='accuracy', preprocessing='auto', encoder=None, folds=5, "
+    "random_state=0, n_jobs=None",
+    "ShiftLabClassifier.fit": "X, y, sample_domain=None",
+    "plot": "study, chart='map', model=None",
 }
 LATER_KEYWORDS = {
+    "Study.export_to": "current_only",
     "Study.add_labels": "new_classes",
     "Study.combine": "metric positive threshold",
     "Study.train": "encoder metric",
@@ -89,6 +104,8 @@ FLAGS = {
     "export": "",
     "import": "",
 }
+FLAGS["export"] += " model-only model current-only"
+FLAGS["run"] += " add-predictions saw-labels saw-no-labels"
 GRID = "sources combinations kernels c_values nu_values search"
 RIDGE = "sources combinations gamma domain_weight ridge"
 METRIC = "sources combinations classifier dimensions iterations rate target_weight rounds"
@@ -106,6 +123,8 @@ PARAMETERS = {
     "graph-smoothing": f"{RIDGE} strength neighbours",
     "self-training": f"{RIDGE} strength rounds",
     "weighted-linear": "sources c target_share",
+    "linear-transport": "sources c shrinkage",
+    "entropic-transport": "sources c smoothing class_weight",
     "coral": "sources c shrinkage",
     "subspace-alignment": "sources c dimensions",
 }
@@ -113,6 +132,7 @@ PARAMETERS = {
 
 def test_the_exported_names():
     classes = "Dataset Ensemble Member InputError NotApplicableError ShiftLabError StudyError"
+    classes += " Predictor"
     assert set(da_core.__all__) == {*classes.split(), *(n for n in SIGNATURES if "." not in n)}
     assert all(getattr(da_core, name).__name__ == name for name in da_core.__all__)
 

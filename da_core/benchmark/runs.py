@@ -11,29 +11,28 @@ import pandas as pd
 
 from da_core.benchmark.draws import Draw, random_draws, read_draws
 from da_core.benchmark.summary import summarise
-from da_core.checks.overview import Checks
 from da_core.checks.scores import score_findings
 from da_core.data.dataset import Dataset
 from da_core.data.loading import load_data
 from da_core.data.setup import draw_split, split_dataset
-from da_core.encoders.catalog import Part, parts_for, space_title, spaces_for
+from da_core.encoders.catalog import Part, parts_for, space_title
 from da_core.encoders.hub import Permit
 from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Blend, Ensemble, combine
 from da_core.ensemble.shares import NAMED_SHARES
 from da_core.ensemble.voting import RULES
-from da_core.errors import InputError, NotApplicableError, StudyError
+from da_core.errors import InputError, StudyError
 from da_core.evaluation.measures import ACCURACY, Measure
 from da_core.evaluation.metrics import calibration_error
 from da_core.evaluation.scorecard import Scorecard
 from da_core.methods.base import quiet_solvers
 from da_core.methods.catalog import method_info
-from da_core.methods.member import Member, train, with_distinct_names
+from da_core.methods.member import Member
+from da_core.notebook import Reporter, notebook_progress
 from da_core.parallel import run_tasks, workers
-from da_core.shift.overview import Shift
 from da_core.storage import content_key, explaining_write, read_json, write_json
+from da_core.study.in_memory import checks_of, train_members
 from da_core.study.recipes import DEFAULT_RECIPE, Planner, Wanted
-from da_core.study.training import Reporter
 from da_core.text import as_names
 
 
@@ -103,9 +102,7 @@ def _run_draw(plan: _Plan, draw: Draw) -> list[dict[str, Any]]:
             f"'{draw.target}' has no labels left to score against. Keep fewer of them "
             "(⟦labels_per_class⟧), or choose another target (⟦target⟧)."
         )
-    checks = Checks(
-        dataset, setup, split, Shift(plan.spaces.task_in(task, spaces_for(plan.parts)[0]), dataset)
-    )
+    checks = checks_of(dataset, setup, split, task, plan.spaces, plan.parts)
     planner = Planner(
         task,
         plan.parts,
@@ -113,14 +110,10 @@ def _run_draw(plan: _Plan, draw: Draw) -> list[dict[str, Any]]:
         distrusted=lambda: checks.distrusted_sources,
     )
     recipe = planner.recipe(plan.recipe)
-    blend, members = recipe.blend or Blend(), dict[str, Member]()
-    for key, request in (recipe.requests | planner.methods(plan.extra).requests).items():
-        with suppress(NotApplicableError):
-            # Only the scores are needed, and the fitted models of a recipe add up.
-            members[key] = Member.of(
-                replace(train(task, key, request, plan.spaces), load_model=None), task, truth
-            )
-    members = with_distinct_names(members.values(), {})
+    requests = recipe.requests | planner.methods(plan.extra).requests
+    # Only the scores are needed, and the fitted models of a recipe add up.
+    blend = recipe.blend or Blend()
+    members = train_members(task, truth, requests, plan.spaces, keeps_models=False)[0]
     ensembles = [combine(b, members, n) for n, b in _variants(plan.recipe, blend, members).items()]
     measure, rows = blend.measure(task), []
     for ensemble in filter(None, ensembles):
@@ -209,16 +202,16 @@ def run_benchmark(
     results = [_saved(path) for path in paths]
     missing = [position for position, rows in enumerate(results) if rows is None]
 
-    def report() -> None:
-        done = sum(rows is not None for rows in results)
-        if progress is not None:
-            progress(done / len(chosen), f"{done} of {len(chosen)} draws")
-
-    for part in parts if missing else ():
-        spaces.encoded(part, Permit(download=True), lambda _, text: progress and progress(0, text))
-    report()
     plan = _Plan(dataset, recipe, extra, preprocessing, parts, spaces, metric)
-    with workers(jobs, scheduler), quiet_solvers():
+    with workers(jobs, scheduler), quiet_solvers(), notebook_progress(progress) as show:
+
+        def report() -> None:
+            done = sum(rows is not None for rows in results)
+            show(done / len(chosen), f"{done} of {len(chosen)} draws")
+
+        for part in parts if missing else ():
+            spaces.encoded(part, Permit(download=True), lambda _, text: show(0, text))
+        report()
         finished = run_tasks(_run_draw, plan, [chosen[position] for position in missing])
         for position, rows in zip(missing, finished, strict=True):
             results[position] = rows

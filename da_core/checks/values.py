@@ -16,13 +16,13 @@ _SENTINELS = (-9, -99, -999, -9_999, -99_999, 99, 999, 9_999, 99_999, 999_999)
 _OTHER_UNIT, _FEW_COLUMNS = 8, 0.01
 
 
-def _numbers(schema: Schema) -> tuple[list[str], list[int]]:
+def number_columns(schema: Schema) -> tuple[list[str], list[int]]:
     others = {*schema.categories, *schema.dates}
     names = [name for name in schema.columns if name not in others]
     return [schema.titles[name] for name in names], [schema.spans[name].start for name in names]
 
 
-def _sample(domain: Domain, columns: list[int]) -> np.ndarray:
+def sample_of(domain: Domain, columns: list[int]) -> np.ndarray:
     return domain.features[:: max(1, len(domain) // _MOST_ROWS)][:, columns]
 
 
@@ -34,8 +34,8 @@ def excess(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 
 def outliers(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding]:
-    names, columns = _numbers(dataset.schema)
-    low, high = fences(np.concatenate([_sample(domain, columns) for domain in domains]))
+    names, columns = number_columns(dataset.schema)
+    low, high = fences(np.concatenate([sample_of(domain, columns) for domain in domains]))
     for domain in domains:
         rows = np.flatnonzero(
             (
@@ -70,8 +70,8 @@ def _wide(fence: np.ndarray, columns: list[int], domain: Domain, side: int) -> n
 
 def sentinels(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding]:
     """A code such as -9 or 999 that several rows have, apart from a column's other values."""
-    names, columns = _numbers(dataset.schema)
-    values = np.concatenate([_sample(domain, columns) for domain in domains])
+    names, columns = number_columns(dataset.schema)
+    values = np.concatenate([sample_of(domain, columns) for domain in domains])
     for code in _SENTINELS:
         found = []
         for column in np.flatnonzero((values == code).sum(axis=0) >= 3):
@@ -100,7 +100,7 @@ def sentinels(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding]:
             yield kind("outlier", text, fix).at(domain.name, np.flatnonzero(rows), domain.ids)
 
 
-def _quartiles(values: np.ndarray) -> np.ndarray:
+def quartiles_of(values: np.ndarray) -> np.ndarray:
     """[quartile, column]; NaN for a column with few values."""
     ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
     places = (np.array([[0.25], [0.5], [0.75]]) * np.maximum(counts - 1, 0)).round().astype(int)
@@ -108,8 +108,8 @@ def _quartiles(values: np.ndarray) -> np.ndarray:
 
 
 def constant_columns(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding]:
-    names, columns = _numbers(dataset.schema)
-    samples = [_sample(domain, columns) for domain in domains]
+    names, columns = number_columns(dataset.schema)
+    samples = [sample_of(domain, columns) for domain in domains]
     for place, (domain, own) in enumerate(zip(domains, samples, strict=True)):
         others = np.concatenate(samples[:place] + samples[place + 1 :])
         first = np.fmax.reduce(own, axis=0)
@@ -151,8 +151,8 @@ def _times_larger(own: np.ndarray, usual: np.ndarray) -> np.ndarray:
 
 def other_units(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding]:
     """A domain whose column is many times larger or smaller than in all others, which agree."""
-    names, columns = _numbers(dataset.schema)
-    quartiles = [_quartiles(_sample(domain, columns)) for domain in domains]
+    names, columns = number_columns(dataset.schema)
+    quartiles = [quartiles_of(sample_of(domain, columns)) for domain in domains]
     for place, domain in reversed(list(enumerate(domains))):
         factors = np.log(
             [
@@ -187,50 +187,7 @@ def other_units(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding
 def value_findings(dataset: Dataset, names: Sequence[str]) -> list[Finding]:
     """For the named domains."""
     domains = [dataset.domain(name) for name in names]
-    if not _numbers(dataset.schema)[0]:
+    if not number_columns(dataset.schema)[0]:
         return []
     checks = [outliers, sentinels, *([constant_columns, other_units] if len(domains) > 1 else [])]
     return [finding for check in checks for finding in check(dataset, domains)]
-
-
-def new_row_findings(
-    dataset: Dataset, target: Domain, ids: np.ndarray, features: np.ndarray
-) -> list[Finding]:
-    """New rows against the rows that were trained on, so that even one or two can be judged."""
-    names, columns = _numbers(dataset.schema)
-    if not names:
-        return []
-    known, new = (
-        np.concatenate([_sample(d, columns) for d in dataset.domains]),
-        features[:, columns],
-    )
-    findings, far = [], excess(new, *fences(known))
-    own = _sample(target, columns)
-    usual, least, most = _quartiles(own), np.fmin.reduce(own, axis=0), np.fmax.reduce(own, axis=0)
-    sizes, filled = np.abs(new), ~np.isnan(new)
-    is_small = (sizes < np.minimum(np.abs(least), np.abs(most)) / 3) & (least * most > 0)
-    is_large = sizes > 3 * np.maximum(np.abs(least), np.abs(most))
-    is_apart = (
-        ((is_small | ~filled).all(axis=0) | (is_large | ~filled).all(axis=0))
-        & (filled.sum(axis=0) > 1)
-        & (usual[2] > usual[0])
-    )
-    if is_apart.any():
-        column = is_apart.argmax()
-        text = (
-            f"Column {listed(np.array(names)[is_apart])} is on another scale in the new rows: "
-            f"{np.nanmedian(new[:, column]):g}, where '{target.name}' has {least[column]:g} to "
-            f"{most[column]:g}. "
-            "Check its unit."
-        )
-        findings.append(warning("other-unit", text))
-    far[:, is_apart] = 0
-    if far.max() > 1:
-        row, column = np.unravel_index(far.argmax(), far.shape)
-        text = (
-            f"Id '{ids[row]}', column '{names[column]}': {new[row, column]:g} is far outside the "
-            "values "
-            f"trained on. {counted(int((far > 1).sum()), 'such cell')} counted as missing."
-        )
-        findings.append(warning("outlier", text))
-    return findings

@@ -93,6 +93,8 @@ def _run(arguments: Sequence[str] | None) -> int:
 
 
 def console() -> None:
+    # POT would spend seconds on importing PyTorch, which it does not need here.
+    os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")
     code = main()
     if code == INTERRUPTED:
         # Solver threads may still be running, and they abort an interpreter that shuts down.

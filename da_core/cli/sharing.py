@@ -1,5 +1,6 @@
 """`shiftlab predict`, `export` and `import`: using a study after it is trained."""
 
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -8,9 +9,10 @@ from zipfile import is_zipfile
 import click
 
 from da_core.cli.options import check_outputs, read_options, reading_options
-from da_core.cli.output import print_findings, save_table
+from da_core.cli.output import print_findings
 from da_core.errors import InputError
 from da_core.findings import warning
+from da_core.study.predictor import Predictor, is_model_file
 from da_core.study.study import Study
 
 
@@ -20,39 +22,53 @@ from da_core.study.study import Study
 @click.option(
     "--model", metavar="NAME", help="A member or saved ensemble. Default: the current one."
 )
-@click.option("--out", default="-", metavar="FILE", help="Where to write the CSV. Default: stdout.")
+@click.option("--out", default="-", metavar="FILE", help="CSV, .parquet or .xlsx. Default: stdout.")
 @click.option("--no-probabilities", is_flag=True, help="Leave out the p_<class> columns.")
 @click.option("--download", is_flag=True, help="Fetch the study's encoders if they are missing.")
 @reading_options
 def predict(
     study: str, files: tuple[str, ...], model: str | None, out: str, **options: Any
 ) -> None:
-    """Apply a study, as a folder or an exported file, to new rows."""
+    """Apply a study or an exported model to new rows, however many."""
     check_outputs([out], [study, *files])
-    with TemporaryDirectory(prefix="shiftlab-") as scratch:
-        opened = Study.import_from(study, scratch) if Path(study).is_file() else Study.open(study)
-        print_findings(warning("damaged", message) for message in opened.damaged)
-        probabilities = not options["no_probabilities"]
-        table = opened.predict(
-            files,
-            model,
-            probabilities=probabilities,
-            download=options["download"],
-            **read_options(options),
-        )
-    print_findings(table.attrs["findings"])
-    save_table(table, out)
+    how = {"probabilities": not options["no_probabilities"], "download": options["download"]}
+    stream = sys.stdout.buffer if out == "-" else out
+    if is_model_file(Path(study)):
+        if model is not None:
+            raise InputError(f"{study} holds a single model. Leave --model out.")
+        findings = Predictor.open(study).predict_to(files, stream, **how, **read_options(options))
+    else:
+        with TemporaryDirectory(prefix="shiftlab-") as scratch:
+            opened = (
+                Study.import_from(study, scratch) if Path(study).is_file() else Study.open(study)
+            )
+            print_findings(warning("damaged", message) for message in opened.damaged)
+            findings = opened.predict_to(files, stream, model, **how, **read_options(options))
+    print_findings(findings)
+    if out != "-":
+        click.echo(f"Wrote {out}", err=True)
 
 
 @click.command()
 @click.argument("study")
 @click.argument("file")
-def export(study: str, file: str) -> None:
-    """Write a study as one zip file."""
+@click.option("--model-only", is_flag=True, help="Write just what `shiftlab predict` needs.")
+@click.option("--model", metavar="NAME", help="For --model-only. Default: the current ensemble.")
+@click.option("--current-only", is_flag=True, help="Leave out earlier data sets and setups.")
+def export(study: str, file: str, model_only: bool, model: str | None, current_only: bool) -> None:
+    """Write a study, or a model to deploy, as one zip file."""
+    if model is not None and not model_only:
+        raise InputError("--model chooses the model for --model-only. Give both, or neither.")
     if Path(file).is_file() and not is_zipfile(file):
         raise InputError(f"{file} exists and is not a zip file. Choose another name.")
-    Study.open(study).export_to(file)
-    click.echo(f"Wrote {file}", err=True)
+    opened = Study.open(study)
+    if model_only:
+        print_findings(opened.model(model).findings)
+        contents = opened.export_model(file, model)
+    else:
+        opened.export_to(file, current_only=current_only)
+        contents = opened.export_contents(current_only)
+    click.echo(f"Wrote {file}. {contents}", err=True)
 
 
 @click.command("import")

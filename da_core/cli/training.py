@@ -1,6 +1,7 @@
 """`shiftlab run`, `shiftlab retrain` and `shiftlab methods`."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -72,6 +73,11 @@ def _parse_shares(text: str | None) -> Shares:
         raise InputError("--shares is even, estimated, or a list such as cat=3,dog=1.") from None
 
 
+def _named_file(text: str) -> tuple[str | None, str]:
+    name, _, file = text.partition("=")
+    return (name, file) if file and not Path(text).exists() else (None, text)
+
+
 def _train(study: Study, recipe: str | None, options: dict[str, Any]) -> Ensemble:
     changes = shared.given(
         options, ["rule", "suggest", "calibrate", "metric", "positive", "threshold"]
@@ -81,9 +87,15 @@ def _train(study: Study, recipe: str | None, options: dict[str, Any]) -> Ensembl
     if (shares := _parse_shares(options["shares"])) is not None:
         changes["shares"] = shares
     methods = shared.parse_methods(options["methods"])
+    own = [
+        study.add_predictions(file, name, saw_labels=options["saw_labels"])
+        for name, file in map(_named_file, options["add_predictions"])
+    ]
     with progress_bar() as show:
         how = shared.given(options, ["jobs", "scheduler", "encoder"])
-        ensemble = study.train_ensemble(_SAVED_AS, recipe, methods, changes, progress=show, **how)
+        ensemble = study.train_ensemble(
+            _SAVED_AS, recipe, methods, changes, own=own, progress=show, **how
+        )
     if wanted:
         return study.train_ensemble(
             _SAVED_AS, None, [], {"threshold": ensemble.threshold_for(**wanted)}
@@ -104,6 +116,17 @@ def _findings(study: Study) -> list[Finding]:
 @click.option("--folds", type=int, help="The most folds for the estimate, 2 to 10. Default: 5.")
 @click.option("--add-labels", metavar="FILE", help="Ids and labels of rows that you picked.")
 @shared.new_classes_option
+@click.option(
+    "--add-predictions",
+    multiple=True,
+    metavar="[NAME=]FILE",
+    help="Another model's labels or probabilities by id, as a member that votes; repeatable.",
+)
+@click.option(
+    "--saw-labels/--saw-no-labels",
+    default=None,
+    help="Whether that model saw the labelled target rows.",
+)
 @click.option(
     "--rule", type=click.Choice(list(RULES)), help="Another voting rule than the recipe's."
 )
@@ -132,6 +155,7 @@ def _findings(study: Study) -> list[Finding]:
 def run(as_json: bool, **options: Any) -> None:
     """Train a recipe or chosen methods, and label the target."""
     inputs = [*options["files"], options["truth"], options["add_labels"]]
+    inputs += [_named_file(text)[1] for text in options["add_predictions"]]
     outputs = list(
         shared.given(
             options, ["out", "out_all", "out_members", "out_reliance", "to_label", "report"]

@@ -57,7 +57,8 @@ class _Part:
 
 def row_ids(table: Table, roles: dict[str, int]) -> np.ndarray:
     """The user's ids, or else 1-based row numbers."""
-    return as_text(table.columns[roles["id"]] if "id" in roles else range(1, len(table) + 1))
+    numbers = range(table.rows_before + 1, table.rows_before + len(table) + 1)
+    return as_text(table.columns[roles["id"]] if "id" in roles else numbers)
 
 
 def _split_by_domain(table: Table, roles: dict[str, int], whole: _Part) -> list[_Part]:

@@ -132,7 +132,7 @@ def has_input(content: dict[str, np.ndarray], schema: Schema, rows: int) -> np.n
     return np.asarray(np.any([content[name] != "" for name in schema.pictures], axis=0))
 
 
-def _numbers(table: Table, column: int, missing: Sequence[str]) -> np.ndarray:
+def column_numbers(table: Table, column: int, missing: Sequence[str]) -> np.ndarray:
     values = table.columns[column]
     if is_text(values):
         cells = values
@@ -182,7 +182,7 @@ def _vectors(
                 (column, part) for part in _dates(table, column, schema.dates[name], schema.missing)
             )
         elif levels is None:
-            yield column, _numbers(table, column, schema.missing)
+            yield column, column_numbers(table, column, schema.missing)
         else:
             cells = np.array([cell.casefold() for cell in as_text(table.columns[column])], object)
             codes = pd.Index(levels).get_indexer(cells)

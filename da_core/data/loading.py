@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,10 @@ import pandas as pd
 from PIL import Image
 
 from da_core.data.assemble import assemble, row_ids
-from da_core.data.dataset import INPUT_ROLES, Dataset, Schema
-from da_core.data.features import FeatureColumns, build_matrix, content_of, has_input
+from da_core.data.dataset import Dataset
 from da_core.data.labels import as_classes, read_labels
 from da_core.data.revision import without_leaks
-from da_core.data.roles import feature_columns, named_roles
+from da_core.data.roles import named_roles
 from da_core.errors import InputError
 from da_core.findings import Finding, note
 from da_core.readers.arrays import attach, table_from_matrix
@@ -23,11 +22,11 @@ from da_core.readers.frames import table_from_frame
 from da_core.readers.names import find_column
 from da_core.readers.options import NO_COLUMN, ReadOptions, known_options
 from da_core.readers.picture_tables import find_pictures
-from da_core.readers.table import Table, as_text, name_key
+from da_core.readers.table import Table
 from da_core.text import counted, listed
 
 
-def _is_file(source: object) -> bool:
+def is_file(source: object) -> bool:
     return isinstance(source, str | os.PathLike) or hasattr(type(source), "read")
 
 
@@ -74,12 +73,12 @@ def to_tables(data: Any, options: ReadOptions, notes: list[Finding]) -> list[Tab
         tables = []
         for name, source in data.items():
             for part in source if isinstance(source, list) else [source]:
-                found = read_tables([part], options, notes) if _is_file(part) else []
+                found = read_tables([part], options, notes) if is_file(part) else []
                 found = found or [_table_in_memory(str(name), part, options)]
                 tables += [replace(table, name=str(name)) for table in found]
-    elif _is_file(data):
+    elif is_file(data):
         tables = read_tables([data], options, notes)
-    elif isinstance(data, list | tuple) and all(map(_is_file, data)):
+    elif isinstance(data, list | tuple) and all(map(is_file, data)):
         tables = read_tables(data, options, notes)
     else:
         tables = [_table_in_memory("data", data, options)]
@@ -158,98 +157,9 @@ def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
     if truth is not None:
         dataset = _with_truth(dataset, truth, settings)
     files = list(data) if isinstance(data, list | tuple) else [data]
-    if not all(map(_is_file, files)):
+    if not all(map(is_file, files)):
         return dataset
     given = {name: value for name, value in asdict(settings).items() if name in options}
     given = {name: value for name, value in given.items() if value != getattr(ReadOptions, name)}
-    given |= {"truth": _file_name(truth)} if _is_file(truth) else {}
+    given |= {"truth": _file_name(truth)} if is_file(truth) else {}
     return replace(dataset, read_with={"data": list(map(_file_name, files)), **given})
-
-
-@dataclass(frozen=True)
-class NewRows:
-    """Rows to predict, in the features of an existing dataset."""
-
-    ids: np.ndarray
-    features: np.ndarray
-    content: dict[str, np.ndarray]
-    notes: list[Finding]
-    # The file that each row came from.
-    files: np.ndarray
-
-
-def _new_columns(
-    table: Table, schema: Schema, options: ReadOptions
-) -> tuple[dict[str, int], list[int]]:
-    stored = [role for _, role in schema.roles]
-    if table.roles is None and not table.named and len(table.names) == len(stored):
-        roles = {role: column for column, role in enumerate(stored) if role == "id"}
-        return roles, [column for column, role in enumerate(stored) if role in INPUT_ROLES]
-    if table.roles is None and not table.named and len(table.names) == len(schema.inputs):
-        return {}, list(range(len(table.names)))
-    if options.id is None and table.named and "id" in stored:
-        name = schema.roles[stored.index("id")][0]
-        if name and name_key(name) in map(name_key, table.names):
-            options = replace(options, id=name)
-    features = {name_key(name) for name in schema.inputs if schema.named and table.named}
-    roles = {
-        role: column
-        for role, column in named_roles(table, [table], options).items()
-        if name_key(table.names[column]) not in features or column in table.pictures
-    }
-    return roles, feature_columns(table, roles, options)
-
-
-def _in_file_order(schema: Schema) -> list[str]:
-    if schema.inputs == schema.columns:
-        return schema.columns
-    order = [name for name, _ in schema.roles]
-    return sorted(schema.inputs, key=order.index if schema.named else int)
-
-
-def load_new_rows(data: Any, schema: Schema, **options: Any) -> NewRows:
-    settings = ReadOptions(**known_options(ReadOptions, options))
-    schema = replace(schema, missing=[*schema.missing, *settings.missing])
-    notes: list[Finding] = []
-    ids, matrices, contents, files = [], [], [], []
-    for table in to_tables(data, settings, notes):
-        roles, columns = _new_columns(table, schema, settings)
-        part = FeatureColumns(table, columns)
-        is_numbered = all(name.isdecimal() for name in schema.columns)
-        by_name = (table.named and schema.named) or (table.absent_is_zero and is_numbered)
-        if len(schema.inputs) == len(columns) == 1 and not schema.columns:
-            by_name = False  # the one text or picture, whatever it is called
-        places = part.match(
-            schema.inputs if by_name else _in_file_order(schema), by_name, "the study"
-        )
-        if not by_name:
-            found = dict(zip(_in_file_order(schema), places, strict=True))
-            places = [found[name] for name in schema.inputs]
-        known = {name_key(name) for name, _ in schema.roles}
-        spare = [table.names[column] for column in sorted(set(columns) - set(places))]
-        if unused := [name for name in spare if name_key(name) not in known]:
-            table.note(f"column {listed(unused)} was not trained on, and is left out.")
-        for name, column in zip(schema.columns, places, strict=False):
-            if column is not None and name in schema.categories:
-                cells = {cell.casefold() for cell in as_text(table.columns[column])}
-                if new := sorted(cells - {"", *schema.categories[name]}):
-                    table.note(f"column '{name}' has the new value {listed(new)}, read as blank.")
-        matrices.append(build_matrix(table, places, schema))
-        if gaps := int(np.isnan(matrices[-1]).sum()):
-            table.note(f"{counted(gaps, 'missing value')} imputed.")
-        ids.append(row_ids(table, roles))
-        files.append(np.full(len(table), table.origin, object))
-        contents.append(content_of(table, places, schema))
-        notes += table.notes
-    content = {name: np.concatenate([own[name] for own in contents]) for name in contents[0]}
-    usable = has_input(content, schema, sum(map(len, ids)))
-    if not usable.any():
-        raise InputError(f"No picture can be used. {notes[0].text if notes else ''}".strip())
-    content = {name: cells[usable] for name, cells in content.items()}
-    return NewRows(
-        np.concatenate(ids).astype(str)[usable],
-        np.concatenate(matrices)[usable],
-        content,
-        notes,
-        np.concatenate(files)[usable],
-    )

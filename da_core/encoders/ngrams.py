@@ -11,6 +11,7 @@ _MOST_TERMS = 50_000
 _MOST_CHARACTERS = 5_000
 # The directions are mixtures of this many rows, so a study stores weights and no vocabulary.
 _LANDMARKS, _DIMENSIONS = 3_000, 1_024
+_ROWS_AT_A_TIME = 2_000
 
 
 def _counts(columns: Sequence[np.ndarray]) -> list[sparse.csr_array]:
@@ -71,9 +72,20 @@ def fit(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, dict[str, Any]]:
     return np.asarray(weighted @ (weighted[landmarks].T @ weights)), model
 
 
-def apply(
-    model: dict[str, Any], known: Sequence[np.ndarray], new: Sequence[np.ndarray]
-) -> np.ndarray:
-    """`known` are the columns that the model was fitted on."""
-    landmarks = _weighted(_counts([cells[model["landmarks"]] for cells in known]), model["terms"])
-    return np.asarray(_weighted(_counts(new), model["terms"]) @ (landmarks.T @ model["weights"]))
+def standalone(model: dict[str, Any], known: Sequence[np.ndarray]) -> dict[str, Any]:
+    """The model with its landmarks' counts, from the columns that it was fitted on."""
+    rows = _weighted(_counts([cells[model["landmarks"]] for cells in known]), model["terms"])
+    return model | {"landmarks": [rows.data, rows.indices, rows.indptr]}
+
+
+def apply(model: dict[str, Any], columns: Sequence[np.ndarray]) -> np.ndarray:
+    """`model` is what `standalone` returned."""
+    rows, weights = _weighted(_counts(columns), model["terms"]), model["weights"]
+    landmarks = sparse.csr_array(tuple(model["landmarks"]), (len(weights), rows.shape[1]))
+    starts = range(0, rows.shape[0], _ROWS_AT_A_TIME)
+    return np.concatenate(
+        [
+            (rows[start : start + _ROWS_AT_A_TIME] @ landmarks.T).toarray() @ weights
+            for start in starts
+        ]
+    )

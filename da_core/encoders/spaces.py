@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,18 +11,16 @@ from typing import Any
 import numpy as np
 
 from da_core.data.dataset import Dataset
-from da_core.data.loading import NewRows
-from da_core.data.preprocessing import apply_scaling, fit_scaling, resolve_steps
+from da_core.data.preprocessing import Scaling, apply_scaling, fit_scaling, resolve_steps
 from da_core.data.task import Task
 from da_core.encoders import embedding, hub, ngrams
 from da_core.encoders.catalog import COLUMNS, NGRAMS, PIXELS, Part, Space, kinds_of
 from da_core.encoders.embedding import Report
+from da_core.encoders.fitted import FittedPart, pixels, side_by_side
 from da_core.encoders.hub import Permit
-from da_core.errors import InputError, StudyError
-from da_core.readers.pictures import decode, thumbnails
+from da_core.errors import StudyError
 from da_core.storage import explaining_read, read_section, write_sections
 
-_PIXELS_A_SIDE = 16
 # Roughly the seconds for a row on two cores, for the estimate of time left.
 _SECONDS = {"text": 0.01, "pictures": 0.13}
 
@@ -38,20 +36,6 @@ class Encoded:
 
 def _silent(*_: object) -> None:
     pass
-
-
-def _pixels(files: Sequence[bytes | None]) -> np.ndarray:
-    matrix = np.full((len(files), 3 * _PIXELS_A_SIDE**2), np.nan, np.float32)
-    for row, file in enumerate(files):
-        if file:
-            matrix[row] = np.array(
-                decode(file, _PIXELS_A_SIDE).resize((_PIXELS_A_SIDE,) * 2)
-            ).ravel()
-    return matrix
-
-
-def _side_by_side(stacked: np.ndarray, columns: int) -> np.ndarray:
-    return stacked if columns == 1 else np.hstack(np.split(stacked, columns))
 
 
 class Spaces:
@@ -79,13 +63,13 @@ class Spaces:
         encoders = {"columns": "", "text": NGRAMS, "pictures": PIXELS}
         return tuple(sorted(Part(kind, encoders[kind]) for kind in kinds_of(self.dataset)))
 
-    def _cells(
-        self, part: Part, content: Sequence[Mapping[str, np.ndarray]] | None = None
-    ) -> list[np.ndarray]:
+    def _names(self, part: Part) -> list[str]:
         schema = self.dataset.schema
-        content = content or [domain.content for domain in self.dataset.domains]
-        names = schema.texts if part.kind == "text" else schema.pictures
-        return [np.concatenate([own[name] for own in content]) for name in names]
+        return {"text": schema.texts, "pictures": schema.pictures}.get(part.kind, [])
+
+    def _cells(self, part: Part) -> list[np.ndarray]:
+        domains = self.dataset.domains
+        return [np.concatenate([d.content[name] for d in domains]) for name in self._names(part)]
 
     def _stored(self, part: Part) -> Encoded | None:
         if part not in self._parts and self._file_of is not None:
@@ -115,12 +99,12 @@ class Spaces:
             return Encoded(matrix, model=model)
         cells = np.concatenate(columns).tolist()
         if part.encoder == PIXELS:
-            return Encoded(_side_by_side(_pixels(self.dataset.thumbnails(cells)), len(columns)))
+            return Encoded(side_by_side(pixels(self.dataset.thumbnails(cells)), len(columns)))
         if hub.needs_download(part.encoder) and permit.download:
             report(0, f"Downloading {part.encoder}, {hub.download_size(part.encoder)}")
         files = hub.find(part.encoder, permit)
         stacked = embedding.embed(part.kind, files, cells, report)
-        return Encoded(_side_by_side(stacked, len(columns)), files.revision)
+        return Encoded(side_by_side(stacked, len(columns)), files.revision)
 
     def encoded(
         self, part: Part, permit: Permit | None = None, report: Report = _silent
@@ -148,20 +132,15 @@ class Spaces:
                 del self._parts[part]
                 raise
 
-    def joined(self, space: Space, blocks: Sequence[np.ndarray]) -> np.ndarray:
+    def _scaling(self, part: Part) -> list[Scaling]:
         """Beside others, each part is scaled to the same spread, so that each has its say."""
+        known, step = self.encoded(part).matrix, "standardise" if part.kind == "columns" else "unit"
+        return fit_scaling(known, np.zeros(len(known), int), [step])[1]
+
+    def joined(self, space: Space, blocks: Sequence[np.ndarray]) -> np.ndarray:
         if len(space) == 1:
             return blocks[0]
-        scaled = []
-        for part, block in zip(space, blocks, strict=True):
-            known, steps = (
-                self.encoded(part).matrix,
-                ["standardise" if part.kind == "columns" else "unit"],
-            )
-            scaled.append(
-                apply_scaling(fit_scaling(known, np.zeros(len(known), int), steps)[1], block)
-            )
-        return np.hstack(scaled)
+        return np.hstack(list(map(apply_scaling, map(self._scaling, space), blocks)))
 
     def rows_of(self, task: Task) -> np.ndarray:
         """Where the task's rows are among all rows of the dataset."""
@@ -198,27 +177,10 @@ class Spaces:
                 )
             return known[space]
 
-    def _new_block(self, rows: NewRows, part: Part, permit: Permit, report: Report) -> np.ndarray:
+    def fitted(self, part: Part, is_joined: bool) -> FittedPart:
+        scaling = self._scaling(part) if is_joined else None
         if part.kind == "columns":
-            return rows.features
-        known, columns = self.encoded(part), self._cells(part, [rows.content])
-        if known.model is not None:
-            return ngrams.apply(known.model, self._cells(part), columns)
-        cells = np.concatenate(columns).tolist()
-        if not any(cells):
-            if len(kinds_of(self.dataset)) == 1:
-                raise InputError(
-                    f"The new rows hold no {part.kind}. Check that it is the right file."
-                )
-            return np.full((len(rows.ids), known.matrix.shape[1]), np.nan, np.float32)
-        if part.encoder == PIXELS:
-            return _side_by_side(_pixels(thumbnails(cells)), len(columns))
-        files = hub.find(part.encoder, permit, known.revision)
-        return _side_by_side(embedding.embed(part.kind, files, cells, report), len(columns))
-
-    def new_rows_in(
-        self, rows: NewRows, spaces: Sequence[Space], permit: Permit, report: Report = _silent
-    ) -> dict[Space, np.ndarray]:
-        parts = dict.fromkeys(part for space in spaces for part in space)
-        blocks = {part: self._new_block(rows, part, permit, report) for part in parts}
-        return {space: self.joined(space, [blocks[part] for part in space]) for space in spaces}
+            return FittedPart(scaling=scaling)
+        known = self.encoded(part)
+        model = known.model and ngrams.standalone(known.model, self._cells(part))
+        return FittedPart(self._names(part), known.matrix.shape[1], known.revision, model, scaling)

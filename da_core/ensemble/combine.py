@@ -18,8 +18,9 @@ from da_core.evaluation.choice import choosing_rows, merit, stitch
 from da_core.evaluation.measures import ACCURACY, Measure, cut_at, decide
 from da_core.evaluation.scorecard import Scorecard
 from da_core.findings import Finding, warning
-from da_core.methods.member import Member
-from da_core.text import counted, listed
+from da_core.methods.member import Member, unscored_finding
+from da_core.notebook import summary_html
+from da_core.text import counted, listed, percent, percent_range
 
 # The sources have thousands of labels, but are not the target.
 _SOURCE_LABELS = 100
@@ -63,7 +64,7 @@ class Blend:
         Measure(self.metric)
         if self.threshold is not None and not 0 <= self.threshold <= 1:
             raise InputError(f"⟦threshold⟧ is a probability from 0 to 1, not {self.threshold}.")
-        if self.rule not in RULES:
+        if not isinstance(self.rule, str) or self.rule not in RULES:
             raise InputError(f"There is no voting rule '{self.rule}'. Choose from {listed(RULES)}.")
 
 
@@ -104,14 +105,21 @@ class Ensemble(Scorecard):
                 f"its predictions may differ: {listed(self.lacking)}."
             )
             findings.append(warning("incomplete-ensemble", text))
-        if stale := sum(member.out_of_date for member in self.members):
+        if stale := [member for member in self.members if member.out_of_date]:
+            remedy = ", and ".join(sorted({member.how_to_update for member in stale}))
             text = (
-                f"{it} is out of date: labels have changed since {stale} of its "
+                f"{it} is out of date: labels have changed since {len(stale)} of its "
                 f"{counted(len(self.members), 'member')} were trained. It still predicts; to let "
-                "it learn from them, ⟦retrain⟧."
+                f"it learn from them, {remedy}."
             )
             findings.append(warning("out-of-date", text))
+        if unscored := [member.name for member in self.members if not member.can_be_scored]:
+            findings.append(unscored_finding(unscored, it))
         return findings
+
+    @property
+    def can_be_scored(self) -> bool:
+        return all(member.can_be_scored for member in self.members)
 
     @property
     def warnings(self) -> list[str]:
@@ -201,6 +209,17 @@ class Ensemble(Scorecard):
             raise InputError("Its members use different encoders. Give the rows to Study.predict.")
         return self.combiner.apply(np.array([m.predict_proba(features) for m in self.members]))
 
+    def _repr_html_(self) -> str:
+        facts = self.readouts()
+        if self.expected_interval is not None:
+            facts["Expect"] = (
+                f"{percent(self.expected_accuracy)} right ({percent_range(self.expected_interval)})"
+            )
+        facts[RULES[self.rule][0]] = "; ".join(member.name for member in self.members)
+        return summary_html(
+            self.name if self.name == "Ensemble" else f"Ensemble: {self.name}", facts, self.warnings
+        )
+
     def summary(self) -> dict[str, Any]:
         return super().summary() | {
             "members": [member.name for member in self.members],
@@ -245,9 +264,20 @@ def _merits(
 
 def source_priors(members: Sequence[Member]) -> np.ndarray:
     """What the sources say about each member's space and method, as a log-likelihood."""
-    return np.array(
-        [_SOURCE_LABELS * (m.trained.space_merit or 0) + m.trained.leaning for m in members]
-    )
+    merits = [member.trained.space_merit for member in members]
+    # Predictions that were made elsewhere have no space, and start level with the best.
+    best = max((merit for merit in merits if merit is not None), default=0)
+    merits = [best if merit is None else merit for merit in merits]
+    return np.asarray(_SOURCE_LABELS * np.array(merits) + [m.trained.leaning for m in members])
+
+
+def held_out_scores(members: Sequence[Member]) -> np.ndarray:
+    """(members, scored rows, classes). One that cannot be scored is weighed as the others' mean."""
+    scores = np.array([member.out_of_fold for member in members])
+    is_fair = np.array([member.can_be_scored for member in members])
+    if not is_fair.all():
+        scores[~is_fair] = scores[is_fair].mean(axis=0) if is_fair.any() else 1 / scores.shape[2]
+    return scores
 
 
 def _fit(
@@ -273,8 +303,10 @@ def combine(
     pool = [trained[key] for key in blend.members if key in trained]
     if not pool:
         return None
+    if blend.suggest:
+        pool = [member for member in pool if member.can_be_scored] or pool
     task = pool[0].task
-    labels, out_of_fold = task.scored_labels, np.array([member.out_of_fold for member in pool])
+    labels, out_of_fold = task.scored_labels, held_out_scores(pool)
     chosen, combiner = _fit(blend, pool, out_of_fold, labels, choosing_rows(task, None))
     members = [pool[position] for position in chosen]
     probabilities = combiner.apply(np.array([member.probabilities for member in members]))

@@ -1,11 +1,12 @@
 """What changing one tick would do."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from da_core.ensemble.combine import Ensemble, source_priors
+from da_core.ensemble.combine import Ensemble, held_out_scores, source_priors
 from da_core.ensemble.shares import rescale
 from da_core.ensemble.voting import fit_vote
 from da_core.evaluation.measures import decide
@@ -42,7 +43,7 @@ def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str,
     Past 2,000 rows, the changed ones are counted on a sample.
     """
     task, rule, members = ensemble.task, ensemble.rule, list(trained.values())
-    labels, out_of_fold = task.scored_labels, np.array([m.out_of_fold for m in members])
+    labels, out_of_fold = task.scored_labels, held_out_scores(members)
     step, priors = max(1, -(-len(ensemble.probabilities) // _MOST_ROWS)), source_priors(members)
     waiting = np.array([member.probabilities[::step] for member in members])
     splits = [(task.folds != fold, task.folds == fold) for fold in range(task.n_folds)]
@@ -71,7 +72,8 @@ def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str,
     for key, mask in zip(trained, ticked ^ np.eye(len(members), dtype=bool), strict=True):
         if mask.any():
             predicted = decide(voted(mask, task.folds >= 0, waiting), weights)
-            changes = [] if now is None else (scores(mask) - now).tolist()
+            is_fair = all(m.can_be_scored for m in itertools.compress(members, mask))
+            changes = (scores(mask) - now).tolist() if now is not None and is_fair else []
             effects[key] = TickEffect(
                 step * int((predicted != ensemble.predicted[::step]).sum()), *changes
             )

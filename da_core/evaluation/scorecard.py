@@ -10,7 +10,7 @@ from da_core.data.setup import Truth
 from da_core.data.task import Task
 from da_core.evaluation import metrics
 from da_core.evaluation.measures import Measure, decide
-from da_core.text import counted
+from da_core.text import counted, percent, percent_range
 
 COMMONEST = "Always the commonest class"
 
@@ -92,9 +92,14 @@ class Scorecard:
         """The probability of each row's predicted class."""
         return np.asarray(self.probabilities[np.arange(len(self.predicted)), self.predicted])
 
+    @property
+    def can_be_scored(self) -> bool:
+        """Whether `out_of_fold` truly is that."""
+        return True
+
     @cached_property
     def estimate(self) -> Outcome | None:
-        if self.task.n_folds < 2:
+        if self.task.n_folds < 2 or not self.can_be_scored:
             return None
         return Outcome(
             self.task.scored_rows,
@@ -136,6 +141,17 @@ class Scorecard:
     def divergence(self) -> float:
         """How far the predicted class counts are from an even spread."""
         return metrics.divergence(self.predicted, len(self.task.classes))
+
+    def readouts(self) -> dict[str, str]:
+        """The figures that are known, in words."""
+        facts = {"Predicts": f"{counted(len(self.predicted), 'row')} of {self.task.target}"}
+        if self.estimate is not None:
+            facts["Estimated accuracy"] = (
+                f"{percent(self.estimated_accuracy)} ({percent_range(self.interval)})"
+            )
+        if self.test is not None:
+            facts["Test accuracy"] = percent(self.test_accuracy)
+        return facts
 
     def summary(self) -> dict[str, Any]:
         return {

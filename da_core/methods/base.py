@@ -46,7 +46,7 @@ class Fit:
 
     view: View
     sources: tuple[int, ...]
-    report: Callable[[Progress], None]
+    report: Callable[[Progress], object]
     notes: list[str] = field(default_factory=list)
     history: Plain = field(default_factory=dict)
 
@@ -168,7 +168,7 @@ class Method:
         """Roughly the memory that a fit shares, and what each of its parallel tasks adds."""
         return kernel_bytes(task), 6 * kernel_bytes(task)
 
-    def fit(self, task: Task, progress: Callable[[Progress], None] | None = None) -> Self:
+    def fit(self, task: Task, progress: Callable[[Progress], object] | None = None) -> Self:
         if not isinstance(task, Task):
             raise InputError("A method is fitted to a task: fit(Study().load(data).task).")
         for described in parameters_of(type(self)):

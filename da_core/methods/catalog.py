@@ -10,11 +10,13 @@ from da_core.methods.baselines import Pooled, SourcesOnly, TargetOnly
 from da_core.methods.binarised_svm import BinarisedSVM
 from da_core.methods.linear import Coral, SubspaceAlignment, WeightedLinear
 from da_core.methods.metric.estimator import MetricLearning
+from da_core.methods.own import OwnEstimator, OwnPredictions
 from da_core.methods.parameters import Parameter, parameters_of
 from da_core.methods.ridge.estimator import KernelRidge
 from da_core.methods.ridge.refinements import GaussianEM, GraphSmoothing, SelfTraining
 from da_core.methods.svm_search import SVMSearch
 from da_core.methods.tradaboost import MultiSourceTrAdaBoost, TrAdaBoost
+from da_core.methods.transport import EntropicTransport, LinearTransport
 from da_core.methods.trees.estimators import Forest, GradientBoosting, TargetForest
 from da_core.text import listed
 
@@ -26,6 +28,8 @@ WEIGHTED = "Target-weighted models"
 UNLABELLED = "Using the unlabelled rows"
 ALIGNMENT = "Alignment"
 TREES = "Trees"
+OWN = "Your own models"
+OWN_ESTIMATOR, OWN_PREDICTIONS = "own-estimator", "own-predictions"
 
 
 @dataclass(frozen=True)
@@ -241,15 +245,49 @@ _METHODS = [
         SubspaceAlignment,
         cost=1,
     ),
+    MethodInfo(
+        "linear-transport",
+        "Linear optimal transport",
+        ALIGNMENT,
+        "Moves each source onto the target by the cheapest linear map, then fits a linear model.",
+        LinearTransport,
+        cost=3,
+    ),
+    MethodInfo(
+        "entropic-transport",
+        "Entropic optimal transport",
+        ALIGNMENT,
+        "Moves source rows onto target rows, keeping classes apart, then fits a linear model.",
+        EntropicTransport,
+        cost=6,
+    ),
+]
+# Members can have these, but they cannot be asked for by name.
+_BROUGHT_ALONG = [
+    MethodInfo(
+        OWN_ESTIMATOR,
+        "Your estimator",
+        OWN,
+        "Your own classifier, on the shared folds.",
+        OwnEstimator,
+    ),
+    MethodInfo(
+        OWN_PREDICTIONS,
+        "Your predictions",
+        OWN,
+        "Predictions that were made elsewhere.",
+        OwnPredictions,
+    ),
 ]
 CATALOG: Mapping[str, MethodInfo] = {info.name: info for info in _METHODS}
-FAMILIES = list(dict.fromkeys(info.family for info in _METHODS))
+_KNOWN = {info.name: info for info in (*_METHODS, *_BROUGHT_ALONG)}
+FAMILIES = list(dict.fromkeys([OWN, *(info.family for info in _METHODS)]))
 
 
 def method_info(name: str) -> MethodInfo:
-    if name not in CATALOG:
+    if not isinstance(name, str) or name not in _KNOWN:
         raise InputError(f"There is no method '{name}'. Choose from {listed(CATALOG, 40)}.")
-    return CATALOG[name]
+    return _KNOWN[name]
 
 
 def make_method(name: str, **params: Any) -> Method:

@@ -10,6 +10,7 @@ from da_core.evaluation.choice import stitch
 from da_core.methods.base import Fit, Method, Plain
 from da_core.methods.numerics.linalg import softmax
 from da_core.methods.numerics.view import View, principal_axes
+from da_core.methods.numerics.weights import target_weights
 from da_core.methods.parameters import parameter
 
 MOST_AXES = 512
@@ -40,14 +41,13 @@ def _fit_fold(problem: _Problem, fold: int | None) -> tuple[np.ndarray, np.ndarr
     task = problem.view.task
     seen = ~np.isin(problem.rows, task.held_rows(fold))
     labels, is_target = task.labels[problem.rows[seen]], problem.rows[seen] >= task.n_source_rows
-    share = max(problem.target_share, is_target.mean()) * is_target.any()
-    weights = np.where(is_target, share / max(1, is_target.sum()), (1 - share) / (~is_target).sum())
+    weights = target_weights(is_target, problem.target_share)
     slopes = np.zeros((problem.features.shape[1], len(task.classes)), np.float32)
     offsets, present = np.full(len(task.classes), _ABSENT), np.unique(labels)
     offsets[present] = 0
     if len(present) > 1:
         model = LogisticRegression(C=problem.c, max_iter=200)
-        model.fit(problem.features[seen], labels, sample_weight=weights * len(weights))
+        model.fit(problem.features[seen], labels, sample_weight=weights)
         # With two classes there is one set of weights, for the second.
         slopes[:, present[-len(model.coef_) :]] = model.coef_.T
         offsets[present[-len(model.coef_) :]] = model.intercept_
@@ -64,7 +64,9 @@ class LinearMethod(Method):
         reduced = 4 * len(task.features) * min(MOST_AXES, task.features.shape[1])
         return 3 * reduced, reduced + 32 * len(task.labels) * len(task.classes)
 
-    def _align(self, sources: list[np.ndarray], target: np.ndarray) -> Aligned:
+    def _align(
+        self, sources: list[np.ndarray], labels: list[np.ndarray], target: np.ndarray
+    ) -> Aligned:
         return Aligned(sources, np.zeros_like(target[0]), np.eye(target.shape[1], dtype=np.float32))
 
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
@@ -74,8 +76,9 @@ class LinearMethod(Method):
             fit.note(f"It trains on a sample of {MOST_SOURCE_ROWS:,} source rows.")
         reduction = view.principal_axes(MOST_AXES)[0]
         target = view.features[task.target_rows] @ reduction
-        sources = [view.features[rows[task.domains[rows] == s]] @ reduction for s in fit.sources]
-        aligned = self._align([source for source in sources if len(source)], target)
+        parts = [own for s in fit.sources if len(own := rows[task.domains[rows] == s])]
+        sources = [view.features[own] @ reduction for own in parts]
+        aligned = self._align(sources, [task.labels[own] for own in parts], target)
         labelled = (target[: len(task.labelled_target_rows)] - aligned.mean) @ aligned.axes
         problem = _Problem(
             view,
@@ -132,7 +135,9 @@ class Coral(LinearMethod):
         high=100,
     )
 
-    def _align(self, sources: list[np.ndarray], target: np.ndarray) -> Aligned:
+    def _align(
+        self, sources: list[np.ndarray], labels: list[np.ndarray], target: np.ndarray
+    ) -> Aligned:
         colour = covariance_power(target, 0.5, self.shrinkage)
         moved = [
             (rows - rows.mean(axis=0)) @ (covariance_power(rows, -0.5, self.shrinkage) @ colour)
@@ -149,7 +154,9 @@ class SubspaceAlignment(LinearMethod):
         "int", 64, "Dimensions", "The principal axes kept in each domain.", low=1, high=MOST_AXES
     )
 
-    def _align(self, sources: list[np.ndarray], target: np.ndarray) -> Aligned:
+    def _align(
+        self, sources: list[np.ndarray], labels: list[np.ndarray], target: np.ndarray
+    ) -> Aligned:
         axes, moved = principal_axes(target - target.mean(axis=0), self.dimensions)[0], []
         for rows in sources:
             centred = rows - rows.mean(axis=0)

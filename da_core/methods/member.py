@@ -4,7 +4,7 @@ import itertools
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,11 @@ from da_core.errors import NotApplicableError
 from da_core.evaluation.scorecard import Scorecard
 from da_core.findings import Finding, note, warning
 from da_core.methods.base import Method, Plain, Progress
-from da_core.methods.catalog import make_method, method_info
+from da_core.methods.catalog import OWN, OWN_PREDICTIONS, make_method, method_info
 from da_core.methods.request import Request
 from da_core.methods.transfer import source_guess, space_merit
+from da_core.notebook import summary_html
+from da_core.text import listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,12 @@ class Trained:
     leaning: float = 0
     # Of each pretrained encoder.
     revisions: Mapping[str, str] = field(default_factory=dict)
+    # For predictions made elsewhere: the target rows that they lack, or whose labels they saw.
+    unscorable: np.ndarray | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle takes the model along, as it may outlive the study's folder."""
+        return vars(self) | {"load_model": self.load_model and partial(dict, self.load_model())}
 
 
 def labels_in_file_order(task: Task) -> np.ndarray:
@@ -72,13 +80,30 @@ def scores_in_file_order(
     return scores
 
 
-def _over_classes(scores: np.ndarray, known: Sequence[str], classes: Sequence[str]) -> np.ndarray:
+def over_classes(scores: np.ndarray, known: Sequence[str], classes: Sequence[str]) -> np.ndarray:
     """A class that came later gets 0, and one that has gone gives way to the others."""
     if list(known) == list(classes):
         return scores
     columns = {name: scores[:, place] + 1e-12 for place, name in enumerate(known)}
     moved = np.column_stack([columns.get(name, np.zeros(len(scores))) for name in classes])
     return np.asarray(moved / moved.sum(axis=1, keepdims=True))
+
+
+def no_model_message(names: Sequence[str]) -> str:
+    return (
+        f"{listed(names)} has no stored model, so it cannot label new rows: of your own models, a "
+        "study keeps only the probabilities. Choose a model without it, or pass the estimator to "
+        "add_estimator again."
+    )
+
+
+def unscored_finding(names: Sequence[str], subject: str) -> Finding:
+    text = (
+        f"{subject} has no estimate of its accuracy, as {listed(names)} saw the labelled target "
+        "rows or does not predict them. For an estimate, add predictions of those rows from "
+        "models that did not train on them. A review's guarantee holds either way."
+    )
+    return warning("no-estimate", text)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,7 +116,7 @@ class Member(Scorecard):
 
     @classmethod
     def of(cls, trained: Trained, task: Task, truth: Truth | None) -> "Member":
-        scores = _over_classes(trained.scores, trained.classes, task.classes)
+        scores = over_classes(trained.scores, trained.classes, task.classes)
         return cls(
             name=trained.name,
             probabilities=scores[task.positions[task.unlabelled_rows]],
@@ -125,7 +150,7 @@ class Member(Scorecard):
 
     @property
     def family(self) -> str:
-        return method_info(self.method).family
+        return self.request.family
 
     @property
     def notes(self) -> list[str]:
@@ -145,22 +170,35 @@ class Member(Scorecard):
 
     @property
     def out_of_date(self) -> bool:
-        return self.changed_labels > 0
+        return self.changed_labels > 0 and self.method != OWN_PREDICTIONS
+
+    @cached_property
+    def can_be_scored(self) -> bool:
+        unscorable, task = self.trained.unscorable, self.task
+        return unscorable is None or not unscorable[task.positions[task.scored_rows]].any()
+
+    @property
+    def has_model(self) -> bool:
+        """Whether it can label new rows."""
+        return self.trained.load_model is not None
+
+    @property
+    def how_to_update(self) -> str:
+        return "pass its estimator to add_estimator again" if self.family == OWN else "⟦retrain⟧"
 
     @property
     def findings(self) -> list[Finding]:
         text = (
             f"'{self.name}' is out of date: labels have changed since it was trained. It still "
-            "predicts; to let it learn from them, ⟦retrain⟧."
+            f"predicts; to let it learn from them, {self.how_to_update}."
         )
-        return [warning("out-of-date", text)] if self.out_of_date else []
+        findings = [warning("out-of-date", text)] if self.out_of_date else []
+        return findings + ([] if self.can_be_scored else [unscored_finding([self.name], "It")])
 
     @property
     def estimator(self) -> Method:
         if self.trained.load_model is None:
-            raise NotApplicableError(
-                f"'{self.name}' has no stored model, so it cannot label new rows. Use another."
-            )
+            raise NotApplicableError(no_model_message([self.name]))
         return make_method(self.method, **self.request.settings).restore(self.trained.load_model())
 
     @cached_property
@@ -171,7 +209,15 @@ class Member(Scorecard):
     def predict_proba(self, features: np.ndarray) -> np.ndarray:
         estimator = self.estimator
         known = estimator.classes_.tolist()
-        return _over_classes(estimator.predict_proba(features), known, self.task.classes)
+        return over_classes(estimator.predict_proba(features), known, self.task.classes)
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "Method": method_info(self.method).description,
+            "Trained in": f"{self.seconds:.1f} s",
+        }
+        messages = [*map(str, self.findings), *self.notes]
+        return summary_html(f"Member: {self.name}", self.readouts() | facts, messages)
 
     def summary(self) -> dict[str, Any]:
         about = {"method": self.method, "params": self.params, "family": self.family}
@@ -203,12 +249,14 @@ def train(
     key: str,
     request: Request,
     spaces: Spaces,
-    progress: Callable[[Progress], None] | None = None,
+    progress: Callable[[Progress], object] | None = None,
+    method: Method | None = None,
 ) -> Trained:
+    """`method` takes the place of the catalog's, where it holds what a request cannot."""
     if not len(task.unlabelled):
         raise NotApplicableError("Every target row has a label, so there is nothing to predict.")
     start, task = time.perf_counter(), spaces.task_in(task, request.space)
-    method = make_method(request.method, **request.settings).fit(task, progress)
+    method = (method or make_method(request.method, **request.settings)).fit(task, progress)
     unlabelled = method.predict_proba(task.unlabelled)
     return Trained(
         key=key,

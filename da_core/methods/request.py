@@ -67,6 +67,10 @@ class Request:
         return {name: value for name, value in self.settings.items() if value != defaults[name]}
 
     @property
+    def family(self) -> str:
+        return method_info(self.method).family
+
+    @property
     def name(self) -> str:
         details = [_detail(name, value) for name, value in self.params.items()]
         space = [] if self.space == COLUMNS else [space_title(self.space)]

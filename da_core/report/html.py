@@ -29,6 +29,7 @@ from da_core.report.tables import (
     with_commonest,
 )
 from da_core.study.exports import side_by_side
+from da_core.study.predictor import voters_of
 from da_core.study.study import Model, Study
 from da_core.text import counted
 
@@ -67,6 +68,8 @@ def _doubtful_rows(study: Study, model: Model) -> list[str]:
 
 
 def _why(study: Study, model: Model) -> list[str]:
+    if not all(member.has_model for member in voters_of(model)):
+        return ["<p>This needs a stored model, and your own models are not stored.</p>"]
     table = study.reliance(model)
     parts = [f"<p>{escape(describe_reliance(table))}</p>", _chart(reliance_figure(table))]
     for place in np.argsort(model.probabilities.max(axis=1))[:_EXPLAINED_ROWS]:

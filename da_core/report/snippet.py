@@ -6,6 +6,7 @@ from typing import Any
 from da_core.data.setup import Setup
 from da_core.encoders.catalog import COLUMNS, kinds_of
 from da_core.ensemble.combine import Blend
+from da_core.methods.catalog import OWN
 from da_core.methods.member import Member
 from da_core.study.study import Model, Study
 
@@ -44,13 +45,15 @@ def python_snippet(
     if download == "predictions":
         arguments = _arguments("model", {"probabilities": probabilities}, {"probabilities": True})
         write = f"da_core.write_csv(study.predictions({arguments}), 'predictions.csv')"
-    if model.out_of_date or (study.labels.table().chosen != "picked").any():
+    has_own = any(member.family == OWN for member in study.members)
+    if has_own or model.out_of_date or (study.labels.table().chosen != "picked").any():
         name = None if model.name == "Ensemble" else model.name
         return "\n".join(
             [
                 "import da_core",
                 "",
-                "# The model rests on the order in which labels were given, which the study holds.",
+                "# The study holds what this rests on: the order of your labels, or your own "
+                "models.",
                 f"study = da_core.Study.open({str(study.path)!r})",
                 f"model = {name!r}",
                 write,

@@ -66,3 +66,21 @@ def drift_warning(task: Task, features: np.ndarray) -> Finding | None:
         "accuracy figures may not hold for them. Check that their features were made the same way, "
         "or train with these rows as the target.",
     )
+
+
+class DriftCheck:
+    """It takes the rows in parts, and keeps an even sample. Without a task it finds nothing."""
+
+    def __init__(self, task: Task | None) -> None:
+        self._task, self._random = task, np.random.default_rng(0)
+        self._rows: list[np.ndarray] = []
+        self._lots = np.zeros(0)
+
+    def add(self, features: np.ndarray) -> None:
+        lots = np.concatenate([self._lots, self._random.random(len(features))])
+        kept = np.sort(np.argsort(lots)[:_COMPARED_ROWS])
+        self._rows, self._lots = [np.concatenate([*self._rows, features])[kept]], lots[kept]
+
+    def findings(self) -> list[Finding]:
+        found = None if self._task is None else drift_warning(self._task, self._rows[0])
+        return [] if found is None else [found]

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -12,8 +13,11 @@ from da_core.errors import StudyError
 from da_core.readers.containers import checked_entries
 from da_core.storage import WriteError, explaining_read, explaining_write
 from da_core.study.folder import MANIFEST, StudyFolder, check_manifest
+from da_core.study.label_log import line_of
 from da_core.study.migration import migrate
-from da_core.study.results import open_results
+from da_core.study.predictor import is_model_file
+from da_core.study.results import Results, open_results
+from da_core.text import counted
 
 # Only these travel: no job, no lock, and nothing that an archive might bring along.
 _KEY = "[0-9a-f]{12,16}"
@@ -23,18 +27,55 @@ _STUDY_FILE = re.compile(
 )
 
 
-def pack(folder: StudyFolder, stream: IO[bytes]) -> None:
+def _current_only(results: Results) -> dict[str, bytes]:
+    """The manifest and the label log, with no trace of other data. Labels in use carry over."""
+    manifest, own = results.folder.manifest(), results.dataset_id
+    for name in ("datasets", "picture_shapes"):
+        manifest[name] = {key: value for key, value in manifest.get(name, {}).items() if key == own}
+    batches = [
+        replace(
+            answer.batch, dataset=own, target=results.target.name, labels={answer.id: answer.label}
+        )
+        for answer in results.answers.used.values()
+    ]
+    return {
+        MANIFEST: json.dumps(manifest | {"setup": results.id}).encode(),
+        results.folder.label_log.name: b"".join(map(line_of, batches)),
+    }
+
+
+def pack(folder: StudyFolder, stream: IO[bytes], only: Results | None = None) -> None:
+    # The manifest is read first, so whatever it names is already on disk.
+    made = (
+        {MANIFEST: (folder.path / MANIFEST).read_bytes()} if only is None else _current_only(only)
+    )
+    wanted = ("",) if only is None else (f"datasets/{only.dataset_id}.", f"setups/{only.id}/")
     with ZipFile(stream, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
-        # The manifest goes first, so whatever it names is already on disk.
-        archive.write(folder.path / MANIFEST, MANIFEST)
+        for name, content in made.items():
+            archive.writestr(name, content)
         for path in sorted(folder.path.rglob("*")):
             name = path.relative_to(folder.path).as_posix()
-            if name != MANIFEST and _STUDY_FILE.fullmatch(name):
+            if name not in made and name.startswith(wanted) and _STUDY_FILE.fullmatch(name):
                 archive.write(path, name)
+
+
+def contents(folder: StudyFolder, current_only: bool) -> str:
+    earlier = 0 if current_only else max(0, len(folder.manifest()["datasets"]) - 1)
+    data = (
+        f"the current data and of {counted(earlier, 'earlier data set')}"
+        if earlier
+        else "the current data"
+    )
+    return (
+        f"The study file holds every raw row of {data}: all columns, ids, labels, truth, texts and "
+        "thumbnails, and the files' names as they were given."
+    )
 
 
 def _extract(origin: str, archive: ZipFile, scratch: Path) -> None:
     entries = checked_entries(origin, archive)
+    if is_model_file(archive):
+        raise StudyError(f"{origin} holds a model and no study. Give it to shiftlab predict.")
     if MANIFEST not in archive.namelist():
         raise StudyError(f"{origin} is not an exported study: it has no {MANIFEST}.")
     check_manifest(origin, json.loads(archive.read(MANIFEST)))

@@ -7,7 +7,7 @@ from da_core.encoders.catalog import Part
 from da_core.ensemble.combine import Ensemble
 from da_core.methods.member import Member
 from da_core.methods.numerics.neighbours import nearest
-from da_core.study.predicting import scores_of, voters_of
+from da_core.study.predictor import Predictor, voters_of
 from da_core.study.results import Results
 
 _MOST_COLUMNS, _MOST_ROWS, _ROWS_IN_ALL = 100, 200, 6_000
@@ -58,7 +58,7 @@ def reliance(results: Results, model: Member | Ensemble) -> pd.DataFrame:
         space: spaces.joined(space, [np.concatenate(blocks[part]) for part in space])
         for space in used
     }
-    scores = scores_of(model, flat).reshape(len(shuffles) + 1, len(rows), -1)
+    scores = Predictor.of(model, spaces).scores(flat).reshape(len(shuffles) + 1, len(rows), -1)
     moved = np.abs(scores[1:] - scores[0]).sum(axis=2).mean(axis=1) / 2
     shift = results.shift().by_column.rename(schema.titles).reindex(list(shuffles))
     table = pd.DataFrame({"column": list(shuffles), "reliance": moved, "shift": shift.to_numpy()})

@@ -2,8 +2,10 @@
 
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -130,7 +132,7 @@ def write_table(table: pd.DataFrame, path: str | Path) -> None:
     write_file(path, table_bytes(table, suffix_of(path), is_exact=True))
 
 
-def csv_bytes(table: pd.DataFrame, is_exact: bool = False) -> bytes:
+def csv_text(table: pd.DataFrame, is_exact: bool = False, with_header: bool = True) -> str:
     """Numbers get 8 digits, unless `is_exact`."""
     safe = table.copy()
     for position, dtype in enumerate(table.dtypes):
@@ -138,19 +140,34 @@ def csv_bytes(table: pd.DataFrame, is_exact: bool = False) -> bytes:
             safe.isetitem(position, table.iloc[:, position].map(inert))
     header = [inert(str(name)) for name in table.columns]
     text = safe.to_csv(
-        index=False, header=header, float_format=None if is_exact else "%.8g", lineterminator="\n"
+        index=False,
+        header=with_header and header,
+        float_format=None if is_exact else "%.8g",
+        lineterminator="\n",
     )
+    return str(text)
+
+
+def csv_bytes(table: pd.DataFrame, is_exact: bool = False) -> bytes:
+    text = csv_text(table, is_exact)
     # Excel needs the byte-order mark to read UTF-8; plain ASCII is better off without it.
-    return str(text).encode("ascii" if text.isascii() else "utf-8-sig")
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+@contextmanager
+def output(file: str | Path | IO[bytes]) -> Iterator[IO[bytes]]:
+    if not isinstance(file, str | Path):
+        yield file
+    elif (path := Path(file).expanduser()).exists() and not path.is_file():
+        with explaining_write(path), path.open("wb") as pipe:  # it cannot be replaced
+            yield pipe
+    else:
+        with replacing(path.resolve()) as stream:
+            yield stream
 
 
 def write_file(path: str | Path, content: bytes) -> None:
-    path = Path(path).expanduser()
-    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-        with explaining_write(path):
-            path.write_bytes(content)
-        return
-    with replacing(path.resolve()) as stream:
+    with output(path) as stream:
         stream.write(content)
 
 

@@ -52,12 +52,16 @@ class Answers:
     findings: list[Finding]
 
 
+def line_of(batch: Batch) -> bytes:
+    return json.dumps(asdict(batch), separators=(",", ":")).encode() + b"\n"
+
+
 def append(folder: StudyFolder, batch: Batch) -> None:
     with folder.locked(), explaining_write(folder.label_log), folder.label_log.open("a+b") as log:
         log.seek(max(0, log.tell() - 1))
         # A writer that was killed may have left half a line.
         start = b"" if log.read(1) in (b"", b"\n") else b"\n"
-        log.write(start + json.dumps(asdict(batch), separators=(",", ":")).encode() + b"\n")
+        log.write(start + line_of(batch))
         log.flush()
         os.fsync(log.fileno())
 

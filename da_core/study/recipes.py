@@ -175,7 +175,7 @@ class Planner:
 
     def recipe(self, name: str) -> Plan:
         """A recipe on some of the sources gets a name of its own, such as 'auto on a + b'."""
-        if name not in RECIPES:
+        if not isinstance(name, str) or name not in RECIPES:
             raise InputError(f"There is no recipe '{name}'. Choose from {listed(RECIPES)}.")
         recipe, voters = RECIPES[name], dict[str, Request]()
         # Only the evidence rule keeps a weak space from dragging the others down.

@@ -79,6 +79,7 @@ _FACTS = (
     "revisions",
     "leaning",
     "source_guess",
+    "unscorable",
 )
 
 

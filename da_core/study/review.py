@@ -12,6 +12,7 @@ from da_core.ensemble.combine import Ensemble
 from da_core.ensemble.labelling import MOST_ROWS, rank_rows
 from da_core.errors import InputError
 from da_core.evaluation.metrics import paired_test
+from da_core.methods.catalog import OWN
 from da_core.review.bound import risk_of
 from da_core.review.planning import Design, allowed_errors, plan_audit
 from da_core.study.guarantee import Guarantee, freeze, next_attempt
@@ -203,6 +204,7 @@ class Review:
         return any(
             m.out_of_date and m.finished < state.retrain_after and m.key not in failed
             for m in ensemble.members
+            if m.family != OWN
         )
 
     def questions(self) -> Questions:

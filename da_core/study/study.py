@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 import pandas as pd
 
@@ -11,6 +12,8 @@ from da_core.encoders.hub import Permit
 from da_core.ensemble.combine import Blend, Ensemble
 from da_core.errors import InputError
 from da_core.findings import Finding
+from da_core.methods.member import Member
+from da_core.notebook import Reporter, summary_html
 from da_core.study import (
     explaining,
     exports,
@@ -20,7 +23,7 @@ from da_core.study import (
 from da_core.study.findings import state_findings, study_findings
 from da_core.study.guarantee import Guarantee
 from da_core.study.jobs import JobStatus as JobStatus
-from da_core.study.predicting import predict, voters_of
+from da_core.study.predictor import Predictor, voters_of
 from da_core.study.recipes import (
     DEFAULT_RECIPE,
     Plan,
@@ -28,10 +31,9 @@ from da_core.study.recipes import (
 )
 from da_core.study.review import DEFAULT_GOAL, Review
 from da_core.study.review_step import ReviewStep
-from da_core.study.training import Reporter
 from da_core.study.with_models import Encoders, StudyModels
 from da_core.study.with_models import Model as Model
-from da_core.text import as_names
+from da_core.text import as_names, counted
 
 
 class Study(StudyModels):
@@ -40,6 +42,22 @@ class Study(StudyModels):
     Without a path the study is temporary. Each change is saved as it is made.
     """
 
+    def __repr__(self) -> str:
+        return f"Study({str(self.path)!r})"
+
+    def _repr_html_(self) -> str:
+        if not self.has_data:
+            return summary_html(self.name, {"Data": "None yet. Call load."}, [])
+        task, ensemble = self.task, self.ticks.ensemble
+        facts = {
+            "Data": self.dataset.describe(),
+            "Target": f"{task.target}, with {counted(len(task.labelled_target_rows), 'label')}",
+            "Sources": ", ".join(task.sources),
+            "Members": str(len(self.members) or "None yet. Call train."),
+        }
+        facts |= {} if ensemble is None else ensemble.readouts()
+        return summary_html(self.name, facts, [str(f) for f in self.findings if f.is_warning])
+
     @property
     def findings(self) -> list[Finding]:
         """What to know about the data, the labels and the current ensemble."""
@@ -47,7 +65,7 @@ class Study(StudyModels):
 
     def findings_for(self, model: str | Model | None) -> list[Finding]:
         """The same for another model, or with None for the data and labels alone."""
-        return study_findings(self._results, None if model is None else self._model(model))
+        return study_findings(self._results, None if model is None else self.model(model))
 
     def state_findings(self, model: Model | None) -> list[Finding]:
         """Only those about the labels, the files and the model's members, which come at once."""
@@ -56,7 +74,7 @@ class Study(StudyModels):
     def unfamiliar(self, model: str | Model | None = None) -> pd.Series:
         """By id, how unlike the labelled rows each unlabelled one is. Above 0.5, it is marked."""
         results, task = self._results, self._results.task_in()
-        scores = results.checks().unfamiliarity.scores(task, self._model(model).probabilities)
+        scores = results.checks().unfamiliarity.scores(task, self.model(model).probabilities)
         return pd.Series(scores, task.ids[task.unlabelled_rows], name="unfamiliar")
 
     def train_ensemble(
@@ -66,12 +84,13 @@ class Study(StudyModels):
         methods: Wanted,
         changes: dict[str, Any],
         *,
+        own: Sequence[Member] = (),
         encoder: Encoders = None,
         jobs: int | None = None,
         scheduler: str | None = None,
         progress: Reporter | None = None,
     ) -> Ensemble:
-        """Vote among a recipe's members and more methods; with neither, among those ticked.
+        """Vote among a recipe's members or those ticked, more methods, and `own` members.
 
         `changes` are arguments of `combine`. If any were made or methods added, the result is
         saved under `name`. Members that are out of date are retrained first.
@@ -85,8 +104,8 @@ class Study(StudyModels):
             blend = self.train(
                 recipe, encoder=encoder, jobs=jobs, scheduler=scheduler, progress=progress
             ).blend
-        if methods or changes:
-            keys = list(dict.fromkeys([*blend.members, *requests]))
+        if methods or changes or own:
+            keys = list(dict.fromkeys([*blend.members, *requests, *(member.key for member in own)]))
             plan = Plan(requests, replace(blend, **changes, members=keys), name)
             self._carry_out(plan, jobs, scheduler, progress)
         return self.ensemble
@@ -95,7 +114,7 @@ class Study(StudyModels):
         self, model: str | Model | None = None, *, probabilities: bool = True
     ) -> pd.DataFrame:
         """A row for each unlabelled target row, in input order; the current ensemble by default."""
-        chosen = self._model(model)
+        chosen = self.model(model)
         task = chosen.task
         ids = task.ids[task.unlabelled_rows]
         table = exports.prediction_table(
@@ -121,15 +140,44 @@ class Study(StudyModels):
 
         An encoder that is not on this machine is fetched only with `download`.
         """
-        chosen = self._model(model)
+        permit = Permit(download, self.allowed_encoders)
+        return self._watching(model).table(data, probabilities, permit, options)
+
+    def predict_to(
+        self,
+        data: Any,
+        out: str | Path | IO[bytes],
+        model: str | Model | None = None,
+        *,
+        probabilities: bool = True,
+        download: bool = False,
+        **options: Any,
+    ) -> list[Finding]:
+        """The same, written to a file a part at a time, for data that may not fit in memory."""
+        permit = Permit(download, self.allowed_encoders)
+        return self._watching(model).write(data, out, probabilities, permit, options)
+
+    def predictor(self, model: str | Model | None = None) -> Predictor:
+        """The model on its own, with no need of the study."""
+        chosen = self.model(model)
         for member in voters_of(chosen):
             self.member(member)  # under another setup, the columns may mean something else
-        permit = Permit(download, self.allowed_encoders)
-        return predict(self._results, data, chosen, probabilities, permit, options)
+        return Predictor.of(chosen, self._results.spaces)
+
+    def _watching(self, model: str | Model | None) -> Predictor:
+        """With the target's rows, to watch for drift."""
+        predictor = self.predictor(model)
+        return replace(predictor, task=self._results.task_in(predictor.voters[0][0].space))
+
+    def export_model(self, file: str | Path | IO[bytes], model: str | Model | None = None) -> str:
+        """Write just what predicting needs, and return what of the training data that holds."""
+        predictor = self.predictor(model)
+        predictor.save(file)
+        return predictor.contents
 
     def downloads_to_predict(self, model: str | Model | None = None) -> dict[str, str]:
         """The size of each model that `predict` would have to download, by name."""
-        members = voters_of(self._model(model))
+        members = voters_of(self.model(model))
         revisions = {name: own for m in members for name, own in m.trained.revisions.items()}
         return hub.downloads(revisions, self.allowed_encoders)
 
@@ -139,7 +187,7 @@ class Study(StudyModels):
 
     def guarantee(self, model: str | Model | None = None) -> Guarantee:
         """What can be claimed about the finished file of a model, by default the current one."""
-        chosen = self._model(model)
+        chosen = self.model(model)
         return Guarantee(self._results, chosen if isinstance(chosen, Ensemble) else None)
 
     def review_plan(self) -> Plan:
@@ -197,12 +245,12 @@ class Study(StudyModels):
 
     def finished(self, model: str | Model | None = None) -> pd.DataFrame:
         """Every target row with its own columns, its final label and where that came from."""
-        chosen = self._model(model)
+        chosen = self.model(model)
         return finished.finished_table(self._results, chosen, self.unfamiliar(chosen).to_numpy())
 
     def reliance(self, model: str | Model | None = None) -> pd.DataFrame:
         """How much the model relies on each column, and how far that column has shifted."""
-        return explaining.reliance(self._results, self._model(model))
+        return explaining.reliance(self._results, self.model(model))
 
     def similar_rows(self, id: object, count: int = 5) -> pd.DataFrame:
         """The labelled rows that are most like a target row, with their own columns."""
@@ -212,4 +260,4 @@ class Study(StudyModels):
 
     def rows_to_label(self, count: int = 10, model: str | Model | None = None) -> pd.DataFrame:
         """The unlabelled rows whose labels would teach the most, best first."""
-        return labelling.rows_to_label(self._results, self._model(model), count)
+        return labelling.rows_to_label(self._results, self.model(model), count)

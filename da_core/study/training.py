@@ -10,15 +10,13 @@ from da_core.encoders.hub import Permit
 from da_core.ensemble.combine import Blend
 from da_core.errors import NotApplicableError, ShiftLabError
 from da_core.methods.base import Progress
-from da_core.methods.catalog import method_info
+from da_core.methods.catalog import OWN, method_info
 from da_core.methods.member import train
 from da_core.methods.request import Request
+from da_core.notebook import Reporter
 from da_core.study.recipes import Plan
 from da_core.study.results import Results, open_results
 from da_core.wording import worded
-
-# Called with the fraction done and a message.
-Reporter = Callable[[float, str], object]
 
 _log = logging.getLogger("da_core")
 
@@ -38,7 +36,8 @@ def plan_retraining(results: Results) -> Plan:
     lacking = [key for blend in blends for key in blend.members if key in state.requests]
     requests = {key: m.request for key, m in results.members().items() if m.trained.load_model}
     absent = [key for key in lacking if key not in results.members() and key not in state.deleted]
-    return Plan(requests | {key: state.requests[key] for key in absent})
+    requests |= {key: state.requests[key] for key in absent}
+    return Plan({k: r for k, r in requests.items() if r.family != OWN})
 
 
 def work_left(results: Results, plan: Plan) -> dict[str, Request]:
@@ -102,7 +101,7 @@ def train_one(
         results.add(trained)
 
 
-def train_all(results: Results, plan: Plan, permit: Permit, progress: Reporter | None) -> None:
+def train_all(results: Results, plan: Plan, permit: Permit, progress: Reporter) -> None:
     results.folder.remove_stale_partials()
     left = begin(results, plan, permit)
     steps = [
@@ -118,8 +117,7 @@ def train_all(results: Results, plan: Plan, permit: Permit, progress: Reporter |
 
         def report(now: Progress, position: int = position, name: str = name) -> None:
             done = (sum(costs[:position]) + now.fraction * costs[position]) / sum(costs)
-            if progress is not None:
-                progress(done, f"{position + 1}/{len(steps)} {name}: {now.message}")
+            progress(done, f"{position + 1}/{len(steps)} {name}: {now.message}")
 
         report(Progress(0, "Starting"))
         step(report)

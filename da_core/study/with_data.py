@@ -4,7 +4,6 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, Self
@@ -20,7 +19,7 @@ from da_core.errors import InputError
 from da_core.findings import Finding
 from da_core.readers.options import known_options
 from da_core.shift.overview import Shift
-from da_core.storage import replacing, stamp_of
+from da_core.storage import stamp_of, writing
 from da_core.study import (
     archive,
     labelling,
@@ -60,11 +59,14 @@ class StudyData:
         archive.unpack(source, Path(path).expanduser().resolve())
         return cls(path)
 
-    def export_to(self, file: str | Path | IO[bytes]) -> None:
-        """Write the whole study, with every dataset and setup it has had, as one zip file."""
-        is_path = isinstance(file, str | Path)
-        with replacing(Path(str(file)).expanduser()) if is_path else nullcontext(file) as stream:
-            archive.pack(self._folder, stream)  # type: ignore[arg-type]
+    def export_to(self, file: str | Path | IO[bytes], *, current_only: bool = False) -> None:
+        """Write the study as one zip file: all that it has had, or its current data and setup."""
+        with writing(file) as stream:
+            archive.pack(self._folder, stream, self._results if current_only else None)
+
+    def export_contents(self, current_only: bool = False) -> str:
+        """What of the data `export_to` writes."""
+        return archive.contents(self._folder, current_only)
 
     @property
     def name(self) -> str:

@@ -1,7 +1,8 @@
 """The part of `Study` that trains members and combines them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,15 +12,16 @@ from da_core.ensemble.combine import Blend, Ensemble
 from da_core.ensemble.shares import plain_shares
 from da_core.errors import InputError, NotApplicableError
 from da_core.evaluation.measures import ACCURACY, Measure
-from da_core.methods.catalog import CATALOG
-from da_core.methods.member import Member
+from da_core.methods.catalog import CATALOG, OWN_ESTIMATOR
+from da_core.methods.member import Member, Trained
+from da_core.methods.own import check_estimator
+from da_core.methods.request import Request
+from da_core.notebook import Reporter, notebook_progress
 from da_core.parallel import workers
-from da_core.study import (
-    training,
-)
+from da_core.study import own_models, training
 from da_core.study.folder import checked_name
 from da_core.study.jobs import Job
-from da_core.study.predicting import voters_of
+from da_core.study.predictor import voters_of
 from da_core.study.recipes import (
     DEFAULT_RECIPE,
     RECIPES,
@@ -27,7 +29,6 @@ from da_core.study.recipes import (
     Planner,
 )
 from da_core.study.ticks import Ticks
-from da_core.study.training import Reporter
 from da_core.study.with_data import StudyData
 from da_core.text import as_names, listed
 from da_core.wording import worded
@@ -37,6 +38,22 @@ Encoders = str | Path | Sequence[str | Path] | None
 
 
 class StudyModels(StudyData):
+    @cached_property
+    def _estimators(self) -> dict[str, Trained]:
+        """The user's own estimators as they were fitted, by key. They end with this object."""
+        return {}
+
+    def _with_model(self, member: Member) -> Member:
+        live = self._estimators.get(member.key)
+        if live is None or live.finished != member.finished:
+            return member
+        return replace(member, trained=replace(member.trained, load_model=live.load_model))
+
+    def _with_models(self, ensemble: Ensemble) -> Ensemble:
+        if not self._estimators:
+            return ensemble
+        return replace(ensemble, members=list(map(self._with_model, ensemble.members)))
+
     @property
     def measure(self) -> Measure:
         """The one that the current ensemble is steered by."""
@@ -70,10 +87,8 @@ class StudyModels(StudyData):
         progress: Reporter | None,
         download: bool = True,
     ) -> None:
-        with workers(jobs, scheduler):
-            training.train_all(
-                self._results, plan, Permit(download, self.allowed_encoders), progress
-            )
+        with workers(jobs, scheduler), notebook_progress(progress) as report:
+            training.train_all(self._results, plan, Permit(download, self.allowed_encoders), report)
         if plan.blend is not None:
             training.finish(self._results, plan.name, plan.blend, self._results.state().blend)
 
@@ -123,6 +138,49 @@ class StudyModels(StudyData):
             raise NotApplicableError(": ".join(failure))
         return self.member(key)
 
+    def add_estimator(
+        self,
+        estimator: Any,
+        name: str | None = None,
+        *,
+        sources: Sequence[str] | None = None,
+        encoder: Encoders = None,
+        progress: Reporter | None = None,
+        **params: Any,
+    ) -> Member:
+        """Train copies of a scikit-learn classifier or a skada pipeline as a member.
+
+        `params` are target_share, seed and preprocessing; without the last it gets the features
+        as they are. The study stores its probabilities only, so it labels new files and retrains
+        through this object alone. Adding it again, or another under its name, replaces it.
+        """
+        check_estimator(estimator)
+        plan = self.planner(sources, encoder).methods([(OWN_ESTIMATOR, params)])
+        request = next(iter(plan.requests.values()))
+        key, name = own_models.place_for(self._results, name, estimator, request)
+        return self._fit_estimator(estimator, key, name, request, progress)
+
+    def _fit_estimator(
+        self, estimator: Any, key: str, name: str, request: Request, progress: Reporter | None
+    ) -> Member:
+        permit = Permit(True, self.allowed_encoders)
+        with notebook_progress(progress) as report:
+            self._estimators[key] = own_models.add_estimator(
+                self._results, estimator, key, name, request, permit, report
+            )
+        return self.member(key)
+
+    def add_predictions(
+        self, predictions: Any, name: str | None = None, *, saw_labels: bool | None = None
+    ) -> Member:
+        """Make a member of predictions from elsewhere: a file, a table or a mapping, by id.
+
+        They are labels, or a column of probabilities for each class. `saw_labels` says whether
+        that model was trained on, tuned on or shown the labelled target rows. If it was, neither
+        it nor an ensemble that it votes in gets an estimate.
+        """
+        return self.member(own_models.add_predictions(self._results, predictions, name, saw_labels))
+
     @property
     def needs_retraining(self) -> bool:
         return training.needs_retraining(self._results)
@@ -136,11 +194,15 @@ class StudyModels(StudyData):
     ) -> Self:
         """Bring every member up to date with the labels, and train those that ensembles lack."""
         self._carry_out(self.job.retraining(), jobs, scheduler, progress, download=False)
+        for member in self.members:
+            if member.out_of_date and member.has_model and member.method == OWN_ESTIMATOR:
+                fitted = member.estimator.model_["estimator"]
+                self._fit_estimator(fitted, member.key, member.name, member.request, progress)
         return self
 
     @property
     def members(self) -> list[Member]:
-        return list(self._results.members().values())
+        return list(map(self._with_model, self._results.members().values()))
 
     @property
     def failures(self) -> dict[str, str]:
@@ -153,6 +215,11 @@ class StudyModels(StudyData):
 
     def member(self, name: str | Member) -> Member:
         """Find a member by its name, or by its method if that is unambiguous."""
+        if not isinstance(name, str | Member):
+            raise InputError(
+                f"A member is given as its name or as a Member, not as {type(name).__name__}. To "
+                "bring in your own model, use add_estimator or add_predictions."
+            )
         members = self.members
         if isinstance(name, Member):
             found = [m for m in members if m.is_version_of(name)]
@@ -191,7 +258,7 @@ class StudyModels(StudyData):
         ensemble = self._results.combine(blend, name)
         if ensemble is None:
             raise InputError("The ensemble has no member. Train or tick at least one.")
-        return ensemble
+        return self._with_models(ensemble)
 
     def combine(
         self,
@@ -206,7 +273,8 @@ class StudyModels(StudyData):
         threshold: float | None = None,
     ) -> Ensemble:
         """Vote among members (all by default), or among the few that `suggest` picks from them."""
-        wanted = [members] if isinstance(members, str | Member) else members
+        is_several = isinstance(members, Iterable) and not isinstance(members, str)
+        wanted: Any = members if is_several or members is None else [members]
         chosen = self.members if wanted is None else map(self.member, wanted)
         keys = list(dict.fromkeys(member.key for member in chosen))
         shares = plain_shares(shares, self.task.classes)
@@ -233,10 +301,12 @@ class StudyModels(StudyData):
         """The saved ensembles, by name."""
         results = self._results
         found = {name: results.combine(b, name) for name, b in results.state().saved.items()}
-        return {name: ensemble for name, ensemble in found.items() if ensemble is not None}
+        return {name: self._with_models(own) for name, own in found.items() if own is not None}
 
     def save_ensemble(self, ensemble: Ensemble, name: str) -> None:
         """Keep it under `name`, and make it the current ensemble."""
+        if not isinstance(ensemble, Ensemble):
+            raise InputError(f"Save what train or combine returned, not {type(ensemble).__name__}.")
         for member in ensemble.members:
             self.member(member)
         name = checked_name(name)
@@ -254,11 +324,15 @@ class StudyModels(StudyData):
         """The saved ensemble whose predictions are spread most evenly over the classes."""
         return min(self.ensembles.values() or [self.ensemble], key=lambda e: e.divergence)
 
-    def _model(self, model: str | Model | None) -> Model:
+    def model(self, model: str | Model | None) -> Model:
         if isinstance(model, str):
             return self.ensembles.get(model) or self.member(model)
         if model is None:
             return self.ensemble
+        if not isinstance(model, Member | Ensemble):
+            raise InputError(
+                f"A model is a name, a Member or an Ensemble, not {type(model).__name__}."
+            )
         # One from before the last labels is brought up to them. One of another setup stays.
         voters = voters_of(model)
         if not all(any(own.is_version_of(voter) for own in self.members) for voter in voters):

@@ -16,6 +16,7 @@ import psutil
 
 from da_core import Study, load_data
 from tests.benchmarks.generated import generate
+from tests.benchmarks.measuring import command
 
 SIZES = {
     "challenge": {},
@@ -63,12 +64,31 @@ def read_csv():
     print(f"csv: {own:.2f} s; pandas.read_csv {peer:.2f} s; ratio {own / peer:.2f}")
 
 
+def predict():
+    """A million rows through an exported model, as CSV and as Parquet."""
+    data = generate(features=30, classes=5)
+    study = Study().load(data, target="target", labels_per_class=5)
+    study.train()
+    rows = data.domain("target").features
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        study.export_model(folder / "model.zip")
+        new = pd.DataFrame(rows[np.arange(1_000_000) % len(rows)].round(4)).add_prefix("f")
+        new.to_csv(folder / "new.csv", index=False)
+        new.to_parquet(folder / "new.parquet")
+        for file in ("new.csv", "new.parquet"):
+            seconds, peak = command("predict", "model.zip", file, "--out", "out.csv", cwd=folder)
+            print(f"predict {file}: {seconds:.0f} s, {peak:.2f} GB")
+
+
+OTHERS = {"csv": read_csv, "predict": predict}
+
 if __name__ == "__main__":
-    cases = sys.argv[1:] or [*SIZES, "csv"]
+    cases = sys.argv[1:] or [*SIZES, *OTHERS]
     if len(cases) > 1:  # a process each, so that one's memory is not charged to the next
         for case in cases:
             subprocess.run([sys.executable, "-m", "tests.benchmarks.scale", case], check=True)
-    elif cases[0] == "csv":
-        read_csv()
+    elif cases[0] in OTHERS:
+        OTHERS[cases[0]]()
     else:
         train(cases[0])

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from da_core import Study
+from da_core import Predictor, Study
 from tests.browser.driver import download, open_tab, press, select, settle, type_into, upload, visit
 from tests.conftest import wait_until
 from tests.shifted import one_table
@@ -157,3 +157,20 @@ def test_export_remembers_and_saving_or_deleting_asks(studies, page, server):
     select(page, "Member", "Pooled")
     press(page, "Delete")
     expect(page.get_by_text("The saved ensemble 'quick', 'mine' will lack it")).to_be_visible()
+
+
+def test_uploaded_predictions_become_a_member_and_a_model_downloads(studies, page, server):
+    first, (table, truth) = studies[0], one_table(spread=3)
+    first.train_method("pooled")
+    go(page, server, "train")
+    open_tab(page, "Your own model")
+    upload(page, as_file(pd.concat([table[table.domain == "target"][:9], truth])[["id", "label"]]))
+    page.get_by_text("Yes, or I am not sure").click()
+    settle(page)
+    type_into(page, "Name", "network")
+    press(page, "Add as a member")
+    wait_until(lambda: len(first.members) == 2)
+    assert (first.members[1].name, first.members[1].estimated_accuracy) == ("network", None)
+    visit(page, "Export")
+    open_tab(page, "Model or study as a file")
+    assert len(Predictor.open(download(page, "Model only").path()).predict(table)) == 108

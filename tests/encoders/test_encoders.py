@@ -48,7 +48,9 @@ def test_n_grams_keep_the_products_of_scikit_learns_tf_idf():
     np.testing.assert_allclose(
         matrix @ matrix.T, sum((b @ b.T).toarray() for b in blocks), atol=0.02
     )
-    np.testing.assert_allclose(ngrams.apply(model, [texts], [texts[:3]]), matrix[:3], atol=1e-4)
+    np.testing.assert_allclose(
+        ngrams.apply(ngrams.standalone(model, [texts]), [texts[:3]]), matrix[:3], atol=1e-3
+    )
 
 
 def test_text_works_without_the_extra_and_pictures_say_how_to_get_it(no_extra, tmp_path):

@@ -87,14 +87,14 @@ def test_the_weighted_linear_model_matches_scikit_learn():
 def test_coral_gives_a_source_the_covariance_of_the_target():
     random = np.random.default_rng(0)
     source, target = (random.normal(size=(200, 4)) @ random.normal(size=(4, 4)) for _ in range(2))
-    moved = Coral(shrinkage=1e-4)._align([source], target).sources[0]
+    moved = Coral(shrinkage=1e-4)._align([source], [], target).sources[0]
     np.testing.assert_allclose(np.cov(moved.T), np.cov(target.T), atol=0.02)
 
 
 def test_subspace_alignment_keeps_what_both_subspaces_hold():
     random = np.random.default_rng(0)
     source, target = random.normal(size=(2, 500, 3)) * [[[5, 3, 0.01]], [[5, 0.01, 3]]]
-    moved = SubspaceAlignment(dimensions=2)._align([source], target).sources[0]
+    moved = SubspaceAlignment(dimensions=2)._align([source], [], target).sources[0]
     np.testing.assert_allclose(moved[:, 0], source[:, 0] - source[:, 0].mean(), atol=0.8)
     assert moved[:, 1].std() < 0.5
 

@@ -71,29 +71,42 @@ class TreeMethod(Method):
     def _votes(self, model: Plain, table: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
-        """Each fit's probabilities P become the fixed point of F = (1 - a) P + a (the mean F of a
-        row's neighbours), with its labelled rows held at their labels (Zhu et al. 2003)."""
-        task, table = fit.task, fit.view.once(TreeTable.of, fit.sources)
-        if len(table.source_rows) < len(fit.view.source_rows(fit.sources)):
-            fit.note(f"Trees train on a sample of {MOST_SOURCE_ROWS:,} source rows.")
-        models, target = self._grow(fit, table), table.features[field_rows(task)]
+    def _smooth(self, table: TreeTable, models: list[Plain]) -> tuple[Plain, list[np.ndarray]]:
+        """The graph that new rows link into, and each fold's probabilities for its held rows.
+
+        A fit's probabilities P become the fixed point of F = (1 - a) P + a (the mean F of a row's
+        neighbours), with its labelled rows held at their labels (Zhu et al. 2003).
+        """
+        task, target = table.task, table.features[field_rows(table.task)]
         filled = np.ma.masked_invalid(target)
-        graph = {
-            "mean": filled.mean(axis=0).filled(0),
-            "spread": filled.std(axis=0).filled(0) + 1e-9,
-        }
-        graph["weights"] = np.sqrt(table.importance)
+        graph = {"mean": filled.mean(axis=0).filled(0), "weights": np.sqrt(table.importance)}
+        graph["spread"] = filled.std(axis=0).filled(0) + 1e-9
         known = _coordinates(graph, target)
-        links, reach = neighbour_graph(known, _NEIGHBOURS)
-        fields = []
+        (links, reach), held = neighbour_graph(known, _NEIGHBOURS), []
         for fold, model in zip(task.fits, models, strict=True):
             seen = task.target_training_rows(fold)
             field = votes = self._votes(model, target)
             for _ in range(_SMOOTHING_ROUNDS):
                 field = (1 - self.smoothing) * votes + self.smoothing * (links @ field)
                 field[seen - task.n_source_rows] = np.eye(len(task.classes))[task.labels[seen]]
-            fields.append(field / field.sum(axis=1, keepdims=True))
+            field = field / field.sum(axis=1, keepdims=True)
+            held.append(field[task.held_rows(fold) - task.n_source_rows])
+        return graph | {"known": known, "reach": reach, "field": field}, held
+
+    def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
+        task, table = fit.task, fit.view.once(TreeTable.of, fit.sources)
+        if len(table.source_rows) < len(fit.view.source_rows(fit.sources)):
+            fit.note(f"Trees train on a sample of {MOST_SOURCE_ROWS:,} source rows.")
+        models = self._grow(fit, table)
+        model = {"coding": table.coding, "trees": models[-1]}
+        if self.smoothing:
+            model["graph"], held = self._smooth(table, models)
+        else:
+            votes = [
+                self._votes(models[f], table.features[task.held_rows(f)])
+                for f in range(task.n_folds)
+            ]
+            held = [own / own.sum(axis=1, keepdims=True) for own in votes]
         if self.favours_alike:
             alike = np.interp(fit.view.once(_transfer), _ALIKE, (0, _MOST_LEANING))
             fit.history["leaning"] = self.favours_alike * float(alike)
@@ -102,19 +115,16 @@ class TreeMethod(Method):
             "sources": [[task.sources[s]] for s in fit.sources],
             "weight": trust / trust.sum(),
         }
-        graph |= {"known": known, "reach": reach, "field": fields[-1]}
-        out_of_fold = stitch(
-            task, lambda fold: fields[fold][task.held_rows(fold) - task.n_source_rows]
-        )
-        return {"coding": table.coding, "trees": models[-1], "graph": graph}, out_of_fold
+        return model, stitch(task, held.__getitem__)
 
     def _predict(self, model: Plain, rows: np.ndarray) -> np.ndarray:
-        table, graph = as_table(model["coding"], rows), model["graph"]
+        table = as_table(model["coding"], rows)
+        votes = self._votes(model["trees"], table)
+        if not self.smoothing:
+            return votes
+        graph = model["graph"]
         links = links_to(_coordinates(graph, table), graph["known"], graph["reach"], _NEIGHBOURS)
-        return np.asarray(
-            (1 - self.smoothing) * self._votes(model["trees"], table)
-            + self.smoothing * (links @ graph["field"])
-        )
+        return np.asarray((1 - self.smoothing) * votes + self.smoothing * (links @ graph["field"]))
 
 
 def _pooled_forest(table: TreeTable, job: tuple[int | None, int, float, int]) -> Plain:

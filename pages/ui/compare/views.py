@@ -100,12 +100,11 @@ def leaderboard(view: Comparison) -> None:
 
 
 def _picked(view: Comparison) -> dict[str, Outcome]:
-    names = list(view.models)
-    if not view.outcomes(names[:1]):
+    if not (names := list(view.outcomes(list(view.models)))):
         st.info("This needs labelled target rows to score on. Label two or more of each class.")
         st.stop()
     baselines = [
-        n for n, m in view.models.items() if isinstance(m, Member) and m.family == BASELINES
+        n for n in names if isinstance(m := view.models[n], Member) and m.family == BASELINES
     ]
     key = f"compared {view.study.setup_id}"
     default = list(dict.fromkeys([names[0], *baselines, *names]))[:2]

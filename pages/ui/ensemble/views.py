@@ -45,7 +45,8 @@ def readouts(ensemble: Ensemble, members: Mapping[str, Member]) -> None:
 
     def accuracy(label: str, on_test: bool, help: str) -> None:
         score = tables.score_of(ensemble, on_test, measure)
-        change = 100 * (score - max(tables.score_of(m, on_test, measure) for m in members.values()))
+        others = [tables.score_of(member, on_test, measure) for member in members.values()]
+        change = 100 * (score - np.fmax.reduce(others))
         delta = None if np.isnan(score) else f"{change:+.1f} vs best member"
         colour: Any = "normal" if round(change, 1) else "off"
         value = percent(None if np.isnan(score) else score)

@@ -29,7 +29,6 @@ from pages.ui.shared.widgets import (
     link,
     literal,
     pick,
-    study_file,
     synced,
     table,
     table_button,
@@ -78,7 +77,7 @@ def _title(key: str, model: Model, study: Study) -> str:
     return "".join(["The current ensemble", *same[:1]])
 
 
-def _file_name(key: str, model: Model, study: Study) -> str:
+def file_name(key: str, model: Model, study: Study) -> str:
     if key != "current" or not isinstance(model, Ensemble):
         return model.name
     return next(
@@ -128,7 +127,7 @@ def header(study: Study) -> Export:
     show_state(study, model)
     if (guarantee := study.guarantee(model)).audit is not None:
         st.success(guarantee.claim)
-    name = f"{target}-{_file_name(export.choice, model, study)}"
+    name = f"{target}-{file_name(export.choice, model, study)}"
     with st.container(horizontal=True, vertical_alignment="center"):
         help = (
             "Every row of the target with your own columns, its final label and where that came "
@@ -167,13 +166,6 @@ def header(study: Study) -> Export:
         report = f"{name}-report.html"
         download_button(
             "HTML report", lambda: html_report(study, export.model).encode(), report, "text/html"
-        )
-        download_button(
-            "Whole study",
-            lambda: study_file(study),
-            f"{study.name}.zip",
-            "application/zip",
-            help="Every dataset and member that this study has had, to import elsewhere.",
         )
     return export
 
@@ -223,6 +215,7 @@ def confidence(export: Export) -> None:
 
 
 def new_rows(export: Export) -> None:
+    export.study.predictor(export.model)  # one that cannot label new rows says so at once
     help = "It needs the study's features. The stored preprocessing is used, with no training."
     _NEW_FILES.show("A file of new rows to label", help)
     files, signature = _NEW_FILES.chosen()
@@ -246,7 +239,7 @@ def new_rows(export: Export) -> None:
     csv_button(
         f"CSV of these {counted(len(predictions), 'row')}",
         predictions.copy,
-        f"new-rows-{_file_name(export.choice, model, export.study)}",
+        f"new-rows-{file_name(export.choice, model, export.study)}",
     )
     doubtful, rows = (
         predictions.nsmallest(_PREVIEW_ROWS, "confidence"),

@@ -4,6 +4,7 @@ import streamlit as st
 
 from da_core.plots.curves import reliance_figure
 from da_core.report.tables import describe_reliance
+from da_core.study.predictor import voters_of
 from pages.ui.export.views import Export
 from pages.ui.shared import rows, session
 from pages.ui.shared.widgets import chart, literal
@@ -36,6 +37,9 @@ def show(export: Export) -> None:
                 study, study.rows.nearest_labelled(row[0]), "with labels are the most like it"
             )
     with left:
+        if not all(member.has_model for member in voters_of(model)):
+            st.info("Your own models are not stored, so what they rely on cannot be measured.")
+            return
         key, signature = session.own_key("reliance"), [study.revision, export.choice]
         if st.session_state.get(key, [None])[0] != signature:
             with st.spinner("Shuffling each column"):

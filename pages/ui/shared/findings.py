@@ -11,7 +11,14 @@ from da_core.text import counted
 from pages.ui.shared import job, rows, session
 from pages.ui.shared.widgets import action, literal, tell
 
-_ABOUT_STATE = ("out-of-date", "incomplete-ensemble", "damaged", "labels-aside", "void-guarantee")
+_ABOUT_STATE = (
+    "out-of-date",
+    "incomplete-ensemble",
+    "damaged",
+    "labels-aside",
+    "void-guarantee",
+    "no-estimate",
+)
 ABOUT_SHIFT = ("conflicting-source", "other-unit", "constant-column", "unfamiliar-rows", "outlier")
 ABOUT_ESTIMATE = (
     *("leak", "unfair-sample", "near-duplicates", "unfamiliar-rows", "conflicting-source"),

@@ -77,6 +77,7 @@ def _manage_studies(current: str, name: str | None) -> None:
             lambda: study_file(Study.open(path)),
             f"{name}.zip",
             "application/zip",
+            help="It holds every raw row that the study has had. Export has smaller files.",
         )
     with delete:
         is_sure = st.checkbox(

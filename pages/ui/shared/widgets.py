@@ -164,7 +164,7 @@ def stop_with(message: str, page: str, label: str) -> None:
     st.stop()
 
 
-def study_file(study: Study) -> bytes:
+def study_file(study: Study, current_only: bool = False) -> bytes:
     stream = io.BytesIO()
-    study.export_to(stream)
+    study.export_to(stream, current_only=current_only)
     return stream.getvalue()

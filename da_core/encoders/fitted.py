@@ -1,0 +1,70 @@
+"""What a dataset's encoders need to put new rows into its spaces, without the dataset."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from da_core.data.new_rows import NewRows
+from da_core.data.preprocessing import Scaling, apply_scaling
+from da_core.encoders import embedding, hub, ngrams
+from da_core.encoders.catalog import PIXELS, Part, Space
+from da_core.encoders.hub import Permit
+from da_core.errors import InputError
+from da_core.readers.pictures import decode, thumbnails
+
+_PIXELS_A_SIDE = 16
+
+
+def pixels(files: Sequence[bytes | None]) -> np.ndarray:
+    matrix = np.full((len(files), 3 * _PIXELS_A_SIDE**2), np.nan, np.float32)
+    for row, file in enumerate(files):
+        if file:
+            small = decode(file, _PIXELS_A_SIDE).resize((_PIXELS_A_SIDE,) * 2)
+            matrix[row] = np.array(small).ravel()
+    return matrix
+
+
+def side_by_side(stacked: np.ndarray, columns: int) -> np.ndarray:
+    return stacked if columns == 1 else np.hstack(np.split(stacked, columns))
+
+
+@dataclass(frozen=True)
+class FittedPart:
+    """`columns` name its texts or pictures. `scaling` is for its place beside other parts."""
+
+    columns: Sequence[str] = ()
+    width: int = 0
+    revision: str | None = None
+    ngrams: dict[str, Any] | None = None
+    scaling: list[Scaling] | None = None
+
+    def encode(self, part: Part, rows: NewRows, permit: Permit) -> np.ndarray:
+        if part.kind == "columns":
+            return rows.features
+        columns = [rows.content[name] for name in self.columns]
+        if self.ngrams is not None:
+            return ngrams.apply(self.ngrams, columns)
+        if not any(cells := np.concatenate(columns).tolist()):
+            if not rows.features.size and len(rows.content) == len(columns):
+                raise InputError(
+                    f"The new rows hold no {part.kind}. Check that it is the right file."
+                )
+            return np.full((len(rows.ids), self.width), np.nan, np.float32)
+        if part.encoder == PIXELS:
+            return side_by_side(pixels(thumbnails(cells)), len(columns))
+        files = hub.find(part.encoder, permit, self.revision)
+        return side_by_side(embedding.embed(part.kind, files, cells, lambda *_: None), len(columns))
+
+
+def new_rows_in(
+    rows: NewRows, spaces: Sequence[Space], parts: Mapping[Part, FittedPart], permit: Permit
+) -> dict[Space, np.ndarray]:
+    blocks = {part: fitted.encode(part, rows, permit) for part, fitted in parts.items()}
+    return {
+        space: np.hstack([apply_scaling(parts[part].scaling or [], blocks[part]) for part in space])
+        if len(space) > 1
+        else blocks[space[0]]
+        for space in spaces
+    }

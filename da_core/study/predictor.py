@@ -1,0 +1,280 @@
+"""All that labelling new rows needs, apart from any study; and that as one file."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+import pandas as pd
+
+from da_core.checks.new_rows import NewRowCheck, UsualValues
+from da_core.data.dataset import Schema
+from da_core.data.new_rows import NewRows, stream_new_rows
+from da_core.data.task import Task
+from da_core.encoders.catalog import Part, Space
+from da_core.encoders.fitted import FittedPart, new_rows_in
+from da_core.encoders.hub import Permit
+from da_core.encoders.spaces import Spaces
+from da_core.ensemble.combine import Combiner, Ensemble
+from da_core.ensemble.voting import Vote
+from da_core.errors import NotApplicableError, StudyError
+from da_core.findings import Finding, warning
+from da_core.methods.base import Method, Plain
+from da_core.methods.catalog import OWN, make_method
+from da_core.methods.member import Member, no_model_message, over_classes
+from da_core.methods.request import Request
+from da_core.readers.containers import checked_entries
+from da_core.shift.drift import DriftCheck
+from da_core.storage import explaining_read, read_section, write_sections
+from da_core.study.exports import prediction_table
+from da_core.study.streaming import write_parts
+from da_core.text import counted, listed
+
+MODEL_FORMAT = 1
+_SECTION = "shiftlab_model"
+# What a fit recorded for the user, which predicting does not read.
+_NOT_NEEDED = ("history_", "notes_", "out_of_fold_")
+# Members x rows x classes that are scored at a time.
+_MOST_SCORES = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class _Content:
+    """The new rows' texts and pictures. pandas copies and compares `attrs` at every step."""
+
+    cells: dict[str, np.ndarray]
+
+    def __deepcopy__(self, _: object) -> "_Content":
+        return self
+
+
+def voters_of(model: Member | Ensemble) -> list[Member]:
+    return model.members if isinstance(model, Ensemble) else [model]
+
+
+def is_model_file(file: Path | ZipFile) -> bool:
+    if isinstance(file, ZipFile):
+        return f"{_SECTION}.npy" in file.namelist()
+    with suppress(OSError, BadZipFile), ZipFile(file) as archive:
+        return is_model_file(archive)
+    return False
+
+
+def _most_rows(value: Any, name: str) -> int:
+    """The longest matrix that a model keeps under this name, at any depth."""
+    if isinstance(value, dict):
+        own = len(value[name]) if getattr(value.get(name), "ndim", 0) == 2 else 0
+        return max([own, *(_most_rows(each, name) for each in value.values())])
+    return (
+        max((_most_rows(each, name) for each in value), default=0) if isinstance(value, list) else 0
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Predictor:
+    """A trained member or ensemble on its own. `Predictor.open` reads an exported one."""
+
+    name: str
+    schema: Schema
+    classes: Sequence[str]
+    voters: Sequence[tuple[Request, Method]]
+    combiner: Combiner | None
+    class_weights: np.ndarray | None
+    parts: Mapping[Part, FittedPart]
+    usual: UsualValues
+    findings: Sequence[Finding]
+    # The training rows, in the first voter's space, for the drift warning. No export has them.
+    task: Task | None = None
+
+    @classmethod
+    def of(cls, model: Member | Ensemble, spaces: Spaces) -> "Predictor":
+        members, dataset = voters_of(model), spaces.dataset
+        if lacking := [member.name for member in members if not member.has_model]:
+            raise NotApplicableError(no_model_message(lacking))
+        joined = {part for member in members if len(member.space) > 1 for part in member.space}
+        parts = dict.fromkeys(part for member in members for part in member.space)
+        return cls(
+            name=model.name,
+            schema=dataset.schema,
+            classes=model.task.classes,
+            voters=[(member.request, member.estimator) for member in members],
+            combiner=model.combiner if isinstance(model, Ensemble) else None,
+            class_weights=model.class_weights,
+            parts={part: spaces.fitted(part, part in joined) for part in parts},
+            usual=UsualValues.of(dataset, dataset.domain(model.task.target)),
+            findings=model.findings,
+        )
+
+    def __repr__(self) -> str:
+        return f"Predictor({self.name!r}, classes {listed(self.classes)})"
+
+    def scores(self, features: Mapping[Space, np.ndarray]) -> np.ndarray:
+        """Class probabilities for rows that are given in each voter's space."""
+        step, parts = max(1, _MOST_SCORES // (len(self.voters) * len(self.classes))), []
+        for start in range(0, len(next(iter(features.values()))), step):
+            scores = [
+                over_classes(
+                    method.predict_proba(features[request.space][start : start + step]),
+                    method.classes_.tolist(),
+                    self.classes,
+                )
+                for request, method in self.voters
+            ]
+            parts.append(
+                scores[0] if self.combiner is None else self.combiner.apply(np.array(scores))
+            )
+        return np.concatenate(parts)
+
+    def _features(self, rows: NewRows, permit: Permit) -> dict[Space, np.ndarray]:
+        spaces = list(dict.fromkeys(request.space for request, _ in self.voters))
+        return new_rows_in(rows, spaces, self.parts, permit)
+
+    def probabilities(self, rows: NewRows, permit: Permit) -> np.ndarray:
+        return self.scores(self._features(rows, permit))
+
+    def _parts(
+        self,
+        data: Any,
+        probabilities: bool,
+        permit: Permit,
+        options: dict[str, Any],
+        findings: list[Finding],
+    ) -> Iterator[tuple[NewRows, pd.DataFrame]]:
+        """`findings` is filled in by the time that the last part has been taken."""
+        values, drift = NewRowCheck(self.schema, self.usual), DriftCheck(self.task)
+        for rows in stream_new_rows(data, self.schema, findings, **options):
+            features = self._features(rows, permit)
+            table = prediction_table(
+                rows.ids, self.classes, self.scores(features), probabilities, self.class_weights
+            )
+            values.add(rows.ids, rows.features)
+            drift.add(features[self.voters[0][0].space])
+            # Ids such as row numbers come again in each file.
+            yield rows, table if rows.file is None else table.assign(file=rows.file)
+        findings += [*values.findings(), *self.findings, *drift.findings()]
+
+    def table(
+        self, data: Any, probabilities: bool, permit: Permit, options: dict[str, Any]
+    ) -> pd.DataFrame:
+        findings, tables, contents = list[Finding](), [], []
+        for rows, table in self._parts(data, probabilities, permit, options, findings):
+            tables.append(table)
+            contents.append(rows.content)
+        table = pd.concat(tables, ignore_index=True)
+        cells = {name: np.concatenate([own[name] for own in contents]) for name in contents[0]}
+        table.attrs = {
+            "findings": findings,
+            "content": _Content(cells),
+            "notes": list(map(str, findings)),
+        }
+        return table
+
+    def write(
+        self,
+        data: Any,
+        out: str | Path | IO[bytes],
+        probabilities: bool,
+        permit: Permit,
+        options: dict[str, Any],
+    ) -> list[Finding]:
+        findings: list[Finding] = []
+        parts = self._parts(data, probabilities, permit, options, findings)
+        guarded = write_parts((table for _, table in parts), out)
+        return findings + guarded
+
+    def predict(
+        self, data: Any, *, probabilities: bool = True, download: bool = False, **options: Any
+    ) -> pd.DataFrame:
+        """As `Study.predict`."""
+        return self.table(data, probabilities, Permit(download), options)
+
+    def predict_to(
+        self,
+        data: Any,
+        out: str | Path | IO[bytes],
+        *,
+        probabilities: bool = True,
+        download: bool = False,
+        **options: Any,
+    ) -> list[Finding]:
+        """As `Study.predict_to`."""
+        return self.write(data, out, probabilities, Permit(download), options)
+
+    @property
+    def contents(self) -> str:
+        """What of the training data an export of it holds."""
+        models = [method.model_ for _, method in self.voters]
+        held = ["the names of the columns, categories and classes, and each column's range"]
+        if rows := _most_rows(models, "rows"):
+            held.append(
+                f"the scaled features of {counted(rows, 'training row')} or more, from which "
+                "their values can largely be recovered"
+            )
+        if rows := _most_rows(models, "known"):
+            held.append(
+                f"the coordinates of {counted(rows, 'row')}, which are close to their values"
+            )
+        if any("trees" in model for model in models):
+            held.append("trees, whose cuts lie between training values")
+        if any(part.ngrams is not None for part in self.parts.values()):
+            held.append("hashed counts of the words and letters of up to 3,000 training texts")
+        return (
+            "The model file has no raw row, id, text, picture or file name. It still holds "
+            f"{'; '.join(held)}."
+        )
+
+    def save(self, file: str | Path | IO[bytes]) -> None:
+        if any(request.family == OWN for request, _ in self.voters):
+            raise NotApplicableError(
+                "A model file holds no code, so it cannot hold your own estimator. Choose a model "
+                "without it, or pickle the ensemble yourself."
+            )
+
+        def state(method: Method) -> Plain:
+            return {k: v for k, v in method.fitted_state().items() if k not in _NOT_NEEDED}
+
+        model = {
+            "name": self.name,
+            "schema": asdict(self.schema),
+            "classes": self.classes,
+            "voters": [[asdict(request), state(method)] for request, method in self.voters],
+            "combiner": self.combiner and asdict(self.combiner),
+            "class_weights": self.class_weights,
+            "parts": [[part, vars(fitted)] for part, fitted in self.parts.items()],
+            "usual": vars(self.usual),
+            "warnings": [[finding.kind, finding.text] for finding in self.findings],
+        }
+        write_sections(file, format=MODEL_FORMAT, **{_SECTION: model})
+
+    @classmethod
+    def open(cls, file: str | Path) -> "Predictor":
+        """Read what `Study.export_model` wrote. It holds plain arrays, so no code is run."""
+        path = Path(file).expanduser()
+        with explaining_read(path, "Export the model again."):
+            with ZipFile(path) as archive:
+                checked_entries(str(path), archive)
+            if not is_model_file(path):
+                raise StudyError(
+                    f"{path} is not a model file. Make one with: shiftlab export --model-only"
+                )
+            if (version := read_section(path, "format")) > MODEL_FORMAT:
+                raise StudyError(f"{path} has model format {version}. Upgrade ShiftLab to use it.")
+            model = read_section(path, _SECTION)
+            requests = [(Request.read(request), state) for request, state in model["voters"]]
+            combiner = model["combiner"] and Combiner(**model["combiner"])
+            return cls(
+                name=model["name"],
+                schema=Schema(**model["schema"]),
+                classes=model["classes"],
+                voters=[
+                    (r, make_method(r.method, **r.settings).restore(state)) for r, state in requests
+                ],
+                combiner=combiner and replace(combiner, vote=Vote(**model["combiner"]["vote"])),
+                class_weights=model["class_weights"],
+                parts={Part(*part): FittedPart(**fitted) for part, fitted in model["parts"]},
+                usual=UsualValues(**model["usual"]),
+                findings=[warning(*pair) for pair in model["warnings"]],
+            )
