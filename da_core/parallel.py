@@ -1,12 +1,12 @@
-"""Independent tasks, run through joblib on this machine's cores or on a Dask cluster."""
+"""Independent tasks, run on this machine's cores or on a Dask cluster."""
 
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import joblib
@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 
 Listener = Callable[[Sequence[float]], None]
 
-_CLUSTER_ATTEMPTS = 3
+_CLUSTER_ATTEMPTS, _WORKER_SECONDS = 3, 30
 
 
 @dataclass(frozen=True)
@@ -100,32 +100,40 @@ def _call(
         return function(shared, item)
 
 
+def _result(client: Any, future: Any) -> Any:
+    """Dask would wait for ever for a task that no worker is left to run."""
+    while not future.done():
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        with suppress(TimeoutError):
+            future.exception(timeout=1)
+    return future.result()
+
+
 def _on_cluster(
     pool: _Workers, function: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any]
 ) -> Iterator[Any]:
     """Dask reruns a dead worker's tasks, but data that no worker holds must be sent again."""
     from distributed import KilledWorker
 
-    done = 0
+    client, done = pool.client, 0
     for _ in range(_CLUSTER_ATTEMPTS):
+        futures = []
         try:
-            pool.client.wait_for_workers(1, timeout=30)
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
             if shared not in pool.sent:
-                pool.sent[shared] = pool.client.scatter([shared], broadcast=True, hash=False)[0]
-            calls = [
-                joblib.delayed(_call)(function, pool.sent[shared], i, True) for i in items[done:]
-            ]
-            with joblib.parallel_config(backend="dask", client=pool.client) as settings:
-                # Left to count for itself, joblib would stay at home when one worker is left.
-                threads = max(2, sum(pool.client.nthreads().values()))
-                settings["backend"].effective_n_jobs = lambda _, threads=threads: threads
-                results = joblib.Parallel(-1, batch_size=1, return_as="generator")(calls)
-            for result in results:
+                pool.sent[shared] = client.scatter([shared], broadcast=True, hash=False)[0]
+            # In a partial, an item is not searched for tasks of Dask's own.
+            calls = [partial(_call, function, item=item, remote=True) for item in items[done:]]
+            futures = [client.submit(call, pool.sent[shared], pure=False) for call in calls]
+            for future in futures:
+                yield _result(client, future)
                 done += 1
-                yield result
             return
         except (CancelledError, KilledWorker, OSError):
             pool.sent.pop(shared, None)
+        finally:
+            with suppress(OSError):
+                client.cancel(futures)
     raise ShiftLabError("The Dask cluster has no worker, or keeps losing them. See its logs.")
 
 

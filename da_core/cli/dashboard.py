@@ -8,6 +8,7 @@ import time
 import webbrowser
 from collections.abc import Sequence
 from os import environ
+from urllib.parse import urlsplit
 
 from da_core.errors import InputError
 from da_core.files import APP_FOLDER
@@ -41,13 +42,26 @@ def _open_when_ready(host: str, port: int) -> None:
             return
 
 
+def host_name(address: str) -> str:
+    """Streamlit compares the bare name: with no scheme, port or brackets."""
+    if address.count(":") > 1 and "[" not in address and "//" not in address:
+        return address
+    try:
+        return urlsplit(address if "//" in address else f"//{address}").hostname or address
+    except ValueError:
+        raise InputError(
+            f"--allow-host takes a name such as lab.example.org, not '{address}'."
+        ) from None
+
+
 def serve(host: str, port: int | None, allowed_hosts: Sequence[str], open_browser: bool) -> None:
     """Run Streamlit in this process, so that ending the command ends the server."""
+    host = host.strip("[]")
     port = _free_port(host, port)
     flags = [f"--server.address={host}", f"--server.port={port}", "--server.headless=true"]
     if allowed_hosts or host not in LOOPBACK:
         environ["SHIFTLAB_SHARED"] = "1"
-        flags += [f"--server.allowedHosts={name}" for name in allowed_hosts or ["*"]]
+        flags += [f"--server.allowedHosts={host_name(name)}" for name in allowed_hosts or ["*"]]
     if open_browser:
         threading.Thread(target=_open_when_ready, args=(host, port), daemon=True).start()
     preload("streamlit.web.cli")

@@ -59,7 +59,7 @@ def _moves(sample: Sample, coordinates: np.ndarray, options: MapOptions) -> list
             marker={"color": colour(label), "size": [5, 13], "line": {"color": GREY, "width": 1}},
             text=["", f"<b>{literal(sample.task.classes[label], 16)}</b>"],
             textposition="top center",
-            textfont={"color": INK, "size": 14},
+            textfont={"color": INK if len(options.axes) == 2 else GREY, "size": 14},
             hoverinfo="skip",
             showlegend=False,
         )

@@ -13,8 +13,8 @@ _COLOURS = (
 )
 _SYMBOLS = ("circle", "square", "diamond", "cross", "x")
 ACCENT, WARM, GREY = _COLOURS[0], _COLOURS[5], "#8A909B"
-# Nearly black. Streamlit takes this value to mean the theme's text colour.
-INK = "#000037"
+# Nearly black. The dashboard's style sheet gives text of this colour the theme's own.
+INK = "rgb(34, 40, 49)"
 # Transparent at zero, so that one scale suits the light and the dark theme.
 SEQUENTIAL = [[0, "rgba(0,114,178,0.06)"], [1, "rgba(0,114,178,1)"]]
 DIVERGING = [

@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
@@ -64,14 +65,12 @@ def editing_job(folder: StudyFolder) -> Iterator[dict[str, Any]]:
         write_json(folder.path / JOB_FILE, job)
 
 
-def _worker(job: dict[str, Any]) -> psutil.Process | None:
+def _worker(folder: StudyFolder, job: dict[str, Any]) -> psutil.Process | None:
     """The job's process, unless its id has since gone to another."""
     with suppress(psutil.Error, KeyError, TypeError, ValueError):
         process = psutil.Process(job["pid"])
-        is_same = abs(process.create_time() - job["created"]) < 2
-        if is_same and process.status() != psutil.STATUS_ZOMBIE:
-            command = process.cmdline()  # empty for an instant while it starts
-            return process if not command or WORKER_MODULE in command else None
+        if process.cmdline()[-2:] == [WORKER_MODULE, str(folder.path)]:
+            return process
     return None
 
 
@@ -90,8 +89,9 @@ def _start_worker(folder: StudyFolder, job: dict[str, Any]) -> None:
         if process.stdin is not None:
             process.stdin.close()
 
-    created = psutil.Process(process.pid).create_time()
-    job.update(pid=process.pid, created=created, error=None, cancelled=False, done=0)
+    job.update(pid=process.pid, error=None, cancelled=False, done=0)
+    while process.poll() is None and _worker(folder, job) is None:
+        time.sleep(0.005)  # its command line is empty for an instant
     threading.Thread(target=reap, daemon=True).start()
 
 
@@ -126,7 +126,7 @@ def submit(results: Results, plan: Plan, permit: Permit = _NO_DOWNLOAD) -> int:
         entries.append({"setup": results.id, "recipe": plan.name, **blends})
     if entries:
         with editing_job(results.folder) as job:
-            is_running = _worker(job) is not None
+            is_running = _worker(results.folder, job) is not None
             # What the user cancelled does not come back with the next thing that they start.
             queue = job["queue"] = [] if job.get("cancelled") else job.get("queue", [])
             # The member in training may have begun with older labels, so it can be queued again.
@@ -138,12 +138,12 @@ def submit(results: Results, plan: Plan, permit: Permit = _NO_DOWNLOAD) -> int:
 
 def resume(folder: StudyFolder) -> None:
     with editing_job(folder) as job:
-        if job.get("queue") and _worker(job) is None:
+        if job.get("queue") and _worker(folder, job) is None:
             _start_worker(folder, job)
 
 
-def _stop(job: dict[str, Any]) -> None:
-    if (process := _worker(job)) is not None:
+def _stop(folder: StudyFolder, job: dict[str, Any]) -> None:
+    if (process := _worker(folder, job)) is not None:
         with suppress(psutil.Error):
             process.kill()
             process.wait(5)
@@ -153,12 +153,12 @@ def cancel(folder: StudyFolder, keeps_queue: bool = True) -> None:
     """Stop at once. Finished members are kept, and no file is left half written."""
     try:
         with editing_job(folder) as job:
-            _stop(job)
+            _stop(folder, job)
             queue = job.get("queue", []) if keeps_queue else []
             job.clear()
             job.update(queue=queue, cancelled=bool(queue))
     except StudyError:
-        _stop(_read(folder.path / JOB_FILE))
+        _stop(folder, _read(folder.path / JOB_FILE))
         raise
 
 
@@ -167,7 +167,7 @@ def status(folder: StudyFolder) -> JobStatus:
     queue = job.get("queue", [])
     members = [entry for entry in queue if "cost" in entry]
     waiting = [entry["name"] for entry in members]
-    if _worker(job) is None:
+    if _worker(folder, job) is None:
         error, cancelled = job.get("error") and worded(job["error"]), bool(job.get("cancelled"))
         return JobStatus(waiting=waiting, unfinished=bool(queue), cancelled=cancelled, error=error)
     progress = _read(folder.path / PROGRESS_FILE)

@@ -1,13 +1,17 @@
 """A real Dask cluster of two worker processes, on loopback."""
 
+import os
+
 import numpy as np
 import psutil
 import pytest
 
-from da_core import Study, run_benchmark
+from da_core import ShiftLabError, Study, run_benchmark
+from da_core.parallel import run_tasks, workers
 from tests.shifted import blobs
 
 distributed = pytest.importorskip("distributed", reason="Dask is an optional extra.")
+dask = pytest.importorskip("dask")
 
 
 @pytest.fixture(scope="module")
@@ -44,3 +48,14 @@ def test_training_gives_the_same_predictions(cluster, kills_a_worker):
     assert cluster.scheduler.n_tasks > before + 20
     for ours, theirs in zip(local.members, remote.members, strict=True):
         np.testing.assert_array_equal(ours.probabilities, theirs.probabilities)
+
+
+def test_a_task_that_dask_gives_up_on_ends_in_a_message():
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **settings) as fragile,
+        workers(scheduler=fragile.scheduler_address),
+        pytest.raises(ShiftLabError, match="keeps losing them"),
+    ):
+        list(run_tasks(lambda _, item: os._exit(1), new_study().task, [1, 2]))

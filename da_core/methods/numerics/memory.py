@@ -15,16 +15,27 @@ from da_core.parallel import local_jobs, workers
 # Past this many source rows, SVMs take a sample and kernel ridge a low-rank kernel.
 MAX_SOURCE_ROWS = 6_000
 _GB = 2**30
-_CONTAINER = Path("/sys/fs/cgroup")
+_CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
+
+def _limit_files() -> Iterator[Path]:
+    """Those of this process's control group and of each group above it, in both versions."""
+    own = []
+    with suppress(OSError):
+        own = [line.split(":", 2) for line in _OWN_CGROUPS.read_text().splitlines()]
+    for controller, file in (("", "memory.max"), ("memory", "memory.limit_in_bytes")):
+        paths = (path for _, names, path in own if controller in names.split(","))
+        group = Path(next(paths, "").lstrip("/"))
+        yield from (_CGROUPS / controller / each / file for each in (group, *group.parents))
 
 
 def available_bytes() -> float:
     """Free memory, within a container's limit and within SHIFTLAB_MEMORY_GB."""
     limits = [float(psutil.virtual_memory().available)]
     used = psutil.Process().memory_info().rss
-    for file in ("memory.max", "memory/memory.limit_in_bytes"):
+    for file in _limit_files():
         with suppress(OSError, ValueError):
-            limits.append(int((_CONTAINER / file).read_text()) - used)
+            limits.append(int(file.read_text()) - used)
     with suppress(KeyError, ValueError):
         limits.append(float(os.environ["SHIFTLAB_MEMORY_GB"]) * _GB - used)
     return max(0, min(limits))

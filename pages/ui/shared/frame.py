@@ -7,6 +7,7 @@ import streamlit as st
 
 from da_core.errors import ShiftLabError
 from da_core.files import ASSETS
+from da_core.plots.style import INK
 from da_core.study.folder import MAX_NAME
 from da_core.study.study import Study
 from da_core.text import counted
@@ -28,7 +29,8 @@ _STYLE = """<style>
 .stMainBlockContainer { padding: 2.4rem 2.5rem 3rem }
 .stAppHeader { height: 2.3rem; min-height: 2.3rem }
 [data-testid=InputInstructions] { display: none }
-</style>"""
+.js-plotly-plot text[style*="INK"] { fill: currentColor !important }
+</style>""".replace("INK", INK)
 
 
 def _create() -> None:
