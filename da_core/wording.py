@@ -35,6 +35,8 @@ CONTROLS = {
     "missing": "Missing-value markers",
     "no_label": "Labels that mean no label",
     "merge": "Domains to merge",
+    "leave_out": "Files or sheets to leave out",
+    "shared_columns": "Use only the columns that all files have",
     "header": "Header row",
     "delimiter": "Delimiter",
     "decimal": "Decimal mark",

@@ -17,7 +17,7 @@ _OTHER_UNIT, _FEW_COLUMNS = 8, 0.01
 
 
 def number_columns(schema: Schema) -> tuple[list[str], list[int]]:
-    others = {*schema.categories, *schema.dates}
+    others = {*schema.categories, *schema.dates, *(schema.columns if schema.reduction else ())}
     names = [name for name in schema.columns if name not in others]
     return [schema.titles[name] for name in names], [schema.spans[name].start for name in names]
 

@@ -2,6 +2,7 @@
 
 import contextvars
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -95,6 +96,8 @@ def _run(arguments: Sequence[str] | None) -> int:
 def console() -> None:
     # POT would spend seconds on importing PyTorch, which it does not need here.
     os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")
+    # So that a command that is told to end removes its temporary files, as after Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     code = main()
     if code == INTERRUPTED:
         # Solver threads may still be running, and they abort an interpreter that shuts down.

@@ -61,6 +61,13 @@ reading_options = _together(
     list_option("--missing", help="More markers of a missing value, such as -9."),
     list_option("--no-label", help="Labels that mean 'unlabelled'; '' keeps every label."),
     list_option("--merge", help="Domains to join under the first name."),
+    list_option("--leave-out", help="Files or sheets not to read."),
+    click.option(
+        "--shared-columns",
+        is_flag=True,
+        default=None,
+        help="Use only the columns that all files have.",
+    ),
     click.option(
         "--header/--no-header", default=None, help="Whether the first row names the columns."
     ),

@@ -12,6 +12,7 @@ from da_core.data.checks import check_dataset
 from da_core.data.dataset import Dataset, Domain, Schema
 from da_core.data.features import FeatureColumns, build_matrix, content_of, has_input, infer_schema
 from da_core.data.roles import assign_roles, feature_columns
+from da_core.data.sparse import spread_sparse
 from da_core.errors import InputError
 from da_core.findings import Finding, note
 from da_core.readers import limits
@@ -37,6 +38,7 @@ class _Part:
     columns: dict[str, np.ndarray]
     content: dict[str, np.ndarray]
     lines: np.ndarray
+    is_shard: bool
 
     @property
     def shows_labels(self) -> bool:
@@ -137,6 +139,8 @@ def _make_domains(parts: list[_Part], options: ReadOptions, notes: list[Finding]
         # The file with the rows to predict keeps its plain row numbers.
         main = max(group, key=lambda part: (not part.shows_labels, (part.labels == "").sum()))
         ids = [p.ids if p is main or p.has_own_ids else p.origin + ":" + p.ids for p in group]
+        if all(part.is_shard and not part.has_own_ids for part in group) and len(group) > 1:
+            ids = [as_text(range(1, len(labels[name]) + 1))]
         is_truth = np.concatenate([np.full(len(part.ids), part.is_truth) for part in group])
         known = labels[name] != ""
         matrices = [part.features for part in group]
@@ -226,12 +230,13 @@ def _own_columns(
 
 
 def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]) -> Dataset:
-    all_roles = assign_roles(tables, options)
+    reduction = spread_sparse(tables, notes)
+    all_roles = assign_roles(tables, options, notes)
     pairs = list(zip(tables, all_roles, strict=True))
     if not any("label" in roles for roles in all_roles):
         raise InputError(
             f"{tables[0].origin} has no labels. Name the column that holds the classes (⟦label⟧), "
-            "or put a labels file beside a .npy file."
+            f"or put a file of labels beside a matrix, such as {tables[0].name}_labels.txt."
         )
     if options.map_labels:
         given = [
@@ -245,6 +250,7 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
     limits.check_shape("The data", sum(map(len, tables)), len(schema.feature_names))
     first = next(index for index, roles in enumerate(all_roles) if "label" in roles)
     schema = _with_roles(schema, *pairs[first], places[first], options)
+    schema = replace(schema, reduction=reduction)
 
     parts = []
     for (table, roles), place, labels in zip(pairs, places, cells, strict=True):
@@ -267,6 +273,7 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
             ),
             content_of(table, place, schema),
             np.zeros(len(table), int) if table.lines is None else table.lines,
+            table.is_shard,
         )
         for part in _split_by_domain(table, roles, whole):
             usable = has_input(part.content, schema, len(part.ids))

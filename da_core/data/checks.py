@@ -1,8 +1,9 @@
 """Facts about the data that the user should know before trusting a result."""
 
 import itertools
+import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -81,7 +82,8 @@ def _repeated_ids(dataset: Dataset) -> Iterator[Finding]:
         if len(repeated):
             yield warning(
                 "repeated-id",
-                f"'{domain.name}' repeats the id {listed(dict.fromkeys(repeated), 3)}.",
+                f"'{domain.name}' repeats the id {listed(dict.fromkeys(repeated), 3)}. Those rows "
+                "are used, but cannot be given a label by id.",
             )
 
 
@@ -96,6 +98,34 @@ def _lookalike_names(dataset: Dataset) -> Iterator[Finding]:
             )
 
 
+def _several_labels(dataset: Dataset) -> Iterator[Finding]:
+    """Classes such as 'bee;cat', whose parts are classes too or come in another order."""
+    parts = {
+        name: frozenset(re.findall(r"[^;,|+\s\[\]'\"][^;,|+\[\]'\"]*", name))
+        for name in dataset.classes
+    }
+    uses = Counter(parts.values())
+    joined = [
+        name
+        for name, own in parts.items()
+        if len(own) > 1 and (uses[own] > 1 or all(frozenset([part]) in uses for part in own))
+    ]
+    if joined:
+        yield warning(
+            "several-labels",
+            f"Classes such as {listed(joined, 3)} look like several labels a row. ShiftLab gives "
+            "each row one class, so each combination counts as its own. Keep one label a row, or "
+            "merge them (⟦map_labels⟧).",
+        )
+
+
 def check_dataset(dataset: Dataset) -> list[Finding]:
-    checks = (_missing_values, _class_coverage, _shared_rows, _repeated_ids, _lookalike_names)
+    checks = (
+        _missing_values,
+        _class_coverage,
+        _shared_rows,
+        _repeated_ids,
+        _lookalike_names,
+        _several_labels,
+    )
     return [found for check in checks for found in check(dataset)]

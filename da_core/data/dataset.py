@@ -83,6 +83,8 @@ class Schema:
     dates: dict[str, str] = field(default_factory=dict)
     # The rules that merged or renamed the classes of the files.
     label_rules: dict[str, str] = field(default_factory=dict)
+    # What turned very wide sparse features into the columns.
+    reduction: dict[str, Any] | None = field(default=None, compare=False, repr=False)
 
     def _feature_names(self, column: str) -> list[str]:
         if column in self.categories:

@@ -1,6 +1,5 @@
 """From the feature columns of several tables to matrices with one meaning."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,9 +13,9 @@ from da_core.data.kinds import read_column
 from da_core.errors import InputError
 from da_core.findings import Finding, note
 from da_core.readers import limits
-from da_core.readers.numbers import MISSING_MARKERS, parse_numbers, plain_number
+from da_core.readers.numbers import MISSING_MARKERS, VERSION, parse_numbers, plain_number
 from da_core.readers.options import ReadOptions
-from da_core.readers.table import Table, as_text, is_text, name_key
+from da_core.readers.table import Table, as_text, folded, is_text, name_key
 from da_core.text import counted, listed
 
 _BLOCK = 32
@@ -33,7 +32,7 @@ class FeatureColumns:
     def names(self) -> list[str]:
         return [self.table.names[column] or f"column {column + 1}" for column in self.columns]
 
-    def match(self, wanted: Sequence[str], by_name: bool, other: str) -> list[int | None]:
+    def match(self, wanted: Sequence[str], by_name: bool, other: str, fix: str) -> list[int | None]:
         """The column that holds each wanted feature; None where a sparse file leaves it out."""
         origin = self.table.origin
         if not by_name:
@@ -43,19 +42,23 @@ class FeatureColumns:
                     f"{len(wanted):,}. Use the same features everywhere, or drop some (⟦ignore⟧)."
                 )
             return list(self.columns)
-        keys = [name_key(name) for name in self.names]
-        for key, count in Counter(keys).items():
-            if count > 1:
-                name = self.names[keys.index(key)]
-                raise InputError(f"{origin} has {count} columns named '{name}'. Rename them.")
-        found = dict(zip(keys, self.columns, strict=True))
+        found = dict(zip(map(name_key, self.names), self.columns, strict=True))
         absent = [name for name in wanted if name_key(name) not in found]
         if absent and not self.table.absent_is_zero:
             raise InputError(
-                f"{origin} lacks the column {listed(absent)}, which {other} has. "
-                "Add it, or leave it out of all files with ⟦ignore⟧."
+                f"{origin} lacks the column {listed(absent)}, which {other} has. {fix}"
             )
         return [found.get(name_key(name)) for name in wanted]
+
+
+def _shared_names(
+    parts: Sequence[FeatureColumns], names: list[str], notes: list[Finding]
+) -> list[str]:
+    shared = set.intersection(*({name_key(name) for name in part.names} for part in parts))
+    if dropped := {n: None for part in parts for n in part.names if name_key(n) not in shared}:
+        text = f"Column {listed(dropped, 20)} is not in every file, and is left out."
+        notes.append(note("reading", text))
+    return [name for name in names if name_key(name) in shared]
 
 
 def infer_schema(
@@ -67,10 +70,15 @@ def infer_schema(
     widest = max(parts, key=lambda part: (part.table.named, len(part.columns)))
     names = widest.names
     if sparse:
-        names = sorted({name for part in parts for name in part.names}, key=int)
+        names = sorted({name for part in parts for name in part.names}, key=lambda n: (len(n), n))
     elif not widest.table.named:
         names = [str(position + 1) for position in range(len(names))]
-    places = [part.match(names, by_name, widest.table.origin) for part in parts]
+    if options.shared_columns and by_name and not sparse:
+        names = _shared_names(parts, names, notes)
+    fix = (
+        "Add it, leave it out (⟦ignore⟧), or use only the columns that all have (⟦shared_columns⟧)."
+    )
+    places = [part.match(names, by_name, widest.table.origin, fix) for part in parts]
     if by_name and any(
         place != sorted(place, key=lambda c: c or 0) for place in places if not sparse
     ):
@@ -137,8 +145,8 @@ def column_numbers(table: Table, column: int, missing: Sequence[str]) -> np.ndar
     if is_text(values):
         cells = values
         values, unread = parse_numbers(cells, table.decimal, missing)
-        if unread.any():
-            row = int(unread.argmax())
+        if wrong := [row for row in np.flatnonzero(unread) if not VERSION.fullmatch(cells[row])]:
+            row = int(wrong[0])
             raise InputError(
                 f"{table.place(row, column)}: '{cells[row][:40]}' is not a number. Correct it, "
                 "name it as a missing value (⟦missing⟧), or leave the column out (⟦ignore⟧)."
@@ -184,8 +192,9 @@ def _vectors(
         elif levels is None:
             yield column, column_numbers(table, column, schema.missing)
         else:
-            cells = np.array([cell.casefold() for cell in as_text(table.columns[column])], object)
-            codes = pd.Index(levels).get_indexer(cells)
+            known = {folded(level): place for place, level in enumerate(levels)}
+            codes, distinct = pd.factorize(as_text(table.columns[column]))
+            codes = np.array([known.get(folded(cell), -1) for cell in distinct])[codes]
             yield from ((column, codes == place) for place in range(len(levels)))
 
 

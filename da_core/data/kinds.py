@@ -7,14 +7,15 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from da_core.data.dates import possible_orders
 from da_core.findings import Finding, note, warning
 from da_core.readers.names import find_column
-from da_core.readers.numbers import MISSING_MARKERS, parse_numbers
+from da_core.readers.numbers import MISSING_MARKERS, VERSION, parse_numbers
 from da_core.readers.options import ReadOptions
 from da_core.readers.prose import is_free_text, word_count
-from da_core.readers.table import Table, as_text, is_text
+from da_core.readers.table import Table, as_text, folded, is_text
 
 _FEW_LEVELS, _MOST_LEVELS = 50, 500
 # With more than a few values, each must have this many rows on average, and a rare one is blank.
@@ -35,7 +36,9 @@ class Reading:
 
 
 def _levels(cells: np.ndarray, missing: Sequence[str]) -> Counter[str]:
-    counts = Counter(cell.casefold() for cell in cells)
+    counts = Counter[str]()
+    for cell, count in Counter(cells).items():
+        counts[folded(cell)] += count
     blanks = (MISSING_MARKERS - {"none"}) | {marker.casefold() for marker in missing}
     return Counter({level: count for level, count in counts.items() if level not in blanks})
 
@@ -79,6 +82,23 @@ def _date(name: str, orders: list[str], wanted: str | None) -> Reading:
     return Reading("date", note("column", text), date_order=order or "")
 
 
+def _versions(name: str, found: list[tuple[Table, int]], missing: Sequence[str]) -> Reading | None:
+    """For a column of numbers with one such as 1.6.1 among them."""
+    for table, column in found:
+        cells = table.columns[column]
+        distinct = pd.unique(cells) if is_text(cells) else ()
+        if cell := next((c for c in distinct if c.count(".") > 1 and VERSION.fullmatch(c)), None):
+            counts = _levels(np.concatenate([as_text(t.columns[c]) for t, c in found]), missing)
+            if len(counts) <= min(_FEW_LEVELS, counts.total() // 2):
+                return _category(name, counts)
+            text = (
+                f"{table.place(int((cells == cell).argmax()), column)}: '{cell}' is no number, so "
+                "it and its like count as missing. If these are codes, use ⟦categorical⟧."
+            )
+            return Reading("number", warning("column", text))
+    return None
+
+
 def _looks_like_ids(name: str, columns: list[tuple[Table, np.ndarray]]) -> bool:
     if not _ID_NAME.search(name):
         return False
@@ -98,9 +118,12 @@ def read_column(name: str, found: list[tuple[Table, int]], options: ReadOptions)
     if is_named(options.text):
         return Reading("text")
     is_category, is_kept = is_named(options.categorical), is_named(options.keep)
+    is_category |= any(table.hints.get(table.names[c]) == "category" for table, c in found)
     if not is_category and not (
         any(is_text(c) for _, c in columns) and _is_mostly_words(columns, options.missing)
     ):
+        if (versions := _versions(name, found, options.missing)) is not None:
+            return versions
         if is_kept or not _looks_like_ids(name, columns):
             return Reading("number")
         text = (

@@ -11,12 +11,12 @@ from da_core.findings import Finding, note, warning
 from da_core.readers import limits
 from da_core.readers.numbers import plain_number
 from da_core.readers.options import ReadOptions
-from da_core.readers.table import Table, as_text
+from da_core.readers.table import Table, as_text, folded
 from da_core.text import counted, listed, natural_order
 
 # Real class names at times, and at other times a way to write "no label".
 _PLACEHOLDERS = {"-1", "na", "n/a", "#n/a", "nan", "none", "null", "-", "unknown"}
-_PLACEHOLDERS |= {"unlabelled", "unlabeled"}
+_PLACEHOLDERS |= {"unlabelled", "unlabeled", "#div/0!", "#value!", "#ref!"}
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _COMPARISONS = {">": np.greater, ">=": np.greater_equal, "<": np.less, "<=": np.less_equal}
 
@@ -27,7 +27,7 @@ def class_key(label: str) -> str:
     # Leading zeros and long digit strings are codes, and '1e3' may be one too.
     is_code = re.fullmatch(r"0\d+|\d{16,}|\d+[eE]\d+", label)
     if number is None or is_code or not np.isfinite(number):
-        return " ".join(label.split()).casefold()
+        return folded(" ".join(label.split()))
     return str(int(number)) if number.is_integer() else repr(number)
 
 
@@ -111,6 +111,17 @@ def unify_spellings(
     return [np.array([renamed[label] for label in labels], object) for labels in label_lists]
 
 
+def _doubtful_number(classes: list[set[str]], kept: set[str]) -> str | None:
+    """-1 beside classes that count from 0, or 0 beside -1 and +1, as in transductive svmlight."""
+    keys = [{class_key(label) for label in own} for own in classes]
+    if set().union(*keys) == {"-1", "0", "1"} and {"-1", "1"} in keys:
+        return "0"
+    is_scale = all("-1" in own and len(own) > 1 for own in keys) and (
+        set().union(*keys) <= {"-1", "0", "1"} or "-2" in set().union(*keys)
+    )
+    return "-1" if "-1" in kept and not is_scale and len(set().union(*keys)) > 2 else None
+
+
 def drop_placeholders(labels: dict[str, np.ndarray], notes: list[Finding]) -> None:
     """Blank a '-1' or 'NA' that one domain alone uses, where it can only mean 'no label'."""
     classes = {name: set(cells) - {""} for name, cells in labels.items()}
@@ -133,6 +144,10 @@ def drop_placeholders(labels: dict[str, np.ndarray], notes: list[Finding]) -> No
                     "If it is a real class, ⟦keep_labels⟧.",
                 )
             )
+    if (doubtful := _doubtful_number(list(filter(None, classes.values())), kept)) is not None:
+        text = f"'{doubtful}' is kept as a class, but often means no label. If so, use "
+        text += f"⟦no_label={doubtful}⟧."
+        notes.append(warning("placeholder-label", text))
     for label in sorted(kept - {"-1"}):
         notes.append(
             note(

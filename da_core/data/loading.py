@@ -1,7 +1,7 @@
 """The one way in, for the Data page, the command line and Python."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from da_core.data.roles import named_roles
 from da_core.errors import InputError
 from da_core.findings import Finding, note
 from da_core.readers.arrays import attach, table_from_matrix
+from da_core.readers.columns import tidy_columns
 from da_core.readers.dispatch import read_tables
 from da_core.readers.frames import table_from_frame
 from da_core.readers.names import find_column
@@ -48,10 +49,11 @@ def _table_in_memory(name: str, source: Any, options: ReadOptions) -> Table:
     features, labels = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
     if _is_one_column(features):
         features = pd.DataFrame({"1": pd.Series(list(features), dtype=object)})
-        table = replace(table_from_frame(origin, name, features), named=False, roles={})
+        table = replace(table_from_frame(origin, name, features, options), named=False, roles={})
         find_pictures(table, options, None, {})
     elif isinstance(features, pd.DataFrame):
-        table = table_from_frame(origin, name, features)
+        table = table_from_frame(origin, name, features, options)
+        tidy_columns(table, options)
         find_pictures(table, options, None, {})
     else:
         table = table_from_matrix(origin, name, features)
@@ -88,9 +90,12 @@ def to_tables(data: Any, options: ReadOptions, notes: list[Finding]) -> list[Tab
 
 
 def read_labels_by_id(
-    data: Any, options: ReadOptions, keeps_blanks: bool = False
+    data: Any, options: ReadOptions, keeps_blanks: bool = False, repeated: Container[str] = ()
 ) -> tuple[str, dict[str, str]]:
-    """Read a table of ids and labels; return its name and the labels that are filled in."""
+    """Read a table of ids and labels; return its name and the labels that are filled in.
+
+    Only the `repeated` ids, which several rows of the data have, may have several labels.
+    """
     plain = ReadOptions(missing=options.missing, no_label=options.no_label, image=NO_COLUMN)
     table = to_tables(data, plain, [])[0]
     roles = named_roles(table, [table], plain)
@@ -109,7 +114,7 @@ def read_labels_by_id(
     labels: dict[str, str] = {}
     cells = read_labels(table, roles["label"], plain)
     for row, (row_id, label) in enumerate(zip(row_ids(table, roles), cells, strict=True)):
-        if label and labels.setdefault(row_id, label) != label:
+        if label and labels.setdefault(row_id, label) != label and row_id not in repeated:
             raise InputError(
                 f"{table.place(row, roles['id'])}: the id '{row_id}' has two labels. Keep one."
             )
@@ -119,7 +124,8 @@ def read_labels_by_id(
 
 def _with_truth(dataset: Dataset, truth: Any, options: ReadOptions) -> Dataset:
     """Row numbers serve as ids in every domain, so the truth goes to the one that it fits best."""
-    origin, known = read_labels_by_id(truth, options)
+    repeated = {i for d in dataset.domains for i in d.ids[pd.Series(d.ids).duplicated()]}
+    origin, known = read_labels_by_id(truth, options, repeated=repeated)
     masks = [np.array([i in known for i in d.ids]) & ~d.labelled for d in dataset.domains]
     domain, found = max(zip(dataset.domains, masks, strict=True), key=lambda pair: pair[1].sum())
     if not found.any():
@@ -127,8 +133,10 @@ def _with_truth(dataset: Dataset, truth: Any, options: ReadOptions) -> Dataset:
             f"No labelled id in {origin} belongs to an unlabelled row. Use the ids of the target, "
             "or its 1-based row numbers if it has no id column."
         )
-    if len(set(domain.ids[found])) < found.sum():
+    is_repeated = pd.Series(domain.ids).duplicated(keep=False).to_numpy()
+    if is_repeated[found].mean() > 0.5:
         raise InputError(f"'{domain.name}' repeats ids, so {origin} cannot be matched to it.")
+    found &= ~is_repeated
     labels = domain.labels.astype(object)
     labels[found] = as_classes(
         (known[i] for i in domain.ids[found]), dataset.classes, dataset.schema.label_rules
@@ -146,10 +154,8 @@ def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
     `data` is a path, an open binary file, a list of those, a DataFrame, or a mapping whose
     values are any of these, an array, an `(X, y)` pair, or a list of such parts. `truth` is a
     table of ids and labels, used for scoring only. `options` are those of the command line:
-    label, domain, id, ignore, keep, group, categorical,
-    date_order, map_labels, text, image,
-    missing, no_label, merge, header, delimiter, decimal
-    and encoding.
+    label, domain, id, ignore, keep, group, categorical, date_order, map_labels, text, image,
+    missing, no_label, merge, leave_out, shared_columns, header, delimiter, decimal and encoding.
     """
     settings = ReadOptions(**known_options(ReadOptions, options))
     notes: list[Finding] = []

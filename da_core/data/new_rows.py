@@ -12,11 +12,12 @@ from da_core.data.dataset import INPUT_ROLES, Schema
 from da_core.data.features import FeatureColumns, build_matrix, content_of, has_input
 from da_core.data.loading import is_file, to_tables
 from da_core.data.roles import feature_columns, named_roles
+from da_core.data.sparse import spread_new_rows
 from da_core.errors import InputError
 from da_core.findings import Finding, note
 from da_core.readers.dispatch import stream_tables
 from da_core.readers.options import ReadOptions, known_options
-from da_core.readers.table import Table, as_text, name_key
+from da_core.readers.table import Table, as_text, folded, name_key
 from da_core.text import counted, listed
 
 _MOST_NEW_VALUES = 1_000
@@ -71,7 +72,11 @@ def _places(
         by_name = False  # the one text or picture, whatever it is called
     wanted = schema.inputs if by_name else _in_file_order(schema)
     found = dict(
-        zip(wanted, FeatureColumns(table, columns).match(wanted, by_name, "the study"), strict=True)
+        zip(
+            wanted,
+            FeatureColumns(table, columns).match(wanted, by_name, "the study", "Add it."),
+            strict=True,
+        )
     )
     known = {name_key(name) for name, _ in schema.roles}
     spare = [table.names[column] for column in sorted(set(columns) - set(found.values()))]
@@ -98,6 +103,7 @@ def stream_new_rows(
     schema = replace(schema, missing=[*schema.missing, *settings.missing])
     gaps, new_values, count = Counter[str](), defaultdict[tuple[str, str], set[str]](set), 0
     for table, are_several in _tables(data, settings, notes):
+        spread_new_rows(table, schema)
         if not table.rows_before:  # a later part has the columns of the first
             roles, places = _places(table, schema, settings)
         for name, column in zip(schema.columns, places, strict=False):
@@ -106,8 +112,11 @@ def stream_new_rows(
                 and name in schema.categories
                 and len(new_values[table.origin, name]) < _MOST_NEW_VALUES
             ):
-                cells = {cell.casefold() for cell in as_text(table.columns[column])}
-                new_values[table.origin, name] |= cells - {"", *schema.categories[name]}
+                cells = {folded(cell) for cell in as_text(table.columns[column])}
+                new_values[table.origin, name] |= cells - {
+                    "",
+                    *map(folded, schema.categories[name]),
+                }
         features, content = build_matrix(table, places, schema), content_of(table, places, schema)
         gaps[table.origin] += int(np.isnan(features).sum())
         notes += [finding for finding in table.notes if finding not in notes]

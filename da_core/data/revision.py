@@ -28,7 +28,7 @@ REVISABLE = (
     "missing",
     "map_labels",
 )
-_FROM_THE_FILES = ("reading", "truth", "placeholder-label", "broken-picture")
+_FROM_THE_FILES = ("reading", "uncertain-label", "truth", "placeholder-label", "broken-picture")
 
 
 def column_choices(dataset: Dataset) -> dict[str, Any]:
@@ -116,6 +116,7 @@ def _revised(dataset: Dataset, choices: dict[str, Any]) -> Dataset:
         kept=kept,
         decimal=dataset.schema.decimal,
         label_rules=dataset.schema.label_rules,
+        reduction=dataset.schema.reduction,
     )
     domains = tuple(
         replace(

@@ -1,11 +1,15 @@
 """Which column is the label, the domain and the id."""
 
+import itertools
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
+from da_core.data.label_guess import rank_labels
 from da_core.errors import InputError
+from da_core.findings import Finding, note, warning
 from da_core.readers.names import ROLE_NAMES, find_column
 from da_core.readers.numbers import plain_number
 from da_core.readers.options import NO_COLUMN, ReadOptions
@@ -13,7 +17,9 @@ from da_core.readers.prose import is_free_text
 from da_core.readers.table import Table, as_text, is_blank, name_key
 from da_core.text import listed
 
-_INDEX_NAME = re.compile(r"|index|unnamed: \d+|index level \d+")
+_INDEX_NAME = re.compile(r"|index|unnamed: \d+|index level \d+|null dask index")
+# An id may be repeated by a slip: once, or in this share of the rows.
+_MOST_REPEATS = 0.002
 
 
 def _names_for(role: str, table: Table) -> list[str]:
@@ -33,23 +39,25 @@ def _by_name(role: str, table: Table, tables: Sequence[Table]) -> int | None:
     return column
 
 
-def _is_unique(column: np.ndarray) -> bool:
+def _is_unique(column: np.ndarray, allows_slips: bool = False) -> bool:
     cells = as_text(column)
     whole = all("." not in cell or plain_number(cell) is None for cell in cells[:100])
-    return whole and len(set(cells)) == len(cells)
+    slips = max(1, _MOST_REPEATS * len(cells)) if allows_slips and len(cells) >= 10 else 0
+    return whole and len(cells) - len(set(cells)) <= slips
 
 
 def _guess_id(table: Table, taken: set[int], options: ReadOptions) -> int | None:
     for column, name in enumerate(table.names):
-        likely = name_key(name).endswith(" id") or (
+        is_named_so = name_key(name).endswith(" id") or table.hints.get(name) == "index"
+        likely = is_named_so or (
             column == 0 and (not table.named or _INDEX_NAME.fullmatch(name_key(name)))
         )
-        if column in taken or not likely or not _is_unique(table.columns[column]):
+        if column in taken or not likely or not _is_unique(table.columns[column], is_named_so):
             continue
         wanted = (options.group or NO_COLUMN, *options.keep, *options.categorical)
         if column in (find_column(table.names, each) for each in wanted):
             continue
-        if not name_key(name).endswith(" id") and is_free_text(table.columns[column]):
+        if not is_named_so and is_free_text(table.columns[column]):
             continue
         if not table.named:
             # With no name to go by, whole numbers count as ids only if they run in sequence.
@@ -61,35 +69,65 @@ def _guess_id(table: Table, taken: set[int], options: ReadOptions) -> int | None
     return None
 
 
-def _label_likeness(table: Table, column: int) -> int:
-    """2 for repeated words, 1 for repeated whole numbers or all blanks, 0 for anything else."""
-    cells = [cell for cell in as_text(table.columns[column]) if cell not in ("", "?")]
-    distinct = set(cells)
-    if len(distinct) > max(20, len(table) / 2):
-        return 0
-    values = [plain_number(cell, table.decimal) for cell in distinct]
-    if None in values:
-        return 0 if len(distinct) == len(cells) > 3 and is_free_text(table.columns[column]) else 2
-    return int(all(value is not None and value.is_integer() for value in values))
+def _guess_label(
+    pairs: Sequence[tuple[Table, dict[str, int]]],
+    known: set[str],
+    options: ReadOptions,
+    notes: list[Finding],
+) -> None:
+    """One column for all these tables. Those `known` beside another file's labels are features."""
+    table, roles = max(pairs, key=lambda pair: len(pair[0].names))
+    ignored = {find_column(table.names, name) for name in (*options.ignore, options.group) if name}
+    taken = {*roles.values(), *ignored, *table.pictures, *table.hinted("unusable")}
+    free = [name for column, name in enumerate(table.names) if column not in taken and name]
+    if len(free) + len(table.pictures) < 2:
+        return
+    if not (free := [name for name in free if not table.named or name_key(name) not in known]):
+        return
+    tables, domains = [own for own, _ in pairs], [own.get("domain") for _, own in pairs]
+    candidates, is_likely, is_clear = rank_labels(free, tables, domains)
+    if not is_likely:
+        if candidates and not known:
+            raise InputError(
+                f"{table.origin} has no column named 'label'. Name the one that holds the classes "
+                f"(⟦label⟧). It could be {listed(candidates, 20)}."
+            )
+        return
+    for own, own_roles in pairs:
+        column = find_column(own.names, candidates[0])
+        if column is not None and column not in own_roles.values():
+            own_roles["label"] = column
+    text = f"No column is named 'label', so column '{candidates[0]}' is taken as the label"
+    if is_clear:
+        notes.append(note("reading", f"{text} (change with ⟦label⟧)."))
+        return
+    others = f" It could also be {listed(candidates[1:], 20)}." if candidates[1:] else ""
+    text += f", which is only a guess.{others} Confirm or change it with ⟦label⟧."
+    notes.insert(0, warning("uncertain-label", text))
 
 
-def _guess_label(table: Table, taken: set[int]) -> int | None:
-    free = [c for c in range(len(table.names)) if c not in taken and c not in table.pictures]
-    if len(free) + len(table.pictures) < 2 or not free:
-        return None
+def _share_ids(pairs: Sequence[tuple[Table, dict[str, int]]]) -> None:
+    """A column that is the id in one file is that in all, though one may repeat a value."""
+    names = {table.names[roles["id"]] for table, roles in pairs if "id" in roles and table.named}
+    for (table, roles), name in itertools.product(pairs, sorted(filter(None, names))):
+        column = find_column(table.names, name) if table.named and table.roles is None else None
+        if column is not None and "id" not in roles and column not in roles.values():
+            roles["id"] = column
 
-    def rank(column: int) -> tuple[int, bool]:
-        cells = set(as_text(table.columns[column]))
-        return _label_likeness(table, column), len(cells) > 1 or cells <= {"", "?"}
 
-    column = max(free[-1], free[0], key=rank)
-    if not _label_likeness(table, column):
-        return None
-    table.note(
-        f"no column is named 'label', so column '{table.names[column]}' is taken as the label "
-        "(change with ⟦label⟧)."
-    )
-    return column
+def _partition_as_domain(
+    pairs: Sequence[tuple[Table, dict[str, int]]], options: ReadOptions
+) -> None:
+    """A single partitioned table has nothing else to tell its domains by."""
+    if options.domain is None and len({table.name for table, _ in pairs}) == 1:
+        for table, roles in pairs:
+            free = [c for c in reversed(table.hinted("partition")) if c not in roles.values()]
+            if free and "domain" not in roles:
+                roles["domain"] = free[0]
+                table.note(
+                    f"the folders' '{table.names[free[0]]}' is taken as the domain "
+                    "(change with ⟦domain⟧)."
+                )
 
 
 def _check_choices_exist(tables: Sequence[Table], options: ReadOptions) -> None:
@@ -138,29 +176,27 @@ def named_roles(table: Table, tables: Sequence[Table], options: ReadOptions) -> 
     return roles
 
 
-def assign_roles(tables: Sequence[Table], options: ReadOptions) -> list[dict[str, int]]:
+def assign_roles(
+    tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
+) -> list[dict[str, int]]:
     _check_choices_exist(tables, options)
-    all_roles = [named_roles(table, tables, options) for table in tables]
+    pairs = [(table, named_roles(table, tables, options)) for table in tables]
+    _share_ids(pairs)
+    _partition_as_domain(pairs, options)
     widest = max(len(table.names) for table in tables)
-    labelled = [table for table, roles in zip(tables, all_roles, strict=True) if "label" in roles]
-    known_names = {name_key(name) for table in labelled for name in table.names}
-    for table, roles in zip(tables, all_roles, strict=True):
-        if table.roles is not None:
-            continue
+    labelled = [table for table, roles in pairs if "label" in roles]
+    known = {name_key(name) for table in labelled for name in table.names}
+    unlabelled = defaultdict(list)
+    for table, roles in (pair for pair in pairs if pair[0].roles is None):
         if len(table.names) == widest - 1 and len(tables) > 1 and not table.named:
             roles.pop("label", None)  # one column short: the target's file without labels
         elif "label" not in roles and options.label is None:
-            all_features = table.named and known_names >= {name_key(n) for n in table.names}
-            if not all_features and len(table.names) >= widest - len(ROLE_NAMES) * bool(labelled):
-                ignored = {
-                    find_column(table.names, name)
-                    for name in (*options.ignore, options.group)
-                    if name
-                }
-                guess = _guess_label(table, {*roles.values(), *(ignored - {None})})  # type: ignore[arg-type]
-                if guess is not None:
-                    roles["label"] = guess
-    return all_roles
+            is_whole = len(table.names) >= widest - len(ROLE_NAMES) * bool(labelled)
+            if is_whole or (table.named and not labelled):
+                unlabelled[table.named].append((table, roles))
+    for own in unlabelled.values():
+        _guess_label(own, known, options, notes)
+    return [roles for _, roles in pairs]
 
 
 def feature_columns(table: Table, roles: dict[str, int], options: ReadOptions) -> list[int]:
@@ -171,10 +207,11 @@ def feature_columns(table: Table, roles: dict[str, int], options: ReadOptions) -
         if column in table.pictures:  # a path can be the id as well
             columns += [] if column in ignored else [column]
             continue
-        if column in ignored or column in roles.values():
+        if column in ignored or column in roles.values() or table.hints.get(name) == "unusable":
             continue
         key = name_key(name)
-        if table.named and table.roles is None and (_INDEX_NAME.fullmatch(key) or key == "id"):
+        is_index = _INDEX_NAME.fullmatch(key) or key == "id" or table.hints.get(name) == "index"
+        if table.named and table.roles is None and is_index:
             if is_blank(table.columns[column]).all():
                 continue
             if _is_unique(table.columns[column]):

@@ -217,7 +217,10 @@ def split_dataset(
             if name in dataset.schema.categories and span.stop > span.start
         ),
         groups=groups,
-        preprocessing=setup.preprocessing,
+        # Standardising would blow up a reduction's weak directions.
+        preprocessing="unit"
+        if dataset.schema.reduction and setup.preprocessing == "auto"
+        else setup.preprocessing,
     )
     known = np.flatnonzero((target.hidden | target.labelled)[unlabelled])
     truth = Truth(known, _encode(target.labels[unlabelled[known]], classes)) if len(known) else None

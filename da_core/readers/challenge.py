@@ -19,10 +19,14 @@ def _is_label_file(file: InputFile) -> bool:
     return file.name.name.lower() == "label.txt"
 
 
+def may_belong(file: InputFile) -> bool:
+    return _is_label_file(file) or _NUMBERED.fullmatch(file.name.name) is not None
+
+
 def is_challenge_folder(files: Sequence[InputFile]) -> bool:
     images = [file for file in files if not _is_label_file(file)]
-    marked = len(images) < len(files) or _PREFIX.match(files[0].name.parent.name) is not None
-    return marked and bool(images) and all(_NUMBERED.fullmatch(file.name.name) for file in images)
+    marked = len(images) < len(files) or any(_PREFIX.match(f.name.parent.name) for f in files[:1])
+    return marked and bool(images) and all(map(may_belong, images))
 
 
 def _vector(file: InputFile) -> np.ndarray:

@@ -1,8 +1,10 @@
 """Folders, zip archives, gzip and uploads, unpacked to plain files."""
 
 import gzip
+import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 from zipfile import ZipFile, ZipInfo
@@ -10,13 +12,21 @@ from zipfile import ZipFile, ZipInfo
 from da_core.errors import InputError
 from da_core.findings import Finding
 from da_core.readers import limits
+from da_core.readers.decoding import encoding_of_names
+from da_core.readers.formats import check_format
+from da_core.readers.layout import is_shard
 from da_core.readers.picture_tables import skipped
 from da_core.readers.pictures import SUFFIXES
 from da_core.readers.table import InputFile
 from da_core.text import natural_order
 
 MAX_NESTING = 3
-_CLUTTER_SUFFIXES = {".md", ".pdf", ".html", ".json", ".py", ".ini", ".db", ".gif", ".svg"}
+_UTF8_FLAG = 0x800
+_CLUTTER_SUFFIXES = {
+    *(".md", ".pdf", ".html", ".doc", ".docx", ".rtf", ".names", ".yaml", ".yml"),
+    *(".json", ".py", ".ipynb", ".ini", ".db", ".gif", ".svg", ".crc", ".lock"),
+}
+_CHUNK = 2**20
 
 
 def checked_entries(origin: str, archive: ZipFile) -> list[ZipInfo]:
@@ -35,18 +45,28 @@ def checked_entries(origin: str, archive: ZipFile) -> list[ZipInfo]:
     return entries
 
 
+def _opened_zip(path: Path) -> ZipFile:
+    with ZipFile(path) as archive:
+        unmarked = [entry for entry in archive.infolist() if not entry.flag_bits & _UTF8_FLAG]
+    names = b" ".join(entry.orig_filename.encode("cp437") for entry in unmarked)
+    return ZipFile(path, metadata_encoding=encoding_of_names(names))
+
+
+@dataclass
 class Unpacker:
     """Unpacks into `scratch` under names of its own, so no given name reaches the disk."""
 
-    def __init__(self, scratch: Path, notes: list[Finding], is_streamed: bool = False) -> None:
-        self.is_streamed = is_streamed
-        self.scratch = scratch
-        self.notes = notes
-        self.unpacked_bytes = 0
+    scratch: Path
+    notes: list[Finding]
+    leave_out: Sequence[str] = ()
+    is_streamed: bool = False
+    unpacked_bytes: int = 0
+    # Those of `leave_out` that named a file.
+    left_out: set[str] = field(default_factory=set)
 
     def store(self, origin: str, stream: IO[bytes] | gzip.GzipFile) -> InputFile:
         with tempfile.NamedTemporaryFile(dir=self.scratch, delete=False) as copy:
-            while chunk := stream.read(2**20):
+            while chunk := stream.read(_CHUNK):
                 self.unpacked_bytes += len(chunk)
                 limits.check_unpacked_size(origin, self.unpacked_bytes)
                 copy.write(chunk)
@@ -56,39 +76,67 @@ class Unpacker:
         path = PurePosixPath(inner.replace("\\", "/"))
         if any(part.startswith((".", "__MACOSX", "~$")) for part in path.parts):
             return False
+        # Spark's markers and logs, and the Mac's folder icon.
+        if re.search(r"(^|/)(_[^./]+$|_delta_log/|_temporary/|Icon\r$)", str(path)):
+            return False
         is_about = path.stem.lower() in ("readme", "license", "licence")
-        if is_about or path.suffix.lower() in _CLUTTER_SUFFIXES:
+        if is_about or (path.suffix.lower() in _CLUTTER_SUFFIXES and not is_shard(path)):
             self.notes.append(skipped(container, inner))
             return False
         return True
+
+    def _data_among(self, container: str, names: Collection[str]) -> list[str]:
+        """JSON is taken for data only where there is no other."""
+        names, before = natural_order(names), len(self.notes)
+        if found := [name for name in names if self._is_data(container, name)]:
+            return [name for name in found if not self._is_left_out(f"{container}/{name}")]
+        del self.notes[before:]
+        return [name for name in names if re.fullmatch(r"(.*/)?[^._][^/]*\.json", name)]
+
+    def _is_left_out(self, origin: str) -> bool:
+        name = InputFile(origin, Path()).name
+        matches = {
+            wanted
+            for wanted in self.leave_out
+            if wanted == name.stem or f"/{origin}".endswith(f"/{wanted}")
+        }
+        self.left_out |= matches
+        return bool(matches)
 
     def _contents(self, file: InputFile) -> list[InputFile] | None:
         if file.path.is_dir():
             paths = {p.relative_to(file.path).as_posix(): p for p in file.path.rglob("*")}
             return [
                 InputFile(f"{file.origin}/{inner}", paths[inner], True)
-                for inner in natural_order(paths)
-                if paths[inner].is_file() and self._is_data(file.origin, inner)
+                for inner in self._data_among(file.origin, [p for p in paths if paths[p].is_file()])
             ]
         if file.suffix in SUFFIXES:
             return None
         size = file.path.stat().st_size
         limits.check_file_size(file.origin, min(size, 1) if self.is_streamed else size)
+        check_format(file)
         if file.head(2) == b"\x1f\x8b":
             with gzip.open(file.path) as stream:
+                size = self.unpacked_bytes
+                while chunk := stream.read(_CHUNK):  # gzip does not state its size reliably
+                    limits.check_unpacked_size(file.origin, size := size + len(chunk))
+                stream.seek(0)
                 return [self.store(file.origin, stream)]
         if file.suffix != ".zip":
             return None
         files = []
-        with ZipFile(file.path) as archive:
+        with _opened_zip(file.path) as archive:
             entries = {entry.filename: entry for entry in checked_entries(file.origin, archive)}
-            for inner in natural_order(entries):
-                if self._is_data(file.origin, inner):
-                    with archive.open(entries[inner]) as packed:
-                        files.append(self.store(f"{file.origin}/{inner}", packed))
+            size = sum(entry.file_size for entry in entries.values())
+            limits.check_unpacked_size(file.origin, self.unpacked_bytes + size)
+            for inner in self._data_among(file.origin, entries):
+                with archive.open(entries[inner]) as packed:
+                    files.append(self.store(f"{file.origin}/{inner}", packed))
         return files
 
     def unpack(self, file: InputFile, depth: int = 0) -> Iterator[InputFile]:
+        if self._is_left_out(file.origin):
+            return
         contents = self._contents(file)
         if contents is None:
             yield file

@@ -1,10 +1,10 @@
-"""Choosing the reader for each file."""
+"""From the paths and uploads that were given to tables."""
 
 import os
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -12,41 +12,34 @@ from da_core.errors import InputError, ShiftLabError
 from da_core.findings import Finding, note
 from da_core.readers import challenge, limits, numpy_files
 from da_core.readers.arrays import attach
+from da_core.readers.arrow import has_no_rows, parquet_parts, read_parquet
+from da_core.readers.columns import tidy_columns
 from da_core.readers.containers import Unpacker
-from da_core.readers.excel import read_excel
-from da_core.readers.frames import parquet_parts, read_parquet
-from da_core.readers.matlab import read_matlab
+from da_core.readers.decoding import head_of
+from da_core.readers.excel import read_excel, sheet_origins
+from da_core.readers.formats import Reader, reader_of
+from da_core.readers.layout import is_shard, name_domains
 from da_core.readers.names import is_role_name
 from da_core.readers.options import ReadOptions
 from da_core.readers.picture_tables import find_pictures, read_picture_folders, skipped
 from da_core.readers.pictures import SUFFIXES
-from da_core.readers.svmlight import is_svmlight, read_svmlight
+from da_core.readers.prose import are_sentences, is_free_text
 from da_core.readers.table import InputFile, Table, is_text
 from da_core.readers.text import read_text, text_parts
 from da_core.text import listed
 
 FileLike = str | os.PathLike[str] | IO[bytes]
+# Each source's name, with its files.
+Opened = list[tuple[str, list[InputFile]]]
+# Each table, with its file's path.
+Found = list[tuple[PurePosixPath, Table]]
 
-Reader = Callable[[InputFile, ReadOptions], list[Table]]
 PART_BYTES = 2**22
 _IN_PARTS: dict[Reader, Callable[[InputFile, ReadOptions, int], Iterator[Table]]] = {
     read_text: text_parts,
     read_parquet: parquet_parts,
 }
-_READERS: dict[str, Reader] = {
-    ".mat": read_matlab,
-    ".npy": numpy_files.read_npy,
-    ".npz": numpy_files.read_npz,
-    ".parquet": read_parquet,
-    ".pq": read_parquet,
-    ".xlsm": read_excel,
-    ".xlsx": read_excel,
-}
-_PICKLE = "is a pickle, which could run code when opened. Save the data as Parquet, .npz or CSV."
-_REFUSED = {
-    **dict.fromkeys((".pkl", ".pickle", ".joblib", ".pt", ".pth"), _PICKLE),
-    **dict.fromkeys((".xls", ".ods"), "is a kind of workbook that is not read. Save it as .xlsx."),
-}
+_REMARK_NAMES = ("note", "readme", "about", "info", "description", "changelog", "citation")
 
 
 @contextmanager
@@ -66,36 +59,6 @@ def _explaining(origin: str) -> Iterator[None]:
         ) from error
 
 
-def _reader_of(file: InputFile) -> Reader:
-    if file.suffix in _REFUSED:
-        raise InputError(f"{file.origin} {_REFUSED[file.suffix]}")
-    return _READERS.get(file.suffix) or (read_svmlight if is_svmlight(file) else read_text)
-
-
-def _read_folder(
-    files: list[InputFile], options: ReadOptions, pictures: dict[str, InputFile]
-) -> list[Table]:
-    if challenge.is_challenge_folder(files):
-        return [challenge.read_challenge_folder(files)]
-    matrices = [file for file in files if file.suffix == ".npy"]
-    labels_of = {m: f for m in matrices for f in files if numpy_files.is_labels_file_of(f, m)}
-    tables = []
-    for file in files:
-        if file in labels_of.values():
-            continue
-        with _explaining(file.origin):
-            limits.check_file_size(file.origin, file.path.stat().st_size)
-            found = _reader_of(file)(file, options)
-        for table in found:
-            find_pictures(table, options, file, pictures)
-        tables += found
-        if labels := labels_of.get(file):
-            with _explaining(labels.origin):
-                values = numpy_files.read_labels_file(labels, len(tables[-1]))
-            attach(tables[-1], "label", values, labels.origin)
-    return tables
-
-
 def _open(source: FileLike, unpacker: Unpacker) -> tuple[str, list[InputFile]]:
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
@@ -108,6 +71,100 @@ def _open(source: FileLike, unpacker: Unpacker) -> tuple[str, list[InputFile]]:
         return origin, list(unpacker.unpack(unpacker.store(origin, source)))
 
 
+def _sheets(opened: Opened) -> Iterator[tuple[str, str]]:
+    """Each sheet's title and origin."""
+    for file in (file for _, files in opened for file in files if file.suffix not in SUFFIXES):
+        with suppress(InputError), _explaining(file.origin):
+            yield from sheet_origins(file).items() if reader_of(file) is read_excel else ()
+
+
+@contextmanager
+def _unpacked(
+    sources: Sequence[FileLike], options: ReadOptions, notes: list[Finding], is_streamed: bool
+) -> Iterator[Opened]:
+    with tempfile.TemporaryDirectory(prefix="shiftlab-") as scratch:
+        unpacker = Unpacker(Path(scratch), notes, options.leave_out, is_streamed)
+        opened = [_open(source, unpacker) for source in sources]
+        if unknown := set(options.leave_out) - unpacker.left_out:
+            unknown -= {name for sheet in _sheets(opened) for name in sheet}
+        if unknown:
+            raise InputError(f"No file or sheet is named {listed(unknown)} (given as ⟦leave_out⟧).")
+        yield opened
+
+
+def files_and_sheets(sources: Sequence[FileLike]) -> list[str]:
+    """What `leave_out` can name, pictures aside."""
+    with _unpacked(sources, ReadOptions(), [], False) as opened:
+        files = [f.origin for _, own in opened for f in own if f.suffix not in SUFFIXES]
+        return files + [origin for _, origin in _sheets(opened)]
+
+
+def _read_file(file: InputFile, options: ReadOptions) -> list[Table]:
+    with _explaining(file.origin):
+        limits.check_file_size(file.origin, file.path.stat().st_size)
+        reader = reader_of(file)
+        if reader is read_parquet and is_shard(file.name) and has_no_rows(file):
+            return []
+        tables = reader(file, options)
+        for table in tables:
+            tidy_columns(table, options)
+    return tables
+
+
+def _read_folder(
+    files: list[InputFile], options: ReadOptions, pictures: dict[str, InputFile]
+) -> Found:
+    if challenge.is_challenge_folder(files):
+        return [(files[0].name, challenge.read_challenge_folder(files))]
+    matrices = [file for file in files if file.suffix in (".npy", ".npz")]
+    labels_of = {m: f for m in matrices for f in files if numpy_files.is_labels_file_of(f, m)}
+    found: Found = []
+    for file in (file for file in files if file not in labels_of.values()):
+        with limits.beside(sum(table.cells for _, table in found)):
+            tables = _read_file(file, options)
+        for table in tables:
+            find_pictures(table, options, file, pictures)
+            found.append((file.name, table))
+        if (labels := labels_of.get(file)) and "label" not in (tables[0].roles or {}):
+            with _explaining(labels.origin):
+                values = numpy_files.read_labels_file(labels, len(tables[0]))
+            attach(tables[0], "label", values, labels.origin)
+    return found
+
+
+def _read_files(
+    files: list[InputFile], options: ReadOptions, pictures: dict[str, InputFile]
+) -> Found:
+    folders, found = defaultdict(list), Found()
+    for file in files:
+        folders[file.name.parent].append(file)
+    for own in folders.values():
+        with limits.beside(sum(table.cells for _, table in found)):
+            found += _read_folder(own, options, pictures)
+    return found
+
+
+def _remarks(opened: Opened) -> list[InputFile]:
+    """Files of prose that lie among tables. Where the data is text, only their names tell."""
+
+    def lines(file: InputFile) -> list[str]:
+        with _explaining(file.origin):
+            return head_of(file, 2**14).splitlines(keepends=True)
+
+    files = [(name, f) for name, own in opened for f in own if f.suffix not in SUFFIXES]
+    prose = [
+        file
+        for name, file in files
+        if file.origin != name
+        and file.suffix in ("", ".txt", ".log")
+        and not numpy_files.may_be_labels(file)
+        and not challenge.may_belong(file)
+        and are_sentences(lines(file), ",")
+        and are_sentences(lines(file), " ")
+    ]
+    return prose if len(prose) < len(files) else []
+
+
 def _is_data(table: Table) -> bool:
     """Whether a file among many pictures is a data set, and not a remark about them."""
     numbers = sum(not is_text(column) for column in table.columns)
@@ -115,22 +172,15 @@ def _is_data(table: Table) -> bool:
     return bool(table.pictures) or table.roles is not None or numbers > 0 or has_labels
 
 
-def _read_sources(
-    opened: list[tuple[str, list[InputFile]]], options: ReadOptions, notes: list[Finding]
-) -> list[tuple[PurePosixPath, Table]]:
+def _read_sources(opened: Opened, options: ReadOptions, notes: list[Finding]) -> Found:
     """Data files come first: pictures beside them count only if a table names them."""
-    folders, pictures = defaultdict(list), {}
-    for _, files in opened:
-        for file in files:
-            if file.suffix in SUFFIXES:
-                pictures[file.origin] = file
-            else:
-                folders[file.name.parent].append(file)
-    others = [file for files in folders.values() for file in files]
+    files, remarks = [file for _, own in opened for file in own], _remarks(opened)
+    pictures = {file.origin: file for file in files if file.suffix in SUFFIXES}
+    others = [file for file in files if file.origin not in pictures]
     # A stray text file must not stop a folder of pictures, though a broken table must.
     may_be_stray = len(pictures) > len(others) and all(f.suffix in ("", ".txt") for f in others)
     try:
-        found = [(f, t) for f, own in folders.items() for t in _read_folder(own, options, pictures)]
+        found = _read_files([file for file in others if file not in remarks], options, pictures)
     except InputError:
         if not may_be_stray:
             raise
@@ -141,22 +191,22 @@ def _read_sources(
         ]
         sources = [(name, [f for f in files if f.origin in pictures]) for name, files in opened]
         tables = read_picture_folders([source for source in sources if source[1]], notes)
-        return [(PurePosixPath(), table) for table in tables]
+        return [(PurePosixPath("pictures"), table) for table in tables]
     if pictures and not any(table.pictures for _, table in found):
         text = f"No table names the picture {listed(pictures, 3)}, so it is skipped."
         notes.append(note("reading", text))
+    for file in remarks:
+        has_text = any(is_text(c) and is_free_text(c) for _, t in found for c in t.columns)
+        if has_text and not file.name.stem.lower().startswith(_REMARK_NAMES):
+            found += _read_files([file], options, pictures)
+        else:
+            notes.append(skipped(str(file.name.parent), file.name.name, "is prose, not a table"))
     return found
 
 
-def _read_opened(
-    opened: list[tuple[str, list[InputFile]]], options: ReadOptions, notes: list[Finding]
-) -> list[Table]:
+def _read_opened(opened: Opened, options: ReadOptions, notes: list[Finding]) -> list[Table]:
     found = _read_sources(opened, options, notes)
-    # a/data.csv and b/data.csv are the domains a and b.
-    uses = Counter(name for _, name in {(folder, table.name) for folder, table in found})
-    for folder, table in found:
-        if uses[table.name] > 1 and folder.name:
-            table.name = folder.name
+    name_domains(found)
     for origin, count in Counter(table.origin for _, table in found).items():
         if count > 1:
             raise InputError(f"{origin} is given {count} times. Give each file a name of its own.")
@@ -167,30 +217,29 @@ def read_tables(
     sources: Sequence[FileLike], options: ReadOptions, notes: list[Finding]
 ) -> list[Table]:
     """Read paths and open binary files, such as uploads."""
-    with tempfile.TemporaryDirectory(prefix="shiftlab-") as scratch:
-        unpacker = Unpacker(Path(scratch), notes)
-        return _read_opened([_open(source, unpacker) for source in sources], options, notes)
+    with _unpacked(sources, options, notes, is_streamed=False) as opened:
+        return _read_opened(opened, options, notes)
 
 
 def stream_tables(
     sources: Sequence[FileLike], options: ReadOptions, notes: list[Finding]
 ) -> Iterator[tuple[Table, bool]]:
     """Each table, in parts where its format allows; and whether there are several tables."""
-    with tempfile.TemporaryDirectory(prefix="shiftlab-") as scratch:
-        unpacker = Unpacker(Path(scratch), notes, is_streamed=True)
-        opened = [_open(source, unpacker) for source in sources]
-        files = [file for _, own in opened for file in own]
-        readers = [
-            None if file.suffix in SUFFIXES else _IN_PARTS.get(_reader_of(file)) for file in files
-        ]
-        if not all(readers) or challenge.is_challenge_folder(files):
+    with _unpacked(sources, options, notes, is_streamed=True) as opened:
+        files, remarks = [file for _, own in opened for file in own], _remarks(opened)
+        readers = [None if f.suffix in SUFFIXES else _IN_PARTS.get(reader_of(f)) for f in files]
+        is_partitioned = any("=" in file.name.parent.name for file in files[1:])
+        if not all(readers) or remarks or is_partitioned or challenge.is_challenge_folder(files):
             tables = _read_opened(opened, options, notes)
             yield from ((table, len(tables) > 1) for table in tables)
             return
         for file, reader in zip(files, filter(None, readers), strict=True):
             rows = 0
             with _explaining(file.origin):
+                if reader is parquet_parts and is_shard(file.name) and has_no_rows(file):
+                    continue
                 for table in reader(file, options, PART_BYTES):
                     table.rows_before, rows = rows, rows + len(table)
+                    tidy_columns(table, options)
                     find_pictures(table, options, file, {})
                     yield table, len(files) > 1

@@ -1,77 +1,128 @@
-"""Excel workbooks. Each sheet that holds a table is read."""
+"""Excel and OpenDocument workbooks. Each sheet that holds a table is read."""
 
-import itertools
-import warnings
+import re
 from typing import Any
-from zipfile import ZipFile
+from zipfile import ZipFile, is_zipfile
 
 import numpy as np
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from da_core.errors import InputError
 from da_core.readers import limits
 from da_core.readers.grid import SAMPLE_ROWS, find_layout, tidy
+from da_core.readers.names import is_role_name
 from da_core.readers.numbers import guess_decimal
 from da_core.readers.options import ReadOptions
-from da_core.readers.table import InputFile, Table, as_text, cell_text
+from da_core.readers.table import InputFile, Table, as_text, cell_text, is_text, name_key
+from da_core.text import counted
+
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+# A formula whose saved value is empty text has t="str".
+_UNSAVED_FORMULA = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f\b(?:[^>]*/>|[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
+
+
+def _unsaved_formulas(file: InputFile) -> list[str]:
+    """Their cells. It checks the sheets' extent too, as calamine allocates all of it at once."""
+    if not is_zipfile(file.path):
+        return []
+    cells = []
+    with ZipFile(file.path) as archive:
+        limits.check_unpacked_size(file.origin, sum(item.file_size for item in archive.infolist()))
+        for name in (name for name in archive.namelist() if "worksheets/" in name):
+            sheet, columns, last_row = archive.read(name), {b"A"}, b"0"
+            for cell in _FILLED_CELL.finditer(sheet):
+                columns.add(cell[1])
+                last_row = cell[2]
+            width = max(sum((c - 64) * 26**i for i, c in enumerate(own[::-1])) for own in columns)
+            limits.check_shape(file.origin, int(last_row), width)
+            cells += _UNSAVED_FORMULA.findall(sheet) if b"<f" in sheet else []
+    return [cell.decode() for cell in cells]
+
+
+def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _column(cells: tuple[Any, ...], decimal: str) -> np.ndarray:
-    if all(cell is None or type(cell) in (int, float) for cell in cells):
-        return np.array(cells, float)
+    if all(cell == "" or type(cell) in (int, float) for cell in cells):
+        return np.array([np.nan if cell == "" else cell for cell in cells], float)
     # Real numbers among typed ones must follow the typed ones' decimal mark.
     return as_text(cell_text(c).replace(".", decimal) if type(c) is float else c for c in cells)
 
 
 def _read_sheet(origin: str, name: str, rows: list[Any], options: ReadOptions) -> Table:
-    width = max(map(len, rows))
-    sample = [[*as_text(row), *[""] * (width - len(row))] for row in rows[:SAMPLE_ROWS]]
-    layout = find_layout(origin, sample, options.header)
+    layout = find_layout(origin, [list(as_text(row)) for row in rows[:SAMPLE_ROWS]], options.header)
     body = rows[layout.first_row :]
     lines = np.arange(len(body)) + layout.first_row + 1
     typed = ((n, c) for n, row in zip(lines, body[:SAMPLE_ROWS], strict=False) for c in row)
     decimal = options.decimal or guess_decimal(
         origin, ((int(line), cell) for line, cell in typed if isinstance(cell, str)), ","
     )
-    padded = itertools.zip_longest([None] * width, *body)
-    columns = [_column(cells[1:], decimal) for cells in padded]
+    columns = [_column(cells[1:], decimal) for cells in zip(rows[0], *body, strict=True)]
     table = Table(origin, name, layout.names, columns, layout.named, lines=lines, decimal=decimal)
     return tidy(table, layout)
 
 
-def read_excel(file: InputFile, options: ReadOptions) -> list[Table]:
-    import openpyxl  # slow to import, and rarely needed
+def _is_legend(sheet: Table, main: Table) -> bool:
+    """A codebook or a summary shares no feature with the largest sheet, and has another shape."""
+    names = {name_key(name) for name in sheet.names if name and not is_role_name(name)}
+    if sheet is main or (sheet.named and names & set(map(name_key, main.names))):
+        return False
+    has_numbers = [not all(map(is_text, table.columns)) for table in (sheet, main)]
+    return (
+        abs(len(sheet.names) - len(main.names)) > 1
+        or has_numbers == [False, True]
+        or (main.named and len(main.names) <= 3)
+    )
 
-    with ZipFile(file.path) as archive:
-        limits.check_unpacked_size(file.origin, sum(item.file_size for item in archive.infolist()))
-    sheets, skipped = {}, []
-    with file.path.open("rb") as stream, warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # about styles, which are of no interest
-        for sheet in openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # some writers state a wrong size
-            rows, width = [], 0
-            for row in sheet.iter_rows(values_only=True):
-                rows.append(row)
-                width = max(width, len(row))
-                limits.check_shape(file.origin, len(rows), width)
-            filled = sum(sum(cell is not None for cell in row) > 1 for row in rows)
-            if filled > 1 and sheet.sheet_state == "visible":
-                sheets[sheet.title] = rows
-            elif rows:
-                skipped.append(sheet.title)
+
+def sheet_origins(file: InputFile) -> dict[str, str]:
+    """By title."""
+    with file.path.open("rb") as stream:
+        titles = CalamineWorkbook.from_filelike(stream).sheet_names
+    return {title: f"{file.origin}, sheet '{title}'" for title in titles}
+
+
+def read_excel(file: InputFile, options: ReadOptions) -> list[Table]:
+    unsaved, origins = _unsaved_formulas(file), sheet_origins(file)
+    with file.path.open("rb") as stream:
+        book = CalamineWorkbook.from_filelike(stream)
+    sheets, skipped = {}, {}
+    for about in book.sheets_metadata:
+        is_left_out = {about.name, origins[about.name]} & set(options.leave_out)
+        if about.typ != SheetTypeEnum.WorkSheet or is_left_out:
+            continue
+        rows = _rows(book.get_sheet_by_name(about.name))
+        filled = sum(len(row) - row.count("") > 1 for row in rows)
+        if filled > 1 and about.visible == SheetVisibleEnum.Visible:
+            sheets[about.name] = rows
+        elif rows:
+            skipped[about.name] = "is hidden or holds no table"
     if not sheets:
         raise InputError(
             f"{file.origin} has no sheet with a table. Check that it is the right file."
         )
-    single = len(sheets) == 1
-    tables = [
-        _read_sheet(
-            file.origin if single else f"{file.origin}, sheet '{title}'",
-            file.name.stem if single else title,
-            rows,
-            options,
-        )
+    read = [
+        _read_sheet(origins[title] if len(sheets) > 1 else file.origin, title, rows, options)
         for title, rows in sheets.items()
     ]
-    for title in skipped:
-        tables[0].note(f"sheet '{title}' is hidden or holds no table, and is skipped.")
+    main = max(read, key=lambda table: table.cells)
+    skipped |= {t.name: "has none of the data's columns" for t in read if _is_legend(t, main)}
+    tables = [table for table in read if table.name not in skipped]
+    if len(tables) == 1:
+        main.origin, main.name = file.origin, file.name.stem
+    for title, why in skipped.items():
+        tables[0].note(f"the workbook's sheet '{title}' {why}, and is skipped.")
+    if unsaved:
+        tables[0].warn(
+            "reading",
+            f"{counted(len(unsaved), 'formula')} with no saved value, such as in cell "
+            f"{unsaved[0]}, count as blank. Open the workbook in Excel and save it again.",
+        )
     return tables

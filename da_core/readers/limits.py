@@ -1,5 +1,9 @@
 """Sizes past which input is refused before it is allocated."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 from da_core.errors import InputError
 
 MAX_FILE_BYTES = 8 * 2**30
@@ -9,8 +13,12 @@ MAX_FEATURES = 200_000
 MAX_CLASSES = 2_000
 MAX_DOMAINS = 200
 MAX_PIXELS = 120_000_000
+# Past this width, a sparse matrix keeps only the columns in use, or is reduced.
+WIDE_SPARSE = 5_000
 # Up to this width a table's numbers are also kept exactly as given, beside the 32-bit features.
 MAX_EXACT_COLUMNS = 200
+
+_cells_held = ContextVar("cells held", default=0)
 
 
 def check_file_size(origin: str, size: int) -> None:
@@ -31,9 +39,21 @@ def check_unpacked_size(origin: str, size: int) -> None:
         )
 
 
+@contextmanager
+def beside(cells: int) -> Iterator[None]:
+    """Count the cells that earlier files gave against the limit too."""
+    token = _cells_held.set(_cells_held.get() + cells)
+    try:
+        yield
+    finally:
+        _cells_held.reset(token)
+
+
 def check_shape(origin: str, rows: int, columns: int) -> None:
-    if rows * columns > MAX_CELLS or columns > MAX_FEATURES:
+    held = _cells_held.get()
+    if held + rows * columns > MAX_CELLS or columns > MAX_FEATURES:
+        earlier = f", beside {held:,} cells in earlier files" if held else ""
         raise InputError(
-            f"{origin} holds about {rows:,} rows x {columns:,} columns. The limits are "
-            f"{MAX_CELLS:,} cells and {MAX_FEATURES:,} columns. Use fewer rows or features."
+            f"{origin} holds about {rows:,} rows x {columns:,} columns{earlier}. The limits are "
+            f"{MAX_CELLS:,} cells in all and {MAX_FEATURES:,} columns. Use fewer rows or features."
         )

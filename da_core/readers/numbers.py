@@ -10,7 +10,10 @@ from da_core.errors import InputError
 
 MISSING_MARKERS = frozenset(
     ["", "?", "-", "–", "—", ".", "na", "n/a", "nan", "null", "none", "<na>", "#n/a"]
+    + ["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"]
 )
+# Such as 1.6.1, but not 1.234.567.
+VERSION = re.compile(r"(?!\d{1,3}(?:\.\d{3})+$)\d+(?:\.\d+){2,3}")
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _SPACES = " '’\u00a0\u202f"
 _NUMBER_LIKE = re.compile(rf"[+\-−]?[.,]?\d[\d.,{_SPACES}]*([eE][+-]?\d+)?%?|[+-]?inf", re.I)

@@ -41,13 +41,24 @@ class ReadOptions:
     missing: Sequence[str] = ()
     no_label: Sequence[str] | None = None
     merge: Sequence[str] = ()
+    leave_out: Sequence[str] = ()
+    shared_columns: bool = False
     header: bool | None = None
     delimiter: str | None = None
     decimal: str | None = None
     encoding: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("ignore", "keep", "categorical", "text", "missing", "no_label", "merge"):
+        for name in (
+            "ignore",
+            "keep",
+            "categorical",
+            "text",
+            "missing",
+            "no_label",
+            "merge",
+            "leave_out",
+        ):
             values = getattr(self, name)
             if values is not None:
                 values = [values] if isinstance(values, str | int | float) else values

@@ -1,10 +1,12 @@
-"""Telling free text from other columns of words."""
+"""Telling free text from tables, and from other columns of words."""
 
 import re
 
 import numpy as np
 
-_SAMPLE = 2_000
+from da_core.readers.numbers import looks_numeric
+
+_SAMPLE, _JUDGED_LINES = 2_000, 30
 _WORD = re.compile(r"[^\W\d_]+")
 # Thai, Lao, Japanese and Chinese are written without spaces.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
@@ -23,3 +25,18 @@ def is_free_text(cells: np.ndarray) -> bool:
         cell for cell in cells[:: max(1, len(cells) // _SAMPLE)] if isinstance(cell, str) and cell
     ]
     return sum(word_count(cell[:200]) >= 2 for cell in filled) > 0.3 * len(filled)
+
+
+def are_sentences(lines: list[str], delimiter: str) -> bool:
+    """A sentence's comma has a space after it. So may a table's, but as often in each line."""
+    lines = [line.strip("\n") for line in lines[:_JUDGED_LINES] if line.strip()]
+    cells = [cell.strip() for line in lines for cell in line.split(delimiter)[:50]]
+    counts = {re.sub(r'"[^"]*"', "", line).count(delimiter) for line in lines}
+    marked = sum(
+        bool(re.search(rf'{re.escape(delimiter)}[^ ]|\t| "', line))
+        for line in lines
+        if delimiter != " " or '" "' in line
+    )
+    is_table = (len(counts) == 1 < len(lines) and counts != {0}) or marked > len(lines) / 2
+    is_table |= sum(map(looks_numeric, cells)) > len(cells) / 4
+    return not is_table and is_free_text(np.array(lines, object))

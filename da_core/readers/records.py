@@ -12,15 +12,6 @@ WHOLE_LINES = "\x1f"
 csv.field_size_limit(2**31 - 1)  # a cell may hold a whole document
 
 
-class UnclosedQuoteError(InputError):
-    def __init__(self, origin: str, line: int) -> None:
-        self.line = line
-        super().__init__(
-            f"{origin}, line {line}: a quotation mark is never closed. Remove it, or double it "
-            "inside a quoted value."
-        )
-
-
 class Record(NamedTuple):
     line: int
     cells: list[str]
@@ -53,7 +44,10 @@ def records(origin: str, lines: list[str], delimiter: str, first: int = 1) -> It
         if any("\n" in cell for cell in cells if '"' in own[0]) and not well_quoted.fullmatch(
             "".join(own)
         ):
-            raise UnclosedQuoteError(origin, first + start)
+            raise InputError(
+                f"{origin}, line {first + start}: a quotation mark is never closed. Remove it, or "
+                "double it inside a quoted value."
+            )
         are_rows = len(own) > 1 and all(line.count(delimiter) == len(cells) - 1 for line in own)
         yield Record(first + start, [cell.strip() for cell in cells], len(own), are_rows)
         start = reader.line_num

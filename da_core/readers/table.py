@@ -1,13 +1,19 @@
 """The one shape that every reader produces."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from da_core.findings import Finding, note, warning
+
+Hint = Literal["index", "partition", "category", "unusable"]
 
 
 @dataclass(frozen=True)
@@ -53,9 +59,35 @@ class Table:
     notes: list[Finding] = field(default_factory=list)
     # For a part of a file, the rows in the parts before it.
     rows_before: int = 0
+    # Numbered features that are not spread into columns yet. Column j is the feature named j.
+    sparse: csr_array | None = None
+    # What the format says of some columns, by name.
+    hints: dict[str, Hint] = field(default_factory=dict)
+    # One of several files that a writer such as Spark cut one table into.
+    is_shard: bool = False
 
     def __len__(self) -> int:
+        if self.sparse is not None:
+            return int(self.sparse.shape[0])
         return len(self.columns[0]) if self.columns else 0
+
+    @property
+    def cells(self) -> int:
+        return len(self) * len(self.columns) + (0 if self.sparse is None else self.sparse.nnz)
+
+    def hinted(self, hint: Hint) -> list[int]:
+        names = {name for name, own in self.hints.items() if own == hint}
+        return [column for column, name in enumerate(self.names) if name in names]
+
+    def replace_columns(self, start: int, stop: int, new: Mapping[str, np.ndarray]) -> None:
+        """The roles and pictures of later columns move along."""
+
+        def moved(column: int) -> int:
+            return column if column < stop else column + len(new) - (stop - start)
+
+        self.names[start:stop], self.columns[start:stop] = new, new.values()
+        self.pictures = {moved(column): own for column, own in self.pictures.items()}
+        self.roles = self.roles and {role: moved(column) for role, column in self.roles.items()}
 
     def place(self, row: int, column: int) -> str:
         where = (
@@ -102,10 +134,36 @@ def as_text(values: Iterable[object]) -> np.ndarray:
     return np.array(texts, dtype=object)
 
 
+def joined_rows(parts: Sequence[Table]) -> Table:
+    """The parts of one text file. A column that is text in any of them is text throughout."""
+    first = parts[0]
+
+    def joined(pieces: tuple[np.ndarray, ...]) -> np.ndarray:
+        if len(set(map(is_text, pieces))) == 1:
+            return np.concatenate(pieces)
+        numbers = partial(np.strings.replace, old=".", new=first.decimal)
+        return np.concatenate(
+            [own if is_text(own) else numbers(as_text(own).astype(str)) for own in pieces],
+            dtype=object,
+        )
+
+    return replace(
+        first,
+        columns=list(map(joined, zip(*(part.columns for part in parts), strict=True))),
+        lines=np.concatenate([part.lines for part in parts if part.lines is not None]),
+        notes=list(dict.fromkeys(found for part in parts for found in part.notes)),
+    )
+
+
 def is_blank(column: np.ndarray) -> np.ndarray:
     return column == "" if is_text(column) else np.isnan(column.astype(float, copy=False))
 
 
+def folded(text: str) -> str:
+    """Without regard to case, or to how an accent is encoded."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
 def name_key(name: str) -> str:
     """Column names match whatever their case and spacing."""
-    return " ".join(name.replace("_", " ").split()).casefold()
+    return folded(" ".join(name.replace("_", " ").split()))

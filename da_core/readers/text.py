@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -16,11 +17,11 @@ from da_core.readers import limits
 from da_core.readers.decoding import open_text
 from da_core.readers.grid import SAMPLE_ROWS, Layout, find_layout, tidy
 from da_core.readers.names import possible_role_columns
-from da_core.readers.numbers import guess_decimal, looks_numeric, plain_number
+from da_core.readers.numbers import guess_decimal, plain_number
 from da_core.readers.options import ReadOptions
-from da_core.readers.prose import is_free_text
-from da_core.readers.records import WHOLE_LINES, Record, UnclosedQuoteError, records
-from da_core.readers.table import InputFile, Table, as_text
+from da_core.readers.prose import are_sentences
+from da_core.readers.records import WHOLE_LINES, Record, records
+from da_core.readers.table import InputFile, Table, as_text, joined_rows
 from da_core.text import counted
 
 _DELIMITERS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
@@ -28,7 +29,7 @@ _BLANKS = ["", "?", "NA", "NaN", "nan"]
 # Whole numbers of more digits are codes, and would be rounded.
 _EXACT_DIGITS = 15
 _HEAD_CHARACTERS, _SNIFFED_CHARACTERS, _SNIFFED_LINES = 2**22, 2**16, 30
-_MOST_PARTS_A_VALUE = 8
+_PART_CHARACTERS, _MOST_LINES_A_VALUE = 2**24, 100_000
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class _Form:
 
     origin: str
     delimiter: str
+    has_escapes: bool
     layout: Layout
     decimal: str
     texts: set[int]
@@ -51,25 +53,17 @@ def _dialect(lines: list[str]) -> tuple[str, bool]:
     return (found.delimiter or ",", found.escapechar == "\\") if found else (",", False)
 
 
-def _are_sentences(lines: list[str], delimiter: str) -> bool:
-    """A sentence's comma has a space after it. So may a table's, but as often in each line."""
-    lines = [line.strip("\n") for line in lines[:_SNIFFED_LINES] if line.strip()]
-    cells = [cell.strip() for line in lines for cell in line.split(delimiter)[:50]]
-    counts = {re.sub(r'"[^"]*"', "", line).count(delimiter) for line in lines}
-    marked = sum(
-        bool(re.search(rf'{re.escape(delimiter)}[^ ]|\t| "', line))
-        for line in lines
-        if delimiter != " " or '" "' in line
-    )
-    is_table = (len(counts) == 1 and counts != {0}) or marked > len(lines) / 2
-    is_table |= sum(map(looks_numeric, cells)) > len(cells) / 4
-    return not is_table and is_free_text(np.array(lines, object))
+def _requoted(text: str, has_escapes: bool) -> str:
+    return text.replace('\\"', '""') if has_escapes else text
 
 
-def _form(origin: str, lines: list[str], delimiter: str, options: ReadOptions) -> tuple[_Form, int]:
+def _form(origin: str, lines: list[str], options: ReadOptions) -> tuple[_Form, int]:
     """Also the number of lines above the data."""
+    delimiter, has_escapes = _dialect(lines)
+    delimiter = options.delimiter or (WHOLE_LINES if are_sentences(lines, delimiter) else delimiter)
+    lines = [_requoted(line, has_escapes) for line in lines]
     sample: list[Record] = []
-    with suppress(UnclosedQuoteError):  # the head may end in a value; the whole text will tell
+    with suppress(InputError):  # the head may end in a value; the whole text will tell
         sample.extend(itertools.islice(records(origin, lines, delimiter), SAMPLE_ROWS))
     sample = sample or list(records(origin, lines, delimiter))
     layout = find_layout(origin, [record.cells for record in sample], options.header)
@@ -83,7 +77,9 @@ def _form(origin: str, lines: list[str], delimiter: str, options: ReadOptions) -
         if (cell not in _BLANKS and plain_number(cell, decimal) is None)
         or (len(cell) > _EXACT_DIGITS and cell.isdecimal())
     }
-    return _Form(origin, delimiter, layout, decimal, texts), sum(r.length for r in above)
+    return _Form(origin, delimiter, has_escapes, layout, decimal, texts), sum(
+        r.length for r in above
+    )
 
 
 def _read_plain(text: str, form: _Form, table: Table, lines: range) -> bool:
@@ -98,7 +94,7 @@ def _read_plain(text: str, form: _Form, table: Table, lines: range) -> bool:
     try:
         read = arrow_csv.read_csv(
             pa.BufferReader(content),
-            arrow_csv.ReadOptions(column_names=list(types), block_size=2**23),
+            arrow_csv.ReadOptions(column_names=list(types), block_size=2**22),
             arrow_csv.ParseOptions(delimiter=form.delimiter, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(
                 column_types=types, null_values=_BLANKS, decimal_point=form.decimal
@@ -157,69 +153,58 @@ def _read_any(text: str, form: _Form, table: Table, first: int) -> None:
         table.warn(
             "reading",
             f"line {long[0].line} opens a quoted value that takes in {long[0].length} lines, each "
-            "of which looks "
-            "like a row. If they are rows, remove the quotation marks.",
+            "of which looks like a row. If they are rows, remove the quotation marks.",
         )
 
 
-def text_parts(file: InputFile, options: ReadOptions, size: int = -1) -> Iterator[Table]:
-    """The table in parts of about `size` characters, or whole."""
-    with open_text(file, options.encoding, size if size < 0 else 16 * size) as stream:
+def _pieces(stream: TextIO, size: int) -> Iterator[str]:
+    """Whole lines, about `size` characters at a time, and not ending inside a quoted value."""
+    while text := stream.read(size) + stream.readline():
+        lines, is_open = [text], '"' in text and text.count('"') % 2
+        while is_open and len(lines) < _MOST_LINES_A_VALUE and (line := stream.readline()):
+            lines.append(line)
+            is_open = not line.count('"') % 2
+        text = "".join(lines).removesuffix("\x1a")
+        yield text if text.endswith("\n") else f"{text}\n"
 
-        def more() -> str:
-            return stream.read(size) + stream.readline()
 
-        text = more().removeprefix("\ufeff").removesuffix("\x1a")
-        if "\0" in text[:_SNIFFED_CHARACTERS]:
-            raise InputError(
-                f"{file.origin} is not in a format that ShiftLab reads. Save it as CSV, Excel or "
-                "Parquet."
-            )
-        head = text[: text.find("\n", _HEAD_CHARACTERS) + 1 or None]
-        delimiter, has_escapes = _dialect(lines := io.StringIO(head).readlines())
-        delimiter = options.delimiter or (
-            WHOLE_LINES if _are_sentences(lines, delimiter) else delimiter
+def _parts(
+    stream: TextIO, file: InputFile, options: ReadOptions, size: int
+) -> Iterator[tuple[Table, _Form]]:
+    pieces = _pieces(stream, size)
+    start = next(pieces, "").removeprefix("\ufeff")
+    lines = io.StringIO(start[: start.find("\n", _HEAD_CHARACTERS) + 1 or None]).readlines()
+    form, above = _form(file.origin, lines, options)
+    start, first, layout = start[sum(map(len, lines[:above])) :], above + 1, form.layout
+    rest = (text for text in pieces if re.search(rf"[^\s{re.escape(form.delimiter)}]", text))
+    for text in itertools.chain([start], rest):
+        table = Table(
+            file.origin, file.name.stem, list(layout.names), [], layout.named, decimal=form.decimal
         )
-        escaped = ('\\"', '""') if has_escapes else ("", "", 0)
-        form, above = _form(
-            file.origin, [line.replace(*escaped) for line in lines], delimiter, options
-        )
-        text, carried, first = text[sum(map(len, lines[:above])) :], "", above + 1
-        while first == above + 1 or re.search(rf"[^\s{re.escape(delimiter)}]", text):
-            table = Table(
-                file.origin,
-                file.name.stem,
-                list(form.layout.names),
-                [],
-                form.layout.named,
-                decimal=form.decimal,
-            )
-            text = text if text.endswith("\n") else f"{text}\n"
-            limits.check_shape(file.origin, count := text.count("\n"), len(table.names))
-            try:
-                if not _read_plain(
-                    text.replace(*escaped), form, table, range(first, first + count)
-                ):
-                    _read_any(text.replace(*escaped), form, table, first)
-            except UnclosedQuoteError as error:  # a part may end inside a value
-                opened = text.split("\n", error.line - first)[-1]
-                if error.line > first:
-                    text, carried = text.removesuffix(opened), opened + carried
-                elif len(text) < _MOST_PARTS_A_VALUE * size and (rest := carried or more()):
-                    text, carried = text + rest, ""
-                else:
-                    raise
-                continue
-            if form.decimal == ",":
-                table.note("numbers are read with a decimal comma (change with ⟦decimal⟧).")
-            if not stream.encoding.lower().startswith("utf-8"):
-                table.note(f"read as {stream.encoding.lower()} text (change with ⟦encoding⟧).")
-            if delimiter not in (",", WHOLE_LINES, options.delimiter):
-                table.note(f"values are separated by {_DELIMITERS[delimiter]}.")
-            first += count
-            yield tidy(table, form.layout)
-            text, carried = carried + more(), ""
+        text, count = _requoted(text, form.has_escapes), text.count("\n")
+        if not _read_plain(text, form, table, range(first, first + count)):
+            _read_any(text, form, table, first)
+        if form.decimal == ",":
+            table.note("numbers are read with a decimal comma (change with ⟦decimal⟧).")
+        if not stream.encoding.lower().startswith("utf-8"):
+            table.note(f"read as {stream.encoding.lower()} text (change with ⟦encoding⟧).")
+        if form.delimiter not in (",", WHOLE_LINES, options.delimiter):
+            table.note(f"values are separated by {_DELIMITERS[form.delimiter]}.")
+        first += count
+        yield table, form
+
+
+def text_parts(file: InputFile, options: ReadOptions, size: int) -> Iterator[Table]:
+    """The table in parts of about `size` characters."""
+    with open_text(file, options.encoding, 16 * size) as stream:
+        yield from (tidy(table, form.layout) for table, form in _parts(stream, file, options, size))
 
 
 def read_text(file: InputFile, options: ReadOptions) -> list[Table]:
-    return list(text_parts(file, options))
+    """A part at a time, so that a file past the limits is refused before it fills the memory."""
+    parts: list[Table] = []
+    with open_text(file, options.encoding) as stream:
+        for table, form in _parts(stream, file, options, _PART_CHARACTERS):
+            parts.append(table)
+            limits.check_shape(file.origin, sum(map(len, parts)), len(form.layout.names))
+    return [tidy(joined_rows(parts), form.layout)]

@@ -221,6 +221,8 @@ class Predictor:
             held.append("trees, whose cuts lie between training values")
         if any(part.ngrams is not None for part in self.parts.values()):
             held.append("hashed counts of the words and letters of up to 3,000 training texts")
+        if self.schema.reduction is not None:
+            held.append("the weighted sparse features of up to 3,000 training rows")
         return (
             "The model file has no raw row, id, text, picture or file name. It still holds "
             f"{'; '.join(held)}."

@@ -13,9 +13,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
+from sklearn.datasets import dump_svmlight_file
 
 from da_core import Study, load_data
-from tests.benchmarks.generated import generate
+from tests.benchmarks.generated import generate, word_counts
 from tests.benchmarks.measuring import command
 
 SIZES = {
@@ -81,7 +82,16 @@ def predict():
             print(f"predict {file}: {seconds:.0f} s, {peak:.2f} GB")
 
 
-OTHERS = {"csv": read_csv, "predict": predict}
+def wide_sparse():
+    """36,000 rows of 50,000 words as svmlight files, through the whole command."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, (x, y) in word_counts().items():
+            dump_svmlight_file(x, y, f"{folder}/{name}.svm", zero_based=False)
+        seconds, peak = command("run", folder, "--target", "target", "--labels-per-class", 5)
+    print(f"sparse: {seconds:.0f} s, {peak:.2f} GB")
+
+
+OTHERS = {"csv": read_csv, "sparse": wide_sparse, "predict": predict}
 
 if __name__ == "__main__":
     cases = sys.argv[1:] or [*SIZES, *OTHERS]

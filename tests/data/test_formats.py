@@ -7,6 +7,7 @@ import shutil
 import h5py
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import io as matlab
 from scipy import sparse
@@ -34,6 +35,24 @@ def write_npy(path, x, y):
     np.savetxt(path.with_name(f"{path.stem}_labels.txt"), y, "%d")
 
 
+def write_sparse(path, x, y):
+    sparse.save_npz(path, sparse.csc_array(x))
+    np.save(path.with_name(f"{path.stem}_y.npy"), y)
+
+
+def write_arrow_stream(path, x, y):
+    table = pa.Table.from_pandas(frame(x, y))
+    with pa.ipc.new_stream(path, table.schema) as writer:
+        writer.write_table(table, max_chunksize=7)
+
+
+def write_arff(path, x, y):
+    head = "".join(f"@attribute f{i} numeric\n" for i in range(x.shape[1]))
+    head += f"@ATTRIBUTE class {{{','.join(map(str, np.unique(y)))}}}\n"
+    rows = frame(x, y).to_csv(index=False, header=False)
+    path.write_text(f"% A comment\n@relation 'a b'\n{head}\n@data\n{rows}")
+
+
 def write_challenge(path, x, y):
     folder = path.with_name(f"S00_{path.stem}")
     folder.mkdir()
@@ -50,6 +69,16 @@ WRITERS = {
     "xlsx": lambda p, x, y: frame(x, y).to_excel(p, index=False),
     "parquet": lambda p, x, y: frame(x, y).to_parquet(p),
     "parquet lists": lambda p, x, y: pd.DataFrame({"embedding": list(x), "label": y}).to_parquet(p),
+    "jsonl": lambda p, x, y: frame(x, y).to_json(p, orient="records", lines=True),
+    "json": lambda p, x, y: frame(x, y).to_json(p, orient="records"),
+    "json by column": lambda p, x, y: frame(x, y).to_json(p),
+    "feather": lambda p, x, y: frame(x, y).to_feather(p),
+    "arrow": write_arrow_stream,
+    "arff": write_arff,
+    "csv of lists": lambda p, x, y: pd.DataFrame({"e": x.tolist(), "label": y}).to_csv(p),
+    "csv of arrays": lambda p, x, y: pd.DataFrame({"e": list(x), "label": y}).to_csv(p),
+    "npz sparse": write_sparse,
+    "mat struct": lambda p, x, y: matlab.savemat(p, {"data": {"X": x, "y": y}, "note": "hi"}),
     "npz": lambda p, x, y: np.savez(p, X=x, y=y),
     "npy": write_npy,
     "mat fts": lambda p, x, y: matlab.savemat(p, {"fts": x, "labels": y[:, None]}),
@@ -160,3 +189,22 @@ def test_nothing_is_unpickled(tmp_path, suffix):
     with pytest.raises(InputError, match=f"data.{suffix}"):
         load_data(path)
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "message"),
+    [
+        ("a.h5ad", b"\x89HDF", "AnnData.*to_parquet"),
+        ("a.rda", gzip.compress(b"RDX3\n", mtime=0), "R data.*write.csv"),
+        ("a.sav", b"$FL2", "SPSS"),
+        ("a.csv", b"%PDF-1.7", "a PDF"),
+        ("a.dat", b"\x80\x04\x95", "a pickle"),
+        ("a.tar.gz", gzip.compress(bytes(600), mtime=0), "archive.*Unpack"),
+        ("a.bin", bytes(range(256)), "not in a format"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_format_that_is_not_read_is_named(tmp_path, name, start, message):
+    (tmp_path / name).write_bytes(start)
+    with pytest.raises(InputError, match=f"{name} is .*{message}"):
+        load_data(tmp_path / name)

@@ -1,14 +1,23 @@
 """Input that must be refused quickly and plainly."""
 
 import gzip
+import os
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
+import openpyxl
+import pandas as pd
 import pytest
 from scipy import io as matlab
+from sklearn.datasets import dump_svmlight_file
 
 from da_core import InputError, Study, load_data
 from da_core.readers import limits
+from da_core.readers.containers import Unpacker
+from da_core.readers.table import InputFile
+from tests.conftest import wait_until
 from tests.shifted import blobs, one_table
 
 
@@ -63,10 +72,52 @@ def test_a_huge_declared_shape_is_refused_before_allocating(tmp_path):
     with (tmp_path / "a.npy").open("wb") as stream:
         header = {"descr": "<f8", "fortran_order": False, "shape": (10**9, 10**3)}
         np.lib.format.write_array_header_1_0(stream, header)
-    (tmp_path / "b.dat").write_text("1 1:1 900000000:1\n2 1:2\n")
-    for name in ("a.npy", "b.dat"):
-        with pytest.raises(InputError, match=f"{name}.*limits are"):
-            load_data(tmp_path / name)
+    with pytest.raises(InputError, match="a.npy.*limits are"):
+        load_data(tmp_path / "a.npy")
+
+
+def test_one_far_cell_of_a_sheet_is_refused_before_allocating(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="a.xlsx.*limits are"):
+        load_data(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "svm"])
+def test_the_cell_limit_holds_in_total_and_stops_at_the_file_that_passes_it(
+    tmp_path, monkeypatch, suffix
+):
+    table = pd.DataFrame(np.ones((10, 9))).add_prefix("f").assign(label=[0, 1] * 5)
+    write = {"csv": table.to_csv, "parquet": table.to_parquet}.get(
+        suffix, lambda path: dump_svmlight_file(table.iloc[:, :9], table.label, str(path))
+    )
+    for name in ("a/x", "a/y", "b/z", "c/w"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        write(tmp_path / f"{name}.{suffix}")
+    monkeypatch.setattr(limits, "MAX_CELLS", 250)
+    with pytest.raises(InputError, match=f"z.{suffix}.*in earlier files"):
+        load_data(tmp_path)
+
+
+def test_a_gzip_past_the_limit_never_reaches_the_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 3 * 2**20)
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 2**20))
+    (scratch := tmp_path / "scratch").mkdir()
+    with pytest.raises(InputError, match="unpacks to more"):
+        list(Unpacker(scratch, []).unpack(InputFile("a.csv.gz", tmp_path / "a.csv.gz")))
+    assert not list(scratch.iterdir())
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM to handle.")
+def test_a_terminated_command_leaves_no_temporary_file(tmp_path, task_file):
+    (scratch := tmp_path / "scratch").mkdir()
+    slow = "--method", "tradaboost:rounds=500,use=fused"
+    command = [sys.executable, "-m", "da_core", "run", task_file, *slow]
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(scratch)}) as process:
+        wait_until(lambda: list(scratch.glob("*/setups/*/state.json")))
+        process.terminate()
+    assert (process.returncode, list(scratch.iterdir())) == (130, [])
 
 
 def test_a_failed_load_leaves_the_study_as_it_was(trained, tmp_path):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from da_core import InputError, Study, load_data
+from da_core.readers import text as text_reader
 from tests.shifted import one_table
 
 
@@ -174,3 +175,20 @@ def test_a_corrected_cell_is_recomputed(study, task_file):
 def test_a_bad_file_names_the_place_and_the_fix(read, text, message):
     with pytest.raises(InputError, match=rf"bad\.csv.*{message}"):
         read(bad=text)
+
+
+@pytest.mark.parametrize("decimal", ".,")
+def test_a_long_file_is_the_same_read_in_pieces(tmp_path, monkeypatch, decimal):
+    table = one_table(rows=200)[0].round(3).assign(note="two\nlines")
+    table["f1"] = [*table.f1[:-1], "n/a"]
+    table.loc[: len(table) // 2, "note"] = "one line"
+    table.to_csv(tmp_path / "a.csv", sep=";", index=False)
+    (tmp_path / "a.csv").write_text((tmp_path / "a.csv").read_text().replace(".", decimal))
+    whole = load_data(tmp_path / "a.csv")
+    monkeypatch.setattr(text_reader, "_PART_CHARACTERS", 9_000)
+    pieces = load_data(tmp_path / "a.csv")
+    np.testing.assert_array_equal(
+        *(np.vstack([d.features for d in own.domains]) for own in (pieces, whole))
+    )
+    assert pieces.notes == whole.notes
+    assert pieces.domains[-1].lines.tolist() == whole.domains[-1].lines.tolist()

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import openpyxl
@@ -13,6 +14,8 @@ from tests.shifted import one_table
 
 TABLE, TRUTH = one_table(labels=0, rows=100, spread=2.2, shift=1)
 TRUE = dict(TRUTH.to_numpy())
+
+read_excel = partial(pd.read_excel, engine="openpyxl")
 
 
 def filled(step):
@@ -140,7 +143,7 @@ def test_the_finished_file_holds_the_users_own_cells(tmp_path, suffix, shiftlab)
         "--out-all",
         tmp_path / f"all.{suffix}",
     )[2]
-    read = {"csv": pd.read_csv, "xlsx": pd.read_excel, "parquet": pd.read_parquet}[suffix]
+    read = {"csv": pd.read_csv, "xlsx": read_excel, "parquet": pd.read_parquet}[suffix]
     final, own = read(tmp_path / f"all.{suffix}"), table[table.domain == "target"]
     assert list(final)[-5:] == [
         "confidence (yours)",
@@ -179,7 +182,7 @@ def test_an_excel_sheet_shows_the_pictures_and_comes_back(tmp_path, shiftlab):
     study = Study(tmp_path / "s").load(picture_folder(tmp_path / "photos"))
     shiftlab("review", study.path, "--out", tmp_path / "ask.xlsx")
     assert len(openpyxl.load_workbook(tmp_path / "ask.xlsx").active._images) == 4
-    asked = pd.read_excel(tmp_path / "ask.xlsx")
+    asked = read_excel(tmp_path / "ask.xlsx")
     write_table(asked.assign(label=asked.id.str[:-5]), tmp_path / "ask.xlsx")
     out = shiftlab("review", study.path, "--answers", tmp_path / "ask.xlsx", "--json")[1]
     assert (json.loads(out)["status"], json.loads(out)["lower_bound"]) == ("met", 1)

@@ -11,10 +11,12 @@ from da_core.data.dataset import Dataset
 from da_core.data.loading import load_data, to_tables
 from da_core.data.setup import Setup, likely_targets
 from da_core.errors import InputError
+from da_core.readers.dispatch import files_and_sheets
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.report.data import template_table
 from da_core.study.folder import MAX_NAME
 from da_core.study.study import Study
+from da_core.wording import CONTROLS
 from pages.ui.data.setup import HIDE_HELP, understanding
 from pages.ui.shared import session
 from pages.ui.shared.files import Chooser
@@ -22,7 +24,7 @@ from pages.ui.shared.findings import show_findings
 from pages.ui.shared.widgets import action, csv_button, literal, tell
 
 _FORMATS = (
-    "CSV, TSV or text (gzipped too), Excel, Parquet, .npz, .npy with a labels file, .mat, "
+    "CSV, TSV or text (gzipped too), Excel, Parquet, Arrow, JSON Lines, ARFF, .npz, .npy, .mat, "
     "svmlight, or a zip of those. Give one table with a `domain` column, or a file for each "
     "domain. A blank label marks a row to predict. Columns of text are recognised. For pictures, "
     "give a folder or zip laid out as DOMAIN/CLASS/FILE, or a table of paths."
@@ -35,6 +37,8 @@ class _Reading:
     dataset: Dataset | None
     error: str
     columns: list[str]
+    # The files and sheets that could be left out.
+    parts: list[str]
 
 
 _FILES = Chooser("upload")
@@ -54,7 +58,11 @@ def _options() -> dict[str, Any]:
     given["header"] = {"Yes": True, "No": False}.get(given["header"] or "")
     if st.session_state.get(_key("keep labels")):
         given["no_label"] = [""]
-    return {name: value for name, value in given.items() if value not in (None, [])}
+    return {
+        name: value
+        for name, value in given.items()
+        if value not in (None, []) and (value or name == "header")
+    }
 
 
 def _read() -> _Reading:
@@ -66,12 +74,15 @@ def _read() -> _Reading:
         with st.spinner("Reading the files"):
             try:
                 dataset = load_data(list(files), truth=truth, **options)
-                last = _Reading(signature, dataset, "", [n for n, _ in dataset.schema.roles])
+                parts = dict.fromkeys(name for d in dataset.domains for name, _ in d.files)
+                roles = dataset.schema.roles
+                last = _Reading(signature, dataset, "", [name for name, _ in roles], list(parts))
             except InputError as error:
-                columns: list[str] = []
+                columns, origins = list[str](), list[str]()
                 with suppress(InputError):
+                    origins = files_and_sheets(files)
                     columns = to_tables(list(files), ReadOptions(**options), [])[0].names
-                last = _Reading(signature, None, str(error), columns)
+                last = _Reading(signature, None, str(error), columns, origins)
         st.session_state[_key("kept reading")] = last
     return last
 
@@ -130,6 +141,8 @@ def _option_widgets(reading: _Reading) -> None:
             several("Missing-value markers", "missing")
             several("Labels that mean no label", "no_label")
             several("Domains to merge", "merge", reading.dataset.names if reading.dataset else ())
+        several(CONTROLS["leave_out"], "leave_out", reading.parts)
+        st.checkbox(CONTROLS["shared_columns"], key=_key("shared_columns"), persist_state="session")
         st.checkbox(
             "Every label is a real class, even -1 or NA",
             key=_key("keep labels"),
@@ -162,6 +175,7 @@ def staged_controls(study: Study) -> _Reading:
         return reading
     facts = dataset.describe()
     st.markdown(f"Read **{facts}**. Check what was understood, and choose the domain to label.")
+    show_findings(f for f in dataset.findings if f.kind == "uncertain-label")
     names, likely = dataset.names, likely_targets(dataset)
     left, middle, right = st.columns([3, 2, 1.4])
     # A corrected file is most likely meant for the setup that the study has.
@@ -200,5 +214,5 @@ def staged_controls(study: Study) -> _Reading:
 def staged_details(reading: _Reading) -> None:
     _option_widgets(reading)
     if reading.dataset is not None:
-        show_findings(reading.dataset.findings)
+        show_findings(f for f in reading.dataset.findings if f.kind != "uncertain-label")
         understanding(reading.dataset, reading.dataset.image_shape, "staged")

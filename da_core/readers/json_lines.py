@@ -1,0 +1,42 @@
+"""JSON with an object a row: one on each line, or all in one list."""
+
+import json
+
+import numpy as np
+import pandas as pd
+
+from da_core.errors import InputError
+from da_core.readers import limits
+from da_core.readers.decoding import text_of
+from da_core.readers.frames import table_from_frame
+from da_core.readers.options import ReadOptions
+from da_core.readers.table import InputFile, Table
+
+
+def read_json(file: InputFile, options: ReadOptions) -> list[Table]:
+    text, rows, lines = text_of(file, options.encoding), list[dict[str, object]](), []
+    is_one_list = text.lstrip().startswith("[")
+    fix = "Correct that line, or save the table with to_json(orient='records', lines=True)."
+    for number, line in enumerate([text] if is_one_list else text.split("\n"), 1):
+        try:
+            found = json.loads(line) if is_one_list else [json.loads(line)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{file.origin}, line {number + error.lineno - 1}: this is cut short, or no JSON "
+                f"with an object a row. {fix}"
+            ) from None
+        if not all(isinstance(row, dict) for row in found):
+            raise InputError(f"{file.origin}, line {number}: a row is no object. {fix}")
+        rows += found
+        lines += [number] * len(found)
+    if len(rows) == 1 and all(isinstance(cell, dict) for cell in rows[0].values()):
+        frame = pd.DataFrame(rows[0], dtype=object).reset_index(drop=True)  # pandas' default form
+    else:
+        limits.check_shape(file.origin, len(rows), len({name for row in rows for name in row}))
+        frame = pd.DataFrame(rows, dtype=object)
+    # Whole numbers stay as they are, as they may be long ids.
+    for name, cells in frame.items():
+        if pd.api.types.infer_dtype(cells) in ("floating", "mixed-integer-float"):
+            frame[name] = cells.astype(float)
+    numbers = np.array(lines) if len(lines) == len(frame) and not is_one_list else None
+    return [table_from_frame(file.origin, file.name.stem, frame.copy(), options, lines=numbers)]
