@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -41,6 +41,11 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+@cache
+def _cores() -> int:
+    return int(joblib.cpu_count())
+
+
 def _connect(scheduler: str) -> Any:
     try:
         from distributed import Client
@@ -64,7 +69,7 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
     if jobs is None and scheduler is None:
         yield
         return
-    count = joblib.cpu_count() if jobs in (None, -1) else jobs
+    count = _cores() if jobs in (None, -1) else jobs
     with ExitStack() as stack:
         client = stack.enter_context(_connect(scheduler)) if scheduler else None
         stack.enter_context(_blas().limit(limits=count))
@@ -72,9 +77,13 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
         yield
 
 
+def _pool() -> _Workers:
+    return _current.get() or _Workers(_cores())
+
+
 def local_jobs() -> int:
     """How many tasks would run at once in this process."""
-    pool = _current.get() or _Workers(joblib.cpu_count())
+    pool = _pool()
     return 1 if pool.client is not None else max(1, pool.jobs)
 
 
@@ -137,20 +146,29 @@ def _on_cluster(
     raise ShiftLabError("The Dask cluster has no worker, or keeps losing them. See its logs.")
 
 
+def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """Yield `function(item)` in order, on this machine: for work too brief to send anywhere."""
+    pool = _pool()
+    if pool.jobs < 2 or len(items) < 2:
+        yield from map(function, items)
+        return
+    # Threads share the kernel matrices; libsvm and BLAS release the GIL.
+    call = partial(
+        _call, lambda _, item: function(item), None, remote=False, listener=listening.get()
+    )
+    threads = ThreadPoolExecutor(pool.jobs)
+    try:
+        with _blas().limit(limits=1):
+            yield from threads.map(call, items)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
 def run_tasks(
     function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
 ) -> Iterator[Result]:
     """Yield `function(shared, item)` in order. `shared` goes to each cluster worker once."""
-    pool = _current.get() or _Workers(joblib.cpu_count())
-    if pool.jobs == 0 or len(items) < 2:
-        yield from (function(shared, item) for item in items)
-    elif pool.client is None:
-        # Threads share the kernel matrices; libsvm and BLAS release the GIL.
-        listener = listening.get()
-        threads = joblib.Parallel(pool.jobs, backend="threading", return_as="generator")
-        with _blas().limit(limits=1):
-            yield from threads(
-                joblib.delayed(_call)(function, shared, i, False, listener) for i in items
-            )
-    else:
-        yield from _on_cluster(pool, function, shared, items)
+    pool = _pool()
+    if pool.client is None or len(items) < 2:
+        return in_threads(partial(function, shared), items)
+    return _on_cluster(pool, function, shared, items)

@@ -6,6 +6,7 @@ import pytest
 
 from da_core import Study
 from da_core.cli.main import main
+from da_core.methods.numerics.source_cache import forget_sources
 from tests.shifted import one_table
 
 # The tests run side by side on tiny data, where threaded BLAS only gets in the way.
@@ -26,6 +27,7 @@ def wait_until(condition, seconds=90):
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("SHIFTLAB_HOME", str(tmp_path / "home"))
+    forget_sources()
     return tmp_path / "home"
 
 

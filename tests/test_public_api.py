@@ -106,6 +106,7 @@ FLAGS = {
 }
 FLAGS["export"] += " model-only model current-only"
 FLAGS["run"] += " add-predictions saw-labels saw-no-labels"
+FLAGS["inspect"] += " leave-out shared-columns"
 GRID = "sources combinations kernels c_values nu_values search"
 RIDGE = "sources combinations gamma domain_weight ridge"
 METRIC = "sources combinations classifier dimensions iterations rate target_weight rounds"

@@ -16,7 +16,7 @@ from da_core.errors import InputError, NotApplicableError
 from da_core.methods.numerics.memory import kernel_bytes, within_memory
 from da_core.methods.numerics.view import View, view_of
 from da_core.methods.parameters import parameter, parameters_of
-from da_core.parallel import listening, run_tasks
+from da_core.parallel import in_threads, listening, run_tasks
 from da_core.text import listed
 
 Shared = TypeVar("Shared")
@@ -26,7 +26,8 @@ Result = TypeVar("Result")
 # Nested dicts and lists of arrays, numbers and text: all that a study can store.
 Plain = dict[str, Any]
 
-_PREDICTION_ROWS = 2_048
+# Past this many target labels, choices that cost their cube give way to defaults that do as well.
+MANY_LABELS = 1_000
 _FOLDS_OF_PICKED_ROWS = 5
 
 
@@ -126,8 +127,11 @@ class Method:
     """
 
     needs_target_labels: ClassVar[bool] = False
+    is_thread_safe: ClassVar[bool] = True
+    # Of those to predict. Their kernel values then take about 25 MB.
+    rows_at_a_time: ClassVar[int] = 1_024
     # Raise it when a change makes the same settings give another model.
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     sources: Sequence[str] | None = parameter(
         "sources", None, "Sources", "The sources to learn from; all of them by default."
@@ -206,9 +210,14 @@ class Method:
             raise InputError(
                 f"Expected rows of {self.n_features_in_} features, but got shape {features.shape}."
             )
-        parts = np.split(features, range(_PREDICTION_ROWS, len(features), _PREDICTION_ROWS))
+        parts = np.split(features, range(self.rows_at_a_time, len(features), self.rows_at_a_time))
+        each = in_threads if self.is_thread_safe else map
         scores = np.concatenate(
-            [self._predict(self.model_, apply_scaling(self.scaling_, part)) for part in parts],
+            list(
+                each(
+                    lambda own: self._predict(self.model_, apply_scaling(self.scaling_, own)), parts
+                )
+            ),
             dtype=float,
         )
         return np.asarray(scores / scores.sum(axis=1, keepdims=True))

@@ -1,12 +1,21 @@
 """What adaptation has to beat: the target alone, the sources alone, and both pooled."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from da_core.methods.base import Fit, Plain
-from da_core.methods.numerics.kernels import KERNEL_NAMES, default_kernel, kernel_grid
+from da_core.evaluation.choice import stitch
+from da_core.methods.base import MANY_LABELS, Fit, Plain
+from da_core.methods.combinations import Combination
+from da_core.methods.numerics.kernels import (
+    KERNEL_NAMES,
+    Kernel,
+    default_kernel,
+    gram_of,
+    kernel_grid,
+)
+from da_core.methods.numerics.view import View
 from da_core.methods.parameters import parameter
 from da_core.methods.svm import (
     Penalty,
@@ -16,7 +25,36 @@ from da_core.methods.svm import (
     prepare_gram,
     svm_probabilities,
 )
-from da_core.methods.svm_search import Candidate, cross_validate, fit_candidate, fit_winner
+from da_core.methods.svm_search import Candidate, fit_candidate, fit_winner, score_fold
+
+# An SVM is a machine for each pair of classes, so past this many a search costs too much.
+_MANY_CLASSES = 100
+_USUAL_C = 3.0
+
+
+def _fit_once(view: View, job: tuple[Candidate, int | None]) -> Any:
+    """The final machine, or a fold's probabilities. As tasks alike, they fill all cores."""
+    candidate, fold = job
+    return (
+        fit_candidate(view, candidate) if fold is None else score_fold(view, ([candidate], fold))[0]
+    )
+
+
+def _merit_on_a_sample(view: View, candidate: Candidate) -> float:
+    task, gram = view.task, gram_of(view)
+    shuffled = np.random.default_rng(0).permutation(task.labelled_target_rows)
+    seen, held = np.array_split(shuffled[: 3 * MANY_LABELS], 2)
+    machine = fit_svm(gram.square(candidate.kernel, seen), task.labels[seen], candidate.penalty)
+    scores = svm_probabilities(
+        machine, gram.between(candidate.kernel, held, seen), len(task.classes)
+    )
+    return float(np.mean(scores.argmax(axis=1) == task.labels[held]))
+
+
+def _fit_fixed(fit: Fit, candidate: Candidate) -> tuple[Plain, np.ndarray]:
+    jobs = [(candidate, fold) for fold in (None, *range(fit.task.n_folds))]
+    machine, *held = fit.run(_fit_once, fit.view, jobs, "Fitting SVMs")
+    return pack_machines(fit.view, [machine]), stitch(fit.task, held.__getitem__)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -26,8 +64,16 @@ class TargetOnly(SVMMethod):
     needs_target_labels: ClassVar[bool] = True
 
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
-        kernels = kernel_grid(["linear", "rbf"])
+        task, kernels = fit.task, kernel_grid(["linear", "rbf"])
         grid = [Candidate((), kernel, Penalty("C", c)) for kernel in kernels for c in (10.0, 1.0)]
+        gram_of(fit.view)
+        if len(task.classes) > _MANY_CLASSES:
+            fit.note("With so many classes, the target-only SVM is not tuned.")
+            return _fit_fixed(fit, Candidate((), default_kernel("rbf"), Penalty("C", _USUAL_C)))
+        if len(task.labelled_target_rows) > MANY_LABELS:
+            fit.note("With so many labels, the target-only SVM is tuned on a sample of them.")
+            merits = fit.run(_merit_on_a_sample, fit.view, grid, "Tuning", (0, 0.1))
+            return _fit_fixed(fit, grid[int(np.argmax(merits))])
         return fit_winner(fit, dict.fromkeys(fit.task.fits, grid), (0, 1))
 
 
@@ -37,8 +83,14 @@ class FixedSVM(SVMMethod):
         "choice", "rbf", "Kernel", "How the SVM compares rows.", options=KERNEL_NAMES
     )
     c: float = parameter(
-        "float", 3.0, "C", "Larger fits the training rows more closely.", low=1e-4, high=1e4
+        "float", _USUAL_C, "C", "Larger fits the training rows more closely.", low=1e-4, high=1e4
     )
+
+
+def _source_machine(view: View, sources: Combination, kernel: Kernel, c: float) -> Plain:
+    gram = gram_of(view)
+    rows = gram.by_class(gram.source_rows(sources))
+    return fit_svm(gram.square(kernel, rows), view.task.labels[rows], Penalty("C", c))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -47,8 +99,8 @@ class SourcesOnly(FixedSVM):
 
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
         task, gram, kernel = fit.task, prepare_gram(fit), default_kernel(self.kernel)
-        rows = gram.source_rows(fit.sources)
-        machine = fit_svm(gram.square(kernel, rows), task.labels[rows], Penalty("C", self.c))
+        rows = gram.by_class(gram.source_rows(fit.sources))
+        machine = fit.view.once_for_sources(_source_machine, fit.sources, kernel, self.c)
         scored = gram.between(kernel, task.scored_rows, rows)
         model = pack_machines(fit.view, [(machine, rows, kernel)])
         return model, svm_probabilities(machine, scored, len(task.classes))
@@ -61,6 +113,4 @@ class Pooled(FixedSVM):
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
         prepare_gram(fit)
         candidate = Candidate(fit.sources, default_kernel(self.kernel), Penalty("C", self.c))
-        scores = cross_validate(fit, [candidate], (0, 0.8))
-        out_of_fold = scores.get(candidate, np.zeros((0, len(fit.task.classes))))
-        return pack_machines(fit.view, [fit_candidate(fit.view, candidate)]), out_of_fold
+        return _fit_fixed(fit, candidate)

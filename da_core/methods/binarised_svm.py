@@ -1,5 +1,6 @@
 """Brute force, one class against all: each class has its own combination, kernel and penalty."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,18 +8,26 @@ from scipy.special import expit
 
 from da_core.evaluation.choice import choosing_rows, stitch
 from da_core.methods.base import Fit, Plain
-from da_core.methods.screening import Pair, ridge_scores
+from da_core.methods.screening import ridge_scores
 from da_core.methods.svm import binary_margins, machine_kernels, pack_machines, prepare_gram
 from da_core.methods.svm_search import (
     Candidate,
     GridMethod,
+    by_kernel_matrix,
     cross_validate,
     fit_candidate,
+    score_fold,
     search_table,
     usable,
 )
 
+# By fit and class.
+Grids = dict[tuple[int | None, int], list[Candidate]]
+
+# The shared sigmoid counts as this many rows' curvature: about what 40 doubtful rows have.
 _PRIOR_STRENGTH = 10.0
+# A few rows often give equal areas. Smoothed, the area prefers the wider margins.
+_SOFTNESS = 0.5
 
 
 def area_under_curve(scores: np.ndarray, positive: np.ndarray, softness: float = 0) -> np.ndarray:
@@ -67,26 +76,52 @@ def _calibrated(margins: list[np.ndarray], sigmoids: list[np.ndarray]) -> np.nda
 class BinarisedSVM(GridMethod):
     """Predicts the class whose own calibrated SVM is most confident."""
 
-    def _grids(self, fit: Fit) -> dict[tuple[int | None, int], list[Candidate]]:
-        task, pairs = fit.task, self._pairs(fit)
-        screened = ridge_scores(fit, pairs, (0, 0.2)) if self.search == "screened" else None
-        grids = {}
-        for fold in task.fits:
+    def _screened_grids(self, fit: Fit) -> Grids:
+        """Ridge scores pick each fit's sources and kernel, and a trial on the sources its penalty.
+
+        That takes one SVM a penalty, where cross-validating each would take one a fold.
+        """
+        task, pairs, classes = fit.task, self._pairs(fit), range(len(fit.task.classes))
+        screened = ridge_scores(fit, pairs, (0, 0.2))
+
+        def best(scores: np.ndarray, fold: int | None, label: int) -> int:
             rows = choosing_rows(task, fold)
-            for label in range(len(task.classes)):
-                shortlist: list[Pair] = pairs
-                if screened is not None:
-                    positive = task.scored_labels[rows] == label
-                    areas = area_under_curve(screened[:, rows, label], positive, 0.5)
-                    shortlist = [pairs[int(areas.argmax())]]
-                grids[fold, label] = self._candidates(shortlist, label)
+            return int(
+                area_under_curve(
+                    scores[:, rows], task.scored_labels[rows] == label, _SOFTNESS
+                ).argmax()
+            )
+
+        chosen = {(f, c): pairs[best(screened[..., c], f, c)] for f in task.fits for c in classes}
+        groups = by_kernel_matrix(
+            own for c in classes for own in self._candidates([chosen[None, c]], c)
+        )
+        results = fit.run(
+            score_fold, fit.view, [(g, None) for g in groups], "Trying penalties", (0.2, 0.4)
+        )
+        tried = zip(itertools.chain(*groups), itertools.chain(*results), strict=True)
+        margins = {candidate: own[:, 0] for candidate, own in tried if own is not None}
+        grids = {}
+        for (fold, label), pair in chosen.items():
+            grid = grids[fold, label] = self._candidates([pair], label)
+            if trials := [candidate for candidate in margins if candidate.against_all == label]:
+                penalty = trials[best(np.array([margins[c] for c in trials]), fold, label)].penalty
+                # With the target's rows, a nu may no longer fit the class sizes.
+                spare = grid[:1] if penalty.name == "nu" else []
+                grids[fold, label] = [Candidate(*pair, penalty, label), *spare]
         return grids
+
+    def _grids(self, fit: Fit) -> Grids:
+        if self.search == "screened":
+            return self._screened_grids(fit)
+        pairs, classes = self._pairs(fit), range(len(fit.task.classes))
+        return {(f, c): self._candidates(pairs, c) for f in fit.task.fits for c in classes}
 
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
         task, labels = fit.task, fit.task.scored_labels
         prepare_gram(fit)
         grids = self._grids(fit)
-        scores = cross_validate(fit, (c for grid in grids.values() for c in grid), (0.2, 0.9))
+        scores = cross_validate(fit, (c for grid in grids.values() for c in grid), (0.4, 0.9))
         margins = {candidate: values[:, 0] for candidate, values in scores.items()}
 
         def choose(fold: int | None) -> tuple[list[Candidate], list[np.ndarray]]:
@@ -94,7 +129,7 @@ class BinarisedSVM(GridMethod):
             for label in range(len(task.classes)):
                 grid, positive = usable(grids[fold, label], scores), labels == label
                 areas = area_under_curve(
-                    np.array([margins[c][rows] for c in grid]), positive[rows], 0.5
+                    np.array([margins[c][rows] for c in grid]), positive[rows], _SOFTNESS
                 )
                 winners.append(grid[int(areas.argmax())])
                 sigmoids.append(

@@ -8,10 +8,9 @@ import numpy as np
 
 from da_core.data.task import Task
 from da_core.methods.base import Fit, Method, source_positions
+from da_core.methods.numerics.source_factors import Combination as Combination
 from da_core.methods.parameters import parameter
 from da_core.text import listed
-
-Combination = tuple[int, ...]
 
 MAX_EXHAUSTIVE_SOURCES = 5
 _SAMPLE_SIZE = 2**MAX_EXHAUSTIVE_SOURCES - 1
@@ -46,6 +45,18 @@ class CombiningMethod(Method):
         "combinations", None, "Source combinations", "The subsets to try; every one by default."
     )
 
+    effort: str = parameter(
+        "choice",
+        "full",
+        "Effort",
+        "Light tries each source alone and all together, with fewer settings and steps.",
+        options=("full", "light"),
+    )
+
+    @property
+    def is_light(self) -> bool:
+        return self.effort == "light"
+
     def uses_seed(self, task: Task) -> bool:
         sources = source_positions(task, self.sources)
         return self.combinations is None and len(sources) > MAX_EXHAUSTIVE_SOURCES
@@ -58,6 +69,8 @@ class CombiningMethod(Method):
                 fit.note(f"{names} is not among its sources, so the combinations leave it out.")
             kept = [tuple(source for source in own if source in fit.sources) for own in picked]
             return list(dict.fromkeys(filter(None, kept))) or [fit.sources]
+        if self.is_light:
+            return list(dict.fromkeys([fit.sources, *((source,) for source in fit.sources)]))
         if len(fit.sources) <= MAX_EXHAUSTIVE_SOURCES:
             return all_combinations(fit.sources)
         sample = sample_combinations(fit.sources, self.seed)

@@ -232,9 +232,16 @@ class Member(Scorecard):
 
 def with_distinct_names(members: Iterable[Member], names: Mapping[str, str]) -> dict[str, Member]:
     """By key, under the names given for some keys. A name that is taken gets a number."""
-    named, taken = {}, set()
+    named, taken, members = {}, set(), list(members)
+    is_light = {m.key: m.request.settings.get("effort") == "light" for m in members}
+    in_full = {member.name for member in members if not is_light[member.key]}
     for member in members:
-        name = wanted = names.get(member.key, member.name)
+        own = (
+            f"{member.name} · light"
+            if is_light[member.key] and member.name in in_full
+            else member.name
+        )
+        name = wanted = names.get(member.key, own)
         for number in itertools.count(2):
             if name not in taken:
                 break

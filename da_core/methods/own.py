@@ -1,7 +1,7 @@
 """The user's own classifier as a method. Its fitted model lives in memory, and is never stored."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -57,6 +57,8 @@ class OwnPredictions(Method):
 @dataclass(kw_only=True, eq=False, repr=False)
 class OwnEstimator(Method):
     """A copy of the estimator is fitted for each fold, and one on all labels."""
+
+    is_thread_safe: ClassVar[bool] = False
 
     target_share: float = parameter(
         "float",

@@ -72,7 +72,8 @@ class Request:
 
     @property
     def name(self) -> str:
-        details = [_detail(name, value) for name, value in self.params.items()]
+        """The effort is not part of it. It shows only where it tells two members apart."""
+        details = [_detail(name, value) for name, value in self.params.items() if name != "effort"]
         space = [] if self.space == COLUMNS else [space_title(self.space)]
         return " · ".join([method_info(self.method).title, *space, *details])
 

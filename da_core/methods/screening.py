@@ -1,16 +1,16 @@
 """Closed-form ridge scores, which rank combinations and kernels far faster than SVM fits."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
-from da_core.evaluation.choice import choosing_rows, merit, stitch
+from da_core.evaluation.choice import choosing_rows, merit
 from da_core.methods.base import Fit
 from da_core.methods.combinations import Combination
 from da_core.methods.numerics.kernels import Kernel, gram_of
-from da_core.methods.numerics.linalg import cholesky, softmax, with_enough_ridge
+from da_core.methods.numerics.linalg import softmax, with_enough_ridge
+from da_core.methods.numerics.priors import ExactPriors, condition
+from da_core.methods.numerics.source_factors import SourceFactors
 from da_core.methods.numerics.view import View
 
 Pair = tuple[Combination, Kernel]
@@ -18,32 +18,24 @@ Pair = tuple[Combination, Kernel]
 _RIDGE = 0.3
 
 
-def class_targets(labels: np.ndarray, n_classes: int) -> np.ndarray:
-    return np.asarray(np.eye(n_classes, dtype=np.float32)[labels] - np.float32(1 / n_classes))
+def held_out_scores(
+    view: View, job: tuple[Kernel, Sequence[Combination]]
+) -> tuple[list[np.ndarray], float]:
+    """Each combination's out-of-fold ridge scores, (scored rows, classes), and the ridge used."""
+    (kernel, combinations), task, gram = job, view.task, gram_of(view)
+    rows = {source: gram.source_rows([source]) for own in combinations for source in own}
+    across = {s: gram.between(kernel, own, task.labelled_target_rows) for s, own in rows.items()}
+    labelled, folds = task.labelled_target_rows, range(task.n_folds)
+    among = gram.between(kernel, labelled, labelled)
 
+    def scores(ridge: float) -> list[np.ndarray]:
+        factors = SourceFactors.of(
+            lambda a, b: gram.between(kernel, rows[a], rows[b]), combinations, ridge
+        )
+        priors = ExactPriors.of(task, factors, rows, across)
+        return [condition(task, priors.prior(own), among, ridge, folds)[1] for own in combinations]
 
-def held_out_scores(view: View, pair: Pair) -> tuple[np.ndarray, float]:
-    """Every fold's kernel-ridge scores, (scored rows, classes), and the ridge that they took.
-
-    With P = (K + ridge I)^-1 and targets Y, the scores of held rows h from all other rows are
-    Y_h - P_hh^-1 (P Y)_h, so one factorisation serves every fold.
-    """
-    task, gram = view.task, gram_of(view)
-    rows = gram.training_rows(pair[0], None)
-    targets = class_targets(task.labels[rows], len(task.classes))
-    factor, ridge = with_enough_ridge(partial(cholesky, gram.square(pair[1], rows)), _RIDGE)
-    # The scored rows come last, so the factor's corner is their covariance given the rest.
-    corner = factor[-len(task.folds) :, -len(task.folds) :].astype(float)
-    whitened = solve_triangular(factor, targets, lower=True, check_finite=False)
-    inverse = np.linalg.inv(corner)
-    precision, weights = inverse.T @ inverse, inverse.T @ whitened[-len(corner) :]
-
-    def predict(fold: int) -> np.ndarray:
-        held = task.folds == fold
-        residuals = np.linalg.solve(precision[np.ix_(held, held)], weights[held])
-        return np.asarray(targets[-len(corner) :][held] - residuals)
-
-    return stitch(task, predict), ridge
+    return with_enough_ridge(scores, _RIDGE)
 
 
 def _screened(_: View) -> dict[Pair, tuple[np.ndarray, float]]:
@@ -55,7 +47,10 @@ def ridge_scores(fit: Fit, pairs: Sequence[Pair], span: tuple[float, float]) -> 
     """Out-of-fold scores of shape (pairs, scored rows, classes), kept for other methods."""
     known = fit.view.once(_screened)
     new = [pair for pair in pairs if pair not in known]
-    known.update(zip(new, fit.run(held_out_scores, fit.view, new, "Screening", span), strict=True))
+    jobs = [(k, [c for c, own in new if own == k]) for k in dict.fromkeys(k for _, k in new)]
+    results = fit.run(held_out_scores, fit.view, jobs, "Screening", span)
+    for (kernel, combinations), (scores, ridge) in zip(jobs, results, strict=True):
+        known |= {(c, kernel): (own, ridge) for c, own in zip(combinations, scores, strict=True)}
     for kernel in dict.fromkeys(pair[1] for pair in pairs if known[pair][1] > _RIDGE):
         fit.note(f"The kernel '{kernel}' is not positive definite here, so it got a larger ridge.")
     return np.array([known[pair][0] for pair in pairs])

@@ -1,6 +1,6 @@
 """One SVM on a precomputed kernel, kept as plain arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from da_core.methods.numerics.kernels import Gram, Kernel, gram_of
 from da_core.methods.numerics.linalg import softmax
 from da_core.methods.numerics.memory import MAX_SOURCE_ROWS
 from da_core.methods.numerics.view import View
+
+_MOST_DUELS = 2**23
 
 
 class Penalty(NamedTuple):
@@ -42,9 +44,12 @@ def fit_svm(
     if len(classes) < 2:
         return {"classes": classes, "support": np.zeros(0, int)}
     make = SVC if penalty.name == "C" else NuSVC
-    machine = make(kernel="precomputed", max_iter=20_000 + 10 * len(labels))
-    machine.set_params(**{penalty.name: penalty.value})
-    with config_context(assume_finite=True):
+    # A fit that needs more steps than this has a penalty that will not be chosen.
+    steps = 20_000 + 10 * len(labels)
+    machine = make(
+        kernel="precomputed", max_iter=steps, shrinking=False, **{penalty.name: penalty.value}
+    )
+    with config_context(assume_finite=True, skip_parameter_validation=True):
         machine.fit(kernel, labels, sample_weight=weights)
     sign = -1 if len(classes) == 2 else 1  # scikit-learn flips a single machine
     return {
@@ -56,26 +61,47 @@ def fit_svm(
     }
 
 
-def _duels(machine: Plain, kernel: np.ndarray) -> np.ndarray:
-    """[row, i, j]: by how much class i beats class j."""
-    count = len(machine["classes"])
-    ends = np.cumsum(machine["counts"])
-    parts = np.zeros((len(kernel), count, count), np.float32)
-    for i, (start, end) in enumerate(zip(ends - machine["counts"], ends, strict=True)):
-        own = machine["support"][start:end]
-        sums = kernel[:, own] @ machine["coefficients"][:, start:end].T
-        parts[:, i, :i], parts[:, i, i + 1 :] = sums[:, :i], sums[:, i:]
-    intercepts = np.zeros((count, count), np.float32)
-    intercepts[np.triu_indices(count, 1)] = machine["intercepts"]
-    upper = np.triu(parts + parts.transpose(0, 2, 1) + intercepts, 1)
-    return np.asarray(upper - upper.transpose(0, 2, 1))
+def _duels(machine: Plain, kernel: np.ndarray) -> Iterator[np.ndarray]:
+    """For each class i but the last, [j, row]: by how much it beats the later class i + 1 + j."""
+    ends, values = np.cumsum(machine["counts"]), kernel[:, machine["support"]].T
+    # [i, j, row]: what the support rows of class i add to its duel with the jth other class.
+    parts = np.empty((len(ends), len(ends) - 1, len(kernel)), np.float32)
+    for part, start, end in zip(parts, ends - machine["counts"], ends, strict=True):
+        np.matmul(machine["coefficients"][:, start:end], values[start:end], out=part)
+    intercepts = machine["intercepts"].astype(np.float32)[:, None]
+    for i in range(len(ends) - 1):
+        own, intercepts = np.split(intercepts, [len(ends) - 1 - i])
+        duels = parts[i, i:] + parts[i + 1 :, i]
+        duels += own
+        yield duels
 
 
 def binary_margins(machine: Plain, kernel: np.ndarray) -> np.ndarray:
     """The margin of the second class, for a machine fitted on False and True."""
-    return (
-        _duels(machine, kernel)[:, 1, 0] if len(machine["classes"]) == 2 else np.zeros(len(kernel))
-    )
+    if len(machine["classes"]) < 2:
+        return np.zeros(len(kernel))
+    return np.asarray(-next(_duels(machine, kernel))[0])
+
+
+def _worst_duels(machine: Plain, kernel: np.ndarray) -> np.ndarray:
+    """[row, class], with the winner of the SVM's vote raised above the others."""
+    shape = len(machine["classes"]), len(kernel)
+    wins, totals = np.zeros(shape, np.int16), np.zeros(shape, np.float32)
+    worst = np.full(shape, np.inf, np.float32)
+    best_against = np.full(shape, -np.inf, np.float32)
+    for i, duels in enumerate(_duels(machine, kernel)):
+        later = slice(i + 1, None)
+        wins[i] += (duels > 0).sum(axis=0, dtype=np.int16)
+        wins[later] += duels < 0
+        totals[i] += duels.sum(axis=0)
+        totals[later] -= duels
+        worst[i] = duels.min(axis=0)
+        np.maximum(best_against[later], duels, out=best_against[later])
+    # Ties go to the summed margins, as in scikit-learn.
+    winners = (wins + totals / (3 * (np.abs(totals) + 1.0))).argmax(axis=0)
+    margins = np.minimum(worst, -best_against).T.astype(float)
+    margins[np.arange(len(margins)), winners] = margins.max(axis=1) + 1e-3
+    return margins
 
 
 def svm_probabilities(machine: Plain, kernel: np.ndarray, n_classes: int) -> np.ndarray:
@@ -85,14 +111,12 @@ def svm_probabilities(machine: Plain, kernel: np.ndarray, n_classes: int) -> np.
     if len(classes) < 2:
         probabilities[:, classes if len(classes) else slice(None)] = 1
         return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
-    duels = _duels(machine, kernel)
-    totals = duels.sum(axis=2)
-    winners = ((duels > 0).sum(axis=2) + totals / (3 * (np.abs(totals) + 1))).argmax(axis=1)
-    duels[:, np.arange(len(classes)), np.arange(len(classes))] = np.inf
-    worst = duels.min(axis=2).astype(float)
-    worst[np.arange(len(worst)), winners] = worst.max(axis=1) + 1e-3
+    step = max(1, _MOST_DUELS // len(classes) ** 2)
     # Worst duels lie closer together the more classes there are.
-    probabilities[:, classes] = softmax(worst * (1 + 1.2 * np.log(len(classes) / 2)))
+    sharpness = 1 + 1.2 * np.log(len(classes) / 2)
+    for start in range(0, len(kernel), step):
+        margins = _worst_duels(machine, kernel[start : start + step])
+        probabilities[start : start + step, classes] = softmax(sharpness * margins)
     return probabilities
 
 

@@ -48,13 +48,18 @@ def fit_candidate(view: View, candidate: Candidate) -> tuple[Plain, np.ndarray, 
     return machine, rows, candidate.kernel
 
 
-def _score_fold(view: View, job: tuple[list[Candidate], int]) -> list[np.ndarray | None]:
-    """Score candidates that share a combination and a kernel, and so one kernel matrix."""
+def score_fold(view: View, job: tuple[list[Candidate], int | None]) -> list[np.ndarray | None]:
+    """Score candidates that share a combination and a kernel, and so one kernel matrix.
+
+    With no fold, they train on the sources alone and score every scored row.
+    """
     candidates, fold = job
     task, gram = view.task, gram_of(view)
-    rows = gram.training_rows(candidates[0].combination, fold)
-    square = gram.square(candidates[0].kernel, rows).astype(float)
-    held = gram.between(candidates[0].kernel, task.held_rows(fold), rows)
+    rows, scored = gram.source_rows(candidates[0].combination), task.scored_rows
+    if fold is not None:
+        rows, scored = gram.training_rows(candidates[0].combination, fold), task.held_rows(fold)
+    square = gram.square(candidates[0].kernel, rows)
+    held = gram.between(candidates[0].kernel, scored, rows)
     results: list[np.ndarray | None] = []
     for candidate in candidates:
         labels = candidate.labels(task, rows)
@@ -72,18 +77,22 @@ def _score_fold(view: View, job: tuple[list[Candidate], int]) -> list[np.ndarray
     return results
 
 
+def by_kernel_matrix(candidates: Iterable[Candidate]) -> list[list[Candidate]]:
+    groups: dict[Pair, list[Candidate]] = {}
+    for candidate in dict.fromkeys(candidates):
+        groups.setdefault(candidate[:2], []).append(candidate)
+    return list(groups.values())
+
+
 def cross_validate(
     fit: Fit, candidates: Iterable[Candidate], span: tuple[float, float]
 ) -> dict[Candidate, np.ndarray]:
     """Out-of-fold probabilities (or margins) of each candidate that can be fitted."""
     task, gram = fit.task, gram_of(fit.view)
-    groups: dict[Pair, list[Candidate]] = {}
-    for candidate in dict.fromkeys(candidates):
-        groups.setdefault(candidate[:2], []).append(candidate)
-    jobs = [(group, fold) for group in groups.values() for fold in range(task.n_folds)]
+    jobs = [(group, fold) for group in by_kernel_matrix(candidates) for fold in range(task.n_folds)]
     by_fold: dict[Candidate, list[np.ndarray | None]] = {}
     for (group, _), results in zip(
-        jobs, fit.run(_score_fold, fit.view, jobs, "Fitting SVMs", span), strict=True
+        jobs, fit.run(score_fold, fit.view, jobs, "Fitting SVMs", span), strict=True
     ):
         for candidate, result in zip(group, results, strict=True):
             by_fold.setdefault(candidate, []).append(result)
@@ -176,13 +185,14 @@ class GridMethod(CombiningMethod, SVMMethod):
     )
 
     def _pairs(self, fit: Fit) -> list[Pair]:
-        return [
-            (c, kernel) for c in self._combinations(fit) for kernel in kernel_grid(self.kernels)
-        ]
+        kernels = kernel_grid(self.kernels)[: 1 if self.is_light else None]
+        return [(c, kernel) for c in self._combinations(fit) for kernel in kernels]
 
     def _candidates(self, pairs: Sequence[Pair], against_all: int | None = None) -> list[Candidate]:
         penalties = [Penalty("C", float(value)) for value in self.c_values]
         penalties += [Penalty("nu", float(value)) for value in self.nu_values]
+        if self.is_light:
+            penalties = penalties[len(self.c_values) // 2 :][:1]
         return [Candidate(*pair, penalty, against_all) for pair in pairs for penalty in penalties]
 
 

@@ -10,7 +10,7 @@ from da_core.evaluation.choice import stitch
 from da_core.methods.base import Fit, Plain
 from da_core.methods.baselines import FixedSVM
 from da_core.methods.combinations import Combination, CombiningMethod, describe_combination
-from da_core.methods.numerics.kernels import Kernel, default_kernel, gram_of, submatrix
+from da_core.methods.numerics.kernels import Kernel, default_kernel, gram_of
 from da_core.methods.numerics.view import View
 from da_core.methods.parameters import parameter
 from da_core.methods.screening import shortlist_pairs
@@ -19,6 +19,7 @@ from da_core.parallel import announce
 
 # libsvm drops rows of weight zero without renumbering, so no weight may reach it.
 _LEAST_WEIGHT = 1e-8
+_LIGHT_ROUNDS = 3
 CURVE_NAME = "Weighted error on the labelled target rows"
 
 
@@ -70,14 +71,13 @@ def _boost(view: View, job: _Job) -> _Boosted:
     rows = gram.training_rows(job.combination, job.fold)
     labels, domains, n_classes = task.labels[rows], task.domains[rows], len(task.classes)
     is_target = rows >= task.n_source_rows
-    square = gram.square(job.kernel, rows)
-    whole = square.astype(float)
-    # The kernel is symmetric, so this layout makes the columns of support rows quick to gather.
-    everything = np.hstack([square, gram.between(job.kernel, rows, task.held_rows(job.fold))]).T
+    whole = gram.square(job.kernel, rows)
+    # Transposed, the columns of support rows are quick to gather.
+    everything = gram.between(job.kernel, rows, np.concatenate([rows, task.held_rows(job.fold)])).T
 
     def learn(mask: np.ndarray, weights: np.ndarray) -> tuple[Plain, np.ndarray, np.ndarray]:
         group = np.flatnonzero(mask)
-        kernel = whole if mask.all() else submatrix(square, group, float)
+        kernel = whole if mask.all() else gram.square(job.kernel, rows[group])
         # Weights of mean 1: with sum 1 they would shrink C.
         machine = fit_svm(kernel, labels[group], job.penalty, weights[group] / weights.mean())
         machine["support"] = group[machine["support"]]
@@ -148,10 +148,15 @@ class Boosting(FixedSVM):
     )
 
     def _boost_all(
-        self, fit: Fit, plan: dict[int | None, list[Combination]], per_source: bool, start: float
+        self,
+        fit: Fit,
+        plan: dict[int | None, list[Combination]],
+        per_source: bool,
+        start: float,
+        rounds: int,
     ) -> tuple[Plain, np.ndarray]:
         """Boost each fit's combinations, and average them."""
-        settings = default_kernel(self.kernel), Penalty("C", self.c), self.rounds, self.target_share
+        settings = default_kernel(self.kernel), Penalty("C", self.c), rounds, self.target_share
         jobs = [
             _Job(combination, fold, *settings, self.error == "probability", per_source)
             for fold, combinations in plan.items()
@@ -189,7 +194,8 @@ class TrAdaBoost(Boosting, CombiningMethod):
             pairs = [(combination, default_kernel(self.kernel)) for combination in combinations]
             plan = {f: [best[0][0]] for f, best in shortlist_pairs(fit, pairs, 1, (0, 0.1)).items()}
             fit.history["choice"] = describe_combination(fit.task, plan[None][0])
-        return self._boost_all(fit, plan, per_source=False, start=0.1 * (self.use == "best"))
+        rounds = min(self.rounds, _LIGHT_ROUNDS) if self.is_light else self.rounds
+        return self._boost_all(fit, plan, False, 0.1 if self.use == "best" else 0, rounds)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -198,4 +204,6 @@ class MultiSourceTrAdaBoost(Boosting):
 
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
         prepare_gram(fit)
-        return self._boost_all(fit, dict.fromkeys(fit.task.fits, [fit.sources]), True, 0)
+        return self._boost_all(
+            fit, dict.fromkeys(fit.task.fits, [fit.sources]), True, 0, self.rounds
+        )

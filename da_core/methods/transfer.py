@@ -6,8 +6,8 @@ from da_core.data.task import Task
 from da_core.evaluation.choice import log_likelihood
 from da_core.methods.numerics.kernels import Kernel
 from da_core.methods.numerics.linalg import softmax
+from da_core.methods.numerics.priors import class_targets
 from da_core.methods.numerics.view import View, view_of
-from da_core.methods.screening import class_targets
 
 _MOST_ROWS, _FOLDS, _RIDGE = 1_500, 3, 0.3
 _KERNEL = Kernel("rbf", 1.0)

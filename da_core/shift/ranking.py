@@ -41,7 +41,7 @@ def rank_sources(task: Task, distances_to_target: np.ndarray) -> Ranking:
     view, labels = view_of(task), task.scored_labels
 
     def judge(sources: list[int]) -> tuple[float, Accuracy]:
-        scores = held_out_scores(view, (tuple(sorted(sources)), Kernel("rbf", 1.0)))[0]
+        scores = held_out_scores(view, (Kernel("rbf", 1.0), [tuple(sorted(sources))]))[0][0]
         correct = int((scores.argmax(axis=1) == labels).sum())
         quality = merit(score_probabilities(scores), labels, choosing_rows(task, None))
         return float(quality), Accuracy(correct, len(labels))

@@ -120,7 +120,10 @@ RECIPES: Mapping[str, Recipe] = {
     ),
     "quick": Recipe(
         "One member from each of the paper's families, and the baselines.",
-        _fixed("pooled", "svm-search", "tradaboost", "ncm-mlt"),
+        lambda *_: [
+            ("pooled", {}),
+            *((m, {"effort": "light"}) for m in ("svm-search", "tradaboost", "ncm-mlt")),
+        ],
         Blend(rule="probability-sum"),
     ),
     "paper": Recipe(

@@ -3,14 +3,17 @@
 import numpy as np
 import pytest
 from scipy.special import softmax
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 
 from da_core import Study, make_method
+from da_core.methods import baselines
 from da_core.methods.linear import Coral, SubspaceAlignment
 from da_core.methods.numerics import kernels
-from da_core.methods.numerics.view import view_of
-from da_core.methods.ridge import priors
+from da_core.methods.numerics.view import forget_views, principal_axes, view_of
+from da_core.methods.ridge import estimator as ridge
+from da_core.methods.ridge import sources
 from da_core.study.recipes import Planner
 from tests.reference import training_rows
 from tests.shifted import accuracy, blobs, split
@@ -31,12 +34,12 @@ def plain_ridge(task, fold, noise):
 @pytest.mark.parametrize("is_low_rank", [False, True])
 def test_kernel_ridge_matches_one_plain_solve(monkeypatch, is_low_rank):
     if is_low_rank:
-        for module in (priors, kernels):
+        for module in (sources, kernels):
             monkeypatch.setattr(module, "MAX_SOURCE_ROWS", 100)
-        monkeypatch.setattr(priors, "LANDMARKS", 120)
+        monkeypatch.setattr(sources, "LANDMARKS", 120)
     task = split(blobs(features=3, rows=40, spread=1.5))[0]
     method = make_method("kernel-ridge", combinations=[task.sources]).fit(task)
-    noise, slack = priors.label_noise(view_of(task), kernels.Kernel("rbf", 1), (0, 1)), 1e-3
+    noise, slack = sources.label_noise(view_of(task), kernels.Kernel("rbf", 1), (0, 1)), 1e-3
     slack = 0.06 if is_low_rank else slack
     expected = softmax(plain_ridge(task, None, noise)[task.unlabelled_rows], axis=1)
     np.testing.assert_allclose(method.predict_proba(task.unlabelled), expected, atol=slack)
@@ -55,7 +58,7 @@ def test_smoothing_is_the_fixed_point_over_the_neighbour_graph():
     linked |= linked.T
     alpha, noise = (
         method.model_["refinement"]["alpha"],
-        priors.label_noise(view_of(task), kernels.Kernel("rbf", 1), (0, 1)),
+        sources.label_noise(view_of(task), kernels.Kernel("rbf", 1), (0, 1)),
     )
     system = np.eye(len(x)) - alpha * linked / linked.sum(axis=1, keepdims=True)
     smoothed = np.linalg.solve(system, plain_ridge(task, None, noise)[task.target_rows])
@@ -123,3 +126,46 @@ def test_auto_does_not_centre_narrow_domains_whose_class_mix_varies():
     x, y = domains["s0"]
     assert centres(domains)
     assert not centres(domains | {"s0": (x[y > 6], y[y > 6])})
+
+
+@pytest.mark.parametrize("is_low_rank", [False, True])
+def test_kernel_ridge_averages_its_combinations_by_their_weights(monkeypatch, is_low_rank):
+    monkeypatch.setattr(sources, "MAX_SOURCE_ROWS", 50 if is_low_rank else 6_000)
+    monkeypatch.setattr(ridge, "scale_of", lambda _: 1.0)
+    task = split(blobs(sources=3, spread=2))[0]
+    whole = make_method("kernel-ridge", combinations="s0+s1+s2/s0+s2/s1/s1+s2").fit(task)
+    fusion = whole.history_["fusion"]
+    parts = [make_method("kernel-ridge", combinations=[own]).fit(task) for own in fusion["sources"]]
+    found, *each = (method.model_["ridge"]["coefficients"] for method in (whole, *parts))
+    np.testing.assert_allclose(found, np.tensordot(fusion["weight"], each, 1), atol=1e-3)
+
+
+def test_new_labels_reuse_the_sources_part_and_change_no_result(monkeypatch):
+    factorised, factors = [], sources._factors
+    monkeypatch.setattr(sources, "_factors", lambda *given: factorised.append(1) or factors(*given))
+    study = Study().load(blobs(spread=2), target="target", labels_per_class=3)
+    study.train_method("kernel-ridge")
+    study.add_labels(dict.fromkeys(study.predictions().id[-3:], "1")).retrain()
+    assert len(factorised) == 1
+    forget_views(study.task)
+    afresh = make_method("kernel-ridge").fit(study.task).predict_proba(study.task.unlabelled)
+    assert len(factorised) == 2
+    np.testing.assert_array_equal(study.members[0].probabilities, afresh)
+
+
+def test_the_axes_of_few_wide_rows_are_scikit_learns():
+    rows = np.random.default_rng(0).normal(size=(40, 90)).astype(np.float32)
+    axes, variances = principal_axes(rows - rows.mean(axis=0), 5)
+    plain = PCA(5, svd_solver="full").fit(rows)
+    np.testing.assert_allclose(np.abs(plain.components_ @ axes), np.eye(5), atol=1e-3)
+    np.testing.assert_allclose(variances, plain.explained_variance_ * 39 / 40, rtol=1e-4)
+
+
+def test_very_many_labels_take_the_short_ways_and_say_so(monkeypatch):
+    for module in (ridge, baselines):
+        monkeypatch.setattr(module, "MANY_LABELS", 5)
+    task = split(blobs(spread=2))[0]
+    short, alone = (make_method(name).fit(task) for name in ("kernel-ridge", "target-only"))
+    together = make_method("kernel-ridge", combinations=[task.sources]).fit(task)
+    np.testing.assert_array_equal(short.out_of_fold_, together.out_of_fold_)
+    assert all("so many" in method.notes_[0] for method in (short, alone))

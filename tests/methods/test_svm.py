@@ -55,15 +55,17 @@ def test_the_pooled_baseline_predicts_what_svc_does():
 
 
 def test_screening_equals_refitting_kernel_ridge_for_each_fold():
-    task = split(blobs(spread=2))[0]
-    view = view_of(task)
-    scores = held_out_scores(view, ((1,), Kernel("rbf", 2.0)))[0]
-    for fold in range(task.n_folds):
-        rows = training_rows(task, [1], fold)
+    task = split(blobs(sources=4, rows=25, spread=2))[0]
+    view, combinations = view_of(task), [*all_combinations((0, 1, 2, 3)), ()]
+    scores = held_out_scores(view, (Kernel("rbf", 2.0), combinations))[0]
+    for fold, (place, combination) in itertools.product(
+        range(task.n_folds), enumerate(combinations)
+    ):
+        rows = training_rows(task, combination, fold)
         plain = KernelRidge(0.3, kernel="rbf", gamma=2)
         plain.fit(view.features[rows], np.eye(3)[task.labels[rows]] - 1 / 3)
         expected = plain.predict(view.features[task.held_rows(fold)])
-        np.testing.assert_allclose(scores[task.folds == fold], expected, atol=1e-4)
+        np.testing.assert_allclose(scores[place][task.folds == fold], expected, atol=1e-4)
 
 
 def test_area_under_curve_matches_scikit_learn():

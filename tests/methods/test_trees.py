@@ -25,12 +25,13 @@ def test_boosting_takes_scikit_learns_steps_for_two_classes(monkeypatch):
     monkeypatch.setattr(growing, "_DAMPING", 1e-9)
     x, y = blobs(classes=2, features=3, rows=3_000, spread=3)["s0"]
     x = x.astype(np.float32)
-    packed, logits, losses = boost(x, y, np.ones(len(y)), np.zeros((len(y), 2)), 5, 2, 0.3, 0)
+    packed, losses = boost(x, y, np.ones(len(y)), np.zeros((len(y), 2)), 5, 2, 0.3, 0)
     peer = GradientBoostingClassifier(
         n_estimators=5, max_depth=2, learning_rate=0.3, min_samples_leaf=8
     )
-    np.testing.assert_allclose(softmax(logits), peer.fit(x, y).predict_proba(x), atol=1e-4)
-    np.testing.assert_allclose(total(packed, x), logits, atol=2e-3)
+    np.testing.assert_allclose(
+        softmax(total(packed, x)), peer.fit(x, y).predict_proba(x), atol=5e-4
+    )
     assert losses == sorted(losses, reverse=True)
 
 

@@ -36,7 +36,7 @@ def test_training_gives_the_same_predictions(cluster, kills_a_worker):
     doomed = [next(iter(cluster.workers.values())).pid] * kills_a_worker
 
     def watch(fraction, message):
-        if doomed and "Screening, 5 of" in message:
+        if doomed and "Learning metrics, 1 of" in message:
             psutil.Process(doomed.pop()).kill()
 
     local, remote, before = new_study(), new_study(), cluster.scheduler.n_tasks

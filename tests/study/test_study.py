@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from da_core import InputError, Study, StudyError, load_data
-from da_core.methods import screening
 from da_core.methods.baselines import Pooled
+from da_core.methods.numerics import source_factors
 from da_core.methods.numerics.linalg import cholesky, with_enough_ridge
 from da_core.methods.request import Request
 from da_core.study import training
@@ -229,7 +229,9 @@ def test_an_option_is_named_as_its_reader_meets_it(study, shiftlab, task_file):
 
 def test_a_ridge_that_had_to_be_raised_is_noted(study, monkeypatch):
     monkeypatch.setattr(
-        screening, "cholesky", lambda square, ridge: cholesky(square - np.eye(len(square)), ridge)
+        source_factors,
+        "cholesky",
+        lambda square, ridge: cholesky(square - np.eye(len(square)), ridge),
     )
     assert "got a larger ridge" in study.train_method("svm-search", kernels=["linear"]).notes[0]
     monkeypatch.undo()
@@ -238,7 +240,7 @@ def test_a_ridge_that_had_to_be_raised_is_noted(study, monkeypatch):
     )
     indefinite = np.array([[1.0, 5.0], [5.0, 1.0]])
     factor, ridge = with_enough_ridge(partial(cholesky, indefinite), 0.3)
-    np.testing.assert_allclose(factor @ factor.T, indefinite + 30 * np.eye(2))
+    np.testing.assert_allclose(factor.lower @ factor.lower.T, indefinite + 30 * np.eye(2))
     assert ridge == 30
 
 

@@ -21,6 +21,7 @@ from da_core.methods.parameters import parameter
 
 OBJECTIVES = ("KNN", "NCM", "NCMC")
 NEIGHBOURS = 3
+_LIGHT_DIMENSIONS = 64
 CURVE_NAME = "Training loss"
 
 
@@ -157,6 +158,10 @@ class MetricLearning(CombiningMethod):
         if self.strategy == "MLt" and not len(task.labelled_target_rows):
             raise NotApplicableError("It refines on labelled target rows, and there are none.")
         settings = Settings(*(getattr(self, name) for name in Settings._fields))
+        if self.is_light:
+            settings = settings._replace(
+                dimensions=min(self.dimensions, _LIGHT_DIMENSIONS), iterations=self.iterations // 2
+            )
         wanted = STRATEGIES[: STRATEGIES.index(self.strategy) + 1]
         # The last member's states are kept, so ML, MLt and MLDA in a row are one pass.
         latest = fit.view.once(_latest_pass)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from da_core.data.task import Task
 from da_core.methods.combinations import Combination
@@ -19,6 +20,10 @@ _MLDA_CANDIDATES = 4_000
 _MLDA_STEPS = 10
 _MAX_BATCH = 64
 _ANNOUNCE_EVERY = 25
+# As a share of the projection's size, which changes slowly and so is measured seldom.
+_LARGEST_STEP, _MEASURE_EVERY = 0.2, 10
+# Up to this share of the rows, the target's are too seldom drawn in ML to tell the folds apart.
+_FEW_TARGET_ROWS = 0.1
 _TRIPLET_RATE = 0.25  # the hinge does not flatten as a log loss does, so it takes smaller steps
 
 
@@ -54,20 +59,34 @@ class TrainingSet:
     rows: np.ndarray
     labels: np.ndarray
 
+    _totals: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list, repr=False)
+
+    def _by_domain(self, space: Space) -> tuple[np.ndarray, np.ndarray]:
+        """The rows' sums and counts by domain and class, with the target last. They are kept."""
+        if not self._totals:
+            n_classes, domains = len(space.task.classes), space.task.domains[self.rows]
+            present = np.union1d(domains, [len(space.task.sources)])
+            groups = np.searchsorted(present, domains) * n_classes + self.labels
+            cells = np.ones(len(groups), np.float32), (groups, self.rows)
+            members = csr_array(cells, (len(present) * n_classes, len(space.rows)))
+            sizes = np.bincount(groups, minlength=members.shape[0]).reshape(len(present), -1)
+            self._totals.append(((members @ space.rows).reshape(*sizes.shape, -1), sizes))
+        return self._totals[0]
+
     def centroids(self, space: Space, target_weight: float | None) -> tuple[np.ndarray, np.ndarray]:
         """Class means and their log weights: one set for each domain, or one in all for None."""
-        n_classes = len(space.task.classes)
-        groups, weights = self.labels, np.ones(n_classes)
-        if target_weight is not None:
-            target = len(space.task.sources)
-            domains = space.task.domains[self.rows]
-            present = np.union1d(domains, [target])
-            groups = np.searchsorted(present, domains) * n_classes + self.labels
-            weights = np.repeat(np.where(present == target, target_weight, 1.0), n_classes)
-        members = (groups == np.arange(len(weights))[:, None]).astype(np.float32)
-        sizes = members.sum(axis=1)
-        means = members @ space.rows[self.rows] / np.maximum(sizes, 1)[:, None]
-        return means, np.where(sizes > 0, np.log(weights), objectives.ABSENT).astype(np.float32)
+        sums, sizes = self._by_domain(space)
+        weights = np.ones(sizes.shape)
+        if target_weight is None:
+            sums, sizes, weights = sums.sum(axis=0), sizes.sum(axis=0), weights[0]
+        else:
+            weights[-1] = target_weight
+        means = sums.reshape(sizes.size, -1) / np.maximum(sizes, 1).astype(np.float32).reshape(
+            -1, 1
+        )
+        return means, np.where(sizes > 0, np.log(weights), objectives.ABSENT).astype(
+            np.float32
+        ).ravel()
 
 
 @dataclass(frozen=True)
@@ -177,9 +196,10 @@ def _descend(
             points[:, :size] = batch
             own = labels[step][..., None] == centroid_classes
             loss, gradient = objectives.centroid_loss(projections, points, log_weights, own)
-        # An outlying row must not throw the projection far: a step changes it by a fifth at most.
+        # An outlying row must not throw the projection far.
+        if step % _MEASURE_EVERY == 0:
+            limit = _LARGEST_STEP * np.sqrt(squared_lengths(projections.reshape(len(gradient), -1)))
         reach = np.sqrt(squared_lengths(gradient.reshape(len(gradient), -1))) * rate
-        limit = 0.2 * np.sqrt(squared_lengths(projections.reshape(len(gradient), -1)))
         gradient *= (rate * np.minimum(1, limit / (reach + 1e-12)))[:, None, None]
         projections -= gradient
         losses.append(float(loss[-1]))
@@ -267,4 +287,13 @@ def advance(
     seed = [settings.seed, STRATEGIES.index(strategy), *combination]
     if strategy == "MLDA":
         return _adapt(space, state, settings, seed)
+    final, folds = state.sets[-1], space.task.n_folds
+    is_source = final.rows < space.task.n_source_rows
+    if strategy == "ML" and folds > 1 and is_source.mean() >= 1 - _FEW_TARGET_ROWS:
+        # The folds share one projection, which sees no target label.
+        pair = [TrainingSet(final.rows[is_source], final.labels[is_source]), final]
+        both = _descend(
+            space, Learned(state.projections[-2:], pair), settings, settings.iterations, False, seed
+        )
+        return Learned(both.projections[[0] * folds + [1]], state.sets, both.losses)
     return _descend(space, state, settings, settings.iterations, strategy == "MLt", seed)

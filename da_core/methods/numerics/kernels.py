@@ -9,6 +9,8 @@ from da_core.methods.numerics.memory import MAX_SOURCE_ROWS
 from da_core.methods.numerics.view import View
 
 KERNEL_NAMES = ("linear", "rbf", "polynomial", "sigmoid")
+# Several passes over a block of this size cost little more than one.
+_CELLS_IN_CACHE = 2**17
 
 
 class Kernel(NamedTuple):
@@ -23,12 +25,18 @@ class Kernel(NamedTuple):
 
     def apply(self, products: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """Turn dot products into kernel values in place, given both sides' squared lengths."""
+        step = max(1, _CELLS_IN_CACHE // max(1, len(right)))
+        for start in range(0, len(products), step):
+            self._apply(products[start : start + step], left[start : start + step], right)
+        return products
+
+    def _apply(self, products: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
         if self.name == "rbf":
             products *= 2 * self.value
             products -= self.value * left[:, None]
             products -= self.value * right
             # Denormal numbers would slow every later product a hundredfold.
-            np.exp(np.clip(products, -25, 0, out=products), out=products)
+            np.exp(products.clip(np.float32(-25), np.float32(0), out=products), out=products)
         elif self.name == "polynomial":
             base = products / 2 + 0.5
             products[:] = base
@@ -37,7 +45,6 @@ class Kernel(NamedTuple):
         elif self.name == "sigmoid":
             products *= self.value
             np.tanh(products, out=products)
-        return products
 
     def between(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return self.apply(left @ right.T, squared_lengths(left), squared_lengths(right))
@@ -62,22 +69,6 @@ def squared_lengths(rows: np.ndarray) -> np.ndarray:
     return np.asarray(np.einsum("...j,...j->...", rows, rows))
 
 
-def submatrix(matrix: np.ndarray, positions: np.ndarray, dtype: type = np.float32) -> np.ndarray:
-    """matrix[positions][:, positions], copied in blocks: fancy indexing costs as much as a fit."""
-    edges = [0, *(np.flatnonzero(np.diff(positions) != 1) + 1), len(positions)]
-    if not 1 < len(edges) <= 40 or not len(positions):
-        return matrix.take(positions, 0).take(positions, 1).astype(dtype, copy=False)
-    runs = [
-        (slice(start, end), slice(positions[start], positions[start] + end - start))
-        for start, end in zip(edges, edges[1:], strict=False)
-    ]
-    result: np.ndarray = np.empty((len(positions), len(positions)), dtype)
-    for to_rows, from_rows in runs:
-        for to_columns, from_columns in runs:
-            result[to_rows, to_columns] = matrix[from_rows, from_columns]
-    return result
-
-
 class Gram:
     """Dot products among the labelled rows, with the sources sampled if they are too many."""
 
@@ -92,17 +83,29 @@ class Gram:
     def source_rows(self, sources: Sequence[int]) -> np.ndarray:
         return np.asarray(self.rows[np.isin(self.task.domains[self.rows], sources)])
 
+    def by_class(self, rows: np.ndarray) -> np.ndarray:
+        """libsvm reads two classes' values at a time, up to twice as fast if they lie together."""
+        return np.asarray(rows[np.argsort(self.task.labels[rows], kind="stable")])
+
     def training_rows(self, sources: Sequence[int], fold: int | None) -> np.ndarray:
-        return np.concatenate([self.source_rows(sources), self.task.target_training_rows(fold)])
+        rows = np.concatenate([self.source_rows(sources), self.task.target_training_rows(fold)])
+        return self.by_class(rows)
 
     def square(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
-        at = np.searchsorted(self.rows, rows)
-        return kernel.apply(submatrix(self.products, at), self.lengths[at], self.lengths[at])
+        """In float64, as libsvm takes it."""
+        return self.between(kernel, rows, rows, np.float64)
 
-    def between(self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def between(
+        self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray, dtype: type = np.float32
+    ) -> np.ndarray:
         left, right = np.searchsorted(self.rows, rows), np.searchsorted(self.rows, columns)
-        products = self.products.take(left, 0).take(right, 1)
-        return kernel.apply(products, self.lengths[left], self.lengths[right])
+        values: np.ndarray = np.empty((len(left), len(right)), dtype)
+        lengths, step = self.lengths[right], max(1, _CELLS_IN_CACHE // len(self.rows))
+        for start in range(0, len(left), step):
+            own = left[start : start + step]
+            products = self.products.take(own, 0).take(right, 1, mode="clip")
+            values[start : start + step] = kernel.apply(products, self.lengths[own], lengths)
+        return values
 
 
 def gram_of(view: View) -> Gram:

@@ -1,5 +1,6 @@
 """A task after preprocessing, with the costly things that methods share."""
 
+import hashlib
 import threading
 import weakref
 from collections.abc import Callable, Hashable, Sequence
@@ -10,6 +11,7 @@ import numpy as np
 
 from da_core.data.preprocessing import AS_GIVEN, fit_scaling, resolve_steps
 from da_core.data.task import Task
+from da_core.methods.numerics.source_cache import forget_sources, remembered
 
 Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")
@@ -38,7 +40,12 @@ def principal_axes(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray
     """The leading axes of centred rows, as columns, and the variance along each."""
     rows = rows[:: -(-len(rows) // _PCA_ROWS)]
     count = min(count, *rows.shape)
-    if rows.shape[1] <= _EXACT_PCA_SIDE:
+    if 2 * count < len(rows) < min(rows.shape[1], _EXACT_PCA_SIDE):  # the smaller side will do
+        variances, mixtures = np.linalg.eigh(rows @ rows.T / len(rows))
+        variances, axes = variances[::-1][:count], rows.T @ mixtures[:, ::-1][:, :count]
+        is_real = variances > 1e-6 * variances[0]
+        axes *= is_real / (np.linalg.norm(axes, axis=0) + 1e-30)
+    elif rows.shape[1] <= _EXACT_PCA_SIDE:
         variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
         variances, axes = variances[::-1][:count], axes[:, ::-1][:, :count]
     else:
@@ -59,7 +66,12 @@ class View:
         for start, end in task.categories:
             if end - start > _MANY_LEVELS:
                 damping[start:end] = np.sqrt(_WORTH_COLUMNS / (end - start))
-        self.features, self.scaling = fit_scaling(task.features, task.domains, steps, damping)
+        # Scaled in the file's order, so that a new label changes no row by so much as a rounding.
+        order, target = np.lexsort((task.positions, task.domains)), task.target_rows
+        self.features, self.scaling = fit_scaling(
+            task.features[order], task.domains, steps, damping
+        )
+        self.features[order[target]] = self.features[target].copy()
         # Without its raw features, so that a cluster receives each row once.
         self.task = replace(task, features=np.empty((len(task.features), 0), np.float32))
         self.__setstate__({})
@@ -85,6 +97,16 @@ class View:
                 self._shared[key] = compute(self, *arguments, **named)
             return self._shared[key]
 
+    def once_for_sources(
+        self,
+        compute: Callable[Concatenate["View", Arguments], Value],
+        *arguments: Arguments.args,
+        **named: Arguments.kwargs,
+    ) -> Value:
+        """The same for what reads the sources alone, kept for any view with equal sources."""
+        key = self.once(_source_digest), compute, arguments, *named.items()
+        return remembered(key, lambda: compute(self, *arguments, **named))
+
     def source_rows(self, sources: Sequence[int], most: int | None = None) -> np.ndarray:
         """The rows of these sources, sampled by source and class if there are more than `most`."""
         task = self.task
@@ -94,6 +116,13 @@ class View:
 
     def principal_axes(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         return self.once(_leading_axes, count)
+
+
+def _source_digest(view: View) -> tuple[object, ...]:
+    task, digest = view.task, hashlib.sha1(usedforsecurity=False)
+    for values in (view.features, task.labels, task.domains):
+        digest.update(np.ascontiguousarray(values[: task.n_source_rows]).ravel().data)
+    return digest.digest(), len(task.classes), task.categories, view.is_as_given
 
 
 def _leading_axes(view: View, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -107,6 +136,7 @@ _steps: weakref.WeakKeyDictionary[Task, dict[str, list[str]]] = weakref.WeakKeyD
 
 def forget_views(task: Task) -> None:
     _views.pop(task, None)
+    forget_sources()
 
 
 def view_of(task: Task, preprocessing: str | None = None) -> View:

@@ -6,17 +6,21 @@ import numpy as np
 
 from da_core.data.task import Task
 from da_core.evaluation.choice import choosing_rows, log_likelihood, stitch
-from da_core.methods.base import Fit, Plain
+from da_core.methods.base import MANY_LABELS, Fit, Plain, Progress
 from da_core.methods.combinations import Combination, CombiningMethod
-from da_core.methods.numerics.kernels import Kernel, gram_of
+from da_core.methods.numerics.kernels import Kernel
 from da_core.methods.numerics.linalg import softmax, with_enough_ridge
+from da_core.methods.numerics.priors import condition
 from da_core.methods.numerics.view import View
 from da_core.methods.parameters import parameter
-from da_core.methods.ridge import priors
-from da_core.methods.ridge.priors import Settings
-from da_core.methods.screening import class_targets, score_probabilities
+from da_core.methods.ridge import sources
+from da_core.methods.ridge.sources import Settings
+from da_core.methods.screening import score_probabilities
+from da_core.parallel import in_threads
 
+# The refinements compare every pair of these rows.
 MOST_TARGET_ROWS = 5_000
+# With no source to learn the noise from, the few target labels are taken nearly at their word.
 _LEAST_TARGET_RIDGE = 0.05
 # Below 1, as the combinations' scores on a few dozen labels are noisy and far from independent.
 _EVIDENCE_WEIGHT = 0.5
@@ -53,48 +57,12 @@ def ridge_logits(model: Plain, rows: np.ndarray) -> np.ndarray:
 class _LatestField:
     """The refinements of one ridge model come one after another, and share its field."""
 
-    of: tuple[Settings, list[Combination]] | None = None
+    of: tuple[Settings, float, list[Combination]] | None = None
     field: Field | None = None
 
 
 def _latest_field(_: View) -> _LatestField:
     return _LatestField()
-
-
-def _target_by_basis(view: View, kernel: Kernel) -> np.ndarray:
-    labelled = view.features[view.task.labelled_target_rows]
-    return kernel.between(labelled, view.features[priors.basis_rows(view)])
-
-
-def _condition(view: View, job: tuple[Settings, Combination]) -> tuple[np.ndarray, np.ndarray]:
-    """Add each fit's target labels to the sources' prior: coefficients, and out-of-fold scores.
-
-    The prior gives the labelled target rows a mean m (rows, classes) and a covariance S. With the
-    fit's targets Y, the weights w = (S + ridge I)^-1 (Y - m) give any row the score m + S w
-    (Rasmussen and Williams 2006, section 2.2). The coefficients say the same over the basis rows
-    and then the labelled target rows, with the shape (fits, those rows, classes).
-    """
-    task, (settings, combination) = view.task, job
-    prior, labelled = priors.source_prior(view, *job), task.labelled_target_rows
-    target, own = view.features[labelled], 1 + settings.domain_weight
-    across = view.once(_target_by_basis, settings.kernel)
-    mean = across @ prior.coefficients
-    covariance = (own * settings.kernel.between(target, target) - across @ prior.gain).astype(float)
-    residuals = class_targets(task.labels[labelled], len(task.classes)) - mean
-    weights = np.zeros((len(task.fits), *mean.shape), np.float32)
-    for position, fold in enumerate(task.fits):
-        seen = task.target_training_rows(fold) - task.n_source_rows
-        noise = (settings.target_ridge if combination else _LEAST_TARGET_RIDGE) * np.eye(len(seen))
-        weights[position, seen] = np.linalg.solve(
-            covariance[seen][:, seen] + noise, residuals[seen]
-        )
-
-    def predict(fold: int) -> np.ndarray:
-        held = task.held_rows(fold) - task.n_source_rows
-        return np.asarray(mean[held] + covariance[held] @ weights[fold])
-
-    coefficients = np.concatenate([prior.coefficients - prior.gain @ weights, own * weights], 1)
-    return coefficients, stitch(task, predict)
 
 
 def _combination_weights(
@@ -111,30 +79,43 @@ def _combination_weights(
     return softmax(before + _EVIDENCE_WEIGHT * evidence)
 
 
-def _fit_field(fit: Fit, settings: Settings, combinations: list[Combination]) -> Field:
+def _fit_field(
+    fit: Fit, settings: Settings, noise: float, combinations: list[Combination]
+) -> Field:
+    """Each combination is a prior that the target's labels update. The results are averaged."""
     view, task = fit.view, fit.task
-    # Built with all cores before the tasks start.
-    priors.sketch_of(view, settings) if priors.is_low_rank(view) else gram_of(view)
-    jobs = [(settings, combination) for combination in combinations]
-    results = fit.run(_condition, view, jobs, "Weighing source combinations", (0, 0.8))
-    scores = np.array([scores for _, scores in results])
-    weights = _combination_weights(fit, combinations, scores)
-    parts = weights.T.astype(np.float32)[:, :, None, None]
-    coefficients = sum(part * own for part, (own, _) in zip(parts, results, strict=True))
+    fit.report(Progress(0, "Learning from the sources"))
+    kind = sources.SketchedSources if sources.is_low_rank(view) else sources.ExactSources
+    learned, target = kind(view, settings, combinations), view.features[task.labelled_target_rows]
+    own_part = np.float32(1 + settings.domain_weight)
+    among = own_part * settings.kernel.between(target, target)
 
-    basis = view.features[np.concatenate([priors.basis_rows(view), task.labelled_target_rows])]
+    def updated(combination: Combination) -> tuple[np.ndarray, np.ndarray]:
+        ridge = max(_LEAST_TARGET_RIDGE, noise if combination else 0)
+        return condition(task, learned.prior(combination), among, ridge, task.fits)
+
+    fit.report(Progress(0.5, "Weighing source combinations"))
+    weights, scores = map(np.array, zip(*in_threads(updated, combinations), strict=True))
+    shares = _combination_weights(fit, combinations, scores).T.astype(np.float32)
+    for_target = own_part * np.einsum("kf,ktfc->tfc", shares, weights)
+    for_sources = learned.coefficients(combinations, shares, weights)
+    coefficients = np.vstack([for_sources, for_target.reshape(-1, for_sources.shape[1])])
+    basis = view.features[np.concatenate([sources.basis_rows(view), task.labelled_target_rows])]
     rows = field_rows(task)
     logits = settings.kernel.between(view.features[rows], basis) @ coefficients
+    logits = np.stack(np.split(logits, len(task.fits), axis=1))
     scales = np.array([scale_of(own) for own in logits], np.float32)[:, None, None]
     model = {
         "gamma": settings.kernel.value,
         "rows": basis,
-        "coefficients": (scales * coefficients)[-1],
+        "coefficients": scales[-1] * coefficients[:, -len(task.classes) :],
     }
     table: Plain = {"sources": [[task.sources[source] for source in c] for c in combinations]}
     if task.n_folds:
         table["score"] = (scores.argmax(axis=2) == task.scored_labels).mean(axis=1)
-    return Field(rows, scales * logits, model, {"fusion": table | {"weight": weights[-1]}})
+    return Field(
+        rows, scales * logits, model, {"fusion": table | {"weight": shares[:, -1].astype(float)}}
+    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -174,22 +155,25 @@ class KernelRidge(CombiningMethod):
 
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
         task, combinations = fit.task, self._combinations(fit)
-        if self.combinations is None and task.n_folds:
+        if self.combinations is None and len(task.labelled_target_rows) > MANY_LABELS:
+            combinations = [fit.sources]
+            fit.note("With so many target labels, kernel ridge takes the sources together.")
+        elif self.combinations is None and task.n_folds:
             combinations.append(())  # every source may turn out to be useless
-        if priors.is_low_rank(fit.view):
+        if sources.is_low_rank(fit.view):
             fit.note(
                 f"All {task.n_source_rows:,} source rows are used, through a low-rank kernel on "
-                f"{priors.LANDMARKS:,} of them."
+                f"{len(sources.basis_rows(fit.view)):,} of them."
             )
         kernel = Kernel("rbf", float(self.gamma))
-        noise = fit.view.once(priors.label_noise, kernel, fit.sources)
+        noise = fit.view.once_for_sources(sources.label_noise, kernel, fit.sources)
 
         def fitted(ridge: float) -> Field:
-            settings = Settings(kernel, self.domain_weight, ridge, max(_LEAST_TARGET_RIDGE, noise))
+            settings = Settings(kernel, self.domain_weight, ridge)
             latest = fit.view.once(_latest_field)
-            if latest.field is None or latest.of != (settings, combinations):
-                latest.field = _fit_field(fit, settings, combinations)
-                latest.of = settings, combinations
+            if latest.field is None or latest.of != (settings, noise, combinations):
+                latest.field = _fit_field(fit, settings, noise, combinations)
+                latest.of = settings, noise, combinations
             return latest.field
 
         field, ridge = with_enough_ridge(fitted, max(self.ridge, noise))

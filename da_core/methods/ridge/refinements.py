@@ -10,8 +10,9 @@ import numpy as np
 from da_core.data.preprocessing import WIDE
 from da_core.methods.base import Fit, Plain
 from da_core.methods.numerics.graph import links_to, neighbour_graph
-from da_core.methods.numerics.kernels import Kernel, squared_lengths, submatrix
-from da_core.methods.numerics.linalg import cholesky, softmax, solve
+from da_core.methods.numerics.kernels import Kernel, squared_lengths
+from da_core.methods.numerics.linalg import cholesky, softmax
+from da_core.methods.numerics.priors import class_targets
 from da_core.methods.numerics.view import View, principal_axes
 from da_core.methods.parameters import parameter
 from da_core.methods.ridge.estimator import (
@@ -22,7 +23,6 @@ from da_core.methods.ridge.estimator import (
     ridge_logits,
     scale_of,
 )
-from da_core.methods.screening import class_targets
 
 _MOST_AXES = 200
 _GRAPH_AXES = 50
@@ -198,8 +198,8 @@ class SelfTraining(Refinement):
             for done in range(1, self.rounds + 1):
                 chosen, guesses = _surest(logits, 0.6 * done / self.rounds), logits.argmax(axis=1)
                 chosen[known], guesses[known] = True, labels
-                factor = cholesky(submatrix(kernel, np.flatnonzero(chosen)), self.ridge)
-                weights = solve(factor, class_targets(guesses[chosen], len(task.classes)))
+                factor = cholesky(kernel[chosen][:, chosen], self.ridge)
+                weights = factor.solve(class_targets(guesses[chosen], len(task.classes)))
                 weights *= trust * scale_of(kernel[:, chosen] @ weights)
                 logits = (anchor + kernel[:, chosen] @ weights) / (1 + trust)
             scale = scale_of(logits)

@@ -9,6 +9,7 @@ from da_core.data.preprocessing import AS_GIVEN
 from da_core.data.task import Task
 from da_core.evaluation.choice import stitch
 from da_core.methods.base import Fit, Method, Plain, Progress
+from da_core.methods.combinations import Combination
 from da_core.methods.cross import cross_predict
 from da_core.methods.numerics.graph import links_to, neighbour_graph
 from da_core.methods.numerics.linalg import softmax
@@ -53,6 +54,7 @@ class TreeMethod(Method):
 
     # 1 for a method that gains where the domains are alike, and -1 for one that gains where not.
     favours_alike: ClassVar[int] = 0
+    rows_at_a_time: ClassVar[int] = 4_096
 
     def uses_seed(self, task: Task) -> bool:
         return True
@@ -213,6 +215,18 @@ class TargetForest(Trees):
         return fit.run(_target_forest, table, jobs, "Growing trees")[::-1]
 
 
+def _boosted_sources(
+    view: View, sources: Combination, rounds: int, depth: int, rate: float, seed: int
+) -> tuple[np.ndarray, Plain, list[float]]:
+    """The classes' log counts, the trees that go on from those, and their losses."""
+    table = view.once(TreeTable.of, sources)
+    features, labels = table.features[table.source_rows], view.task.labels[table.source_rows]
+    start = np.log(np.bincount(labels, minlength=len(view.task.classes)) + 0.5)
+    logits = np.tile(start, (len(labels), 1))
+    trees, losses = boost(features, labels, np.ones(len(labels)), logits, rounds, depth, rate, seed)
+    return start, trees, losses
+
+
 def _adapted(shared: "_Boosted", job: tuple[int | None, float, int, float, int]) -> Plain:
     table, (fold, target_share, *settings) = shared.table, job
     rows, weights = table.weighted_rows(fold, target_share)
@@ -251,18 +265,9 @@ class GradientBoosting(TreeMethod):
     def _grow(self, fit: Fit, table: TreeTable) -> list[Plain]:
         task, rows = fit.task, table.source_rows
         fit.report(Progress(0, "Boosting on the sources"))
-        start = np.log(np.bincount(task.labels[rows], minlength=len(task.classes)) + 0.5)
+        settings = self.rounds, self.depth, self.rate, self.seed
+        start, base, losses = fit.view.once_for_sources(_boosted_sources, fit.sources, *settings)
         logits = np.tile(start, (len(task.labels), 1))
-        base, _, losses = boost(
-            table.features[rows],
-            task.labels[rows],
-            np.ones(len(rows)),
-            logits[rows],
-            self.rounds,
-            self.depth,
-            self.rate,
-            self.seed,
-        )
         used = np.concatenate([rows, task.labelled_target_rows])
         logits[used] += total(base, table.features[used])
         fit.history |= {"curve": np.array(losses), "curve_name": CURVE_NAME}

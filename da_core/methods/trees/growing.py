@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from da_core.methods.base import Plain
 from da_core.methods.numerics.linalg import softmax
@@ -60,8 +61,8 @@ def boost(
     depth: int,
     rate: float,
     seed: int,
-) -> tuple[Plain, np.ndarray, list[float]]:
-    """Lower the weighted log loss from `logits` (rows, classes) on: the trees, new logits, losses.
+) -> tuple[Plain, list[float]]:
+    """Lower the weighted log loss from `logits` (rows, classes) on: the trees, and the losses.
 
     Each round fits one tree to the residuals Y - P of all classes, and gives each leaf the Newton
     step sum w (Y - P) / (sum w P (1 - P) + damping). It is written here, as scikit-learn's own
@@ -85,12 +86,12 @@ def boost(
         fitted = DecisionTreeRegressor(**settings).fit(
             features, residuals[:, int(logits.shape[1] == 2) :], weights
         )
-        leaves, shape = fitted.apply(features), (fitted.tree_.node_count, logits.shape[1])
-        slopes, curvatures = np.zeros(shape), np.full(shape, _DAMPING)
-        np.add.at(slopes, leaves, weights[:, None] * residuals)
-        np.add.at(curvatures, leaves, weights[:, None] * probabilities * (1 - probabilities))
+        leaves, nodes = fitted.apply(features), fitted.tree_.node_count
+        by_leaf = csc_array((weights, leaves, np.arange(len(leaves) + 1)), (nodes, len(leaves)))
+        slopes = by_leaf @ residuals
+        curvatures = by_leaf @ (probabilities * (1 - probabilities)) + _DAMPING
         steps = rate * (1 - 1 / logits.shape[1]) * slopes / curvatures
         logits += steps[leaves]
         trees.append(fitted.tree_)
         values.append(steps)
-    return pack(trees, values), logits, losses
+    return pack(trees, values), losses

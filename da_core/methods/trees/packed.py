@@ -7,7 +7,9 @@ import numpy as np
 
 from da_core.methods.base import Plain
 
-_CELLS_AT_A_TIME = 2**20
+# Few enough, and through few enough trees, to stay in the processor's cache.
+_WALKS_AT_A_TIME = 2**15
+_STEPS_A_CHECK = 5
 
 
 def pack(
@@ -43,25 +45,37 @@ def pack(
     }
 
 
-def _sum_part(packed: Plain, features: np.ndarray) -> np.ndarray:
-    count = len(packed["roots"])
-    nodes = np.tile(packed["roots"], len(features))
-    moving = np.flatnonzero(packed["feature"][nodes] >= 0)
-    while len(moving):
-        at = nodes[moving]
-        cells = features[moving // count, packed["feature"][at]]
-        goes_left = (cells <= packed["threshold"][at]) | (
-            np.isnan(cells) & packed["missing_goes_left"][at]
-        )
-        nodes[moving] = at = np.where(goes_left, packed["left"][at], packed["right"][at])
-        moving = moving[packed["feature"][at] >= 0]
-    leaves = packed["values"][packed["left"][nodes]].astype(np.float32)
-    return np.asarray(leaves.reshape(len(features), count, -1).sum(axis=1, dtype=float))
-
-
 def total(packed: Plain, features: np.ndarray) -> np.ndarray:
     """The sum of the trees' outputs, (rows, classes)."""
-    step = max(1, _CELLS_AT_A_TIME // (len(packed["roots"]) * packed["values"].shape[1]))
-    return np.concatenate(
-        [_sum_part(packed, features[i : i + step]) for i in range(0, len(features), step)]
+    is_leaf, own = packed["feature"] < 0, np.arange(len(packed["feature"]))
+    # A leaf leads to itself, so that all walks can take several steps between checks.
+    children = np.where(
+        is_leaf[:, None], own[:, None], np.column_stack([packed["right"], packed["left"]])
+    ).ravel()
+    columns, values = (
+        np.maximum(packed["feature"], 0).astype(np.intp),
+        packed["values"].astype(np.float32),
     )
+    cells, has_gaps = np.ascontiguousarray(features).ravel(), bool(np.isnan(features).any())
+    sums, firsts = (
+        np.zeros((len(features), values.shape[1])),
+        np.arange(len(features)) * features.shape[1],
+    )
+    count = max(1, _WALKS_AT_A_TIME // max(1, len(features)))
+    for start in range(0, len(packed["roots"]), count):
+        roots = packed["roots"][start : start + count].astype(np.intp)
+        ends = at = np.repeat(roots, len(features))
+        moving, offsets = np.arange(len(at)), np.tile(firsts, len(roots))
+        while len(moving):
+            for _ in range(_STEPS_A_CHECK):
+                seen = cells.take(offsets + columns.take(at))
+                goes_left = seen <= packed["threshold"].take(at)
+                if has_gaps:
+                    goes_left |= np.isnan(seen) & packed["missing_goes_left"].take(at)
+                at = children.take(2 * at + goes_left)
+            ends[moving] = at
+            going_on = np.flatnonzero(~is_leaf.take(at))
+            moving, at, offsets = moving.take(going_on), at.take(going_on), offsets.take(going_on)
+        leaves = values.take(packed["left"].take(ends), axis=0)
+        sums += leaves.reshape(len(roots), *sums.shape).sum(axis=0)
+    return sums
