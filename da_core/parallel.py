@@ -81,6 +81,10 @@ def _pool() -> _Workers:
     return _current.get() or _Workers(_cores())
 
 
+def has_cluster() -> bool:
+    return _pool().client is not None
+
+
 def local_jobs() -> int:
     """How many tasks would run at once in this process."""
     pool = _pool()

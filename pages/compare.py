@@ -2,7 +2,7 @@ from pages.ui.compare import insides, views
 from pages.ui.shared import session
 from pages.ui.shared.widgets import heading, show_tabs
 
-heading("Compare", "Which model is better, and where?")
+heading("Compare", "Which model is better, and where?", ("ensemble", "combine them"))
 comparison = views.header(session.study_with_members())
 
 tabs = {

@@ -2,10 +2,10 @@ import streamlit as st
 
 from da_core.data.demo import load_demo
 from pages.ui.data import setup, upload
-from pages.ui.shared import session
+from pages.ui.shared import job, session
 from pages.ui.shared.widgets import action, heading
 
-heading("Data", "What do I have, and which domain needs labels?")
+heading("Data", "What do I have, and which domain needs labels?", ("shift", "see the shift"))
 study = session.current_study()
 left, right = st.columns([3, 2], gap="large")
 with right:
@@ -20,6 +20,7 @@ elif study.has_data:
         setup.controls(study)
     setup.details(study)
     setup.other_setups(study)
+    job.stand_by(study)
 else:
     left.info("This study has no data yet. Upload your files, or load the demo.")
     left.button("Load the demo", on_click=action(lambda: study.load(load_demo())))

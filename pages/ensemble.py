@@ -5,13 +5,15 @@ from pages.ui.shared import session
 from pages.ui.shared.findings import show_state
 from pages.ui.shared.widgets import heading, show_tabs
 
-heading("Ensemble", "What should I combine?")
+heading("Ensemble", "What should I combine?", ("review", "get a guarantee"))
 study = session.study_with_members()
 members, ensemble = {member.key: member for member in study.members}, study.ticks.ensemble
 with st.container():
+    if ensemble is not None:
+        views.answer(ensemble)
     show_state(study, ensemble)
 
-left, right = st.columns([2, 3], gap="medium")
+left, right = st.columns([4, 7], gap="medium")
 with right:
     with st.container():
         if ensemble is None:

@@ -1,8 +1,8 @@
 from pages.ui.review import asking, goal, labels
-from pages.ui.shared import session
+from pages.ui.shared import job, session
 from pages.ui.shared.widgets import heading, show_tabs
 
-heading("Review", "How do I get to a file that I can vouch for?")
+heading("Review", "How do I get to a file that I can vouch for?", ("export", "get the file"))
 study = session.study_with_data()
 questions = goal.header(study)
 
@@ -14,3 +14,4 @@ tabs = {
     "Progress": goal.progress,
 }
 show_tabs("review tab", tabs, study, questions)
+job.stand_by(study)

@@ -5,7 +5,7 @@ from pages.ui.shared.findings import ABOUT_SHIFT, show_warnings
 from pages.ui.shared.widgets import heading, show_tabs
 from pages.ui.shift import columns, measures, rows_map
 
-heading("Shift", "How do my domains differ?")
+heading("Shift", "How do my domains differ?", ("train", "train models"))
 study = session.study_with_data()
 st.markdown(measures.answer(study))
 show_warnings(study, study.findings_for(None), ABOUT_SHIFT)

@@ -4,9 +4,12 @@ from pages.ui.shared import job, session
 from pages.ui.shared.widgets import heading, show_tabs
 from pages.ui.train import forms, members, own_model
 
-heading("Train", "What should it learn, and how is it going?")
+heading("Train", "What should it learn, and how is it going?", ("compare", "compare the models"))
 study = session.study_with_data()
 
+with st.container():
+    members.answer(study)
+    job.panel(study)
 views = {
     "Recipes": forms.recipes,
     "Your own choice": forms.own_choice,
@@ -14,6 +17,5 @@ views = {
     "Rename or delete": members.manage,
 }
 show_tabs("train tab", views, study)
-with st.container():
-    job.panel(study)
 members.leaderboard(study)
+job.stand_by(study)

@@ -69,7 +69,8 @@ def read_draws(
     path: str | Path, dataset: Dataset, suite: str | None, most: int | None
 ) -> list[Draw]:
     """The lines of `suite`, or of every suite that this data has the domains for."""
-    table = to_tables(path, ReadOptions(header=True, decimal="."), [])[0]
+    as_written = ReadOptions(header=True, decimal=".", text=("labelled_rows", "source_rows"))
+    table = to_tables(path, as_written, [])[0]
     at = {name_key(name).replace(" ", "_"): column for column, name in enumerate(table.names)}
     if absent := [name for name in ("target", "labelled_rows") if name not in at]:
         raise InputError(f"{table.origin} lacks the column {listed(absent)}. Add it.")

@@ -1,17 +1,20 @@
 """Texts and pictures through a pretrained network, each distinct one only once."""
 
 import hashlib
+import itertools
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from da_core.cache import opened_cache
+from da_core.cache import Cache, opened_cache
 from da_core.encoders.catalog import Kind
-from da_core.encoders.hub import ModelFiles
+from da_core.encoders.hub import ModelFiles, Permit, find
+from da_core.parallel import has_cluster, run_tasks
 from da_core.readers import pictures
 from da_core.text import time_left
 
@@ -24,6 +27,10 @@ _PICTURES_A_BATCH = 8
 _TEXTS_A_BATCH, _CHARACTERS_A_BATCH = 64, 8_000
 # Far more than any model's tokens cover. It keeps a huge cell from stalling the tokenizer.
 _MOST_CHARACTERS = 8_000
+# Enough to keep a cluster busy, and few enough for their files to fit in memory.
+_BATCHES_IN_FLIGHT = 32
+
+_one_at_a_time = threading.Lock()
 
 
 @lru_cache(maxsize=1)
@@ -47,55 +54,67 @@ def _batches(kind: Kind, cells: list[str]) -> list[list[str]]:
     return batches
 
 
+def _locally(kind: Kind, files: ModelFiles, batches: Iterator[list[Any]]) -> Iterator[np.ndarray]:
+    """The next batch is decoded while this one runs."""
+    network = _network(kind, files)
+    with ThreadPoolExecutor(1) as pool:
+        ahead = pool.submit(network.prepare, next(batches))
+        for batch in batches:
+            ready, ahead = ahead.result(), pool.submit(network.prepare, batch)
+            yield network.run(ready)
+        yield network.run(ahead.result())
+
+
+def _embed_there(files: ModelFiles, job: tuple[Kind, list[Any]]) -> np.ndarray:
+    """On a worker, with the revision that the user already has. A network uses every core."""
+    kind, batch = job
+    with _one_at_a_time:
+        network = _network(kind, find(files.name, Permit(download=True), files.revision))
+        return np.asarray(network.run(network.prepare(batch)))
+
+
+def _on_cluster(
+    kind: Kind, files: ModelFiles, batches: Iterator[list[Any]]
+) -> Iterator[np.ndarray]:
+    while some := list(itertools.islice(batches, _BATCHES_IN_FLIGHT)):
+        yield from run_tasks(_embed_there, files, [(kind, batch) for batch in some])
+
+
+def _embed_missing(
+    kind: Kind, files: ModelFiles, digests: dict[str, str], cache: Cache, shelf: str, report: Report
+) -> None:
+    """Each batch is cached as it is done. `digests` has each distinct cell's."""
+    missing = [cell for cell, digest in digests.items() if cache.get(shelf, digest) is None]
+    if not missing:
+        return
+    report(0, "Loading the encoder")
+    batches, noun = _batches(kind, missing), "texts" if kind == "text" else "pictures"
+    contents: Iterator[list[Any]] = iter(batches)
+    if kind == "pictures":
+        contents = ([pictures.original(pictures.place_of(cache, d), d) for d in b] for b in batches)
+    embedded = (_on_cluster if has_cluster() else _locally)(kind, files, contents)
+    # A digest has one length, and a text takes time by its own.
+    work = np.cumsum([sum(map(len, batch)) for batch in batches])
+    count, start = len(digests) - len(missing), time.monotonic()
+    for batch, vectors, done in zip(batches, embedded, work / work[-1], strict=True):
+        rows = (vector.tobytes() for vector in vectors.astype(np.float32))
+        cache.put(shelf, zip(map(digests.__getitem__, batch), rows, strict=True))
+        count += len(batch)
+        left = time_left((time.monotonic() - start) * (1 - done) / done)
+        report(float(done), f"Embedding {count:,} of {len(digests):,} {noun}, {left}")
+
+
 def embed(kind: Kind, files: ModelFiles, cells: Sequence[str], report: Report) -> np.ndarray:
     """A row for each text or picture digest; NaN where the cell is blank."""
+    digests = {cell: cell for cell in cells if cell}
     if kind == "text":
         cells = [cell[:_MOST_CHARACTERS] for cell in cells]
-    shelf, noun = f"{kind} {files.revision} {VERSION}", "texts" if kind == "text" else "pictures"
-    digests = {
-        cell: cell
-        if kind == "pictures"
-        else hashlib.sha256(cell.encode(errors="replace")).hexdigest()[:32]
-        for cell in filter(None, cells)
-    }
+        digests = {
+            c: hashlib.sha256(c.encode(errors="replace")).hexdigest()[:32] for c in cells if c
+        }
+    shelf, matrix = f"{kind} {files.revision} {VERSION}", np.empty((len(cells), 0), np.float32)
     with opened_cache() as cache:
-        if missing := [
-            cell for cell, digest in digests.items() if cache.get(shelf, digest) is None
-        ]:
-            report(0, "Loading the encoder")
-            network, batches = _network(kind, files), _batches(kind, missing)
-            weight = len if kind == "text" else lambda _: 1
-            total, done, count, start = (
-                sum(map(weight, missing)),
-                0,
-                len(digests) - len(missing),
-                time.monotonic(),
-            )
-
-            def prepared(batch: list[str]) -> Any:
-                if kind == "text":
-                    return pool.submit(network.prepare, batch)
-                places = [pictures.place_of(cache, digest) for digest in batch]
-                return pool.submit(
-                    lambda: network.prepare(list(map(pictures.original, places, batch)))
-                )
-
-            # The next batch is decoded while this one runs.
-            with ThreadPoolExecutor(1) as pool:
-                ahead = prepared(batches[0])
-                for position, batch in enumerate(batches, 1):
-                    ready = ahead.result()
-                    if position < len(batches):
-                        ahead = prepared(batches[position])
-                    vectors = network.run(ready).astype(np.float32)
-                    cache.put(
-                        shelf,
-                        [(digests[c], v.tobytes()) for c, v in zip(batch, vectors, strict=True)],
-                    )
-                    done, count = done + sum(map(weight, batch)), count + len(batch)
-                    left = time_left((time.monotonic() - start) * (total - done) / done)
-                    report(done / total, f"Embedding {count:,} of {len(digests):,} {noun}, {left}")
-        matrix = np.empty((len(cells), 0), np.float32)
+        _embed_missing(kind, files, digests, cache, shelf, report)
         for row, cell in enumerate(cells):
             if cell:
                 vector = np.frombuffer(cache.get(shelf, digests[cell]) or b"", np.float32)

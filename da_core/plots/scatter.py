@@ -39,6 +39,7 @@ class MapOptions:
     colouring: Colouring | None = None
     # Rows of the whole task to set off from the others.
     selected: Sequence[int] = ()
+    most_points: int | None = None
 
 
 def _points(coordinates: np.ndarray, **trace: Any) -> dict[str, Any]:
@@ -68,13 +69,30 @@ def _moves(sample: Sample, coordinates: np.ndarray, options: MapOptions) -> list
     ]
 
 
+def drawn_points(sample: Sample, options: MapOptions) -> np.ndarray:
+    """A mask of the sample. Thinning spares the labelled target rows and the small domains."""
+    task = sample.task
+    shown = np.isin(task.domains, options.domains or task.domains)
+    shown &= np.isin(sample.classes, options.classes or sample.classes)
+    if options.most_points is None or shown.sum() <= options.most_points:
+        return shown
+    domains = np.unique(task.domains[shown])
+    for domain in domains:
+        own = np.setdiff1d(
+            np.flatnonzero(shown & (task.domains == domain)), task.labelled_target_rows
+        )
+        shown[np.random.default_rng(0).permutation(own)[options.most_points // len(domains) :]] = (
+            False
+        )
+    return shown
+
+
 def map_figure(
     sample: Sample, projection: Projection, all_domains: Sequence[str], options: MapOptions
 ) -> go.Figure:
     """Each point's customdata is its row in the whole task. Colours follow `all_domains`."""
     task, coordinates = sample.task, projection.coordinates[:, list(options.axes)]
-    shown = np.isin(task.domains, options.domains or task.domains)
-    shown &= np.isin(sample.classes, options.classes or sample.classes)
+    shown = drawn_points(sample, options)
     class_names = [literal(name, 30) for name in (*task.classes, "unlabelled")]
     domain_names = [literal(name, 30) for name in task.sources]
     domain_names.append(f"{literal(task.target, 30)} (target)")

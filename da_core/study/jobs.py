@@ -29,10 +29,16 @@ from da_core.study.results import Results
 from da_core.wording import worded
 
 WORKER_MODULE = "da_core.study.worker"
-PARENT_VARIABLE = "SHIFTLAB_PARENT"
+PARENT_VARIABLE, IDLE_VARIABLE = "SHIFTLAB_PARENT", "SHIFTLAB_IDLE_SECONDS"
+# About the time that a round of labelling takes.
+_IDLE_SECONDS = 300
 _NO_DOWNLOAD = Permit()
 JOB_FILE = "job.json"
 PROGRESS_FILE = "progress.json"
+
+# By study, the worker that this process keeps ready.
+_standing_by: dict[Path, int] = {}
+_standing_by_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -57,10 +63,14 @@ def _read(path: Path) -> dict[str, Any]:
     return {}
 
 
+def read_job(folder: StudyFolder) -> dict[str, Any]:
+    return _read(folder.path / JOB_FILE)
+
+
 @contextmanager
 def editing_job(folder: StudyFolder) -> Iterator[dict[str, Any]]:
     with folder.locked():
-        job = _read(folder.path / JOB_FILE)
+        job = read_job(folder)
         yield job
         write_json(folder.path / JOB_FILE, job)
 
@@ -74,14 +84,16 @@ def _worker(folder: StudyFolder, job: dict[str, Any]) -> psutil.Process | None:
     return None
 
 
-def _start_worker(folder: StudyFolder, job: dict[str, Any]) -> None:
+def _launch(folder: StudyFolder, idle_seconds: float) -> int:
+    """Returns the id of a new worker, which waits so long for more work before it ends."""
     # -P keeps the working directory, which may hold anyone's files, off the import path.
     package_parent = str(Path(__file__).resolve().parents[2])
     paths = os.pathsep.join(filter(None, [package_parent, os.environ.get("PYTHONPATH")]))
+    given = {PARENT_VARIABLE: str(os.getpid()), IDLE_VARIABLE: str(idle_seconds)}
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", WORKER_MODULE, str(folder.path)],
         stdin=subprocess.PIPE,
-        env={**os.environ, "PYTHONPATH": paths, PARENT_VARIABLE: str(os.getpid())},
+        env={**os.environ, "PYTHONPATH": paths, **given},
     )
 
     def reap() -> None:
@@ -89,10 +101,25 @@ def _start_worker(folder: StudyFolder, job: dict[str, Any]) -> None:
         if process.stdin is not None:
             process.stdin.close()
 
-    job.update(pid=process.pid, error=None, cancelled=False, done=0)
-    while process.poll() is None and _worker(folder, job) is None:
+    while process.poll() is None and _worker(folder, {"pid": process.pid}) is None:
         time.sleep(0.005)  # its command line is empty for an instant
+    with suppress(psutil.Error):  # the dashboard's clicks come first
+        psutil.Process(process.pid).nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
     threading.Thread(target=reap, daemon=True).start()
+    return process.pid
+
+
+def stand_by(folder: StudyFolder) -> int:
+    """Have a worker load its libraries now, and keep what it learns of the sources between jobs."""
+    with _standing_by_lock:
+        if _worker(folder, {"pid": _standing_by.get(folder.path, -1)}) is None:
+            _standing_by[folder.path] = _launch(folder, _IDLE_SECONDS)
+        return _standing_by[folder.path]
+
+
+def _start_worker(folder: StudyFolder, job: dict[str, Any]) -> None:
+    pid = stand_by(folder) if folder.path in _standing_by else _launch(folder, 0)
+    job.update(pid=pid, error=None, cancelled=False, done=0)
 
 
 def submit(results: Results, plan: Plan, permit: Permit = _NO_DOWNLOAD) -> int:
@@ -158,12 +185,12 @@ def cancel(folder: StudyFolder, keeps_queue: bool = True) -> None:
             job.clear()
             job.update(queue=queue, cancelled=bool(queue))
     except StudyError:
-        _stop(folder, _read(folder.path / JOB_FILE))
+        _stop(folder, read_job(folder))
         raise
 
 
 def status(folder: StudyFolder) -> JobStatus:
-    job = _read(folder.path / JOB_FILE)
+    job = read_job(folder)
     queue = job.get("queue", [])
     members = [entry for entry in queue if "cost" in entry]
     waiting = [entry["name"] for entry in members]
@@ -198,6 +225,9 @@ class Job:
     @property
     def status(self) -> JobStatus:
         return status(self._results.folder)
+
+    def stand_by(self) -> None:
+        stand_by(self._results.folder)
 
     def retraining(self) -> Plan:
         return training.plan_retraining(self._results)

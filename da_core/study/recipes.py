@@ -35,6 +35,7 @@ _BASELINES = [name for name, info in CATALOG.items() if info.family == BASELINES
 class Recipe:
     """`members` lists the voters. The baselines and `compared` are trained to compare with."""
 
+    title: str
     description: str
     members: Callable[[Task, Space], Wanted]
     blend: Blend
@@ -113,13 +114,17 @@ def _auto_members(task: Task, space: Space) -> Wanted:
 
 RECIPES: Mapping[str, Recipe] = {
     "auto": Recipe(
-        "The most accurate choice: it weighs the sources and learns from the unlabelled rows.",
+        "the best mix",
+        "Recommended. It picks models for your data, weighs the sources, and learns from the "
+        "unlabelled rows too.",
         _auto_members,
         Blend(rule="evidence", calibrate=True),
         compared=["kernel-ridge"],
     ),
     "quick": Recipe(
-        "One member from each of the paper's families, and the baselines.",
+        "four classics",
+        "To compare with: a plain SVM, and light versions of a tuned SVM, boosting and a learned "
+        "distance.",
         lambda *_: [
             ("pooled", {}),
             *((m, {"effort": "light"}) for m in ("svm-search", "tradaboost", "ncm-mlt")),
@@ -127,7 +132,9 @@ RECIPES: Mapping[str, Recipe] = {
         Blend(rule="probability-sum"),
     ),
     "paper": Recipe(
-        "The ImageCLEF 2014 system: both SVM searches, boosting and nine learned metrics.",
+        "the 2014 winner",
+        "All 15 models of the system that won the ImageCLEF 2014 challenge. It takes about seven "
+        "times as long.",
         _fixed(
             *_BASELINES,
             "svm-search",

@@ -20,13 +20,20 @@ from da_core.methods.base import Progress
 from da_core.methods.request import Request
 from da_core.parallel import workers
 from da_core.preloading import preload
-from da_core.storage import write_json
+from da_core.storage import stamp_of, write_json
 from da_core.study.folder import StudyFolder
-from da_core.study.jobs import PARENT_VARIABLE, PROGRESS_FILE, editing_job
+from da_core.study.jobs import (
+    IDLE_VARIABLE,
+    JOB_FILE,
+    PARENT_VARIABLE,
+    PROGRESS_FILE,
+    editing_job,
+    read_job,
+)
 from da_core.study.results import open_results
 from da_core.study.training import embed, explain_failure, finish, train_one
 
-_REPORT_SECONDS = 0.15
+_REPORT_SECONDS, _POLL_SECONDS = 0.15, 0.03
 
 
 def _end_with_parent() -> None:
@@ -39,10 +46,15 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
+def _is_ours(job: dict[str, Any]) -> bool:
+    """On Windows the recorded process may be a launcher."""
+    return job.get("pid") in (os.getpid(), os.getppid())
+
+
 def _next_entry(folder: StudyFolder, finished: dict[str, Any] | None) -> dict[str, Any] | None:
     with editing_job(folder) as job:
-        if job.get("pid") != os.getpid() and job.get("pid") != os.getppid():
-            return None  # cancelled; on Windows the recorded process may be a launcher
+        if not _is_ours(job):
+            return None
         if finished is not None:
             job["queue"].remove(finished)
             job["done"] += finished.get("cost", 0)
@@ -76,22 +88,44 @@ def _run(folder: StudyFolder, entry: dict[str, Any], pid: int, start: float) -> 
     train_one(results, entry["key"], Request.read(entry["request"]), report)
 
 
+def _work(folder: StudyFolder) -> None:
+    start, entry = time.monotonic(), None
+    folder.remove_stale_partials()
+    with workers(scheduler=os.environ.get("SHIFTLAB_SCHEDULER")):
+        while (entry := _next_entry(folder, entry)) is not None:
+            _run(folder, entry, entry.pop("pid"), start)
+
+
+def _wait_for_work(folder: StudyFolder, seconds: float) -> None:
+    """Return when the queue is given to this process. End the process if it is not in time."""
+    deadline, seen = time.monotonic() + seconds, None
+    while folder.exists():
+        is_late, stamp = time.monotonic() > deadline, stamp_of(folder.path / JOB_FILE)
+        if is_late or stamp != seen:
+            seen = stamp
+            # Under the lock, so that no work is given to a process that is just ending.
+            with folder.locked():
+                if _is_ours(read_job(folder)):
+                    return
+                if is_late:
+                    os._exit(0)
+        time.sleep(_POLL_SECONDS)
+    os._exit(0)
+
+
 def main(path: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle
     threading.Thread(target=_end_with_parent, daemon=True).start()
     preload("sklearn.svm")
-    # From here on, the dashboard's clicks come first.
-    with suppress(psutil.Error):
-        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
-    folder, start, entry = StudyFolder(Path(path)), time.monotonic(), None
+    folder = StudyFolder(Path(path))
     try:
-        folder.remove_stale_partials()
-        with workers(scheduler=os.environ.get("SHIFTLAB_SCHEDULER")):
-            while (entry := _next_entry(folder, entry)) is not None:
-                _run(folder, entry, entry.pop("pid"), start)
+        while True:
+            _wait_for_work(folder, float(os.environ[IDLE_VARIABLE]))
+            _work(folder)
     except Exception as error:  # the queue stays, so the user can resume
         with suppress(StudyError), editing_job(folder) as job:
-            job["error"] = explain_failure(error)
+            if _is_ours(job):
+                job["error"] = explain_failure(error)
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ def first_member(browser, home):
         page = browser.new_page(viewport=SCREEN)
         page.goto(f"{server.url}/train")
         settle(page, 1_500)
-        press(page, "Train auto")
+        press(page, "Train the best mix (auto)")
         start = time.perf_counter()
         page.get_by_role("heading", name="Leaderboard").wait_for()
         first = time.perf_counter() - start
@@ -92,7 +92,7 @@ def demo(browser, home):
         report_switches(page, "Warm page switch", 5)
         print(f"Tick to readout, {len(study.members)} members: {median_tick(page):.0f} ms")
         visit(page, "Train")
-        press(page, "Train paper")
+        press(page, "Train the 2014 winner (paper)")
         visit(page, "Ensemble")
         print(f"The same while training: {median_tick(page):.0f} ms")
         assert page.get_by_text("Training:").is_visible()

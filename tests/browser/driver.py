@@ -99,8 +99,7 @@ def press(page, label):
 
 
 def wait_for_training(page):
-    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
-    expect(page.get_by_text("No job is running")).to_be_visible(timeout=180_000)
+    expect(page.get_by_text("have a prediction")).to_be_visible(timeout=180_000)
     settle(page)
 
 

@@ -31,7 +31,7 @@ def test_the_whole_path_from_a_deep_link_to_a_checked_csv(page, server, home):
     assert page.locator("figure img").count() > 20
 
     visit(page, "Train")
-    press(page, "Train quick")
+    press(page, "Train four classics (quick)")
     driver.wait_for_training(page)
     expect(page.get_by_text("6 members")).to_be_visible()
 
@@ -62,18 +62,18 @@ def test_the_whole_path_from_a_deep_link_to_a_checked_csv(page, server, home):
 
 def test_training_survives_a_slider_and_a_reload_until_it_is_cancelled(page, server):
     page.goto(f"{server.url}/train")
-    press(page, "Train paper")
+    press(page, "Train the 2014 winner (paper)")
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
     open_tab(page, "Your own choice")
     driver.select(page, "Methods", "Boosting (Tr")
     page.get_by_role("slider").press("ArrowRight")
     page.reload()
     expect(page.get_by_text(re.compile(r"sources · [1-9]\d* member"))).to_be_visible()
-    assert len(psutil.Process(server.process.pid).children()) == 1
+    (worker,) = psutil.Process(server.process.pid).children()
     press(page, "Cancel")
     expect(page.get_by_role("button", name="Resume")).to_be_visible()
     expect(page.get_by_role("heading", name="Leaderboard")).to_be_visible()
-    wait_until(lambda: not psutil.Process(server.process.pid).children())
+    wait_until(lambda: not worker.is_running())
 
 
 def test_odd_names_two_tabs_and_a_restart(context, page, home):
@@ -134,3 +134,12 @@ def test_visitors_of_a_shared_server_see_only_their_own_studies(browser, page, h
         stranger.get_by_role("combobox", name="Study").click()
         expect(stranger.get_by_role("option")).to_have_text(["Demo: digits"])
         stranger.close()
+
+
+def test_the_first_click_on_the_demo_gives_a_trained_result(page, server):
+    page.goto(server.url)
+    ready = wait_until(psutil.Process(server.process.pid).children)
+    press(page, "Label them")
+    driver.wait_for_training(page)
+    expect(page.get_by_text(re.compile(r"Expect 8\d\.\d% right"))).to_be_visible()
+    assert psutil.Process(server.process.pid).children() == ready

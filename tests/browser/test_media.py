@@ -21,7 +21,7 @@ def test_a_zip_of_pictures(page, server, tmp_path):
     press(page, "Use this data")
     expect(page.get_by_text("The data is loaded")).to_be_visible()
     visit(page, "Train")
-    press(page, "Train auto")
+    press(page, "Train the best mix (auto)")
     expect(
         page.get_by_role("button", name="Cancel").or_(page.get_by_role("button", name="Download"))
     ).to_be_visible()
@@ -42,12 +42,12 @@ def test_a_download_is_asked_about_and_n_grams_need_none(page, home, tmp_path, m
     Study(home / "studies" / "own").load(table)
     with driver.Server(home) as server:
         page.goto(f"{server.url}/train")
-        press(page, "Train auto")
+        press(page, "Train the best mix (auto)")
         expect(page.get_by_text("intfloat/e5-small-v2 (about 135 MB)")).to_be_visible()
         press(page, "Not now")
         settle(page)
         driver.select(page, "Encoders", "ngrams")
-        press(page, "Train auto")
+        press(page, "Train the best mix (auto)")
         driver.wait_for_training(page)
         visit(page, "Shift")
         open_tab(page, "Columns")

@@ -118,7 +118,7 @@ def test_each_tab_keeps_its_study_even_a_deleted_one(studies, context, page, ser
     press(other, "Delete study")
     expect(study_box(other)).to_have_value("Second")
     expect(page.get_by_text("This study was deleted")).to_be_visible()
-    expect(page.get_by_role("button", name="Train auto")).to_have_count(0)
+    expect(page.get_by_role("button", name="Train the best mix (auto)")).to_have_count(0)
     page.reload()
     expect(page.get_by_text("This study was deleted")).to_be_visible()
     assert (studies[0].path.exists(), studies[1].members) == (False, [])

@@ -23,15 +23,15 @@ def test_the_mean_and_interval_are_those_of_separate_runs():
 def test_a_draws_file_fixes_the_rows(tmp_path):
     (tmp_path / "draws.csv").write_text(
         "suite,target,draw,sources,labelled_rows,source_rows\n"
-        "mine,target,0,s1,0 1 2 3 4 5,0 1 2 6 7 8\n"
+        "mine,target,0,s1,0 1 2 3 4 5 6 7 8,0 1 2 6 7 8 9 10\n"
         "other,elsewhere,0,far,1 2,\n"
     )
     summary = run_benchmark(DOMAINS, draws_file=tmp_path / "draws.csv").set_index(
         ["target", "method"]
     )
-    (x, y), (sx, sy), kept = DOMAINS["target"], DOMAINS["s1"], [0, 1, 2, 6, 7, 8]
-    study = Study().load({"s1": (sx[kept], sy[kept]), "target": [(x[:6], y[:6]), x[6:]]})
-    right = study.predictions(study.train()).prediction.astype(int) == y[6:]
+    (x, y), (sx, sy), kept = DOMAINS["target"], DOMAINS["s1"], [0, 1, 2, 6, 7, 8, 9, 10]
+    study = Study().load({"s1": (sx[kept], sy[kept]), "target": [(x[:9], y[:9]), x[9:]]})
+    right = study.predictions(study.train()).prediction.astype(int) == y[9:]
     assert summary.accuracy["target", "auto"] == pytest.approx(right.mean())
 
 

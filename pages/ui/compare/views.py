@@ -49,14 +49,13 @@ def _lead_over_baselines(
     )
     if tried > 1:
         verdict += f" for the best of {tried}"
-    return f", {100 * gain:+.1f} points over the best baseline, {verdict}."
+    return f", {100 * gain:+.1f} points over the best model that does not adapt, {verdict}."
 
 
 def header(study: Study) -> Comparison:
-    left, right = st.columns([3, 2], vertical_alignment="center")
-    with right.container(
-        horizontal=True, vertical_alignment="bottom", horizontal_alignment="right"
-    ):
+    # The controls keep their own width, and the answer wraps beside them.
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        left = st.container(width="stretch")
         measure_choice(study)
         on_test = scored_on_test(study)
     models = tables.all_models(study)
@@ -92,7 +91,11 @@ def leaderboard(view: Comparison) -> None:
         st.caption("Without scores, here is how often the models agree.")
         chart(agreement_figure(list(view.models), np.array([m.predicted for m in models])), "agree")
     table(tables.readable_leaderboard(models, view.on_test, view.study.measure), 20)
-    runs = st.expander("The paper's submission table", key="submission", on_change="rerun")
+    runs = st.expander(
+        "Each model with what it does, and each way to vote (the paper's submission table)",
+        key="submission",
+        on_change="rerun",
+    )
     if runs.open:
         ensemble = view.study.ticks.ensemble or view.study.combine(suggest=True)
         with runs:

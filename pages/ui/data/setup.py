@@ -12,11 +12,12 @@ from da_core.evaluation.scorecard import estimate_caveat
 from da_core.plots.scores import class_count_figure
 from da_core.report.data import class_table, describe_setup, domain_table, preview_table, role_table
 from da_core.report.gallery import gallery_html
+from da_core.study.recipes import DEFAULT_RECIPE
 from da_core.study.study import Study
 from da_core.text import counted
 from da_core.wording import CONTROLS
-from pages.ui.shared import session
-from pages.ui.shared.findings import show_findings
+from pages.ui.shared import job, session
+from pages.ui.shared.findings import expectation_text, show_findings
 from pages.ui.shared.terms import PREPROCESSING, describe_preprocessing
 from pages.ui.shared.widgets import action, chart, link, literal, synced, table, tell
 
@@ -37,6 +38,21 @@ def _change(study: Study, name: str) -> None:
     study.configure(**changes)
 
 
+def _first_step(study: Study) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if study.job.status.running:
+            link("train", "Watch the training")
+        elif (ensemble := study.ticks.ensemble) is not None:
+            st.markdown(expectation_text(ensemble) or "They have predictions.", width="content")
+            link("export", "Get the file")
+        else:
+            if st.button("Label them", type="primary", icon=":material/play_arrow:"):
+                job.starter(study, lambda: study.planner().recipe(DEFAULT_RECIPE))()
+                st.switch_page("pages/train.py")
+            if study.dataset.is_demo:
+                st.caption("This is a demo on handwritten digits. It takes a few seconds.")
+
+
 def controls(study: Study) -> None:
     setup, task = study.setup, study.task
 
@@ -50,11 +66,13 @@ def controls(study: Study) -> None:
         f"{counted(labelled, 'label')} of its own and {task.n_source_rows:,} in "
         f"{counted(len(task.sources), 'source')}. The data has {study.dataset.describe()}."
     )
+    _first_step(study)
     left, right = st.columns([1, 2])
     left.selectbox("Target", study.dataset.names, **bound("target"))
     usable = [d.name for d in study.dataset.domains if d.name != task.target and d.labelled.any()]
     right.multiselect("Sources", usable, **bound("sources"))
-    steps, kept, seed = st.columns([3, 2, 1.4])
+    more = st.expander("Preprocessing, hidden labels and seed", setup.labels_per_class is not None)
+    steps, kept, seed = more.columns([3, 2, 1.6])
     in_use = "chosen for each encoder"
     if study.dataset.schema.inputs == study.dataset.schema.columns:
         in_use = describe_steps(resolve_steps(task.preprocessing, task.features))
@@ -78,9 +96,6 @@ def controls(study: Study) -> None:
     )
     if caveat := estimate_caveat(task):
         st.info(caveat)
-    with st.container(horizontal=True):
-        link("shift", "See the shift")
-        link("train", "Train models")
 
 
 def _domain_pictures(dataset: Dataset, shape: tuple[int, ...] | None) -> None:
@@ -108,7 +123,7 @@ def _domain_pictures(dataset: Dataset, shape: tuple[int, ...] | None) -> None:
 def understanding(dataset: Dataset, shape: tuple[int, ...] | None, key: str) -> None:
     """What was read: the same facts as `shiftlab inspect`."""
     has_pictures = shape is not None or bool(dataset.schema.pictures)
-    left, right = st.columns([3, 2] if dataset.schema.pictures else 2, gap="large")
+    left, right = st.columns([3, 2] if has_pictures else 2, gap="large")
     with left:
         if not has_pictures:
             table(domain_table(dataset), 8)

@@ -51,7 +51,7 @@ def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble |
             "you changed that tick; and the points that this is expected to gain or lose, giving "
             "near misses on the labelled rows part credit.",
         )
-    with st.container(height=545, gap=None):
+    with st.container(height=510, gap=None):
         for family in FAMILIES:
             own = [member for member in members.values() if member.family == family]
             if own:

@@ -34,10 +34,11 @@ from pages.ui.shared.widgets import (
     tell,
 )
 
-_DIVERGENCE_HELP = (
-    "How unevenly the predictions fall: the sum over classes of the gap between the rows predicted "
-    "as the class and an even share. 0 is perfectly even."
-)
+
+def answer(ensemble: Ensemble) -> None:
+    text = "The ticked models vote on each row; a tick retrains nothing."
+    help = None if ensemble.estimate is None else EXPECTED_HELP
+    st.markdown(f"{expectation_text(ensemble)} {text}", help=help)
 
 
 def readouts(ensemble: Ensemble, members: Mapping[str, Member]) -> None:
@@ -63,11 +64,12 @@ def readouts(ensemble: Ensemble, members: Mapping[str, Member]) -> None:
         if ensemble.test is not None:
             accuracy(f"Test {measure.title}", True, TEST_HELP)
         against = ensemble.share_divergence
-        delta = None if against is None else f"{against:.0f} from the shares"
+        delta = f"{ensemble.divergence / 2:,.0f} rows off an even split"
+        delta = delta if against is None else f"{against / 2:,.0f} rows off your shares"
         value = f"{ensemble.divergence:,.0f}"
-        st.metric("Divergence", value, delta, "off", help=_DIVERGENCE_HELP, delta_arrow="off")
-    if text := expectation_text(ensemble):
-        st.markdown(text, help=None if ensemble.estimate is None else EXPECTED_HELP)
+        st.metric(
+            tables.DIVERGENCE, value, delta, "off", help=tables.DIVERGENCE_HELP, delta_arrow="off"
+        )
     st.caption(
         estimate_caveat(ensemble.task)
         or "The best score of many tries by hand is optimistic. Suggest is scored on held-out rows."
@@ -157,7 +159,9 @@ def saved(study: Study, _: Ensemble | None = None) -> None:
         board.rename(columns=lambda name: name.removesuffix(" accuracy").replace("Model", "Name")),
         6,
     )
-    st.caption(f"Lowest divergence: {literal(study.lowest_divergence().name)}")
+    st.caption(
+        f"Most even over the classes (lowest divergence): {literal(study.lowest_divergence().name)}"
+    )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = ensembles[
             pick(

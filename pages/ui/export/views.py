@@ -91,10 +91,15 @@ def _choices(study: Study) -> Export:
     export: Export = st.session_state.setdefault(session.own_key("export"), first)
     export.study = study
     titles = {key: _title(key, model, study) for key, model in export.models().items()}
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(horizontal=True, vertical_alignment="center"):
         choose = partial(setattr, export, "choice")
         export.choice = pick(
-            "Model", titles, synced("export model", export.choice), on_change=choose, width=460
+            "Model",
+            titles,
+            synced("export model", export.choice),
+            on_change=choose,
+            width=460,
+            label_visibility="collapsed",
         )
         key = synced("with probabilities", export.with_probabilities)
         st.checkbox(
@@ -108,7 +113,7 @@ def _choices(study: Study) -> Export:
 
 
 def header(study: Study) -> Export:
-    export = _choices(study)
+    answer, export = st.container(), _choices(study)
     model = export.model
     target = study.task.target
     text = f"**{counted(len(model.predicted), 'prediction')}**"
@@ -123,7 +128,7 @@ def header(study: Study) -> Export:
     text += f" {literal(describe_measure(model))}"
     if model.test is not None:
         text += f" Test accuracy: **{percent(model.test_accuracy)}**."
-    st.markdown(text)
+    answer.markdown(text)
     show_state(study, model)
     if (guarantee := study.guarantee(model)).audit is not None:
         st.success(guarantee.claim)

@@ -1,6 +1,7 @@
 """The running job, in the sidebar and on the Train page."""
 
 import itertools
+import time
 from collections.abc import Callable, Mapping
 
 import streamlit as st
@@ -10,12 +11,14 @@ from da_core.plots.scores import curve_figure
 from da_core.study.recipes import Plan
 from da_core.study.study import JobStatus, Study
 from da_core.text import counted, time_left
-from pages.ui.shared import session
+from pages.ui.shared import access, server, session
 from pages.ui.shared.widgets import action, chart, literal, tell
 
 _WAITING = "plan that waits for a download"
 # Each poll redraws in the browser, which on a laptop takes its time from the training.
 _BUSY_SECONDS, _PROGRESS_SECONDS, _IDLE_SECONDS = 0.5, 1.0, 3.0
+# Drawing the whole page for each new member would take longer than training it.
+_REDRAW_SECONDS = 2.0
 
 
 def _time_left(status: JobStatus) -> str:
@@ -48,6 +51,12 @@ def starter(study: Study, make_plan: Callable[[], Plan]) -> Callable[[], None]:
     return action(_start, study, make_plan)
 
 
+def stand_by(study: Study) -> None:
+    """Where training is one click away. On a shared server, visitors would each hold a process."""
+    if server.is_serving.is_set() and not access.is_shared() and not study.job.status.running:
+        study.job.stand_by()
+
+
 def download_question(sizes: Mapping[str, str]) -> None:
     models = " and ".join(f"**{literal(name)}** ({size})" for name, size in sizes.items())
     st.info(f"This needs {models}, fetched once from huggingface.co. None of your data is sent.")
@@ -76,14 +85,15 @@ def sidebar_status(study: Study) -> None:
     """Also reruns the page when the worker, another tab or the command line changes the study."""
     seen, was_running = _snapshot(study), study.job.status.running
 
-    calls = itertools.count()
+    calls, drawn = itertools.count(), time.monotonic()
 
     @st.fragment(run_every=_BUSY_SECONDS if was_running else _IDLE_SECONDS)
     def watch() -> None:
         is_poll = next(calls) > 0
         try:
             status = study.job.status
-            has_changed = is_poll and _snapshot(study) != seen
+            can_wait = was_running and status.running and time.monotonic() < drawn + _REDRAW_SECONDS
+            has_changed = is_poll and not can_wait and _snapshot(study) != seen
         except ShiftLabError:
             status, has_changed = JobStatus(), is_poll
         if has_changed:

@@ -9,11 +9,15 @@ import streamlit as st
 from da_core.errors import ShiftLabError
 from da_core.preloading import preload
 
+# Set in a real server, as against a test of one page.
+is_serving = threading.Event()
+
 
 @asynccontextmanager
 async def warm_up(_: object) -> AsyncIterator[None]:
     """Load the libraries while the browser is still loading its own."""
     threading.Thread(target=preload, args=["pages.ui.shared.frame"], daemon=True).start()
+    is_serving.set()
     yield
 
 

@@ -13,6 +13,7 @@ import streamlit as st
 from streamlit.errors import StreamlitAPIException
 
 from da_core.errors import ShiftLabError
+from da_core.report.tables import DIVERGENCE, DIVERGENCE_HELP
 from da_core.study.exports import csv_bytes
 from da_core.study.study import Study
 from da_core.wording import front_end
@@ -36,10 +37,13 @@ def literal(text: object) -> str:
     return " ".join(words)
 
 
-def heading(title: str, question: str) -> None:
+def heading(title: str, question: str, next_step: tuple[str, str] | None = None) -> None:
+    """`next_step` is a page, and what to do there."""
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         st.title(title, anchor=False, width="content")
         st.caption(question)
+        if next_step is not None:
+            link(next_step[0], f"Next: {next_step[1]}")
 
 
 def show_tabs(key: str, views: Mapping[str, Callable[..., None]], *arguments: Any) -> None:
@@ -120,9 +124,12 @@ def table(frame: pd.DataFrame, most_rows: int = 12, row_height: int = 28, **more
     height = row_height * min(len(frame), most_rows) + 36
     if "Model" in frame:  # its width is fixed when the table first appears, before long names come
         more["column_config"] = {
-            "Model": st.column_config.Column(width=380),
+            "Model": st.column_config.Column(width=340),
             **more.get("column_config", {}),
         }
+    if "Divergence" in frame:
+        plain = st.column_config.Column(DIVERGENCE, help=DIVERGENCE_HELP)
+        more["column_config"] = {"Divergence": plain, **more.get("column_config", {})}
     st.dataframe(frame, hide_index=True, row_height=row_height, height=height, **more)
 
 

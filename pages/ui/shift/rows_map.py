@@ -10,7 +10,7 @@ import streamlit as st
 from da_core.encoders.catalog import COLUMNS, Space
 from da_core.methods.catalog import METRIC
 from da_core.methods.member import Member
-from da_core.plots.scatter import Colouring, MapOptions, map_figure
+from da_core.plots.scatter import Colouring, MapOptions, drawn_points, map_figure
 from da_core.shift.columns import binned
 from da_core.shift.sample import Sample
 from da_core.study.study import Study
@@ -19,6 +19,8 @@ from pages.ui.shared.widgets import action, chart, choice, pick, synced
 from pages.ui.shift.columns import column_titles
 
 _NOTHING = "Nothing"
+# A browser with no GPU draws about five points a millisecond.
+_QUICK_POINTS = 1_200
 
 
 def _shape_input(study: Study) -> None:
@@ -52,9 +54,11 @@ def _options(study: Study, view: str, by_class: bool, most_axes: int) -> MapOpti
                 label = f"Component on {'xyz'[place]}"
                 axes[place] = st.selectbox(label, numbers, place, key=key, **kept) - 1
     marked = st.toggle("Mark the labelled target rows", True, key="mark labelled", **kept)
+    is_dense = st.toggle("Draw more rows, more slowly", key="more points", **kept)
     if study.dataset.schema.columns:
         _shape_input(study)
-    return MapOptions(axes, by_class, domains, classes, marked, st.session_state["moves"])
+    most, moves = None if is_dense else _QUICK_POINTS, st.session_state["moves"]
+    return MapOptions(axes, by_class, domains, classes, marked, moves, most_points=most)
 
 
 def _colour_choices(study: Study) -> dict[str, str]:
@@ -119,10 +123,10 @@ def show(study: Study) -> None:
     spaces = _spaces(study)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = choice("View", ("PCA", "PCA 3D", "t-SNE"), "map view")
-        colour = pick("Colour by", _colour_choices(study), "map colour", width=170)
+        colour = pick("Colour by", _colour_choices(study), "map colour", width=150)
         learned = "Train a metric-learning member to see the space that it learned."
-        first = st.selectbox("Space", spaces, help=learned, width=160)
-        second = st.selectbox("Beside it", [_NOTHING, *spaces], width=160)
+        first = st.selectbox("Space", spaces, help=learned, width=150)
+        second = st.selectbox("Beside it", [_NOTHING, *spaces], width=120)
         moves = (
             "A line from each class's mean in the sources to its mean in the target (large dot)."
         )
@@ -161,8 +165,8 @@ def show(study: Study) -> None:
             modes = ("lasso", "box", "points")
             key = f"map {place} {study.setup_id}"
             chart(figure, key, on_select=partial(_select, key, kept), selection_mode=modes)
-    if len(sample.rows) < sample.total:
-        st.caption(f"A sample of {len(sample.rows):,} of the {sample.total:,} rows is shown.")
+    if (drawn_rows := int(drawn_points(sample, options).sum())) < sample.total:
+        st.caption(f"{drawn_rows:,} of the {sample.total:,} rows are drawn. Filter has more.")
     with columns[1] if len(names) == 1 else st.container():
         if selected := st.session_state.get(kept):
             rows.show_rows(study, np.array(selected), "selected")

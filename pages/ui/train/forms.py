@@ -115,7 +115,7 @@ def recipes(study: Study) -> None:
     ):
         kind: Any = "primary" if name == DEFAULT_RECIPE else "secondary"
         start = job.starter(study, partial(_plan_recipe, study, name))
-        column.button(f"Train {name}", type=kind, icon=":material/play_arrow:", on_click=start)
+        column.button(f"Train {recipe.title} ({name})", type=kind, width="stretch", on_click=start)
         column.caption(recipe.description)
 
 

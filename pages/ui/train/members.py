@@ -6,34 +6,39 @@ from da_core.evaluation.scorecard import estimate_caveat
 from da_core.report.tables import all_models, readable_leaderboard
 from da_core.study.folder import MAX_NAME
 from da_core.study.study import Study
-from da_core.text import listed
+from da_core.text import counted, listed
 from pages.ui.shared.findings import expectation_text, show_notes, show_state
 from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP, measure_choice
 from pages.ui.shared.widgets import action, delete_button, link, literal, pick, table
 
 
-def leaderboard(study: Study) -> None:
+def answer(study: Study) -> None:
+    if study.job.status.running:
+        return
+    rows = f"**{counted(len(study.task.unlabelled), 'row')}** of **{literal(study.task.target)}**"
+    if (ensemble := study.ticks.ensemble) is None:
+        st.markdown(f"No model labels the {rows} yet. Start with the recommended mix.")
+    else:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"{rows} have a prediction. {expectation_text(ensemble)}", width="content")
+            link("export", "Get the file")
     show_state(study)
+
+
+def leaderboard(study: Study) -> None:
     for name, reason in study.failures.items():
         st.warning(f"**{literal(name)}** was not trained. {literal(reason)}")
     if study.failures:
         st.button("Dismiss", on_click=action(study.dismiss_failures))
     if not (members := study.members):
-        if not study.job.status.running:
-            st.info("No member yet. Press **Train auto** to begin.")
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.subheader("Leaderboard", False, width="stretch")
         measure_choice(study)
-        link("compare", "Compare")
-        link("ensemble", "Combine")
-        link("review", "Review")
-        link("export", "Export")
-    if (ensemble := study.ticks.ensemble) is not None:
-        st.markdown(expectation_text(ensemble))
     columns = {
         f"Estimated {study.measure.title}": ESTIMATE_HELP,
         f"Test {study.measure.title}": TEST_HELP,
+        "Estimated gain": "Points over the best baseline, which is a model that does not adapt.",
     }
     config = {name: st.column_config.TextColumn(help=text) for name, text in columns.items()}
     table(readable_leaderboard(all_models(study), measure=study.measure), 16, column_config=config)
