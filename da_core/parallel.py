@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 
 Listener = Callable[[Sequence[float]], None]
 
+# Time for a worker to be restarted, but not for ever.
 _CLUSTER_ATTEMPTS, _WORKER_SECONDS = 3, 30
 
 

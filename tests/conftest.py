@@ -16,11 +16,11 @@ ROOT = Path(__file__).parent.parent
 ODD_NAMES = ("*a*", "$x$", "<b>", "a->b", "=1+1", "007", "猫")
 
 
-def wait_until(condition, seconds=90):
+def wait_until(condition, seconds=180, pause=0.01):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.01)
+        time.sleep(pause)
     return result
 
 

@@ -69,16 +69,14 @@ def _variants(recipe: str, blend: Blend, members: Mapping[str, Member]) -> dict[
 
 def _scores(model: Scorecard, kind: str, measure: Measure) -> dict[str, Any]:
     assert model.test is not None
-    low, high = model.interval or (None, None)
+    interval, accuracy = model.interval, model.test.accuracy.value
     return {
         "method": model.name,
         "kind": kind,
         "accuracy": model.test_accuracy,
         "score": model.test.score(measure),
         "estimated_accuracy": model.estimated_accuracy,
-        "covered": None
-        if low is None or high is None
-        else low <= model.test.accuracy.value <= high,
+        "covered": None if interval is None else interval[0] <= accuracy <= interval[1],
         "calibration_error": calibration_error(model.test.probabilities.max(1), model.test.right),
     }
 
@@ -179,21 +177,8 @@ def run_benchmark(
     extra = [(method, {}) if isinstance(method, str) else method for method in methods]
     checked = [[name, method_info(name).checked(params)] for name, params in extra]
     parts, spaces = parts_for(dataset, as_names(encoder or ())), Spaces(dataset)
-    keys = [
-        content_key(
-            [
-                _version(),
-                dataset.digest,
-                recipe,
-                checked,
-                preprocessing,
-                parts,
-                Measure(metric).name,
-                asdict(d),
-            ]
-        )
-        for d in chosen
-    ]
+    about = _version(), dataset.digest, recipe, checked, preprocessing, parts, Measure(metric).name
+    keys = [content_key([*about, asdict(draw)]) for draw in chosen]
     paths = [None if folder is None else Path(folder) / f"{key}.json" for key in keys]
     if folder is not None:
         with explaining_write(Path(folder)):

@@ -11,6 +11,7 @@ from da_core.findings import Finding, Fix, warning
 from da_core.methods.cross import CrossPrediction
 from da_core.text import listed
 
+# A class of one or two rows can look like any other.
 _LEAST_ROWS = 3
 # A renamed class must be predicted under its other name this often, and this much more than under
 # its own.
@@ -62,13 +63,9 @@ def find_conflicts(task: Task, cross: CrossPrediction) -> list[Conflict]:
             renamings[one][other] = renamed
     conflicts = []
     for source in (domain for domain in has_labels if domain < len(task.sources)):
-        against = list(renamings[source])
-        votes = [
-            other
-            for other in against
-            if renamings[source][other]
-            == max(renamings[source].values(), key=list(renamings[source].values()).count)
-        ]
+        against, proposed = list(renamings[source]), list(renamings[source].values())
+        commonest = max(proposed, key=proposed.count, default=None)
+        votes = [other for other in against if renamings[source][other] == commonest]
         if votes and 2 * len(votes) > len(has_labels) - 1:
             rivals = max(len(renamings[other]) for other in votes)
             is_outvoted = len(against) > rivals or len(task.sources) in votes
@@ -77,7 +74,7 @@ def find_conflicts(task: Task, cross: CrossPrediction) -> list[Conflict]:
 
 
 def distrusted_sources(task: Task, conflicts: list[Conflict]) -> list[str]:
-    """Those to leave out: never all of them, nor the only holder of a class of the target's."""
+    """Those to leave out: the outvoted ones, but never all of them."""
     faulty = [conflict.source for conflict in conflicts if conflict.is_outvoted]
     return [task.sources[source] for source in faulty] if len(faulty) < len(task.sources) else []
 

@@ -12,6 +12,7 @@ from da_core.findings import Finding, Fix, warning
 from da_core.readers.table import as_text
 from da_core.text import counted
 
+# Short of 1, as the groups that were found miss some pairs and join others by chance.
 _EXPLAINS = 0.7
 
 

@@ -12,9 +12,13 @@ from da_core.findings import Finding, Fix, warning
 from da_core.methods.numerics.kernels import Kernel
 from da_core.methods.numerics.view import view_of
 from da_core.shift.distances import squared_mmd
+from da_core.thinning import at_most
 
+# The kernel test is quadratic in the rows. Among more columns, no single one would stand out.
 _MOST_ROWS, _LEAST_ROWS, _MOST_COLUMNS = 400, 8, 300
+# Strict, as every load is tested and a false alarm costs trust.
 _SIGNIFICANCE, _SHUFFLES = 1e-3, 1_000
+# With many rows, a difference can be certain and still too small to matter.
 _LEAST_GAP, _LEAST_MMD = 0.4, 0.2
 _UNFAIR = "So they are no fair sample, and the estimate may not hold for the rows to predict."
 
@@ -37,12 +41,10 @@ def sample_findings(dataset: Dataset, task: Task) -> Iterator[Finding]:
         scored = scored[np.unique(task.groups, return_index=True)[1]]
     if min(len(scored), len(waiting)) < _LEAST_ROWS:
         return
-    scored, waiting = (rows[:: -(-len(rows) // _MOST_ROWS)] for rows in (scored, waiting))
-    rows, target, schema = (
-        np.concatenate([scored, waiting]),
-        dataset.domain(task.target),
-        dataset.schema,
-    )
+    scored, waiting = (at_most(rows, _MOST_ROWS) for rows in (scored, waiting))
+    rows = np.concatenate([scored, waiting])
+    target = dataset.domain(task.target)
+    schema = dataset.schema
     is_labelled, shown = np.arange(len(rows)) < len(scored), task.positions[task.scored_rows]
     if 0 < len(schema.feature_names) <= _MOST_COLUMNS:
         gaps = _largest_gaps(target.features[task.positions[rows]], is_labelled)

@@ -71,8 +71,7 @@ class NewRowCheck:
             text = (
                 f"Column {listed(np.array(self._names)[is_apart])} is on another scale in the new "
                 f"rows: {self._example[column]:g}, where '{usual.target}' has "
-                f"{usual.least[column]:g} to "
-                f"{usual.most[column]:g}. Check its unit."
+                f"{usual.least[column]:g} to {usual.most[column]:g}. Check its unit."
             )
             yield warning("other-unit", text)
         if cells := int(self._wild[~is_apart].sum()):

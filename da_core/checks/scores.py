@@ -11,6 +11,7 @@ from da_core.text import listed, percent
 
 # Below this, the model does not even rank the rows much better than chance.
 _WEAK_AUC = 0.6
+# From this share on, the rows that the estimate misses could change its meaning.
 _MANY_ROWS = 0.25
 
 
@@ -40,7 +41,6 @@ def score_findings(model: Scorecard) -> Iterator[Finding]:
         names = [task.classes[label] for label in np.unique(model.predicted[is_unscored])]
         text = (
             f"{is_unscored.mean():.0%} of the rows are predicted as {listed(names)}, which no "
-            "scored "
-            "label has. The estimate says nothing about those."
+            "scored label has. The estimate says nothing about those."
         )
         yield (warning if is_unscored.mean() > _MANY_ROWS else note)("unscored-class", text)

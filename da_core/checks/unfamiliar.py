@@ -12,9 +12,13 @@ from da_core.methods.numerics.neighbours import nearest
 from da_core.methods.numerics.view import view_of
 from da_core.shift.sample import Sample
 
+# Averaged over neighbours, a crowd stands out and a stray row does not.
 _NEIGHBOURS, _KNOWN_NEIGHBOURS, _LEAST_ROWS = 10, 3, 10
+# Fewer rows are outliers, and more are the shift itself.
 _LEAST_SHARE, _MOST_SHARE = 0.03, 0.6
+# One bell curve, cut in two, scores 2.6, and a flat spread 3.5.
 _LEAST_SEPARATION = 4.0
+# The chance that a crowd of a known class would have got no label.
 _SIGNIFICANCE = 0.1
 
 
@@ -77,21 +81,20 @@ class Unfamiliarity:
         places = self._sample.rows[len(self._sample.task.labels) :] - len(task.labels)
         signs = pd.DataFrame({"doubt": -probabilities[places].max(axis=1), "far": self._distance})
         ranks = signs.rank().mean(axis=1).to_numpy() / (len(places) + 1)
-        around = nearest(apply_scaling(self._scaling, task.unlabelled), self._waiting, _NEIGHBOURS)[
-            0
-        ]
+        points = apply_scaling(self._scaling, task.unlabelled)
+        around = nearest(points, self._waiting, _NEIGHBOURS)[0]
         return np.asarray((ranks[around].mean(axis=1) + self.is_marked[around[:, 0]]) / 2)
 
     def findings(self, task: Task, ids: np.ndarray) -> Iterator[Finding]:
         if not self.is_marked.any():
             return
-        small, about = self._sample.task, self.is_marked.mean() * len(task.unlabelled)
+        small, share = self._sample.task, self.is_marked.mean()
+        roughly = float(f"{share * len(task.unlabelled):.2g}")
         text = (
-            f"About {float(f'{about:.2g}'):,.0f} rows of '{task.target}' "
-            f"({self.is_marked.mean():.0%}) are "
-            "unlike any labelled row, and may be of a class that nobody has named. They are given "
-            "a known class all the same, and the estimate does not cover them. Label a few of "
-            "them, under a new name if need be."
+            f"About {roughly:,.0f} rows of '{task.target}' ({share:.0%}) are unlike any labelled "
+            "row, and may be of a class that nobody has named. They are given a known class all "
+            "the same, and the estimate does not cover them. Label a few of them, under a new name "
+            "if need be."
         )
         rows = small.positions[small.unlabelled_rows][self.is_marked]
         yield warning("unfamiliar-rows", text, Fix("Label some of them", "label")).at(

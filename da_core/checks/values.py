@@ -8,11 +8,14 @@ from da_core.data.dataset import Dataset, Domain, Schema
 from da_core.data.preprocessing import fences
 from da_core.findings import Finding, Fix, note, warning
 from da_core.text import counted, listed
+from da_core.thinning import about
 
+# Quartiles are steady well before the first, and mean little below the others.
 _MOST_ROWS, _LEAST_ROWS, _LEAST_VALUES = 2_000, 10, 10
 # A long tail reaches a little past its fence. A slip of the hand reaches far past it.
 _FAR_PAST = 3
 _SENTINELS = (-9, -99, -999, -9_999, -99_999, 99, 999, 9_999, 99_999, 999_999)
+# Units mostly differ by 10 or more, and shift alone seldom by this much.
 _OTHER_UNIT, _FEW_COLUMNS = 8, 0.01
 
 
@@ -23,7 +26,7 @@ def number_columns(schema: Schema) -> tuple[list[str], list[int]]:
 
 
 def sample_of(domain: Domain, columns: list[int]) -> np.ndarray:
-    return domain.features[:: max(1, len(domain) // _MOST_ROWS)][:, columns]
+    return about(domain.features, _MOST_ROWS)[:, columns]
 
 
 def excess(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -37,12 +40,9 @@ def outliers(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding]:
     names, columns = number_columns(dataset.schema)
     low, high = fences(np.concatenate([sample_of(domain, columns) for domain in domains]))
     for domain in domains:
-        rows = np.flatnonzero(
-            (
-                (domain.features < _wide(low, columns, domain, -1))
-                | (domain.features > _wide(high, columns, domain, 1))
-            ).any(axis=1)
-        )
+        lowest, highest = _wide(low, columns, domain, -1), _wide(high, columns, domain, 1)
+        is_wild = (domain.features < lowest) | (domain.features > highest)
+        rows = np.flatnonzero(is_wild.any(axis=1))
         if not len(rows):
             continue
         far = excess(domain.features[rows][:, columns], low, high)
@@ -87,8 +87,8 @@ def sentinels(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding]:
             domain, rows = max(zip(domains, has_it, strict=True), key=lambda pair: pair[1].sum())
             text = (
                 f"Column {listed(names[c] for c in found)} holds {code} in "
-                f"{counted(sum(map(np.sum, has_it)), 'row')}, "
-                f"far from its other values. If that means no value, use ⟦missing={code}⟧."
+                f"{counted(sum(map(np.sum, has_it)), 'row')}, far from its other values. If that "
+                f"means no value, use ⟦missing={code}⟧."
             )
             fix = Fix(f"Read {code} as missing", "missing", [str(code)])
             # At the end of a long tail, 99999 is more likely a cap than a code.
@@ -124,10 +124,9 @@ def constant_columns(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Fi
         if len(found):
             titles = [names[column] for column in found]
             text = (
-                f"Column {listed(titles)} is always {first[found[0]]:g} in '{domain.name}', "
-                "though it varies "
-                "elsewhere. If it was not measured there, blank it in that file, or leave it out "
-                "(⟦ignore⟧)."
+                f"Column {listed(titles)} is always {first[found[0]]:g} in '{domain.name}', though "
+                "it varies elsewhere. If it was not measured there, blank it in that file, or "
+                "leave it out (⟦ignore⟧)."
             )
             if len(set(first[found])) > 1:
                 text = text.replace(f"always {first[found[0]]:g}", "constant", 1)
@@ -164,17 +163,15 @@ def other_units(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding
             np.ptp(factors, axis=0) < np.log(2)
         )
         if is_apart.any():
-            titles, factor = (
-                [names[c] for c in np.flatnonzero(is_apart)],
-                np.exp(factors[:, is_apart.argmax()].mean()),
-            )
+            titles = [names[c] for c in np.flatnonzero(is_apart)]
+            factor = np.exp(factors[:, is_apart.argmax()].mean())
             size = (
                 f"{factor:,.0f} times larger" if factor > 1 else f"{1 / factor:,.0f} times smaller"
             )
             text = (
-                f"Column {listed(titles)} is about {size} in '{domain.name}' than elsewhere. If "
-                "it is in "
-                "another unit, convert it, or standardise each domain by itself."
+                f"The values of column {listed(titles)} are about {size} in '{domain.name}' than "
+                "elsewhere. If they are in another unit, convert them, or standardise each domain "
+                "by itself."
             )
             fix = Fix("Standardise per domain", "preprocessing", "standardise-per-domain")
             # Among hundreds of features, such as pixels, a stray few are ordinary shift.

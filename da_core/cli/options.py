@@ -87,7 +87,11 @@ worker_options = _together(
 )
 training_options = _together(
     list_option("--sources", help="The source domains. Default: all others."),
-    click.option("--recipe", type=click.Choice(list(RECIPES)), help="Default: auto."),
+    click.option(
+        "--recipe",
+        type=click.Choice(list(RECIPES)),
+        help="auto: the best mix (default). quick: four classics. paper: the 2014 winner.",
+    ),
     click.option(
         "--method",
         "methods",

@@ -27,6 +27,7 @@ from da_core.findings import Finding, note
 from da_core.methods.catalog import CATALOG, method_info
 from da_core.report.html import html_report
 from da_core.report.tables import (
+    DIVERGENCE_HELP,
     all_models,
     describe_expectation,
     describe_measure,
@@ -161,7 +162,7 @@ def run(as_json: bool, **options: Any) -> None:
             options, ["out", "out_all", "out_members", "out_reliance", "to_label", "report"]
         ).values()
     )
-    shared.check_outputs(outputs + ["-"] * as_json, inputs)
+    shared.check_outputs([*outputs, "-"] if as_json else outputs, inputs)
     study = _open_study(options)
     # A study that is named on its own, or only given more labels, keeps the ensemble that it has.
     has_files = options["files"] or options["demo"]
@@ -198,6 +199,7 @@ def run(as_json: bool, **options: Any) -> None:
         if text := f"{describe_expectation(ensemble)} {describe_measure(ensemble)}".strip():
             click.echo(f"{text}\n")
         print_table(readable_leaderboard(with_commonest([ensemble, *study.members])))
+        click.echo(f"Divergence: {DIVERGENCE_HELP}\n")
         print_table(pd.DataFrame({f"Ensemble ({ensemble.rule})": ensemble.summary()["members"]}))
 
 

@@ -215,10 +215,8 @@ def _own_columns(
 
     `titles` names those that are learned from. The others are spelt as in the `first` table.
     """
-    is_narrow, spelling = (
-        len(table.names) <= limits.MAX_EXACT_COLUMNS,
-        {name_key(n): n for n in first.names},
-    )
+    is_narrow = len(table.names) <= limits.MAX_EXACT_COLUMNS
+    spelling = {name_key(n): n for n in first.names}
     columns: dict[str, np.ndarray] = {}
     for place, (name, cells) in enumerate(zip(table.names, table.columns, strict=True)):
         if place in titles:

@@ -8,6 +8,7 @@ import pandas as pd
 PARTS = ("", " (season, sine)", " (season, cosine)", " (weekday)", " (hour)")
 ORDERS = {"ymd": "%Y-%m-%d", "dmy": "%d-%m-%Y", "mdy": "%m-%d-%Y"}
 _DATE = r"(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})(?:[T ]+(\d{1,2}):(\d\d)[\d:.]*\s*([AaPp][Mm])?\S*)?"
+# A few cells may say 'unknown' or hold a slip.
 _MOSTLY = 0.9
 
 
@@ -18,10 +19,8 @@ def parse_dates(cells: np.ndarray, order: str) -> pd.Series:
     days = pd.to_datetime(text, format=form, errors="coerce")
     if order != "ymd":
         days = days.fillna(pd.to_datetime(text, format=form.replace("%Y", "%y"), errors="coerce"))
-    hours, half = (
-        parts[3].astype(float).fillna(0),
-        parts[5].astype(object).fillna("").map(str.lower),
-    )
+    hours = parts[3].astype(float).fillna(0)
+    half = parts[5].astype(object).fillna("").map(str.lower)
     hours = hours.where(half == "", hours % 12 + 12 * (half == "pm"))
     return days + pd.to_timedelta(60 * hours + parts[4].astype(float).fillna(0), unit="min")
 
@@ -29,9 +28,8 @@ def parse_dates(cells: np.ndarray, order: str) -> pd.Series:
 def possible_orders(cells: np.ndarray) -> list[str]:
     """Those that read the most cells: none if these are no dates, several if it is unclear."""
     distinct = pd.unique(cells[cells != ""])[:5_000]
-    if sum(bool(re.fullmatch(_DATE, cell)) for cell in distinct[:100]) <= _MOSTLY * len(
-        distinct[:100]
-    ):
+    first = distinct[:100]
+    if sum(bool(re.fullmatch(_DATE, cell)) for cell in first) <= _MOSTLY * len(first):
         return []
     counts = {order: int(parse_dates(distinct, order).notna().sum()) for order in ORDERS}
     most = max(counts.values())

@@ -152,21 +152,16 @@ def column_numbers(table: Table, column: int, missing: Sequence[str]) -> np.ndar
                 "name it as a missing value (⟦missing⟧), or leave the column out (⟦ignore⟧)."
             )
     markers = [n for marker in missing if (n := plain_number(marker, table.decimal)) is not None]
-    return (
-        np.where(
-            np.isin(values, np.array(markers, np.result_type(values, np.float32))), np.nan, values
-        )
-        if markers
-        else values
-    )
+    if not markers:
+        return values
+    is_marker = np.isin(values, np.array(markers, np.result_type(values, np.float32)))
+    return np.where(is_marker, np.nan, values)
 
 
 def _dates(table: Table, column: int, order: str, missing: Sequence[str]) -> list[np.ndarray]:
     cells = as_text(table.columns[column])
-    dates, blanks = (
-        parse_dates(cells, order),
-        MISSING_MARKERS | {mark.casefold() for mark in missing},
-    )
+    dates = parse_dates(cells, order)
+    blanks = MISSING_MARKERS | {mark.casefold() for mark in missing}
     for row in np.flatnonzero(dates.isna()):
         if cells[row].casefold() not in blanks:
             raise InputError(

@@ -10,6 +10,7 @@ import pandas as pd
 from da_core.data.dataset import Dataset, Domain
 from da_core.data.loading import load_data
 from da_core.errors import InputError
+from da_core.thinning import at_most
 
 # Of rows that stand in for unlabelled ones. Methods learn the target's shape from no more.
 _MOST_COPIES = 5_000
@@ -54,7 +55,7 @@ def dataset_from_arrays(
     own = labels[rows]
     if (own != "").all():
         copies = rows if len(rows) else np.arange(len(codes))
-        copies = copies[:: -(-len(copies) // _MOST_COPIES)]
+        copies = at_most(copies, _MOST_COPIES)
         rows, own = np.concatenate([rows, copies]), np.concatenate([own, [""] * len(copies)])
     parts.append(_part(whole, "(target)" if target is None else str(target), rows, own))
     return replace(read, domains=tuple(parts))

@@ -11,11 +11,15 @@ from da_core.data.dataset import Dataset, Domain
 from da_core.data.preprocessing import fit_scaling
 from da_core.readers.pictures import decode
 from da_core.readers.table import as_text
+from da_core.thinning import at_most
 
+# Every pair of these rows is compared.
 _MOST_LABELLED, _MOST_OTHERS = 4_000, 1_000
 # Rows are near-duplicates at under half the distance that is usual for a close pair.
 _NEAR, _CLOSE_QUANTILE = 0.5, 0.25
+# A few twins hardly raise an estimate, and chance makes some.
 _LEAST_SHARE, _SIGNIFICANCE = 0.2, 1e-3
+# Coarse, so that a crop or a typing error leaves a row close to its twin.
 _SKETCH_SIDE, _SKETCH_BUCKETS = 8, 256
 
 
@@ -52,17 +56,15 @@ def near_duplicates(dataset: Dataset, target: Domain, shown: np.ndarray) -> np.n
     labelled, others = np.flatnonzero(shown), np.flatnonzero(~shown)
     if not 4 <= len(labelled) <= _MOST_LABELLED or len(others) < 4:
         return None
-    others = others[:: -(-len(others) // _MOST_OTHERS)]
+    others = at_most(others, _MOST_OTHERS)
     known, rest = np.split(
         _sketch(dataset, target, np.concatenate([labelled, others])), [len(labelled)]
     )
     among, towards = _distances(known, known), _distances(rest, known).min(axis=1)
     np.fill_diagonal(among, np.inf)
     near = _NEAR * np.quantile(towards, _CLOSE_QUANTILE)
-    twins, by_chance = (
-        int((among.min(axis=1) < near).sum()),
-        ((towards < near).sum() + 1) / (len(rest) + 2),
-    )
+    twins = int((among.min(axis=1) < near).sum())
+    by_chance = ((towards < near).sum() + 1) / (len(rest) + 2)
     # Twins come in pairs, so only half of them are evidence.
     if (
         twins < _LEAST_SHARE * len(known)
@@ -78,6 +80,5 @@ def named_groups(dataset: Dataset, target: Domain, shown: np.ndarray) -> np.ndar
         return None
     names = as_text(target.columns[dataset.schema.group][shown])
     codes = np.unique(names.astype(str), return_inverse=True)[1]
-    return np.unique(np.where(names == "", -1 - np.arange(len(names)), codes), return_inverse=True)[
-        1
-    ]
+    codes = np.where(names == "", -1 - np.arange(len(names)), codes)
+    return np.unique(codes, return_inverse=True)[1]

@@ -17,6 +17,7 @@ from da_core.readers.options import ReadOptions
 from da_core.readers.prose import is_free_text, word_count
 from da_core.readers.table import Table, as_text, folded, is_text
 
+# Each level becomes a feature, so the rarest of very many are dropped.
 _FEW_LEVELS, _MOST_LEVELS = 50, 500
 # With more than a few values, each must have this many rows on average, and a rare one is blank.
 _ROWS_A_LEVEL, _LEAST_ROWS = 5, 2
@@ -24,6 +25,7 @@ _ID_NAME = re.compile(
     r"(?:^|[ _.-])(?i:id|key|uuid)$|[a-z](?:Id|ID|Key)$"
     r"|^(?i:row|record|serial|case)[ _.]?(?i:no|nr|num|number)\.?$"
 )
+# With fewer values, a column such as 'site_id' is a code and no id.
 _LEAST_IDS = 20
 
 

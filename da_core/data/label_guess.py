@@ -10,6 +10,7 @@ from da_core.readers.names import find_column
 from da_core.readers.numbers import MISSING_MARKERS, plain_number
 from da_core.readers.prose import is_free_text
 from da_core.readers.table import Table, as_text, is_blank, is_text
+from da_core.thinning import about
 
 _OUTCOME = re.compile(
     r"\b(labels?|class(es)?|target|outcome|result|diagnosis|grade|sentiment|intent|species|survived"
@@ -19,6 +20,7 @@ _OUTCOME = re.compile(
 _DESCRIPTIVE = re.compile(
     r"\b(sex|gender|age|name|version|project|year|month|day|date|time|site|country|city)\b"
 )
+# A wider table is a matrix of features. A sample shows what a column holds.
 _MOST_COLUMNS, _MOST_ROWS = 200, 2_000
 _STRONG_SIGNS = 3
 
@@ -44,7 +46,7 @@ def _spaced(name: str) -> str:
 
 
 def _sample(column: np.ndarray) -> list[str]:
-    cells = as_text(column[:: max(1, len(column) // _MOST_ROWS)])
+    cells = as_text(about(column, _MOST_ROWS))
     return [cell for cell in cells if cell not in ("", "?")]
 
 

@@ -3,9 +3,13 @@
 import numpy as np
 
 from da_core.data.dataset import Dataset
+from da_core.thinning import about
 
+# A sample shows a leak, but a class of fewer rows agrees with any column by chance.
 _MOST_ROWS, _LEAST_ROWS = 2_000, 5
+# Short of 1, as leaked columns have slips too. An honest single column seldom comes close.
 _GIVES_AWAY = 0.95
+# A column may be filled in for a few rows whose outcome is already known.
 _MOSTLY = 0.9
 
 
@@ -32,7 +36,7 @@ def gives_label_away(dataset: Dataset, name: str) -> bool:
     values, labels = [], []
     for domain in dataset.domains:
         rows = np.flatnonzero(domain.labelled)
-        rows = rows[:: max(1, len(rows) // _MOST_ROWS)]
+        rows = about(rows, _MOST_ROWS)
         values.append(column_codes(dataset, domain.features[rows], name))
         labels.append(domain.labels[rows])
     return label_agreement(np.concatenate(values), np.concatenate(labels)) >= _GIVES_AWAY

@@ -1,5 +1,6 @@
 """Whether an id still names the same row in another version of the data."""
 
+import math
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
@@ -12,6 +13,7 @@ from da_core.data.dataset import Dataset, Domain
 _MOST_FEATURES = 64
 # A corrected row keeps most of its cells.
 _MOST_CHANGED = 0.5
+# About one word changed in a short sentence.
 _LEAST_ALIKE = 0.85
 
 
@@ -31,7 +33,7 @@ def _is_most_alike(row: np.ndarray, features: np.ndarray, position: int) -> bool
     """Each cell counts for one standard deviation at most, so a corrected 9999 decides nothing."""
     if np.array_equal(row, features[position], equal_nan=True):
         return True
-    columns = slice(None, None, -(-len(row) // _MOST_FEATURES))
+    columns = slice(None, None, math.ceil(len(row) / _MOST_FEATURES))
     row, features = np.nan_to_num(row[columns]), np.nan_to_num(features[:, columns]).astype(float)
     gaps = np.minimum(1, np.abs(features - row) / (features.std(axis=0) + 1e-12)).mean(axis=1)
     return bool(gaps[position] <= min(gaps.min(), _MOST_CHANGED))

@@ -23,10 +23,10 @@ def parse_shape(text: str, n_features: int) -> tuple[int, ...]:
 
 def as_pictures(features: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Bytes, with each row stretched over the whole range."""
-    rows = np.nan_to_num(features).astype(float)
-    rows -= rows.min(axis=1, keepdims=True)
-    rows *= 255 / np.maximum(rows.max(axis=1, keepdims=True), 1e-12)
-    return rows.round().astype(np.uint8).reshape(len(rows), *shape)
+    levels = np.nan_to_num(features).astype(float)
+    levels -= levels.min(axis=1, keepdims=True)
+    levels *= 255 / np.maximum(levels.max(axis=1, keepdims=True), 1e-12)
+    return levels.round().astype(np.uint8).reshape(len(levels), *shape)
 
 
 def png_bytes(pixels: np.ndarray) -> bytes:

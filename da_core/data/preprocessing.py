@@ -6,6 +6,7 @@ import numpy as np
 
 from da_core.errors import InputError
 from da_core.text import listed
+from da_core.thinning import about
 
 STEPS = {
     "auto": "chosen from the data",
@@ -20,7 +21,9 @@ STEPS = {
 AS_GIVEN = "as given"
 # In fewer dimensions a row's length is information, not nuisance.
 WIDE = 32
+# Where so few columns hold a row's length, unit length would drown the others.
 _FEW_COLUMNS = 8
+# Samples settle the steps and the fences, whatever the size of the data.
 _SAMPLE_ROWS = 5_000
 _FENCE_ROWS = 1_000
 # Some 50 standard deviations of a bell curve, which leaves room for long tails.
@@ -48,7 +51,7 @@ def fences(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     That range leaves out 1% of the rows at each end. A column that is nearly constant has no fence.
     """
-    ordered = np.sort(features[:: max(1, len(features) // _FENCE_ROWS)].T, axis=1).astype(float)
+    ordered = np.sort(about(features, _FENCE_ROWS).T, axis=1).astype(float)
     counts = (~np.isnan(ordered)).sum(axis=1)
 
     def inwards(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -69,7 +72,7 @@ def automatic_steps(features: np.ndarray) -> list[str]:
 
 def scaling_variants(features: np.ndarray) -> list[list[str]]:
     """The automatic steps, then others that suit the data about as well but err differently."""
-    sample = features[:: max(1, len(features) // _SAMPLE_ROWS)]
+    sample = about(features, _SAMPLE_ROWS)
     low, high = fences(sample)
     sample = np.where((sample >= low) & (sample <= high), sample, 0)
     filled = np.maximum(1, (sample != 0).sum(axis=0))
@@ -98,17 +101,17 @@ def resolve_steps(preprocessing: str, features: np.ndarray) -> list[str]:
     return [step for steps in expanded for step in steps]
 
 
-def _column_means(rows: np.ndarray, fallback: np.ndarray | float) -> np.ndarray:
-    present = ~np.isnan(rows)
+def _column_means(points: np.ndarray, fallback: np.ndarray | float) -> np.ndarray:
+    present = ~np.isnan(points)
     counts = present.sum(axis=0)
-    sums = rows.sum(axis=0, where=present, dtype=float)
+    sums = points.sum(axis=0, where=present, dtype=float)
     return np.where(counts > 0, sums / np.maximum(1, counts), fallback).astype(np.float32)
 
 
-def _mean_and_spread(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    mean = rows.mean(axis=0, dtype=float)
-    centred = rows - mean.astype(np.float32)
-    spread = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=float) / len(rows))
+def _mean_and_spread(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    mean = points.mean(axis=0, dtype=float)
+    centred = points - mean.astype(np.float32)
+    spread = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=float) / len(points))
     # Variation at the level of float32 rounding is none.
     return mean, np.where(spread > 2e-7 * np.abs(mean), spread, 0)
 
@@ -118,31 +121,31 @@ def _affine(mean: np.ndarray, spread: np.ndarray | float) -> Scaling:
     return {"step": "affine", "mean": mean.astype(np.float32), "scale": scale.astype(np.float32)}
 
 
-def _apply(stage: Scaling, rows: np.ndarray) -> None:
+def _apply(stage: Scaling, points: np.ndarray) -> None:
     if stage["step"] == "impute":
         if "low" in stage:
-            np.copyto(rows, np.nan, where=(rows < stage["low"]) | (rows > stage["high"]))
-        np.copyto(rows, stage["mean"], where=np.isnan(rows))
+            np.copyto(points, np.nan, where=(points < stage["low"]) | (points > stage["high"]))
+        np.copyto(points, stage["mean"], where=np.isnan(points))
     elif stage["step"] == "affine":
-        rows -= stage["mean"]
-        rows *= stage["scale"]
+        points -= stage["mean"]
+        points *= stage["scale"]
     elif stage["step"] == "sqrt":
-        np.copysign(np.sqrt(np.abs(rows)), rows, out=rows)
+        np.copysign(np.sqrt(np.abs(points)), points, out=points)
     elif stage["step"] == "unit":
-        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=float))
-        rows /= np.where(lengths > 0, lengths, 1).astype(np.float32)[:, None]
+        lengths = np.sqrt(np.einsum("ij,ij->i", points, points, dtype=float))
+        points /= np.where(lengths > 0, lengths, 1).astype(np.float32)[:, None]
 
 
-def _fit_stages(step: str, rows: np.ndarray, blocks: list[np.ndarray]) -> list[Scaling]:
+def _fit_stages(step: str, points: np.ndarray, blocks: list[np.ndarray]) -> list[Scaling]:
     """The step as it applies to each domain."""
     if step in ("sqrt", "unit", "none"):
         return [{"step": step}] * len(blocks)
     if step == "impute":
-        low, high = fences(rows)
-        np.copyto(rows, np.nan, where=(rows < low) | (rows > high))
-        overall, shared = _column_means(rows, 0.0), {"step": step, "low": low, "high": high}
+        low, high = fences(points)
+        np.copyto(points, np.nan, where=(points < low) | (points > high))
+        overall, shared = _column_means(points, 0.0), {"step": step, "low": low, "high": high}
         return [shared | {"mean": _column_means(block, overall)} for block in blocks]
-    mean, spread = _mean_and_spread(rows)
+    mean, spread = _mean_and_spread(points)
     if step == "standardise":
         return [_affine(mean, spread)] * len(blocks)
     if step == "normalise":
@@ -166,26 +169,26 @@ def fit_scaling(
     every method's defaults hold whatever the units were. No label is used. `damping` scales each
     column after it is standardised.
     """
-    rows = features.astype(np.float32)
+    points = features.astype(np.float32)
     if steps == [AS_GIVEN]:
-        low, high = fences(rows)
+        low, high = fences(points)
         stage = {"step": "impute", "low": low, "high": high, "mean": np.full(len(low), np.nan)}
-        _apply(stage, rows)
-        return rows, [stage]
-    blocks = np.split(rows, np.flatnonzero(np.diff(domains)) + 1)
+        _apply(stage, points)
+        return points, [stage]
+    blocks = np.split(points, np.flatnonzero(np.diff(domains)) + 1)
     target_stages = []
     for step in ["impute", *steps, "normalise"]:
-        stages = _fit_stages(step, rows, blocks)
+        stages = _fit_stages(step, points, blocks)
         if step.startswith("standardise"):
             stages = [stage | {"scale": stage["scale"] * damping} for stage in stages]
         for stage, block in zip(stages, blocks, strict=True):
             _apply(stage, block)
         target_stages.append(stages[-1])
-    return rows, target_stages
+    return points, target_stages
 
 
 def apply_scaling(stages: list[Scaling], features: np.ndarray) -> np.ndarray:
-    rows = np.array(features, np.float32)
+    points = np.array(features, np.float32)
     for stage in stages:
-        _apply(stage, rows)
-    return rows
+        _apply(stage, points)
+    return points

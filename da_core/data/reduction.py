@@ -38,27 +38,27 @@ def picked_columns(matrix: csr_array, columns: np.ndarray) -> csr_array:
     return csr_array(parts, (matrix.shape[0], len(columns)))
 
 
-def fit_directions(rows: csr_array, most: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def fit_directions(matrix: csr_array, most: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The coordinates of rows of unit length, which of them are landmarks, and the weights."""
-    landmarks = np.unique(np.linspace(0, rows.shape[0] - 1, _LANDMARKS).astype(int))
-    values, vectors = np.linalg.eigh((rows[landmarks] @ rows[landmarks].T).toarray())
+    landmarks = np.unique(np.linspace(0, matrix.shape[0] - 1, _LANDMARKS).astype(int))
+    values, vectors = np.linalg.eigh((matrix[landmarks] @ matrix[landmarks].T).toarray())
     kept = np.arange(len(values))[::-1][: np.clip((values > _LEAST_VALUE).sum(), 1, most)]
     weights = (vectors[:, kept] / np.sqrt(values[kept].clip(_LEAST_VALUE))).astype(np.float32)
-    return np.asarray(rows @ (rows[landmarks].T @ weights)), landmarks, weights
+    return np.asarray(matrix @ (matrix[landmarks].T @ weights)), landmarks, weights
 
 
-def as_arrays(rows: csr_array) -> list[np.ndarray]:
-    return [rows.data, rows.indices, rows.indptr]
+def as_arrays(matrix: csr_array) -> list[np.ndarray]:
+    return [matrix.data, matrix.indices, matrix.indptr]
 
 
-def project(rows: csr_array, model: dict[str, Any]) -> np.ndarray:
+def project(matrix: csr_array, model: dict[str, Any]) -> np.ndarray:
     """`model` has the weights, and the landmarks as arrays."""
     weights = model["weights"]
-    landmarks = csr_array(tuple(model["landmarks"]), (len(weights), rows.shape[1]))
-    starts = range(0, rows.shape[0], _ROWS_AT_A_TIME)
+    landmarks = csr_array(tuple(model["landmarks"]), (len(weights), matrix.shape[1]))
+    starts = range(0, matrix.shape[0], _ROWS_AT_A_TIME)
     return np.concatenate(
         [
-            (rows[start : start + _ROWS_AT_A_TIME] @ landmarks.T).toarray() @ weights
+            (matrix[start : start + _ROWS_AT_A_TIME] @ landmarks.T).toarray() @ weights
             for start in starts
         ]
     )

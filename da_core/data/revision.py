@@ -81,9 +81,8 @@ def _revised(dataset: Dataset, choices: dict[str, Any]) -> Dataset:
 
     def named(option: str, wanted: Any) -> str:
         # The order here is not the file's, so a position would mislead.
-        if (column := find_column(names, str(wanted))) is None or name_key(
-            names[column]
-        ) != name_key(str(wanted)):
+        column = find_column(names, str(wanted))
+        if column is None or name_key(names[column]) != name_key(str(wanted)):
             raise InputError(
                 f"There is no column '{wanted}' (given as ⟦{option}⟧). Choose from "
                 f"{listed(names, 12)}."

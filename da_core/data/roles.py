@@ -131,18 +131,11 @@ def _partition_as_domain(
 
 
 def _check_choices_exist(tables: Sequence[Table], options: ReadOptions) -> None:
-    choices = [("label", options.label), ("domain", options.domain), ("id", options.id)]
-    several = [("ignore", name) for name in options.ignore] + [
-        ("text", name) for name in options.text
-    ]
-    choices += [
-        ("image", options.image),
-        ("group", options.group),
-        *(("keep", n) for n in options.keep),
-        *(("categorical", n) for n in options.categorical),
-    ]
+    single, several = (*ROLE_NAMES, "image", "group"), ("keep", "categorical", "ignore", "text")
+    choices = [(option, getattr(options, option)) for option in single]
+    choices += [(option, name) for option in several for name in getattr(options, option)]
     open_tables = [table for table in tables if table.roles is None]
-    for option, wanted in [*choices, *several]:
+    for option, wanted in choices:
         if wanted in (None, NO_COLUMN) or not open_tables:
             continue
         if all(find_column(table.names, wanted or "") is None for table in tables):
@@ -191,7 +184,7 @@ def assign_roles(
         if len(table.names) == widest - 1 and len(tables) > 1 and not table.named:
             roles.pop("label", None)  # one column short: the target's file without labels
         elif "label" not in roles and options.label is None:
-            is_whole = len(table.names) >= widest - len(ROLE_NAMES) * bool(labelled)
+            is_whole = len(table.names) >= widest - (len(ROLE_NAMES) if labelled else 0)
             if is_whole or (table.named and not labelled):
                 unlabelled[table.named].append((table, roles))
     for own in unlabelled.values():

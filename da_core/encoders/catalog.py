@@ -62,31 +62,10 @@ KNOWN = {
     "microsoft/resnet-50": Known("pictures", "Photos of everyday things", 103),
 }
 # Common in English and rare elsewhere. They make up about a fifth of English text.
-_ENGLISH_WORDS = frozenset(
-    [
-        "the",
-        "and",
-        "of",
-        "to",
-        "is",
-        "it",
-        "this",
-        "that",
-        "for",
-        "with",
-        "you",
-        "my",
-        "not",
-        "are",
-        "be",
-        "have",
-        "has",
-        "at",
-        "what",
-        "how",
-        "from",
-    ]
+_ENGLISH_WORD = re.compile(
+    "the|and|of|to|is|it|this|that|for|with|you|my|not|are|be|have|has|at|what|how|from"
 )
+# Well under a fifth, as short messages and titles drop such words.
 _LEAST_ENGLISH = 0.08
 
 
@@ -112,7 +91,7 @@ def is_english(dataset: Dataset) -> bool:
             cell[:500] for name in dataset.schema.texts for cell in domain.content[name][::step]
         )
         words = re.findall(r"[^\W\d]+", text.casefold())
-        if sum(word in _ENGLISH_WORDS for word in words) < _LEAST_ENGLISH * len(words):
+        if len(list(filter(_ENGLISH_WORD.fullmatch, words))) < _LEAST_ENGLISH * len(words):
             return False
     return True
 

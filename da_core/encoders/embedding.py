@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any
@@ -14,15 +14,14 @@ import numpy as np
 from da_core.cache import Cache, opened_cache
 from da_core.encoders.catalog import Kind
 from da_core.encoders.hub import ModelFiles, Permit, find
+from da_core.notebook import Reporter
 from da_core.parallel import has_cluster, run_tasks
 from da_core.readers import pictures
 from da_core.text import time_left
 
-# Called with the fraction done and a message.
-Report = Callable[[float, str], object]
-
 # Raise it when a change gives other vectors for the same model.
 VERSION = 1
+# Small batches keep memory low, and little is lost when a run is cut short.
 _PICTURES_A_BATCH = 8
 _TEXTS_A_BATCH, _CHARACTERS_A_BATCH = 64, 8_000
 # Far more than any model's tokens cover. It keeps a huge cell from stalling the tokenizer.
@@ -81,7 +80,12 @@ def _on_cluster(
 
 
 def _embed_missing(
-    kind: Kind, files: ModelFiles, digests: dict[str, str], cache: Cache, shelf: str, report: Report
+    kind: Kind,
+    files: ModelFiles,
+    digests: dict[str, str],
+    cache: Cache,
+    shelf: str,
+    report: Reporter,
 ) -> None:
     """Each batch is cached as it is done. `digests` has each distinct cell's."""
     missing = [cell for cell, digest in digests.items() if cache.get(shelf, digest) is None]
@@ -104,7 +108,7 @@ def _embed_missing(
         report(float(done), f"Embedding {count:,} of {len(digests):,} {noun}, {left}")
 
 
-def embed(kind: Kind, files: ModelFiles, cells: Sequence[str], report: Report) -> np.ndarray:
+def embed(kind: Kind, files: ModelFiles, cells: Sequence[str], report: Reporter) -> np.ndarray:
     """A row for each text or picture digest; NaN where the cell is blank."""
     digests = {cell: cell for cell in cells if cell}
     if kind == "text":

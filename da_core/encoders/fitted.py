@@ -26,7 +26,8 @@ def pixels(files: Sequence[bytes | None]) -> np.ndarray:
     return matrix
 
 
-def side_by_side(stacked: np.ndarray, columns: int) -> np.ndarray:
+def unstacked(stacked: np.ndarray, columns: int) -> np.ndarray:
+    """From one column's vectors below the other's to a row's vectors side by side."""
     return stacked if columns == 1 else np.hstack(np.split(stacked, columns))
 
 
@@ -53,9 +54,9 @@ class FittedPart:
                 )
             return np.full((len(rows.ids), self.width), np.nan, np.float32)
         if part.encoder == PIXELS:
-            return side_by_side(pixels(thumbnails(cells)), len(columns))
+            return unstacked(pixels(thumbnails(cells)), len(columns))
         files = hub.find(part.encoder, permit, self.revision)
-        return side_by_side(embedding.embed(part.kind, files, cells, lambda *_: None), len(columns))
+        return unstacked(embedding.embed(part.kind, files, cells, lambda *_: None), len(columns))
 
 
 def new_rows_in(

@@ -13,6 +13,7 @@ from da_core.encoders.hub import ModelFiles
 from da_core.errors import InputError
 from da_core.readers.pictures import decode
 
+# Attention's cost grows with the square of this.
 _MOST_TOKENS = 512
 
 

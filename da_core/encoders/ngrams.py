@@ -8,9 +8,12 @@ from scipy import sparse
 
 from da_core.data import reduction
 
+# Twenty times the terms that are kept, so that few of those collide.
 _BUCKETS = 2**20
 _MOST_TERMS = 50_000
+# A text's subject shows early, and each character adds four n-grams.
 _MOST_CHARACTERS = 5_000
+# Words spread over many weak directions, so far more are kept than of an embedding.
 _DIMENSIONS = 1_024
 
 

@@ -15,10 +15,10 @@ from da_core.data.preprocessing import Scaling, apply_scaling, fit_scaling, reso
 from da_core.data.task import Task
 from da_core.encoders import embedding, hub, ngrams
 from da_core.encoders.catalog import COLUMNS, NGRAMS, PIXELS, Part, Space, kinds_of
-from da_core.encoders.embedding import Report
-from da_core.encoders.fitted import FittedPart, pixels, side_by_side
+from da_core.encoders.fitted import FittedPart, pixels, unstacked
 from da_core.encoders.hub import Permit
 from da_core.errors import StudyError
+from da_core.notebook import Reporter
 from da_core.storage import explaining_read, read_section, write_sections
 
 # Roughly the seconds for a row on two cores, for the estimate of time left.
@@ -91,7 +91,7 @@ class Spaces:
         stored = {part.encoder: self._stored(part) for part in space if part.is_pretrained}
         return {name: each.revision for name, each in stored.items() if each and each.revision}
 
-    def _encode(self, part: Part, permit: Permit, report: Report) -> Encoded:
+    def _encode(self, part: Part, permit: Permit, report: Reporter) -> Encoded:
         columns = self._cells(part)
         if part.encoder == NGRAMS:
             report(0, "Counting n-grams")
@@ -99,15 +99,15 @@ class Spaces:
             return Encoded(matrix, model=model)
         cells = np.concatenate(columns).tolist()
         if part.encoder == PIXELS:
-            return Encoded(side_by_side(pixels(self.dataset.thumbnails(cells)), len(columns)))
+            return Encoded(unstacked(pixels(self.dataset.thumbnails(cells)), len(columns)))
         if hub.needs_download(part.encoder) and permit.download:
             report(0, f"Downloading {part.encoder}, {hub.download_size(part.encoder)}")
         files = hub.find(part.encoder, permit)
         stacked = embedding.embed(part.kind, files, cells, report)
-        return Encoded(side_by_side(stacked, len(columns)), files.revision)
+        return Encoded(unstacked(stacked, len(columns)), files.revision)
 
     def encoded(
-        self, part: Part, permit: Permit | None = None, report: Report = _silent
+        self, part: Part, permit: Permit | None = None, report: Reporter = _silent
     ) -> Encoded:
         """Without a permit, nothing pretrained is run."""
         if part.kind == "columns":

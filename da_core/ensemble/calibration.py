@@ -3,10 +3,13 @@
 import numpy as np
 
 from da_core.methods.numerics.linalg import softmax
+from da_core.thinning import about
 
+# In steps of 9%, which is finer than the labels can tell.
 _POWERS = np.geomspace(1 / 8, 8, 49)
 # The spread of ln(power) that is expected before any label is seen.
 _PRIOR_SPREAD = 0.4
+# Plenty for one number.
 _MOST_ROWS = 1_000
 
 
@@ -17,7 +20,7 @@ def sharpen(probabilities: np.ndarray, power: float | np.ndarray) -> np.ndarray:
 
 def fit_power(out_of_fold: np.ndarray, labels: np.ndarray) -> float:
     """The most probable power, with a prior around 1 because the rows are few."""
-    rows = np.arange(len(labels))[:: max(1, len(labels) // _MOST_ROWS)]
+    rows = about(np.arange(len(labels)), _MOST_ROWS)
     candidates = sharpen(out_of_fold[rows], _POWERS[:, None, None])
     likelihood = np.log(candidates[:, np.arange(len(rows)), labels[rows]]).sum(axis=1)
     return float(_POWERS[np.argmax(likelihood - (np.log(_POWERS) / _PRIOR_SPREAD) ** 2 / 2)])

@@ -1,6 +1,7 @@
 """What changing one tick would do."""
 
 import itertools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,7 @@ from da_core.evaluation.measures import decide
 from da_core.evaluation.metrics import mean_auc
 from da_core.methods.member import Member
 
+# Every member's tick is tried on every click.
 _MOST_ROWS = 2_000
 # A row's credit goes from 0.1 to 0.9 as its true class moves from 0.2 behind to 0.2 ahead.
 _SOFTNESS = 0.09
@@ -44,7 +46,8 @@ def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str,
     """
     task, rule, members = ensemble.task, ensemble.rule, list(trained.values())
     labels, out_of_fold = task.scored_labels, held_out_scores(members)
-    step, priors = max(1, -(-len(ensemble.probabilities) // _MOST_ROWS)), source_priors(members)
+    step = max(1, math.ceil(len(ensemble.probabilities) / _MOST_ROWS))
+    priors = source_priors(members)
     waiting = np.array([member.probabilities[::step] for member in members])
     splits = [(task.folds != fold, task.folds == fold) for fold in range(task.n_folds)]
     if rule in ("majority", "probability-sum"):  # they learn nothing, so one pass will do

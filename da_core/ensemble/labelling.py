@@ -4,10 +4,13 @@ import numpy as np
 
 from da_core.data.task import Task
 from da_core.methods.numerics.kernels import Kernel
+from da_core.methods.numerics.linalg import top_margins
 from da_core.methods.numerics.view import view_of
 
+# Each pick costs a pass over a (candidates, candidates) matrix.
 MOST_ROWS = 500
 _CANDIDATES = 3_000
+# Kernel ridge's own defaults.
 _KERNEL = Kernel("rbf", 1.0)
 _NOISE = 0.3
 
@@ -17,14 +20,16 @@ def rank_rows(task: Task, probabilities: np.ndarray, count: int) -> np.ndarray:
 
     A label is useful when its row is in doubt and resembles many other rows in doubt. Each pick
     is treated as labelled before the next, so the batch does not ask one question twice.
+
+    With a Gaussian process's covariance S over the candidates, given the labelled rows, row i
+    scores doubt_i sum_j doubt_j S_ij^2 / (S_ii + noise): the doubt-weighted variance it removes.
     """
-    ranked = np.sort(probabilities, axis=1)
-    doubt = 1 - (ranked[:, -1] - ranked[:, -2])
+    doubt = 1 - top_margins(probabilities)
     candidates = np.argsort(-doubt, kind="stable")[:_CANDIDATES]
     doubt = doubt[candidates].astype(np.float32) ** 2
-    rows = view_of(task).features
-    pool = rows[task.unlabelled_rows][candidates]
-    known = rows[task.labelled_target_rows[:_CANDIDATES]]
+    points = view_of(task).features
+    pool = points[task.unlabelled_rows][candidates]
+    known = points[task.labelled_target_rows[:_CANDIDATES]]
     across = _KERNEL.between(known, pool)
     among = _KERNEL.between(known, known) + _NOISE * np.eye(len(known), dtype=np.float32)
     covariance = _KERNEL.between(pool, pool) - across.T @ np.linalg.solve(among, across)

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+# A majority needs three voters, and the paper's ensembles had at most six.
 FEWEST, MOST = 3, 6
 _PER_FAMILY = 3
+# Less than the error of an estimate from a few dozen labels.
 _MARGIN = 0.05
 
 

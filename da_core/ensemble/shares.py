@@ -7,13 +7,19 @@ import numpy as np
 
 from da_core.errors import InputError
 from da_core.text import listed
+from da_core.thinning import at_most
 
 Shares = str | Mapping[str, float] | None
 
 NAMED_SHARES = ("even", "estimated")
 # Balancing sharpened probabilities brings the predicted counts, not just their sums, into line.
 _SHARPNESS = 4
+# Shares from so many rows are right to half a point.
 _MOST_ROWS = 10_000
+# Without the pull, EM can drive a rare class's share to zero.
+_PULL = 0.1
+# Both have settled well before this.
+_EM_ROUNDS, _SINKHORN_ROUNDS = 30, 100
 
 
 def plain_shares(shares: Any, classes: Sequence[str]) -> Shares:
@@ -58,23 +64,28 @@ def given_shares(shares: Shares, classes: Sequence[str]) -> np.ndarray | None:
 
 
 def _sample(probabilities: np.ndarray) -> np.ndarray:
-    return probabilities[:: -(-len(probabilities) // _MOST_ROWS)] + 1e-6
+    return at_most(probabilities, _MOST_ROWS) + 1e-6
 
 
 def estimate_shares(probabilities: np.ndarray, training_shares: np.ndarray) -> np.ndarray:
     """EM for a change of prior (Saerens et al. 2002), pulled towards the training shares."""
-    rows, shares = _sample(probabilities), training_shares
-    for _ in range(30):
+    sample, shares = _sample(probabilities), training_shares
+    for _ in range(_EM_ROUNDS):
         factors = shares / training_shares
-        shares = 0.9 * factors * (1 / (rows @ factors) @ rows) / len(rows) + 0.1 * training_shares
+        found = factors * (1 / (sample @ factors) @ sample) / len(sample)
+        shares = (1 - _PULL) * found + _PULL * training_shares
     return shares
 
 
 def class_factors(probabilities: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Sinkhorn's column factors. They apply to new rows too."""
-    rows, factors = _sample(probabilities) ** _SHARPNESS, np.ones(len(shares))
-    for _ in range(100):
-        factors = (shares + 1e-12) / (1 / (rows @ factors) @ rows)
+    """Sinkhorn's column factors, which apply to new rows too.
+
+    For (rows, classes) probabilities P, the rescaled P is the nearest in KL divergence whose mean
+    over the rows is `shares`.
+    """
+    sample, factors = _sample(probabilities) ** _SHARPNESS, np.ones(len(shares))
+    for _ in range(_SINKHORN_ROUNDS):
+        factors = (shares + 1e-12) / (1 / (sample @ factors) @ sample)
         factors /= factors.max()
     return np.asarray(factors ** (1 / _SHARPNESS))
 

@@ -28,6 +28,7 @@ RULES = {
         "Each vote counts by what such a vote has meant on the labelled target rows.",
     ),
 }
+# Too small to outweigh a vote.
 _TIE_BREAK = 1e-3
 # Below 1, so that a few dozen labels tilt the weights rather than pick one winner.
 _EVIDENCE_WEIGHT = 0.3

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _Z95 = 1.959964
+# Below this, an accuracy's interval spans about half the scale or more.
 FEW_ROWS = 10
 
 
@@ -67,10 +68,8 @@ def mean_auc(labels: np.ndarray, probabilities: np.ndarray) -> float:
     """Each present class against the rest, averaged. scikit-learn's needs every class present."""
     areas = []
     for label in np.unique(labels[labels < probabilities.shape[1]]):
-        own, rest = (
-            probabilities[labels == label, label],
-            np.sort(probabilities[labels != label, label]),
-        )
+        own = probabilities[labels == label, label]
+        rest = np.sort(probabilities[labels != label, label])
         if len(rest):
             beaten = np.searchsorted(rest, own, "left") + np.searchsorted(rest, own, "right")
             areas.append(beaten.mean() / (2 * len(rest)))
@@ -81,10 +80,8 @@ def paired_test(first_right: np.ndarray, second_right: np.ndarray) -> tuple[int,
     """Rows only the first gets right, rows only the second does, and McNemar's exact p-value."""
     from scipy.special import bdtr
 
-    wins, losses = (
-        int((first_right & ~second_right).sum()),
-        int((second_right & ~first_right).sum()),
-    )
+    wins = int((first_right & ~second_right).sum())
+    losses = int((second_right & ~first_right).sum())
     return wins, losses, min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
 
 

@@ -164,7 +164,7 @@ class Method:
         """Return the model and its out-of-fold probabilities."""
         raise NotImplementedError
 
-    def _predict(self, model: Plain, rows: np.ndarray) -> np.ndarray:
+    def _predict(self, model: Plain, points: np.ndarray) -> np.ndarray:
         """Return class probabilities for preprocessed target rows."""
         raise NotImplementedError
 

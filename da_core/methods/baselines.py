@@ -29,6 +29,7 @@ from da_core.methods.svm_search import Candidate, fit_candidate, fit_winner, sco
 
 # An SVM is a machine for each pair of classes, so past this many a search costs too much.
 _MANY_CLASSES = 100
+# The middle of the searches' grid, for rows of unit mean length.
 _USUAL_C = 3.0
 
 

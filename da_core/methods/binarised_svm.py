@@ -50,15 +50,14 @@ def fit_sigmoid(
     """
     centre, spread = margins.mean(), margins.std() + 1e-6
     design = np.column_stack([(margins[rows] - centre) / spread, np.ones(rows.sum())])
+    # Two logits a standard deviation, and lower odds at the mean the more classes there are.
     prior = np.array([2.0, -1.5 * np.log(n_classes - 1)])
     curve = prior.copy()
     # Bounding the curvature by 1/4 makes every step a descent.
     bound = design.T @ design / 4 + _PRIOR_STRENGTH * np.eye(2)
     for _ in range(50):
-        slope = design.T @ (expit(design @ curve) - positive[rows]) + _PRIOR_STRENGTH * (
-            curve - prior
-        )
-        curve -= np.linalg.solve(bound, slope)
+        errors = expit(design @ curve) - positive[rows]
+        curve -= np.linalg.solve(bound, design.T @ errors + _PRIOR_STRENGTH * (curve - prior))
     return np.array([curve[0] / spread, curve[1] - curve[0] * centre / spread])
 
 
@@ -150,6 +149,6 @@ class BinarisedSVM(GridMethod):
         machines = fit.run(fit_candidate, fit.view, winners, "Fitting the winners", (0.9, 1))
         return {**pack_machines(fit.view, machines), "sigmoids": sigmoids}, stitch(task, predict)
 
-    def _predict(self, model: Plain, rows: np.ndarray) -> np.ndarray:
-        margins = [binary_margins(*machine) for machine in machine_kernels(model, rows)]
+    def _predict(self, model: Plain, points: np.ndarray) -> np.ndarray:
+        margins = [binary_margins(*machine) for machine in machine_kernels(model, points)]
         return _calibrated(margins, model["sigmoids"])

@@ -12,6 +12,7 @@ from da_core.methods.numerics.source_factors import Combination as Combination
 from da_core.methods.parameters import parameter
 from da_core.text import listed
 
+# Each further source doubles the work.
 MAX_EXHAUSTIVE_SOURCES = 5
 _SAMPLE_SIZE = 2**MAX_EXHAUSTIVE_SOURCES - 1
 

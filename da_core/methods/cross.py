@@ -10,6 +10,7 @@ from da_core.evaluation.metrics import confusion_matrix
 from da_core.methods.numerics.kernels import Kernel
 from da_core.methods.numerics.view import stratified_sample, view_of
 
+# Small enough to run on every load. The strong ridge keeps noisy labels from being memorised.
 _ROWS_A_DOMAIN, _ROWS_IN_ALL, _RIDGE = 400, 3_000, 1.0
 
 
@@ -41,13 +42,14 @@ class CrossPrediction:
 
 
 def cross_predict(task: Task) -> CrossPrediction:
-    """Kernel ridge with each class weighted alike, so that a domain's mix of classes is no bias."""
+    """Kernel ridge with each class weighted alike, so that a domain's mix of classes is no bias.
+
+    For a domain's one-hot classes Y, (rows, classes), the weights are (K + diag(ridge))^-1 Y.
+    """
     steps = "auto,centre-per-domain" if task.features.shape[1] >= WIDE else "standardise-per-domain"
-    features, count, classes = (
-        view_of(task, steps).features,
-        len(task.domain_names),
-        len(task.classes),
-    )
+    features = view_of(task, steps).features
+    count = len(task.domain_names)
+    classes = len(task.classes)
     most = max(40, min(_ROWS_A_DOMAIN, _ROWS_IN_ALL // count))
     parts = [np.flatnonzero(task.domains[: len(task.labels)] == domain) for domain in range(count)]
     parts = [rows[stratified_sample(task.labels[rows], most)] for rows in parts]

@@ -11,10 +11,12 @@ from da_core.methods.base import Fit, Method, Plain
 from da_core.methods.numerics.linalg import softmax
 from da_core.methods.numerics.view import View, principal_axes
 from da_core.methods.numerics.weights import target_weights
-from da_core.methods.parameters import parameter
+from da_core.methods.parameters import parameter, target_share_parameter
 
+# Alignment costs the cube of the axes, and a linear model gains little from more rows.
 MOST_AXES = 512
 MOST_SOURCE_ROWS = 20_000
+# The offset of a class that a fit has not seen, which gives it no probability.
 _ABSENT = -50.0
 
 
@@ -36,6 +38,10 @@ class Aligned(NamedTuple):
 
 
 def _fit_fold(problem: _Problem, fold: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Slopes W, (axes, classes), and offsets b that minimise C sum w_i loss_i + |W|^2 / 2.
+
+    loss_i is -ln softmax(x_i W + b) at row i's class.
+    """
     from sklearn.linear_model import LogisticRegression
 
     task = problem.view.task
@@ -97,28 +103,22 @@ class LinearMethod(Method):
         held = [view.features[task.held_rows(fold)] for fold in range(task.n_folds)]
         return models[-1], stitch(task, lambda fold: self._predict(models[fold], held[fold]))
 
-    def _predict(self, model: Plain, rows: np.ndarray) -> np.ndarray:
-        return softmax(rows @ model["slopes"] + model["offsets"])
+    def _predict(self, model: Plain, points: np.ndarray) -> np.ndarray:
+        return softmax(points @ model["slopes"] + model["offsets"])
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class WeightedLinear(LinearMethod):
     """Logistic regression in which the labelled target rows hold a set share of the weight."""
 
-    target_share: float = parameter(
-        "float",
-        0.2,
-        "Weight of the target",
-        "The share of all weight that the labelled target rows hold, at least.",
-        high=0.95,
-    )
+    target_share: float = target_share_parameter(0.2)
 
 
-def covariance_power(rows: np.ndarray, power: float, shrinkage: float) -> np.ndarray:
+def covariance_power(points: np.ndarray, power: float, shrinkage: float) -> np.ndarray:
     """(covariance + shrinkage * the mean variance of preprocessed rows) to a power."""
-    centred = rows - rows.mean(axis=0)
-    values, vectors = np.linalg.eigh((centred.T @ centred / len(rows)).astype(float))
-    values = np.maximum(values, 0) + shrinkage / rows.shape[1]
+    centred = points - points.mean(axis=0)
+    values, vectors = np.linalg.eigh((centred.T @ centred / len(points)).astype(float))
+    values = np.maximum(values, 0) + shrinkage / points.shape[1]
     return np.asarray((vectors * values**power) @ vectors.T, np.float32)
 
 
@@ -140,8 +140,9 @@ class Coral(LinearMethod):
     ) -> Aligned:
         colour = covariance_power(target, 0.5, self.shrinkage)
         moved = [
-            (rows - rows.mean(axis=0)) @ (covariance_power(rows, -0.5, self.shrinkage) @ colour)
-            for rows in sources
+            (points - points.mean(axis=0))
+            @ (covariance_power(points, -0.5, self.shrinkage) @ colour)
+            for points in sources
         ]
         return Aligned(moved, target.mean(axis=0), np.eye(len(colour), dtype=np.float32))
 
@@ -158,8 +159,8 @@ class SubspaceAlignment(LinearMethod):
         self, sources: list[np.ndarray], labels: list[np.ndarray], target: np.ndarray
     ) -> Aligned:
         axes, moved = principal_axes(target - target.mean(axis=0), self.dimensions)[0], []
-        for rows in sources:
-            centred = rows - rows.mean(axis=0)
+        for points in sources:
+            centred = points - points.mean(axis=0)
             own = principal_axes(centred, self.dimensions)[0]
             moved.append(centred @ own @ (own.T @ axes))
         return Aligned(moved, target.mean(axis=0), axes)

@@ -13,7 +13,7 @@ from da_core.methods.base import Fit, Method, Plain, Progress
 from da_core.methods.numerics.linalg import softmax
 from da_core.methods.numerics.view import View, view_of
 from da_core.methods.numerics.weights import target_weights
-from da_core.methods.parameters import parameter
+from da_core.methods.parameters import target_share_parameter
 
 # skada's number for a target domain, and its label for a row that has none.
 _SKADA_TARGET, _SKADA_NO_LABEL = -1, -1
@@ -43,9 +43,9 @@ def _routing(estimator: Any) -> Any:
     return config_context(enable_metadata_routing=_is_skada(estimator))
 
 
-def _filled(model: Plain, rows: np.ndarray) -> np.ndarray:
-    rows = rows.astype(float)
-    return rows if model["fill"] is None else np.where(np.isnan(rows), model["fill"], rows)
+def _filled(model: Plain, points: np.ndarray) -> np.ndarray:
+    points = points.astype(float)
+    return points if model["fill"] is None else np.where(np.isnan(points), model["fill"], points)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -60,13 +60,7 @@ class OwnEstimator(Method):
 
     is_thread_safe: ClassVar[bool] = False
 
-    target_share: float = parameter(
-        "float",
-        0.2,
-        "Weight of the target",
-        "The share of all weight that the labelled target rows hold, at least.",
-        high=0.95,
-    )
+    target_share: float = target_share_parameter(0.2)
 
     def using(self, estimator: Any) -> Self:
         self._estimator = estimator
@@ -133,20 +127,22 @@ class OwnEstimator(Method):
                 held.append(self._predict(model, known[task.held_rows(fold)]))
         return model, stitch(task, held.__getitem__)
 
-    def _predict(self, model: Plain, rows: np.ndarray) -> np.ndarray:
-        estimator, rows = model["estimator"], _filled(model, rows)
-        scores = np.zeros((len(rows), model["n_classes"]))
-        given = {"sample_domain": np.full(len(rows), _SKADA_TARGET)} if _is_skada(estimator) else {}
+    def _predict(self, model: Plain, points: np.ndarray) -> np.ndarray:
+        estimator, points = model["estimator"], _filled(model, points)
+        scores = np.zeros((len(points), model["n_classes"]))
+        given = (
+            {"sample_domain": np.full(len(points), _SKADA_TARGET)} if _is_skada(estimator) else {}
+        )
         with _routing(estimator):
             if hasattr(estimator, "predict_proba"):
-                scores[:, model["known"]] = estimator.predict_proba(rows, **given)
+                scores[:, model["known"]] = estimator.predict_proba(points, **given)
             elif hasattr(estimator, "decision_function"):
-                margins = estimator.decision_function(rows, **given)
+                margins = estimator.decision_function(points, **given)
                 # With two classes there is one margin, for the second.
                 margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
                 scores[:, model["known"]] = softmax(margins)
             else:
-                scores[np.arange(len(rows)), estimator.predict(rows, **given)] = 1
+                scores[np.arange(len(points)), estimator.predict(points, **given)] = 1
         if not np.isfinite(scores).all():
             raise NotApplicableError("It gave probabilities that are no numbers.")
         return scores

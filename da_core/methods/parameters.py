@@ -81,5 +81,10 @@ def parameter(kind: Kind, default: Any, label: str, help: str, **limits: Any) ->
     return dataclasses.field(default=default, metadata={"parameter": described})
 
 
+def target_share_parameter(default: float) -> Any:
+    help = "The share of all weight that the labelled target rows hold, unless they are many."
+    return parameter("float", default, "Weight of the target", help, high=0.95)
+
+
 def parameters_of(estimator: type[Any]) -> list[Parameter]:
     return [replace(f.metadata["parameter"], name=f.name) for f in dataclasses.fields(estimator)]

@@ -15,10 +15,11 @@ from da_core.methods.numerics.view import View
 
 Pair = tuple[Combination, Kernel]
 
+# Kernel ridge's own default.
 _RIDGE = 0.3
 
 
-def held_out_scores(
+def screen_kernel(
     view: View, job: tuple[Kernel, Sequence[Combination]]
 ) -> tuple[list[np.ndarray], float]:
     """Each combination's out-of-fold ridge scores, (scored rows, classes), and the ridge used."""
@@ -48,7 +49,7 @@ def ridge_scores(fit: Fit, pairs: Sequence[Pair], span: tuple[float, float]) -> 
     known = fit.view.once(_screened)
     new = [pair for pair in pairs if pair not in known]
     jobs = [(k, [c for c, own in new if own == k]) for k in dict.fromkeys(k for _, k in new)]
-    results = fit.run(held_out_scores, fit.view, jobs, "Screening", span)
+    results = fit.run(screen_kernel, fit.view, jobs, "Screening", span)
     for (kernel, combinations), (scores, ridge) in zip(jobs, results, strict=True):
         known |= {(c, kernel): (own, ridge) for c, own in zip(combinations, scores, strict=True)}
     for kernel in dict.fromkeys(pair[1] for pair in pairs if known[pair][1] > _RIDGE):

@@ -12,6 +12,7 @@ from da_core.methods.numerics.linalg import softmax
 from da_core.methods.numerics.memory import MAX_SOURCE_ROWS
 from da_core.methods.numerics.view import View
 
+# 32 MB of margins at a time.
 _MOST_DUELS = 2**23
 
 
@@ -36,7 +37,11 @@ def is_feasible(penalty: Penalty, labels: np.ndarray) -> bool:
 def fit_svm(
     kernel: np.ndarray, labels: np.ndarray, penalty: Penalty, weights: np.ndarray | None = None
 ) -> Plain:
-    """Fit one-against-one machines. `support` holds positions among the training rows."""
+    """Fit one-against-one machines on a (rows, rows) kernel matrix.
+
+    Each minimises |f|^2 / 2 + C sum w_i max(0, 1 - y_i f(x_i)), or the nu form of that. `support`
+    holds positions among the training rows, and `coefficients` is (classes - 1, support).
+    """
     from sklearn import config_context
     from sklearn.svm import SVC, NuSVC
 
@@ -133,10 +138,10 @@ def pack_machines(view: View, machines: Sequence[tuple[Plain, np.ndarray, Kernel
     }
 
 
-def machine_kernels(model: Plain, rows: np.ndarray) -> list[tuple[Plain, np.ndarray]]:
+def machine_kernels(model: Plain, points: np.ndarray) -> list[tuple[Plain, np.ndarray]]:
     """Each packed machine with its kernel values for `rows`."""
     kernels = [Kernel(*machine["kernel"]) for machine in model["machines"]]
-    values = {kernel: kernel.between(rows, model["rows"]) for kernel in set(kernels)}
+    values = {kernel: kernel.between(points, model["rows"]) for kernel in set(kernels)}
     return [(m, values[kernel]) for m, kernel in zip(model["machines"], kernels, strict=True)]
 
 
@@ -144,10 +149,10 @@ def machine_kernels(model: Plain, rows: np.ndarray) -> list[tuple[Plain, np.ndar
 class SVMMethod(Method):
     """A method whose model is packed machines, each with an optional vote."""
 
-    def _predict(self, model: Plain, rows: np.ndarray) -> np.ndarray:
+    def _predict(self, model: Plain, points: np.ndarray) -> np.ndarray:
         votes = [
             machine.get("vote", 1.0) * svm_probabilities(machine, kernel, len(self.classes_))
-            for machine, kernel in machine_kernels(model, rows)
+            for machine, kernel in machine_kernels(model, points)
         ]
         return np.asarray(sum(votes))
 

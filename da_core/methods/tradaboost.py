@@ -12,6 +12,7 @@ from da_core.methods.baselines import FixedSVM
 from da_core.methods.combinations import Combination, CombiningMethod, describe_combination
 from da_core.methods.numerics.kernels import Kernel, default_kernel, gram_of
 from da_core.methods.numerics.view import View
+from da_core.methods.numerics.weights import target_weights
 from da_core.methods.parameters import parameter
 from da_core.methods.screening import shortlist_pairs
 from da_core.methods.svm import Penalty, fit_svm, pack_machines, prepare_gram, svm_probabilities
@@ -19,6 +20,7 @@ from da_core.parallel import announce
 
 # libsvm drops rows of weight zero without renumbering, so no weight may reach it.
 _LEAST_WEIGHT = 1e-8
+# The fewest that can outvote one bad round.
 _LIGHT_ROUNDS = 3
 CURVE_NAME = "Weighted error on the labelled target rows"
 
@@ -87,8 +89,7 @@ def _boost(view: View, job: _Job) -> _Boosted:
             losses = np.where(is_target, 1 - predicted[np.arange(len(rows)), labels], losses)
         return machine, predicted, losses
 
-    share = max(job.target_share, is_target.mean())
-    weights = np.where(is_target, share / max(1, is_target.sum()), (1 - share) / (~is_target).sum())
+    weights = target_weights(is_target, job.target_share) / len(rows)
     machines, held, errors, votes = [], [], [], []
     for _ in range(job.rounds):
         used = np.ones(len(rows), bool)
@@ -107,13 +108,13 @@ def _boost(view: View, job: _Job) -> _Boosted:
         votes.append(vote)
         announce(errors)
     # If no round beat an error of 1/2, all of them count alike.
-    shares = np.array(votes) / sum(votes) if any(votes) else np.full(job.rounds, 1 / job.rounds)
+    says = np.array(votes) / sum(votes) if any(votes) else np.full(job.rounds, 1 / job.rounds)
     kept = [
         ({**m, "vote": float(s)}, rows, job.kernel)
-        for m, s in zip(machines, shares, strict=True)
+        for m, s in zip(machines, says, strict=True)
         if s
     ]
-    return _Boosted(kept, np.tensordot(shares, held, 1), np.array(errors), rows, weights)
+    return _Boosted(kept, np.tensordot(says, held, 1), np.array(errors), rows, weights)
 
 
 def _history(fit: Fit, finals: Sequence[_Boosted]) -> Plain:

@@ -5,12 +5,15 @@ import numpy as np
 from da_core.data.task import Task
 from da_core.evaluation.choice import log_likelihood
 from da_core.methods.numerics.kernels import Kernel
-from da_core.methods.numerics.linalg import softmax
+from da_core.methods.numerics.linalg import softmax, top_margins
 from da_core.methods.numerics.priors import class_targets
 from da_core.methods.numerics.view import View, view_of
+from da_core.thinning import at_most
 
+# Kernel ridge at its defaults, on a sample that takes a fraction of a second.
 _MOST_ROWS, _FOLDS, _RIDGE = 1_500, 3, 0.3
 _KERNEL = Kernel("rbf", 1.0)
+# Each space is judged at its best scale, so that only its ranking of the classes counts.
 _SHARPNESS = np.geomspace(0.1, 8, 14)
 
 
@@ -43,23 +46,18 @@ def space_merit(task: Task) -> float:
     return view_of(task).once(_merit)
 
 
-def _margins(scores: np.ndarray) -> np.ndarray:
-    ranked = np.sort(scores, axis=1)
-    return np.asarray(ranked[:, -1] - ranked[:, -2])
-
-
 def _guess(view: View) -> float:
     from sklearn.isotonic import IsotonicRegression
 
     task = view.task
     rows, scores = view.once(_held_out)
     is_right = scores.argmax(axis=1) == task.labels[rows]
-    curve = IsotonicRegression(out_of_bounds="clip").fit(_margins(scores), is_right)
+    curve = IsotonicRegression(out_of_bounds="clip").fit(top_margins(scores), is_right)
     known, target = view.features[rows], view.features[task.unlabelled_rows]
     kernel = _KERNEL.between(known, known) + _RIDGE * np.eye(len(rows), dtype=np.float32)
     weights = np.linalg.solve(kernel, class_targets(task.labels[rows], len(task.classes)))
-    own = _KERNEL.between(target[:: -(-len(target) // _MOST_ROWS)], known) @ weights
-    return float(curve.predict(_margins(own)).mean())
+    own = _KERNEL.between(at_most(target, _MOST_ROWS), known) @ weights
+    return float(curve.predict(top_margins(own)).mean())
 
 
 def source_guess(task: Task) -> float:

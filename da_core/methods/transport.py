@@ -1,5 +1,6 @@
 """Optimal transport of each source onto the target, through POT, before a linear model."""
 
+import math
 import warnings
 from dataclasses import dataclass
 
@@ -41,11 +42,11 @@ class LinearTransport(LinearMethod):
         from ot.gaussian import empirical_bures_wasserstein_mapping
 
         moved, ridge = [], self.shrinkage / target.shape[1]
-        for rows in sources:
+        for points in sources:
             slopes, offset = empirical_bures_wasserstein_mapping(
-                rows.astype(float), target.astype(float), ridge
+                points.astype(float), target.astype(float), ridge
             )
-            moved.append((rows @ slopes + offset).astype(np.float32))
+            moved.append((points @ slopes + offset).astype(np.float32))
         return super()._align(moved, labels, target)
 
 
@@ -78,10 +79,10 @@ class EntropicTransport(LinearMethod):
     def uses_seed(self, task: Task) -> bool:
         return True
 
-    def _move(self, rows: np.ndarray, labels: np.ndarray, target: np.ndarray) -> np.ndarray:
+    def _move(self, points: np.ndarray, labels: np.ndarray, target: np.ndarray) -> np.ndarray:
         from ot.da import sinkhorn_lpl1_mm
 
-        costs = squared_lengths(rows)[:, None] + squared_lengths(target) - 2 * rows @ target.T
+        costs = squared_lengths(points)[:, None] + squared_lengths(target) - 2 * points @ target.T
         costs = costs.astype(float) / max(costs.mean(), 1e-12)
         # A constant in a row or a column changes no plan, and this keeps outliers from underflow.
         costs -= costs.min(axis=1, keepdims=True)
@@ -105,10 +106,12 @@ class EntropicTransport(LinearMethod):
         self, sources: list[np.ndarray], labels: list[np.ndarray], target: np.ndarray
     ) -> Aligned:
         random, moved = np.random.default_rng(self.seed), []
-        for rows, classes in zip(sources, labels, strict=True):
+        for points, classes in zip(sources, labels, strict=True):
             most = min(_MOST_ROWS, int(np.sqrt(_MOST_CELLS / len(np.unique(classes)))))
-            moved.append(np.empty_like(rows))
-            for batch in np.array_split(random.permutation(len(rows)), -(-len(rows) // most)):
+            moved.append(np.empty_like(points))
+            for batch in np.array_split(
+                random.permutation(len(points)), math.ceil(len(points) / most)
+            ):
                 sample = target[random.permutation(len(target))[:most]]
-                moved[-1][batch] = self._move(rows[batch], classes[batch], sample)
+                moved[-1][batch] = self._move(points[batch], classes[batch], sample)
         return super()._align(moved, labels, target)

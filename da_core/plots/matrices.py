@@ -7,7 +7,9 @@ import numpy as np
 import plotly.graph_objects as go
 
 from da_core.plots.style import DIVERGING, INK, SEQUENTIAL, figure, literal, named_axis
+from da_core.thinning import at_most
 
+# More numbers a side would not fit their cells, and more markers would slow the browser.
 _MOST_WRITTEN = 13
 _MOST_CLICKABLE = 2_500
 
@@ -125,7 +127,7 @@ def confusion_figure(
 
 def agreement_figure(names: Sequence[str], predicted: np.ndarray) -> go.Figure:
     """How often two members predict the same class, for labels of shape (members, rows)."""
-    predicted = predicted[:, :: -(-predicted.shape[1] // 5_000)]
+    predicted = at_most(predicted.T, 5_000).T
     agreement = np.array([(predicted == own).mean(axis=1) for own in predicted])
     numbers = [str(position + 1) for position in range(len(names))]
     return heat_map(

@@ -81,9 +81,8 @@ def drawn_points(sample: Sample, options: MapOptions) -> np.ndarray:
         own = np.setdiff1d(
             np.flatnonzero(shown & (task.domains == domain)), task.labelled_target_rows
         )
-        shown[np.random.default_rng(0).permutation(own)[options.most_points // len(domains) :]] = (
-            False
-        )
+        spare = np.random.default_rng(0).permutation(own)[options.most_points // len(domains) :]
+        shown[spare] = False
     return shown
 
 
@@ -104,10 +103,8 @@ def map_figure(
     shades = [colour(place) for place in places]
     shades[-1] = GREY if options.by_class else shades[-1]
     if (own := options.colouring) is not None:
-        groups, names = (
-            own.groups % (len(own.names) + 1),
-            [*(literal(n, 30) for n in own.names), "other rows"],
-        )
+        groups = own.groups % (len(own.names) + 1)
+        names = [*(literal(n, 30) for n in own.names), "other rows"]
         places = list(range(len(names)))
         steps = np.linspace(0, 0.9, len(own.names)).tolist()
         shades = [

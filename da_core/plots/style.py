@@ -1,6 +1,7 @@
 """Colours, users' text and layout that all charts share."""
 
 import html
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -47,7 +48,7 @@ def named_axis(
     names: Sequence[object], most: int = 24, ticks: int = 66, **more: Any
 ) -> dict[str, Any]:
     """Positions with names as tick text, so that '007' is never read as a number."""
-    shown = range(0, len(names), -(-len(names) // ticks) or 1)
+    shown = range(0, len(names), math.ceil(len(names) / ticks) or 1)
     return {
         "tickmode": "array",
         "tickvals": list(shown),

@@ -14,6 +14,7 @@ from da_core.readers.table import Table, is_blank, is_text
 from da_core.text import counted
 
 Row = Sequence[str]
+# Enough to get past any titles, and to see what lies under each name.
 SAMPLE_ROWS = 100
 
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}

@@ -30,17 +30,7 @@ def find_column(names: Sequence[str], wanted: str | int) -> int | None:
 
 def possible_role_columns(names: Sequence[str], options: ReadOptions) -> set[int]:
     """Columns that must be read as text, so that '007' and 'NA' survive."""
-    chosen = [
-        find_column(names, c)
-        for c in (
-            options.label,
-            options.domain,
-            options.id,
-            options.group,
-            *options.text,
-            *options.categorical,
-        )
-        if c
-    ]
+    single = options.label, options.domain, options.id, options.group
+    chosen = [find_column(names, c) for c in (*single, *options.text, *options.categorical) if c]
     by_name = [i for i, n in enumerate(names) if is_role_name(n) or name_key(n).endswith(" id")]
     return {0, len(names) - 1, *by_name, *(column for column in chosen if column is not None)}

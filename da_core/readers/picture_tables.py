@@ -19,6 +19,7 @@ PICTURE_COLUMN = "picture"
 _UNLABELLED = {"unlabelled", "unlabeled"}
 # Folders that group pictures without naming a class.
 _GROUPING = {"images", "imgs", "train", "test", "val", "valid", "validation", "labelled", "labeled"}
+# Some cells may be blank or hold a slip.
 _LEAST_SHARE_OF_PATHS = 0.8
 
 
@@ -34,20 +35,16 @@ def _domains(
     source: str, files: Sequence[InputFile], is_alone: bool
 ) -> dict[str, dict[str, InputFile]]:
     """Each domain's files, by their path from its folder. `source` is a domain, or holds some."""
-    name, start = (
-        PurePosixPath(source).stem if source.lower().endswith(".zip") else source,
-        len(source) + 1,
-    )
+    name = PurePosixPath(source).stem if source.lower().endswith(".zip") else source
+    start = len(source) + 1
     name = PurePosixPath(name).name
     paths = [PurePosixPath(file.origin.replace("\\", "/")[start:]).parts for file in files]
     # Packing often adds a folder around everything.
     while len({path[0] for path in paths}) == 1 and min(map(len, paths)) > 1:
         if max(map(len, paths)) == 2 and paths[0][0] != name:
             break
-        name, paths = (
-            paths[0][0] if paths[0][0].casefold() not in _GROUPING else name,
-            [p[1:] for p in paths],
-        )
+        name = paths[0][0] if paths[0][0].casefold() not in _GROUPING else name
+        paths = [p[1:] for p in paths]
     is_grouped = all(path[0].casefold() in _GROUPING | _UNLABELLED for path in paths if path[1:])
     holds_domains = max(map(len, paths)) > 2 and (is_alone or not is_grouped)
     domains: dict[str, dict[str, InputFile]] = defaultdict(dict)
@@ -100,9 +97,8 @@ def skipped(container: str, inner: str, why: str = "is not data") -> Finding:
 
 def _holds_paths(cells: np.ndarray) -> bool:
     filled = [cell for cell in cells[:2_000] if cell] if is_text(cells) else []
-    return sum(cell.lower().endswith(SUFFIXES) for cell in filled) > _LEAST_SHARE_OF_PATHS * len(
-        filled
-    )
+    paths = [cell for cell in filled if cell.lower().endswith(SUFFIXES)]
+    return len(paths) > _LEAST_SHARE_OF_PATHS * len(filled)
 
 
 def find_pictures(

@@ -5,7 +5,9 @@ import re
 import numpy as np
 
 from da_core.readers.numbers import looks_numeric
+from da_core.thinning import about
 
+# Samples show what a column or a file holds.
 _SAMPLE, _JUDGED_LINES = 2_000, 30
 _WORD = re.compile(r"[^\W\d_]+")
 # Thai, Lao, Japanese and Chinese are written without spaces.
@@ -21,9 +23,7 @@ def word_count(cell: str) -> float:
 
 def is_free_text(cells: np.ndarray) -> bool:
     """Phrases, as against codes, dates and ids."""
-    filled = [
-        cell for cell in cells[:: max(1, len(cells) // _SAMPLE)] if isinstance(cell, str) and cell
-    ]
+    filled = [cell for cell in about(cells, _SAMPLE) if isinstance(cell, str) and cell]
     return sum(word_count(cell[:200]) >= 2 for cell in filled) > 0.3 * len(filled)
 
 

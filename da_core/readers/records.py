@@ -41,9 +41,8 @@ def records(origin: str, lines: list[str], delimiter: str, first: int = 1) -> It
     for cells in reader:
         own = lines[start : reader.line_num]
         # A stray quotation mark takes in all lines up to the next one, and must not pass.
-        if any("\n" in cell for cell in cells if '"' in own[0]) and not well_quoted.fullmatch(
-            "".join(own)
-        ):
+        spans_lines = '"' in own[0] and any("\n" in cell for cell in cells)
+        if spans_lines and not well_quoted.fullmatch("".join(own)):
             raise InputError(
                 f"{origin}, line {first + start}: a quotation mark is never closed. Remove it, or "
                 "double it inside a quoted value."

@@ -28,7 +28,9 @@ _DELIMITERS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ":
 _BLANKS = ["", "?", "NA", "NaN", "nan"]
 # Whole numbers of more digits are codes, and would be rounded.
 _EXACT_DIGITS = 15
+# The head must hold a few rows of a very wide table. Sniffing is slow, and sees less of it.
 _HEAD_CHARACTERS, _SNIFFED_CHARACTERS, _SNIFFED_LINES = 2**22, 2**16, 30
+# A part ends between rows, unless a quotation mark stays open for this long.
 _PART_CHARACTERS, _MOST_LINES_A_VALUE = 2**24, 100_000
 
 
@@ -77,9 +79,8 @@ def _form(origin: str, lines: list[str], options: ReadOptions) -> tuple[_Form, i
         if (cell not in _BLANKS and plain_number(cell, decimal) is None)
         or (len(cell) > _EXACT_DIGITS and cell.isdecimal())
     }
-    return _Form(origin, delimiter, has_escapes, layout, decimal, texts), sum(
-        r.length for r in above
-    )
+    form = _Form(origin, delimiter, has_escapes, layout, decimal, texts)
+    return form, sum(record.length for record in above)
 
 
 def _read_plain(text: str, form: _Form, table: Table, lines: range) -> bool:

@@ -19,6 +19,7 @@ from da_core.report.data import domain_table
 from da_core.report.gallery import gallery_html
 from da_core.report.snippet import python_snippet
 from da_core.report.tables import (
+    DIVERGENCE_HELP,
     describe_adjustments,
     describe_expectation,
     describe_measure,
@@ -116,6 +117,7 @@ def html_report(study: Study, model: Model) -> str:
             f"<p><b>{describe_expectation(model)}</b> {escape(describe_measure(model))}</p>",
             *(f'<p class="warning">{escape(f.message)}</p>' for f in findings if f.is_warning),
             _table(readable_leaderboard([model])),
+            f"<p><small>Divergence: {DIVERGENCE_HELP}</small></p>",
             f"<p>{how}</p>{_list([member.name for member in voters])}" if how else "",
             f"<p>{escape(describe_adjustments(model))}</p>",
             _chart(class_share_figure(task.classes, model.predicted, shares)),

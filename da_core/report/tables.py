@@ -65,6 +65,12 @@ def with_commonest(models: Sequence[Scorecard]) -> list[Scorecard]:
     return [*models, *map(commonest_class, models[:1])]
 
 
+def _family(model: Scorecard) -> str:
+    if isinstance(model, Member):
+        return model.family
+    return COMMONEST if model.name == COMMONEST else "Ensemble"
+
+
 def leaderboard(
     models: Sequence[Scorecard], on_test: bool = False, measure: Measure | None = None
 ) -> pd.DataFrame:
@@ -75,11 +81,7 @@ def leaderboard(
         rows.append(
             {
                 "name": model.name,
-                "family": model.family
-                if isinstance(model, Member)
-                else COMMONEST
-                if model.name == COMMONEST
-                else "Ensemble",
+                "family": _family(model),
                 "estimated": score_of(model, False, measure),
                 "low": low,
                 "high": high,
@@ -249,9 +251,8 @@ def describe_expectation(model: Scorecard, bold: str = "") -> str:
         return ""
     if expectation.is_guess:
         return (
-            f"A guess, from no target label: about {bold}{expectation.value:.0%}{bold} right. "
-            "Such guesses "
-            f"miss by {100 * GUESS_ERROR:.0f} points on average, and at times by far more."
+            f"A guess, from no target label: about {bold}{expectation.value:.0%}{bold} right. Such "
+            f"guesses miss by {100 * GUESS_ERROR:.0f} points on average, and at times by far more."
         )
     interval = percent_range(expectation.interval)
     return f"Expect {bold}{percent(expectation.value)}{bold} right (95% interval {interval})."

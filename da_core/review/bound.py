@@ -53,24 +53,19 @@ class Audit:
     @property
     def most_errors(self) -> int:
         """Among all rows without an answer. Those past the cut count as wrong."""
-        is_open, is_undrawn = (
-            ~self.is_answered,
-            ~self.is_drawn & (np.arange(len(self.is_drawn)) < self.cut),
-        )
+        is_open = ~self.is_answered
+        is_undrawn = ~self.is_drawn & (np.arange(len(self.is_drawn)) < self.cut)
         corrected = (is_undrawn & self.is_answered & self.is_wrong).sum()
         missed = np.clip(self.most_missed - corrected, 0, (is_undrawn & is_open).sum())
         return int(missed + (is_open & ~is_undrawn).sum())
 
     def rows_to_check(self, allowed: int, is_skipped: np.ndarray) -> np.ndarray:
         """The least sure rows, as many as should bring the bound down to `allowed`."""
-        excess, waiting = (
-            self.most_errors - allowed,
-            np.flatnonzero(~self.is_answered & ~is_skipped),
-        )
+        excess = self.most_errors - allowed
+        waiting = np.flatnonzero(~self.is_answered & ~is_skipped)
         if not len(waiting):  # only the skipped rows can still help
             waiting = np.flatnonzero(~self.is_answered)
         # Each answer past the cut lowers the bound by one. Before it, only a correction does.
         beyond = int((waiting >= self.cut).sum())
-        return waiting[::-1][
-            : max(0, min(excess, beyond) + _ROWS_AN_ERROR * max(0, excess - beyond))
-        ]
+        count = min(excess, beyond) + _ROWS_AN_ERROR * max(0, excess - beyond)
+        return waiting[::-1][: max(0, count)]

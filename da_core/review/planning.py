@@ -7,6 +7,7 @@ from scipy.special import pdtr
 
 from da_core.review.bound import chance_for
 
+# The work is a smooth function of both, so a coarse grid finds its least.
 _PLACES, _CANDIDATES = 300, 80
 # No row is taken as surer than this.
 _LEAST_DOUBT = 0.003

@@ -10,6 +10,7 @@ from da_core.data.task import Task
 from da_core.methods.numerics.kernels import Kernel, squared_lengths
 from da_core.methods.numerics.view import view_of
 
+# Kernel ridge's own width, on a sample that is measured between two clicks.
 _KERNEL = Kernel("rbf", 1.0)
 _ROWS_A_DOMAIN = 300
 
@@ -41,12 +42,12 @@ def _separability(kernel: np.ndarray, first: np.ndarray) -> float:
 
 def domain_distances(task: Task) -> tuple[np.ndarray, np.ndarray]:
     """For each pair of domains, MMD and a classifier's accuracy at telling them apart."""
-    rows, count, random = view_of(task).features, len(task.domain_names), np.random.default_rng(0)
+    points, count, random = view_of(task).features, len(task.domain_names), np.random.default_rng(0)
     most = max(20, min(_ROWS_A_DOMAIN, 2_000 // count))
     parts = [random.permutation(np.flatnonzero(task.domains == d))[:most] for d in range(count)]
     mmd, separability = np.zeros((count, count)), np.full((count, count), 0.5)
     for i, j in itertools.combinations(range(count), 2):
-        pair = rows[np.concatenate([parts[i], parts[j]])]
+        pair = points[np.concatenate([parts[i], parts[j]])]
         kernel, first = _KERNEL.between(pair, pair), np.arange(len(pair)) < len(parts[i])
         mmd[i, j] = mmd[j, i] = np.sqrt(max(0, float(squared_mmd(kernel, first))))
         separability[i, j] = separability[j, i] = _separability(kernel, first)
@@ -60,11 +61,11 @@ def class_shift(task: Task, labels: np.ndarray | None = None) -> np.ndarray:
     subtracted. NaN where either side has too few rows. `labels` may go on with predictions.
     """
     labels = task.labels if labels is None else labels
-    rows, domains = view_of(task).features[: len(labels)], task.domains[: len(labels)]
+    points, domains = view_of(task).features[: len(labels)], task.domains[: len(labels)]
     shift = np.full((len(task.classes), len(task.sources)), np.nan)
     for label, source in np.ndindex(shift.shape):
-        own = rows[(labels == label) & (domains == source)]
-        target = rows[(labels == label) & (domains == len(task.sources))]
+        own = points[(labels == label) & (domains == source)]
+        target = points[(labels == label) & (domains == len(task.sources))]
         if len(own) > 1 and len(target) and (spread := own.var(axis=0, ddof=1).sum()) > 0:
             target_spread = target.var(axis=0, ddof=1).sum() if len(target) > 1 else spread
             gap = squared_lengths(own.mean(axis=0) - target.mean(axis=0))

@@ -10,15 +10,18 @@ from da_core.methods.numerics.kernels import Kernel
 from da_core.methods.numerics.neighbours import nearest
 from da_core.shift.distances import squared_mmd
 
+# Samples, so that the check costs the same for any file.
 _REFERENCE_ROWS = 2_000
 _COMPARED_ROWS = 400
+# A row is unusual if only this share of the target's is as far out.
 _TAIL = 0.05
+# Strict, as every file is tested. A smaller distance can be certain and still not matter.
 _SIGNIFICANCE = 1e-3
 _LEAST_MMD = 0.1
 
 
-def _sampled(rows: np.ndarray, most: int) -> np.ndarray:
-    return rows[np.random.default_rng(0).permutation(len(rows))[:most]]
+def _sampled(points: np.ndarray, most: int) -> np.ndarray:
+    return points[np.random.default_rng(0).permutation(len(points))[:most]]
 
 
 def _unusual_share(usual: np.ndarray, new: np.ndarray, low: float, high: float) -> float:
@@ -32,8 +35,9 @@ def _unusual_share(usual: np.ndarray, new: np.ndarray, low: float, high: float) 
 
 
 def _differs_as_a_whole(known: np.ndarray, new: np.ndarray) -> bool:
-    rows = np.concatenate([known[:_COMPARED_ROWS], new])
-    kernel, is_new = Kernel("rbf", 1.0).between(rows, rows), np.arange(len(rows))[::-1] < len(new)
+    points = np.concatenate([known[:_COMPARED_ROWS], new])
+    kernel = Kernel("rbf", 1.0).between(points, points)
+    is_new = np.arange(len(points))[::-1] < len(new)
     shuffles = np.random.default_rng(0).permuted(np.tile(is_new, (500, 1)), axis=1)
     observed = float(squared_mmd(kernel, is_new))
     return observed > max(_LEAST_MMD**2, float(squared_mmd(kernel, shuffles).max()))

@@ -36,19 +36,19 @@ def _padded(values: np.ndarray) -> np.ndarray:
     return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, missing)])
 
 
-def pca(rows: np.ndarray) -> Projection:
-    axes, variances = principal_axes(rows, COMPONENTS)
-    total = float(np.einsum("ij,ij", rows, rows, dtype=float)) / len(rows)
-    return Projection(_padded(rows @ axes), _padded(variances / (total or 1)))
+def pca(points: np.ndarray) -> Projection:
+    axes, variances = principal_axes(points, COMPONENTS)
+    total = float(np.einsum("ij,ij", points, points, dtype=float)) / len(points)
+    return Projection(_padded(points @ axes), _padded(variances / (total or 1)))
 
 
-def tsne(rows: np.ndarray) -> Projection:
+def tsne(points: np.ndarray) -> Projection:
     from sklearn.manifold import TSNE  # slow to import, and only used on request
 
-    reduced = rows @ principal_axes(rows, 50)[0]
-    start = pca(rows).coordinates[:, :2]
+    reduced = points @ principal_axes(points, 50)[0]
+    start = pca(points).coordinates[:, :2]
     model = TSNE(
-        perplexity=min(30, (len(rows) - 1) / 3),
+        perplexity=min(30, (len(points) - 1) / 3),
         init=start / (start[:, 0].std() + 1e-12) * 1e-4,
         max_iter=500,
         angle=0.7,

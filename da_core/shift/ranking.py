@@ -1,5 +1,6 @@
 """Which sources help the target."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from da_core.evaluation.choice import choosing_rows, merit
 from da_core.evaluation.metrics import Accuracy
 from da_core.methods.numerics.kernels import Kernel
 from da_core.methods.numerics.view import view_of
-from da_core.methods.screening import held_out_scores, score_probabilities
+from da_core.methods.screening import score_probabilities, screen_kernel
 
 _MOST_TRIED = 8
 
@@ -37,11 +38,11 @@ class Ranking:
 def rank_sources(task: Task, distances_to_target: np.ndarray) -> Ranking:
     if not task.n_folds:
         nearest = [task.sources[i] for i in np.argsort(distances_to_target[: len(task.sources)])]
-        return Ranking(nearest, nearest[: -(-len(nearest) // 2)])
+        return Ranking(nearest, nearest[: math.ceil(len(nearest) / 2)])
     view, labels = view_of(task), task.scored_labels
 
     def judge(sources: list[int]) -> tuple[float, Accuracy]:
-        scores = held_out_scores(view, (Kernel("rbf", 1.0), [tuple(sorted(sources))]))[0][0]
+        scores = screen_kernel(view, (Kernel("rbf", 1.0), [tuple(sorted(sources))]))[0][0]
         correct = int((scores.argmax(axis=1) == labels).sum())
         quality = merit(score_probabilities(scores), labels, choosing_rows(task, None))
         return float(quality), Accuracy(correct, len(labels))

@@ -10,6 +10,7 @@ import pandas as pd
 # Scripts that are written without spaces are cut into pairs of characters.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\W\d_{_UNSPACED}]{{2,}}")
+# A rarer word is a name or a slip.
 _LEAST_ROWS = 3
 
 
@@ -26,10 +27,8 @@ def telling_words(sources: list[str], target: list[str]) -> pd.DataFrame:
     """
     counts = pd.DataFrame({"sources": _rows_with(sources), "target": _rows_with(target)}).fillna(0)
     counts = counts[counts.sum(axis=1) >= _LEAST_ROWS].sort_index()
-    shares, both = (
-        counts / [len(sources), len(target)],
-        counts.sum(axis=1) / (len(sources) + len(target)),
-    )
+    shares = counts / [len(sources), len(target)]
+    both = counts.sum(axis=1) / (len(sources) + len(target))
     error = np.sqrt(both * (1 - both) * (1 / len(sources) + 1 / len(target))) + 1e-12
     return shares.assign(shift=(shares.target - shares.sources) / error).sort_values(
         "shift", ascending=False

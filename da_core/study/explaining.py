@@ -10,6 +10,7 @@ from da_core.methods.numerics.neighbours import nearest
 from da_core.study.predictor import Predictor, voters_of
 from da_core.study.results import Results
 
+# The rows are predicted once for each column, while the user waits.
 _MOST_COLUMNS, _MOST_ROWS, _ROWS_IN_ALL = 100, 200, 6_000
 
 
@@ -44,9 +45,8 @@ def reliance(results: Results, model: Member | Ensemble) -> pd.DataFrame:
         if any(part.kind == kind for part in parts):
             shuffles[" + ".join(schema.titles[name] for name in names)] = kind, slice(None)
     random = np.random.default_rng(0)
-    rows = random.permutation(len(task.features) - task.n_source_rows)[
-        : min(_MOST_ROWS, _ROWS_IN_ALL // len(shuffles))
-    ]
+    count = min(_MOST_ROWS, _ROWS_IN_ALL // len(shuffles))
+    rows = random.permutation(len(task.features) - task.n_source_rows)[:count]
     blocks = {}
     for part in parts:
         own = spaces.task_in(task, (part,)).features[task.n_source_rows + rows]
@@ -67,10 +67,8 @@ def reliance(results: Results, model: Member | Ensemble) -> pd.DataFrame:
 
 def nearest_labelled(results: Results, row: int, count: int) -> np.ndarray:
     """Rows of the task, nearest first, in the best known space."""
-    features, rows = (
-        results.spaces.scaled(results.known_spaces()[0]),
-        results.spaces.rows_of(results.task),
-    )
+    features = results.spaces.scaled(results.known_spaces()[0])
+    rows = results.spaces.rows_of(results.task)
     found = nearest(
         features[rows[row : row + 1]], features[rows[: len(results.task.labels)]], count + 1
     )[0][0]

@@ -28,10 +28,8 @@ def finished_table(
     results: Results, model: Member | Ensemble, unfamiliar: np.ndarray
 ) -> pd.DataFrame:
     task, target = results.task, results.target
-    waiting, labels = (
-        task.positions[task.unlabelled_rows],
-        labels_in_file_order(task).astype(object),
-    )
+    waiting = task.positions[task.unlabelled_rows]
+    labels = labels_in_file_order(task).astype(object)
     confidence, strangeness = np.ones(len(target)), np.zeros(len(target))
     source = np.where(results.split.shown, "given", np.where(labels != "", "reviewed", "predicted"))
     labels[waiting] = np.array(task.classes)[model.predicted]

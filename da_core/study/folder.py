@@ -33,6 +33,7 @@ ID_LENGTH = 12
 ID = f"[0-9a-f]{{{ID_LENGTH}}}"
 MAX_NAME = 120
 _LOCK = ".lock"
+# No live writer takes this long.
 _STALE_SECONDS = 3_600
 
 

@@ -143,8 +143,7 @@ class Guarantee:
             )
         return (
             f"With {1 - RISK:.0%} confidence, at least {share} {of} are right in the finished "
-            "file. "
-            "This assumes that your own answers are right."
+            "file. This assumes that your own answers are right."
         )
 
     @property
@@ -154,12 +153,11 @@ class Guarantee:
         answered = audit.is_drawn & audit.is_answered
         return (
             f"Audit {frozen.attempt} drew {audit.is_drawn.sum():,} of "
-            f"{counted(len(audit.is_drawn), 'frozen prediction')} "
-            f"at random. Of those, {answered.sum():,} are answered and "
-            f"{(answered & audit.is_wrong).sum():,} "
-            "were wrong; any others count as wrong. In all you labelled "
-            f"{counted(self.labelled, 'row')}, "
-            f"and at most {counted(self.most_errors, 'error')} remain."
+            f"{counted(len(audit.is_drawn), 'frozen prediction')} at random. Of those, "
+            f"{answered.sum():,} are answered and {(answered & audit.is_wrong).sum():,} were "
+            "wrong; any others count as wrong. In all you labelled "
+            f"{counted(self.labelled, 'row')}, and at most {counted(self.most_errors, 'error')} "
+            "remain."
         )
 
     @property

@@ -5,6 +5,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 
@@ -57,13 +58,21 @@ def line_of(batch: Batch) -> bytes:
 
 
 def append(folder: StudyFolder, batch: Batch) -> None:
-    with folder.locked(), explaining_write(folder.label_log), folder.label_log.open("a+b") as log:
-        log.seek(max(0, log.tell() - 1))
-        # A writer that was killed may have left half a line.
-        start = b"" if log.read(1) in (b"", b"\n") else b"\n"
-        log.write(start + line_of(batch))
-        log.flush()
-        os.fsync(log.fileno())
+    path = folder.label_log
+    with folder.locked(), explaining_write(path):
+        size = path.stat().st_size if path.exists() else 0
+        try:
+            with path.open("a+b") as log:
+                log.seek(max(0, size - 1))
+                # A writer that was killed may have left half a line.
+                start = b"" if log.read(1) in (b"", b"\n") else b"\n"
+                log.write(start + line_of(batch))
+                log.flush()
+                os.fsync(log.fileno())
+        except OSError:
+            with suppress(OSError):  # a full disk must leave no half line
+                os.truncate(path, size)
+            raise
 
 
 def read(folder: StudyFolder) -> tuple[list[Batch], list[int]]:

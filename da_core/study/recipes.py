@@ -27,6 +27,7 @@ _TABLE_COLUMNS, _TABLE_CLASSES = 100, 20
 _TABLE_ROWS = 20
 # Where sources carry over this well, so do models that pool them.
 _ALIKE = 2 / 3
+# About what sampling alone gives between sources of a few hundred rows.
 _SAME_MIX = 0.08
 _BASELINES = [name for name, info in CATALOG.items() if info.family == BASELINES]
 

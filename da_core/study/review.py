@@ -33,6 +33,7 @@ REASONS = {
 }
 # Enough for an estimate, and for weighing the members.
 _SCORED_ROWS, _MOST_RANDOM_SHARE = 30, 0.06
+# Each round makes the user wait for retraining, which a handful of labels would not repay.
 _MOST_ROUNDS, _LEAST_ROUND = 3, 10
 # A round teaches with this part of the rows that would have to be checked anyway.
 _ROUND_PART, _MOST_ROUND_SHARE = 0.35, 0.1
@@ -111,16 +112,10 @@ class Review:
                 allowed_errors(goal, guarantee.rows),
                 guarantee.frozen.risk,
             )
-            return max(
-                len(ids),
-                round(planned.work)
-                - len(guarantee.frozen.positions)
-                + guarantee.rows
-                - guarantee.labelled,
-            )
-        return round(self._design(guarantee.ensemble, goal).work) + self._random_rows_wanted(
-            guarantee
-        )
+            answered = len(guarantee.frozen.positions) - (guarantee.rows - guarantee.labelled)
+            return max(len(ids), round(planned.work) - answered)
+        audited = round(self._design(guarantee.ensemble, goal).work)
+        return audited + self._random_rows_wanted(guarantee)
 
     def _random_rows_wanted(self, guarantee: Guarantee) -> int:
         most = max(_LEAST_ROUND, int(_MOST_RANDOM_SHARE * guarantee.rows))
@@ -128,11 +123,9 @@ class Review:
 
     def _open_rows(self, state: ReviewState) -> np.ndarray:
         """A mask of the unlabelled rows that can be asked about."""
-        task, known, skipped = (
-            self._results.task,
-            self._results.target.position_of,
-            set(state.skipped),
-        )
+        task = self._results.task
+        known = self._results.target.position_of
+        skipped = set(state.skipped)
         return np.array(
             [i in known and i not in skipped for i in task.ids[task.unlabelled_rows].tolist()], bool
         )
@@ -154,9 +147,8 @@ class Review:
         if (is_asked := audit.is_drawn & ~audit.is_answered & ~is_skipped).any():
             return AUDIT, ids[is_asked].tolist()
         cleared = np.setdiff1d(task.ids[task.unlabelled_rows], ids).tolist()
-        return CHECK, cleared + ids[
-            audit.rows_to_check(allowed_errors(goal, guarantee.rows), is_skipped)
-        ].tolist()
+        least_sure = audit.rows_to_check(allowed_errors(goal, guarantee.rows), is_skipped)
+        return CHECK, cleared + ids[least_sure].tolist()
 
     def _next_step(self, state: ReviewState, guarantee: Guarantee) -> tuple[str, list[str]] | None:
         """None if training must come first."""
@@ -168,28 +160,18 @@ class Review:
             random = np.random.default_rng(
                 [results.setup.seed, guarantee.labelled, len(state.skipped)]
             )
-            return RANDOM, random.permutation(task.ids[task.unlabelled_rows][is_open])[
-                :wanted
-            ].tolist()
+            shuffled = random.permutation(task.ids[task.unlabelled_rows][is_open])
+            return RANDOM, shuffled[:wanted].tolist()
         if ensemble is None or self._is_training() or self._awaits_training(state, ensemble):
             return None
         if not state.before and ensemble.estimate is not None:
-            state.before = dict(
-                zip(
-                    task.ids[task.scored_rows].tolist(),
-                    ensemble.estimate.right.tolist(),
-                    strict=True,
-                )
-            )
+            scored = task.ids[task.scored_rows].tolist()
+            state.before = dict(zip(scored, ensemble.estimate.right.tolist(), strict=True))
         if goal is None:
             size, is_teaching = max(_LEAST_ROUND, (state.budget or 0) // _MOST_ROUNDS), True
         else:
-            size = int(
-                min(
-                    _ROUND_PART * self._design(ensemble, goal).checked,
-                    _MOST_ROUND_SHARE * guarantee.rows,
-                )
-            )
+            to_check = self._design(ensemble, goal).checked
+            size = int(min(_ROUND_PART * to_check, _MOST_ROUND_SHARE * guarantee.rows))
             is_teaching = size >= _LEAST_ROUND and state.rounds < _MOST_ROUNDS
         if is_teaching and (ids := self._teaching_rows(state, ensemble, size)):
             state.rounds += 1
@@ -227,10 +209,8 @@ class Review:
                     state.asked, state.retrain_after = [], time.time()
                 if (step := self._next_step(state, guarantee)) is None:
                     return Questions("training")
-                state.step, waiting = (
-                    step[0],
-                    [i for i in step[1] if i in self._results.target.position_of],
-                )
+                state.step = step[0]
+                waiting = [i for i in step[1] if i in self._results.target.position_of]
                 state.asked = waiting if state.step in (RANDOM, TEACH) else []
             if not waiting and state.goal is not None:
                 raise InputError(

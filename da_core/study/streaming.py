@@ -26,11 +26,9 @@ def _write_parquet(parts: Iterable[pd.DataFrame], spool: IO[bytes]) -> None:
 
 def write_parts(parts: Iterable[pd.DataFrame], out: str | Path | IO[bytes]) -> list[Finding]:
     """As CSV, or by the name's ending. Nothing reaches `out` unless every part was made."""
-    suffix, start, notices = (
-        suffix_of(out) if isinstance(out, str | Path) else "csv",
-        b"",
-        list[Finding](),
-    )
+    suffix = suffix_of(out) if isinstance(out, str | Path) else "csv"
+    start = b""
+    notices = list[Finding]()
     with explaining_write(Path(tempfile.gettempdir())), tempfile.TemporaryFile() as spool:
         if suffix == "xlsx":  # a sheet ends at a million rows
             spool.write(table_bytes(pd.concat(parts), suffix))

@@ -14,21 +14,12 @@ from da_core.errors import InputError
 from da_core.findings import Finding
 from da_core.methods.member import Member
 from da_core.notebook import Reporter, summary_html
-from da_core.study import (
-    explaining,
-    exports,
-    finished,
-    labelling,
-)
+from da_core.study import explaining, exports, finished, labelling
 from da_core.study.findings import state_findings, study_findings
 from da_core.study.guarantee import Guarantee
 from da_core.study.jobs import JobStatus as JobStatus
 from da_core.study.predictor import Predictor, voters_of
-from da_core.study.recipes import (
-    DEFAULT_RECIPE,
-    Plan,
-    Wanted,
-)
+from da_core.study.recipes import DEFAULT_RECIPE, Plan, Wanted
 from da_core.study.review import DEFAULT_GOAL, Review
 from da_core.study.review_step import ReviewStep
 from da_core.study.with_models import Encoders, StudyModels

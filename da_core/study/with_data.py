@@ -20,12 +20,7 @@ from da_core.findings import Finding
 from da_core.readers.options import known_options
 from da_core.shift.overview import Shift
 from da_core.storage import stamp_of, writing
-from da_core.study import (
-    archive,
-    labelling,
-    migration,
-    setups,
-)
+from da_core.study import archive, labelling, migration, setups
 from da_core.study.folder import MAX_NAME, StudyFolder, checked_name
 from da_core.study.results import Results, open_results
 from da_core.study.rows import Rows

@@ -22,12 +22,7 @@ from da_core.study import own_models, training
 from da_core.study.folder import checked_name
 from da_core.study.jobs import Job
 from da_core.study.predictor import voters_of
-from da_core.study.recipes import (
-    DEFAULT_RECIPE,
-    RECIPES,
-    Plan,
-    Planner,
-)
+from da_core.study.recipes import DEFAULT_RECIPE, RECIPES, Plan, Planner
 from da_core.study.ticks import Ticks
 from da_core.study.with_data import StudyData
 from da_core.text import as_names, listed

@@ -1,8 +1,8 @@
 """The dashboard's response times in Chromium, on the demo with 40 members.
 
-    python -m tests.benchmarks.dashboard [large]
+    python -m tests.benchmarks.dashboard [training] [demo] [large]
 
-`large` times the pages at 100,000 rows instead.
+`large` times the pages at 100,000 rows, and runs only when it is named.
 """
 
 import sys
@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from da_core import Study, load_demo
+from da_core.methods.numerics.source_cache import forget_sources
 from tests.benchmarks.generated import generate
 from tests.browser.driver import SCREEN, Server, chromium, press, settle, visit
 
@@ -62,20 +63,35 @@ def report_switches(page, label, rounds):
     print(f"{label}:", ", ".join(f"{name} {np.median(own):.0f} ms" for name, own in times.items()))
 
 
-def first_member(browser, home):
-    Study(home / "studies" / "own").load(generate(), target="target", labels_per_class=5)
+def click_to_result(browser, home, title, data, **setup):
+    """Against the same work in this process, whose libraries are loaded."""
+    alone = Study().load(data, **setup)
+    forget_sources()
+    start = time.perf_counter()
+    alone.train()
+    in_python = time.perf_counter() - start
+    study = Study(home / "studies" / "own").load(data, **setup)
     with Server(home) as server:
         page = browser.new_page(viewport=SCREEN)
         page.goto(f"{server.url}/train")
-        settle(page, 1_500)
+        settle(page, 3_000)  # about the time it takes to read the page
         press(page, "Train the best mix (auto)")
-        start = time.perf_counter()
-        page.get_by_role("heading", name="Leaderboard").wait_for()
-        first = time.perf_counter() - start
-        page.get_by_text("No job is running").wait_for()
-        last = time.perf_counter() - start
-        print(f"auto at challenge size: first member {first:.1f} s, all {last:.1f} s")
+        clicked = time.time()
+        page.wait_for_function("document.body.textContent.includes('have a prediction')")
+        shown, last = time.time() - clicked, max(m.finished for m in study.members) - clicked
+        print(
+            f"auto {title}: {in_python:.1f} s in Python; click to last member {last:.1f} s "
+            f"({last / in_python:.2f} times), to the result on the page {shown:.1f} s"
+        )
         page.close()
+
+
+def training(browser, home):
+    setup = {"target": "target", "labels_per_class": 5}
+    Study().load(generate(rows=60, features=128), **setup).train()  # imports
+    home.mkdir()
+    click_to_result(browser, home / "challenge", "at challenge size", generate(), **setup)
+    click_to_result(browser, home / "demo", "on the demo", load_demo())
 
 
 def demo(browser, home):
@@ -113,5 +129,6 @@ def large(browser, home):
 
 if __name__ == "__main__":
     with chromium() as browser, tempfile.TemporaryDirectory() as folder:
-        for part in [large] if "large" in sys.argv else [first_member, demo]:
-            part(browser, Path(folder) / part.__name__)
+        parts = {part.__name__: part for part in (training, demo, large)}
+        for name in sys.argv[1:] or ["training", "demo"]:
+            parts[name](browser, Path(folder) / name)

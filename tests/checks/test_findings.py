@@ -135,7 +135,7 @@ def test_sentinels_constants_and_units():
     found = warnings_of(study)
     assert "'pulse' holds -9 in 40 rows" in found["outlier"].message
     assert "'cholesterol' is always 0 in 's1'" in found["constant-column"].message
-    assert "'height' is about 100 times larger in 's0'" in found["other-unit"].message
+    assert "'height' are about 100 times larger in 's0'" in found["other-unit"].message
     study.fix(found["outlier"]).fix(found["constant-column"])
     assert study.dataset.digest == load_data(table, missing="-9", ignore="cholesterol").digest
     with pytest.raises(InputError, match="no column 'typo'"):

@@ -11,7 +11,7 @@ from da_core.methods.binarised_svm import area_under_curve
 from da_core.methods.combinations import all_combinations
 from da_core.methods.numerics.kernels import KERNEL_NAMES, Kernel, kernel_grid
 from da_core.methods.numerics.view import view_of
-from da_core.methods.screening import held_out_scores
+from da_core.methods.screening import screen_kernel
 from da_core.methods.svm import Penalty
 from tests.reference import plain_svm, training_rows
 from tests.shifted import accuracy, blobs, split
@@ -57,7 +57,7 @@ def test_the_pooled_baseline_predicts_what_svc_does():
 def test_screening_equals_refitting_kernel_ridge_for_each_fold():
     task = split(blobs(sources=4, rows=25, spread=2))[0]
     view, combinations = view_of(task), [*all_combinations((0, 1, 2, 3)), ()]
-    scores = held_out_scores(view, (Kernel("rbf", 2.0), combinations))[0]
+    scores = screen_kernel(view, (Kernel("rbf", 2.0), combinations))[0]
     for fold, (place, combination) in itertools.product(
         range(task.n_folds), enumerate(combinations)
     ):

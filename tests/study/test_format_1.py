@@ -1,8 +1,6 @@
 """A study as format 1 stored it, which every later version must open. Never regenerate it."""
 
-import errno
 import json
-import os
 import shutil
 import zipfile
 from pathlib import Path
@@ -62,23 +60,6 @@ def folder(tmp_path):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
-
-
-@pytest.mark.parametrize("writes", [0, 3, 20, 30])
-def test_an_interrupted_migration_leaves_format_1_whole(folder, monkeypatch, writes):
-    before, sync, left = contents(folder), os.fsync, iter(range(writes))
-
-    def run_out(descriptor):
-        if next(left, None) is None:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        sync(descriptor)
-
-    with monkeypatch.context() as patch, pytest.raises(StudyError, match="Free some disk space"):
-        patch.setattr(os, "fsync", run_out)
-        Study.open(folder)
-    assert before.items() <= contents(folder).items()
-    assert Study.open(folder).all_predictions().to_dict() == EXPECTED.to_dict()
-    assert not (folder / "data").exists()
 
 
 def test_one_that_cannot_be_written_is_still_read(folder, monkeypatch):

@@ -60,8 +60,15 @@ def many_members(study, numbers):
     return study.planner().methods(wanted)
 
 
+def _queue(status):
+    return status.running, len(status.waiting)
+
+
 def wait_for_the_job(study):
-    wait_until(lambda: not jobs.status(study._folder).running and not workers_of(study))
+    """The worker gives way on a busy machine, so only a queue that stands still is a failure."""
+    while (now := jobs.status(study._folder)).running:
+        wait_until(lambda now=now: _queue(jobs.status(study._folder)) != _queue(now), pause=0.1)
+    wait_until(lambda: not workers_of(study))
 
 
 @pytest.mark.parametrize("victim", ["worker", "server"])

@@ -251,3 +251,17 @@ def test_a_dataset_keeps_the_users_columns(tmp_path):
     study = Study.open(tmp_path / "s")
     shown = study.rows.columns(study.rows.of_ids(["target-11"]))
     assert shown.iloc[0].to_dict() == table.iloc[83, 3:].to_dict() | {"memo": "x"}
+
+
+def test_a_light_member_is_marked_only_beside_its_full_twin(trained):
+    assert trained.member("tradaboost").name == "Boosting (TrAdaBoost)"
+    assert trained.train_method("tradaboost").name == "Boosting (TrAdaBoost)"
+    assert trained.member("Boosting (TrAdaBoost) · light").params == {"effort": "light"}
+
+
+def test_thousands_of_target_labels_tune_on_a_sample():
+    study = Study().load(blobs(rows=420, spread=0.7), target="target", labels_per_class=400)
+    alone, ridge = study.train_method("target-only"), study.train_method("kernel-ridge")
+    assert "tuned on a sample" in alone.notes[0]
+    assert "takes the sources together" in ridge.notes[0]
+    assert min(alone.test_accuracy, ridge.test_accuracy) > 0.95

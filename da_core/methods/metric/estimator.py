@@ -14,13 +14,14 @@ from da_core.methods.base import Fit, Plain
 from da_core.methods.combinations import Combination, CombiningMethod
 from da_core.methods.metric import training
 from da_core.methods.metric.objectives import centroid_probabilities
-from da_core.methods.metric.training import STRATEGIES, Learned, Settings, Space, TrainingSet
+from da_core.methods.metric.training import STRATEGIES, Learned, Reduced, Settings, TrainingSet
 from da_core.methods.numerics.neighbours import nearest
 from da_core.methods.numerics.view import View
 from da_core.methods.parameters import parameter
 
 OBJECTIVES = ("KNN", "NCM", "NCMC")
 NEIGHBOURS = 3
+# The smaller of the paper's two.
 _LIGHT_DIMENSIONS = 64
 CURVE_NAME = "Training loss"
 
@@ -46,16 +47,18 @@ def _latest_pass(_: View) -> _LatestPass:
     return _LatestPass()
 
 
-def _classifier(space: Space, projection: np.ndarray, rows: TrainingSet, job: _Job) -> Plain:
+def _classifier(
+    space: Reduced, projection: np.ndarray, training_set: TrainingSet, job: _Job
+) -> Plain:
     if job.classifier == "KNN":
-        return {"projection": projection, "rows": rows.rows, "labels": rows.labels}
+        return {"projection": projection, "rows": training_set.rows, "labels": training_set.labels}
     weight = job.settings.target_weight if job.classifier == "NCMC" else None
-    means, log_weights = rows.centroids(space, weight)
+    means, log_weights = training_set.centroids(space, weight)
     return {"projection": projection, "centroids": means @ projection, "log_weights": log_weights}
 
 
-def _classify(part: Plain, rows: np.ndarray, known: np.ndarray, n_classes: int) -> np.ndarray:
-    projected = rows @ part["projection"]
+def _classify(part: Plain, points: np.ndarray, known: np.ndarray, n_classes: int) -> np.ndarray:
+    projected = points @ part["projection"]
     if "centroids" in part:
         return centroid_probabilities(projected, part["centroids"], part["log_weights"], n_classes)
     neighbours = nearest(projected, known[part["rows"]] @ part["projection"], NEIGHBOURS)[0]
@@ -64,7 +67,7 @@ def _classify(part: Plain, rows: np.ndarray, known: np.ndarray, n_classes: int) 
     return np.asarray(votes @ np.eye(n_classes)[part["labels"][neighbours]] / votes.sum())
 
 
-def _learn(space: Space, job: _Job) -> tuple[Learned, Plain, np.ndarray]:
+def _learn(space: Reduced, job: _Job) -> tuple[Learned, Plain, np.ndarray]:
     task = space.task
     state = job.earlier or training.start(space, job.combination, job.settings.dimensions)
     for strategy in job.strategies:
@@ -76,7 +79,7 @@ def _learn(space: Space, job: _Job) -> tuple[Learned, Plain, np.ndarray]:
 
     def predict(fold: int) -> np.ndarray:
         return _classify(
-            parts[fold], space.rows[task.held_rows(fold)], space.rows, len(task.classes)
+            parts[fold], space.points[task.held_rows(fold)], space.points, len(task.classes)
         )
 
     return state, parts[-1], stitch(task, predict)
@@ -154,7 +157,7 @@ class MetricLearning(CombiningMethod):
         return 2 * reduced, reduced + memberships
 
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
-        task, space, combinations = fit.task, fit.view.once(Space.of), self._combinations(fit)
+        task, space, combinations = fit.task, fit.view.once(Reduced.of), self._combinations(fit)
         if self.strategy == "MLt" and not len(task.labelled_target_rows):
             raise NotApplicableError("It refines on labelled target rows, and there are none.")
         settings = Settings(*(getattr(self, name) for name in Settings._fields))
@@ -189,12 +192,14 @@ class MetricLearning(CombiningMethod):
             }
         if self.strategy == "MLDA":
             fit.history |= _exchanged_rows(fit, combinations, [state.sets[-1] for state in learned])
-        known = space.rows if self.classifier == "KNN" else space.rows[:0]
+        known = space.points if self.classifier == "KNN" else space.points[:0]
         return {"axes": space.axes, "known": known, "parts": parts}, np.mean(out_of_fold, axis=0)
 
-    def _predict(self, model: Plain, rows: np.ndarray) -> np.ndarray:
-        rows = rows @ model["axes"]
-        fused = sum(_classify(p, rows, model["known"], len(self.classes_)) for p in model["parts"])
+    def _predict(self, model: Plain, points: np.ndarray) -> np.ndarray:
+        points = points @ model["axes"]
+        fused = sum(
+            _classify(p, points, model["known"], len(self.classes_)) for p in model["parts"]
+        )
         return np.asarray(fused)
 
     @property

@@ -11,19 +11,23 @@ from da_core.methods.numerics.linalg import softmax
 ABSENT = -1e9  # the log weight of a centroid that has no rows
 
 
-def centroid_logits(rows: np.ndarray, centroids: np.ndarray, log_weights: np.ndarray) -> np.ndarray:
+def centroid_logits(
+    points: np.ndarray, centroids: np.ndarray, log_weights: np.ndarray
+) -> np.ndarray:
     """ln w_j - d(x, mu_j) / 2 for projected rows and centroids, up to a constant for each row."""
     offsets = log_weights - squared_lengths(centroids) / 2
-    return np.asarray(rows @ centroids.swapaxes(-1, -2) + offsets[..., None, :])
+    return np.asarray(points @ centroids.swapaxes(-1, -2) + offsets[..., None, :])
 
 
 def centroid_probabilities(
-    rows: np.ndarray, centroids: np.ndarray, log_weights: np.ndarray, n_classes: int
+    points: np.ndarray, centroids: np.ndarray, log_weights: np.ndarray, n_classes: int
 ) -> np.ndarray:
     """p(c | x), where centroid j is of class j mod n_classes."""
-    shares = softmax(centroid_logits(rows, centroids, log_weights))
+    memberships = softmax(centroid_logits(points, centroids, log_weights))
     return np.asarray(
-        shares.reshape(*shares.shape[:-1], shares.shape[-1] // n_classes, n_classes).sum(axis=-2)
+        memberships.reshape(
+            *memberships.shape[:-1], memberships.shape[-1] // n_classes, n_classes
+        ).sum(axis=-2)
     )
 
 
@@ -38,23 +42,19 @@ def centroid_loss(
     """
     size = own.shape[-2]
     projected = points @ projection
-    rows, centroids = projected[..., :size, :], projected[..., size:, :]
-    logits = centroid_logits(rows, centroids, log_weights)
+    batch, centroids = projected[..., :size, :], projected[..., size:, :]
+    logits = centroid_logits(batch, centroids, log_weights)
     logits -= logits.max(axis=-1, keepdims=True)
     own_logits = np.where(own, logits, np.float32(ABSENT))
     own_best = own_logits.max(axis=-1, keepdims=True)
     # The floor keeps denormal numbers, which are very slow, out of the products.
-    overall, within = (
-        np.exp(np.maximum(logits, -30)),
-        np.exp(np.maximum(own_logits - own_best, -30)),
-    )
-    overall_sum, within_sum = (
-        overall.sum(axis=-1, keepdims=True),
-        within.sum(axis=-1, keepdims=True),
-    )
+    overall = np.exp(np.maximum(logits, -30))
+    within = np.exp(np.maximum(own_logits - own_best, -30))
+    overall_sum = overall.sum(axis=-1, keepdims=True)
+    within_sum = within.sum(axis=-1, keepdims=True)
     loss = (np.log(overall_sum / within_sum) - own_best).mean(axis=(-2, -1))
     pull = (within / within_sum - overall / overall_sum) / size
-    for_centroids = pull.sum(axis=-2)[..., None] * centroids - pull.swapaxes(-1, -2) @ rows
+    for_centroids = pull.sum(axis=-2)[..., None] * centroids - pull.swapaxes(-1, -2) @ batch
     coefficients = np.concatenate([-pull @ centroids, for_centroids], axis=-2)
     return loss, points.swapaxes(-1, -2) @ coefficients
 

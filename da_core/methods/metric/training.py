@@ -10,14 +10,18 @@ from da_core.data.task import Task
 from da_core.methods.combinations import Combination
 from da_core.methods.metric import objectives
 from da_core.methods.numerics.kernels import squared_lengths
-from da_core.methods.numerics.linalg import softmax
+from da_core.methods.numerics.linalg import softmax, top_margins
 from da_core.methods.numerics.view import View
 from da_core.parallel import announce
+from da_core.thinning import at_most
 
 STRATEGIES = ("ML", "MLt", "MLDA")
+# Twice the paper's largest projection. The weaker axes would only slow each step.
 SEARCH_DIMENSIONS = 256
+# A round moves one row a class, which a sample finds and a few steps absorb.
 _MLDA_CANDIDATES = 4_000
 _MLDA_STEPS = 10
+# A batch has about two rows a class, up to this.
 _MAX_BATCH = 64
 _ANNOUNCE_EVERY = 25
 # As a share of the projection's size, which changes slowly and so is measured seldom.
@@ -38,16 +42,16 @@ class Settings(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class Reduced:
     """The rows on their leading principal axes, where the projection is learned."""
 
     task: Task
     axes: np.ndarray
-    rows: np.ndarray
+    points: np.ndarray
     top_variance: float
 
     @classmethod
-    def of(cls, view: View) -> "Space":
+    def of(cls, view: View) -> "Reduced":
         axes, variances = view.principal_axes(SEARCH_DIMENSIONS)
         return cls(view.task, axes, view.features @ axes, max(float(variances[0]), 1e-6))
 
@@ -61,19 +65,21 @@ class TrainingSet:
 
     _totals: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list, repr=False)
 
-    def _by_domain(self, space: Space) -> tuple[np.ndarray, np.ndarray]:
+    def _by_domain(self, space: Reduced) -> tuple[np.ndarray, np.ndarray]:
         """The rows' sums and counts by domain and class, with the target last. They are kept."""
         if not self._totals:
             n_classes, domains = len(space.task.classes), space.task.domains[self.rows]
             present = np.union1d(domains, [len(space.task.sources)])
             groups = np.searchsorted(present, domains) * n_classes + self.labels
             cells = np.ones(len(groups), np.float32), (groups, self.rows)
-            members = csr_array(cells, (len(present) * n_classes, len(space.rows)))
+            members = csr_array(cells, (len(present) * n_classes, len(space.points)))
             sizes = np.bincount(groups, minlength=members.shape[0]).reshape(len(present), -1)
-            self._totals.append(((members @ space.rows).reshape(*sizes.shape, -1), sizes))
+            self._totals.append(((members @ space.points).reshape(*sizes.shape, -1), sizes))
         return self._totals[0]
 
-    def centroids(self, space: Space, target_weight: float | None) -> tuple[np.ndarray, np.ndarray]:
+    def centroids(
+        self, space: Reduced, target_weight: float | None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Class means and their log weights: one set for each domain, or one in all for None."""
         sums, sizes = self._by_domain(space)
         weights = np.ones(sizes.shape)
@@ -81,12 +87,9 @@ class TrainingSet:
             sums, sizes, weights = sums.sum(axis=0), sizes.sum(axis=0), weights[0]
         else:
             weights[-1] = target_weight
-        means = sums.reshape(sizes.size, -1) / np.maximum(sizes, 1).astype(np.float32).reshape(
-            -1, 1
-        )
-        return means, np.where(sizes > 0, np.log(weights), objectives.ABSENT).astype(
-            np.float32
-        ).ravel()
+        divisors = np.maximum(sizes, 1).astype(np.float32).reshape(-1, 1)
+        log_weights = np.where(sizes > 0, np.log(weights), objectives.ABSENT).astype(np.float32)
+        return sums.reshape(sizes.size, -1) / divisors, log_weights.ravel()
 
 
 @dataclass(frozen=True)
@@ -98,29 +101,29 @@ class Learned:
     losses: list[float] = field(default_factory=list)
 
 
-def _starting_scale(space: Space, sources: np.ndarray, dimensions: int) -> float:
+def _starting_scale(space: Reduced, sources: np.ndarray, dimensions: int) -> float:
     """The scale at which class means fit the source rows best, within a range that SGD can use."""
-    sample = sources[:: -(-len(sources) // 2_000)]
+    sample = at_most(sources, 2_000)
     labels = space.task.labels[sample]
     means, log_weights = TrainingSet(sample, labels).centroids(space, None)
-    rows, means = space.rows[sample, :dimensions], means[:, :dimensions]
-    logits = objectives.centroid_logits(rows, means, log_weights)
+    points, means = space.points[sample, :dimensions], means[:, :dimensions]
+    logits = objectives.centroid_logits(points, means, log_weights)
     logits -= logits.max(axis=1, keepdims=True)
 
     def loss(scale: float) -> float:
         scaled = np.maximum(logits * np.float32(scale**2), -50)
         return float(
-            np.mean(np.log(np.exp(scaled).sum(axis=1)) - scaled[np.arange(len(rows)), labels])
+            np.mean(np.log(np.exp(scaled).sum(axis=1)) - scaled[np.arange(len(points)), labels])
         )
 
     return min((2.0, 2.8, 4.0, 5.0, 6.0), key=loss)
 
 
-def start(space: Space, combination: Combination, dimensions: int) -> Learned:
+def start(space: Reduced, combination: Combination, dimensions: int) -> Learned:
     task = space.task
     sources = np.flatnonzero(np.isin(task.domains, combination))
-    dimensions = min(dimensions, space.rows.shape[1])
-    projection = np.eye(space.rows.shape[1], dimensions, dtype=np.float32)
+    dimensions = min(dimensions, space.points.shape[1])
+    projection = np.eye(space.points.shape[1], dimensions, dtype=np.float32)
     projection *= _starting_scale(space, sources, dimensions)
     rows = [np.concatenate([sources, task.target_training_rows(fold)]) for fold in task.fits]
     return Learned(
@@ -161,7 +164,12 @@ def _draw_triplets(
 
 
 def _descend(
-    space: Space, state: Learned, settings: Settings, steps: int, with_target: bool, seed: list[int]
+    space: Reduced,
+    state: Learned,
+    settings: Settings,
+    steps: int,
+    with_target: bool,
+    seed: list[int],
 ) -> Learned:
     task, projections, losses = space.task, state.projections.copy(), []
     draw = _draw_triplets if settings.objective == "KNN" else _draw_batches
@@ -187,7 +195,7 @@ def _descend(
         )
         centroid_classes = np.arange(means.shape[1]) % len(task.classes)
     for step in range(steps):
-        batch = space.rows[rows[step]]
+        batch = space.points[rows[step]]
         if settings.objective == "KNN":
             loss, gradient = objectives.triplet_loss(
                 projections, *np.split(batch, [1, 1 + size // 2], 1)
@@ -209,25 +217,24 @@ def _descend(
 
 
 def _class_mean_probabilities(
-    space: Space, projection: np.ndarray, training: TrainingSet, rows: np.ndarray
+    space: Reduced, projection: np.ndarray, training: TrainingSet, rows: np.ndarray
 ) -> np.ndarray:
     means, log_weights = training.centroids(space, None)
     projected = means @ projection
     # x W . mu W = x . (W W^T mu), which spares projecting every row.
     offsets = log_weights - squared_lengths(projected) / 2
-    return softmax((space.rows[rows] @ (projection @ projected.T) + offsets).astype(float))
+    return softmax((space.points[rows] @ (projection @ projected.T) + offsets).astype(float))
 
 
-def exchange_rows(space: Space, projection: np.ndarray, training: TrainingSet) -> TrainingSet:
+def exchange_rows(space: Reduced, projection: np.ndarray, training: TrainingSet) -> TrainingSet:
     """For each class, add its surest unlabelled row and remove its least sure source row."""
     task = space.task
-    unlabelled = np.setdiff1d(np.arange(len(task.labels), len(space.rows)), training.rows, True)
+    unlabelled = np.setdiff1d(np.arange(len(task.labels), len(space.points)), training.rows, True)
     sources = training.rows[training.rows < task.n_source_rows]
-    pools = [rows[:: max(1, -(-len(rows) // _MLDA_CANDIDATES))] for rows in (unlabelled, sources)]
+    pools = [at_most(rows, _MLDA_CANDIDATES) for rows in (unlabelled, sources)]
     candidates = np.concatenate(pools)
     probabilities = _class_mean_probabilities(space, projection, training, candidates)
-    ranked = np.sort(probabilities, axis=1)
-    margins, predicted = ranked[:, -1] - ranked[:, -2], probabilities.argmax(axis=1)
+    margins, predicted = top_margins(probabilities), probabilities.argmax(axis=1)
     is_source = candidates < task.n_source_rows
     left = np.bincount(task.labels[sources], minlength=len(task.classes))
     added, labels, removed = [], [], []
@@ -245,7 +252,7 @@ def exchange_rows(space: Space, projection: np.ndarray, training: TrainingSet) -
     return TrainingSet(rows, np.concatenate([training.labels[kept], labels]).astype(int))
 
 
-def _target_accuracy(space: Space, state: Learned) -> np.ndarray:
+def _target_accuracy(space: Reduced, state: Learned) -> np.ndarray:
     task, correct = space.task, []
     for fold, projection, training in zip(task.fits, state.projections, state.sets, strict=True):
         rows = task.target_training_rows(fold)
@@ -254,7 +261,7 @@ def _target_accuracy(space: Space, state: Learned) -> np.ndarray:
     return np.array(correct)
 
 
-def _adapt(space: Space, state: Learned, settings: Settings, seed: list[int]) -> Learned:
+def _adapt(space: Reduced, state: Learned, settings: Settings, seed: list[int]) -> Learned:
     """MLDA. A fit stops, without that round, once it gets fewer of its target rows right."""
     floor = _target_accuracy(space, state)
     running = np.ones(len(state.sets), bool)
@@ -281,9 +288,12 @@ def _adapt(space: Space, state: Learned, settings: Settings, seed: list[int]) ->
 
 
 def advance(
-    space: Space, state: Learned, settings: Settings, strategy: str, combination: Combination
+    space: Reduced, state: Learned, settings: Settings, strategy: str, combination: Combination
 ) -> Learned:
-    """Run one strategy on the state that the one before it left."""
+    """Run one strategy on the state that the one before it left.
+
+    SGD lowers a loss of `objectives` over projections of the shape (fits, axes, dimensions).
+    """
     seed = [settings.seed, STRATEGIES.index(strategy), *combination]
     if strategy == "MLDA":
         return _adapt(space, state, settings, seed)

@@ -5,6 +5,7 @@ from scipy import sparse
 
 from da_core.methods.numerics.kernels import squared_lengths
 
+# Squared distances below this are float32 rounding.
 _SAME_ROW = 1e-5
 
 

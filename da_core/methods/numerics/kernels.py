@@ -65,8 +65,8 @@ def default_kernel(name: str) -> Kernel:
     return kernel_grid([name])[0]
 
 
-def squared_lengths(rows: np.ndarray) -> np.ndarray:
-    return np.asarray(np.einsum("...j,...j->...", rows, rows))
+def squared_lengths(points: np.ndarray) -> np.ndarray:
+    return np.asarray(np.einsum("...j,...j->...", points, points))
 
 
 class Gram:

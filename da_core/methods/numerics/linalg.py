@@ -1,4 +1,4 @@
-"""A softmax over classes, and a Cholesky factorisation that lets other threads run."""
+"""A softmax and margins over classes, and a Cholesky factorisation that lets other threads run."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +16,12 @@ _MOST_ATTEMPTS = 20
 
 def softmax(scores: np.ndarray) -> np.ndarray:
     return np.asarray(special.softmax(scores, axis=-1))
+
+
+def top_margins(scores: np.ndarray) -> np.ndarray:
+    """For (rows, classes): how far each row's best class leads the next."""
+    ranked = np.sort(scores, axis=1)
+    return np.asarray(ranked[:, -1] - ranked[:, -2])
 
 
 @dataclass(frozen=True)

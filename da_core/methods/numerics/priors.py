@@ -62,19 +62,19 @@ class ExactPriors:
         return Prior(across.T @ targets, across.T @ across)
 
     def coefficients(
-        self, combinations: Sequence[Combination], shares: np.ndarray, weights: np.ndarray
+        self, combinations: Sequence[Combination], mixture: np.ndarray, weights: np.ndarray
     ) -> dict[int, np.ndarray]:
-        """By source, (its rows, fits x C): the sum of shares K^-1 (targets - across weights).
+        """By source, (its rows, fits x C): the sum of mixture K^-1 (targets - across weights).
 
-        `shares` is (combinations, fits), and `weights` is (combinations, t, fits, C).
+        `mixture` is (combinations, fits), and `weights` is (combinations, t, fits, C).
         """
         sides, count = {}, len(self.task.classes)
         for node, own in self.whitened.items():
-            part = shares * np.array([c[: len(node)] == node for c in combinations])[:, None]
+            part = mixture * np.array([c[: len(node)] == node for c in combinations])[:, None]
             used = np.flatnonzero(part.any(axis=1))
             mixed = np.einsum("kf,ktfc->tfc", part[used], weights[used])
             direct = own[:, None, :count] * part.sum(axis=0)[:, None]
-            width = shares.shape[1] * count
+            width = mixture.shape[1] * count
             sides[node] = direct.reshape(-1, width) - own[:, count:] @ mixed.reshape(-1, width)
         return self.factors.backward(sides)
 

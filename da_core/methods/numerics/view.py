@@ -12,13 +12,16 @@ import numpy as np
 from da_core.data.preprocessing import AS_GIVEN, fit_scaling, resolve_steps
 from da_core.data.task import Task
 from da_core.methods.numerics.source_cache import forget_sources, remembered
+from da_core.thinning import at_most
 
 Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")
 
+# auto uses up to three preprocessings.
 _MOST_VIEWS, _CACHED_BYTES = 3, 2**29
 # A category of many values would drown the other columns, so it counts as a few.
 _MANY_LEVELS, _WORTH_COLUMNS = 50, 3
+# The leading axes are steady on a sample. Past this side, a randomised SVD is faster.
 _PCA_ROWS = 10_000
 _EXACT_PCA_SIDE = 1_200
 
@@ -36,23 +39,23 @@ def stratified_sample(groups: np.ndarray, most: int) -> np.ndarray:
     return np.sort(order[np.argsort(priority, kind="stable")[:most]])
 
 
-def principal_axes(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def principal_axes(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The leading axes of centred rows, as columns, and the variance along each."""
-    rows = rows[:: -(-len(rows) // _PCA_ROWS)]
-    count = min(count, *rows.shape)
-    if 2 * count < len(rows) < min(rows.shape[1], _EXACT_PCA_SIDE):  # the smaller side will do
-        variances, mixtures = np.linalg.eigh(rows @ rows.T / len(rows))
-        variances, axes = variances[::-1][:count], rows.T @ mixtures[:, ::-1][:, :count]
+    points = at_most(points, _PCA_ROWS)
+    count = min(count, *points.shape)
+    if 2 * count < len(points) < min(points.shape[1], _EXACT_PCA_SIDE):  # the smaller side will do
+        variances, mixtures = np.linalg.eigh(points @ points.T / len(points))
+        variances, axes = variances[::-1][:count], points.T @ mixtures[:, ::-1][:, :count]
         is_real = variances > 1e-6 * variances[0]
         axes *= is_real / (np.linalg.norm(axes, axis=0) + 1e-30)
-    elif rows.shape[1] <= _EXACT_PCA_SIDE:
-        variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
+    elif points.shape[1] <= _EXACT_PCA_SIDE:
+        variances, axes = np.linalg.eigh(points.T @ points / len(points))
         variances, axes = variances[::-1][:count], axes[:, ::-1][:, :count]
     else:
         from sklearn.utils.extmath import randomized_svd
 
-        _, singular, transposed = randomized_svd(rows, count, n_iter=3, random_state=0)
-        variances, axes = singular**2 / len(rows), transposed.T
+        _, singular, transposed = randomized_svd(points, count, n_iter=3, random_state=0)
+        variances, axes = singular**2 / len(points), transposed.T
     signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(count)])
     return np.ascontiguousarray(axes * signs, np.float32), np.maximum(variances, 0)
 

@@ -48,8 +48,8 @@ def scale_of(scores: np.ndarray) -> float:
     return 2 / (float(scores.std()) + 1e-9)
 
 
-def ridge_logits(model: Plain, rows: np.ndarray) -> np.ndarray:
-    kernel = Kernel("rbf", model["gamma"]).between(rows, model["rows"])
+def ridge_logits(model: Plain, points: np.ndarray) -> np.ndarray:
+    kernel = Kernel("rbf", model["gamma"]).between(points, model["rows"])
     return np.asarray(kernel @ model["coefficients"])
 
 
@@ -96,9 +96,9 @@ def _fit_field(
 
     fit.report(Progress(0.5, "Weighing source combinations"))
     weights, scores = map(np.array, zip(*in_threads(updated, combinations), strict=True))
-    shares = _combination_weights(fit, combinations, scores).T.astype(np.float32)
-    for_target = own_part * np.einsum("kf,ktfc->tfc", shares, weights)
-    for_sources = learned.coefficients(combinations, shares, weights)
+    mixture = _combination_weights(fit, combinations, scores).T.astype(np.float32)
+    for_target = own_part * np.einsum("kf,ktfc->tfc", mixture, weights)
+    for_sources = learned.coefficients(combinations, mixture, weights)
     coefficients = np.vstack([for_sources, for_target.reshape(-1, for_sources.shape[1])])
     basis = view.features[np.concatenate([sources.basis_rows(view), task.labelled_target_rows])]
     rows = field_rows(task)
@@ -114,13 +114,17 @@ def _fit_field(
     if task.n_folds:
         table["score"] = (scores.argmax(axis=2) == task.scored_labels).mean(axis=1)
     return Field(
-        rows, scales * logits, model, {"fusion": table | {"weight": shares[:, -1].astype(float)}}
+        rows, scales * logits, model, {"fusion": table | {"weight": mixture[:, -1].astype(float)}}
     )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelRidge(CombiningMethod):
-    """Ridge regression on one-hot classes with the kernel RBF x (1 + a [same domain])."""
+    """Ridge regression on one-hot classes with the kernel RBF x (1 + a [same domain]).
+
+    For each combination, f minimises sum |y_i - f(x_i)|^2 + ridge |f|^2 over its sources' rows
+    and the labelled target rows. The model is one (basis rows, classes) matrix of coefficients.
+    """
 
     gamma: float = parameter(
         "float",
@@ -150,7 +154,7 @@ class KernelRidge(CombiningMethod):
         """Return what `_refined` needs, and each fit's new logits on the field's rows."""
         return {}, field.logits
 
-    def _refined(self, refinement: Plain, rows: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    def _refined(self, refinement: Plain, points: np.ndarray, logits: np.ndarray) -> np.ndarray:
         return logits
 
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
@@ -185,6 +189,6 @@ class KernelRidge(CombiningMethod):
         out_of_fold = stitch(task, lambda fold: softmax(logits[fold][held[fold]].astype(float)))
         return {"ridge": field.model, "refinement": refinement}, out_of_fold
 
-    def _predict(self, model: Plain, rows: np.ndarray) -> np.ndarray:
-        logits = ridge_logits(model["ridge"], rows)
-        return softmax(self._refined(model["refinement"], rows, logits).astype(float))
+    def _predict(self, model: Plain, points: np.ndarray) -> np.ndarray:
+        logits = ridge_logits(model["ridge"], points)
+        return softmax(self._refined(model["refinement"], points, logits).astype(float))

@@ -11,7 +11,7 @@ from da_core.data.preprocessing import WIDE
 from da_core.methods.base import Fit, Plain
 from da_core.methods.numerics.graph import links_to, neighbour_graph
 from da_core.methods.numerics.kernels import Kernel, squared_lengths
-from da_core.methods.numerics.linalg import cholesky, softmax
+from da_core.methods.numerics.linalg import cholesky, softmax, top_margins
 from da_core.methods.numerics.priors import class_targets
 from da_core.methods.numerics.view import View, principal_axes
 from da_core.methods.parameters import parameter
@@ -24,10 +24,12 @@ from da_core.methods.ridge.estimator import (
     scale_of,
 )
 
+# A shared covariance needs several rows an axis, and neighbours blur in many dimensions.
 _MOST_AXES = 200
 _GRAPH_AXES = 50
 # At the default strength each round halves the distance to the fixed point.
 _SMOOTHING_ROUNDS = 15
+# The ridge logits anchor it, so it settles soon.
 _EM_ROUNDS = 5
 # Clusters that agree with the ridge model may outweigh it, as they have seen every target row.
 _EM_TRUST = 1.6
@@ -35,7 +37,9 @@ _EM_TRUST = 1.6
 _AGREEMENT_POWER = 4
 # Nearly hard memberships, so that doubtful rows do not pull the class means together.
 _EM_SHARPNESS = 3
+# Towards a sphere, as weak axes' variances are underestimated.
 _SHRINKAGE = 0.1
+# Each round of each fold factorises a kernel matrix of these.
 _SELF_TRAINING_ROWS = 2_000
 
 
@@ -73,9 +77,9 @@ class Refinement(KernelRidge):
         return self.strength / (1 + len(task.labels) / len(task.classes) / 1_000)
 
 
-def _graph_coordinates(graph: Plain, rows: np.ndarray) -> np.ndarray:
-    reduced = (rows - graph["mean"]) @ graph["axes"]
-    if rows.shape[1] >= WIDE:
+def _graph_coordinates(graph: Plain, points: np.ndarray) -> np.ndarray:
+    reduced = (points - graph["mean"]) @ graph["axes"]
+    if points.shape[1] >= WIDE:
         reduced /= np.sqrt(squared_lengths(reduced))[:, None] + 1e-12
     return np.asarray(reduced)
 
@@ -104,20 +108,20 @@ class GraphSmoothing(Refinement):
         graph |= {"known": known, "reach": reach, "logits": smoothed[-1], "alpha": alpha}
         return graph | {"scale": scales[-1]}, scales[:, None, None] * smoothed
 
-    def _refined(self, refinement: Plain, rows: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    def _refined(self, refinement: Plain, points: np.ndarray, logits: np.ndarray) -> np.ndarray:
         graph, alpha = refinement, refinement["alpha"]
-        points = _graph_coordinates(graph, rows)
-        nearby = links_to(points, graph["known"], graph["reach"], self.neighbours) @ graph["logits"]
+        placed = _graph_coordinates(graph, points)
+        nearby = links_to(placed, graph["known"], graph["reach"], self.neighbours) @ graph["logits"]
         return np.asarray(float(graph["scale"]) * ((1 - alpha) * logits + alpha * nearby))
 
 
-def _gaussian_classifier(rows: np.ndarray, memberships: np.ndarray) -> np.ndarray:
-    """Linear logits of Gaussians with one shrunken covariance. `rows` ends in a column of ones.
+def _gaussian_classifier(design: np.ndarray, memberships: np.ndarray) -> np.ndarray:
+    """Linear logits of Gaussians with one shrunken covariance. `design` ends in a column of ones.
 
-    `rows` is (rows, axes + 1) and `memberships` (rows, classes). Class c gets the weights
+    `design` is (rows, axes + 1) and `memberships` (rows, classes). Class c gets the weights
     S^-1 m_c and the offset ln n_c - m_c S^-1 m_c / 2, as in linear discriminant analysis.
     """
-    points, sizes = rows[:, :-1], memberships.sum(axis=0) + 1
+    points, sizes = design[:, :-1], memberships.sum(axis=0) + 1
     means = memberships.T @ points / sizes[:, None]
     within = (points.T @ points - (means.T * sizes) @ means) / len(points)
     level = np.trace(within) / len(within) + 1e-9
@@ -125,20 +129,19 @@ def _gaussian_classifier(rows: np.ndarray, memberships: np.ndarray) -> np.ndarra
     slopes = np.linalg.solve(within, means.T)
     weights = np.vstack([slopes, np.log(sizes) - (means * slopes.T).sum(axis=1) / 2])
     weights -= weights.mean(axis=1, keepdims=True)
-    return np.asarray(weights * scale_of(rows @ weights))
+    return np.asarray(weights * scale_of(design @ weights))
 
 
 def _agreement(logits: np.ndarray, other: np.ndarray) -> float:
     """How often `other` agrees where `logits` is in its surer half: 0 at chance, 1 always."""
-    ranked = np.sort(logits, axis=1)
-    margins = ranked[:, -1] - ranked[:, -2]
+    margins = top_margins(logits)
     sure = margins >= np.median(margins)
     rate, chance = np.mean(logits[sure].argmax(1) == other[sure].argmax(1)), 1 / logits.shape[1]
     return max(0.0, float(rate - chance) / (1 - chance))
 
 
-def _with_ones(space: Plain, rows: np.ndarray) -> np.ndarray:
-    return np.column_stack([(rows - space["mean"]) @ space["axes"], np.ones(len(rows))])
+def _with_ones(space: Plain, points: np.ndarray) -> np.ndarray:
+    return np.column_stack([(points - space["mean"]) @ space["axes"], np.ones(len(points))])
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -147,25 +150,26 @@ class GaussianEM(Refinement):
 
     def _refine(self, fit: Fit, field: Field) -> tuple[Plain, np.ndarray]:
         space = _target_space(fit, int(3 * np.sqrt(len(field.rows))))
-        rows, trust = _with_ones(space, fit.view.features[field.rows]), _EM_TRUST * self._trust(fit)
+        points = _with_ones(space, fit.view.features[field.rows])
+        trust = _EM_TRUST * self._trust(fit)
         refined = []
         for fold, anchor in zip(fit.task.fits, field.logits, strict=True):
             (known, labels), logits, weight = _known_rows(fit, fold), anchor, 0.0
             for round_number in range(_EM_ROUNDS):
                 memberships = softmax(_EM_SHARPNESS * logits.astype(float))
                 memberships[known] = np.eye(memberships.shape[1])[labels]
-                weights = _gaussian_classifier(rows, memberships)
+                weights = _gaussian_classifier(points, memberships)
                 if round_number == 0:
                     # Classes that are not blobs show as clusters that contradict sure predictions.
-                    weight = trust * _agreement(anchor, rows @ weights) ** _AGREEMENT_POWER
-                logits = (anchor + weight * (rows @ weights)) / (1 + weight)
+                    weight = trust * _agreement(anchor, points @ weights) ** _AGREEMENT_POWER
+                logits = (anchor + weight * (points @ weights)) / (1 + weight)
             scale = scale_of(logits)
             refined.append(scale * logits)
             space |= {"weights": weight * weights, "scale": scale / (1 + weight)}
         return space, np.array(refined)
 
-    def _refined(self, refinement: Plain, rows: np.ndarray, logits: np.ndarray) -> np.ndarray:
-        clusters = _with_ones(refinement, rows) @ refinement["weights"]
+    def _refined(self, refinement: Plain, points: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        clusters = _with_ones(refinement, points) @ refinement["weights"]
         return np.asarray(refinement["scale"] * (logits + clusters))
 
 
@@ -190,8 +194,8 @@ class SelfTraining(Refinement):
         labelled = len(task.labelled_target_rows)
         others = np.random.default_rng(0).permutation(np.arange(labelled, len(field.rows)))
         used = np.concatenate([np.arange(labelled), np.sort(others[:_SELF_TRAINING_ROWS])])
-        rows = fit.view.features[field.rows[used]]
-        kernel = Kernel("rbf", float(self.gamma)).between(rows, rows)
+        points = fit.view.features[field.rows[used]]
+        kernel = Kernel("rbf", float(self.gamma)).between(points, points)
         refined, model = [], dict[str, object](gamma=float(self.gamma))
         for fold, anchor in zip(task.fits, field.logits[:, used], strict=True):
             (known, labels), logits = _known_rows(fit, fold), anchor
@@ -204,8 +208,8 @@ class SelfTraining(Refinement):
                 logits = (anchor + kernel[:, chosen] @ weights) / (1 + trust)
             scale = scale_of(logits)
             refined.append(scale * logits)
-            model |= {"rows": rows[chosen], "coefficients": weights, "scale": scale / (1 + trust)}
+            model |= {"rows": points[chosen], "coefficients": weights, "scale": scale / (1 + trust)}
         return model, np.array(refined)
 
-    def _refined(self, refinement: Plain, rows: np.ndarray, logits: np.ndarray) -> np.ndarray:
-        return np.asarray(refinement["scale"] * (logits + ridge_logits(refinement, rows)))
+    def _refined(self, refinement: Plain, points: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        return np.asarray(refinement["scale"] * (logits + ridge_logits(refinement, points)))

@@ -4,6 +4,7 @@ Kernel ridge is a Gaussian process. Its kernel here is k(x, z) (1 + a [same doma
 that all domains share, plus a smaller one for each domain.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from da_core.methods.numerics.source_factors import SourceFactors
 from da_core.methods.numerics.view import View
 from da_core.parallel import in_threads
 
+# Each source holds a (landmarks, landmarks) matrix, and each combination factorises one.
 LANDMARKS = 2_000
 # Rows x landmarks^2 for about five seconds. Past 75,000 rows, the landmarks get fewer.
 _MOST_PRODUCTS = 3e11
@@ -86,12 +88,12 @@ class ExactSources:
         self.prior = self._priors.prior
 
     def coefficients(
-        self, combinations: Sequence[Combination], shares: np.ndarray, weights: np.ndarray
+        self, combinations: Sequence[Combination], mixture: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
         """Over the basis rows, (those, fits x classes). See `ExactPriors.coefficients`."""
         task = self._priors.task
-        whole = np.zeros((task.n_source_rows, shares.shape[1] * len(task.classes)), np.float32)
-        for source, own in self._priors.coefficients(combinations, shares, weights).items():
+        whole = np.zeros((task.n_source_rows, mixture.shape[1] * len(task.classes)), np.float32)
+        for source, own in self._priors.coefficients(combinations, mixture, weights).items():
             whole[self._rows[source]] = own
         return whole
 
@@ -119,7 +121,7 @@ def _sketch(view: View, settings: Settings) -> _Sketch:
     for source in range(len(task.sources)):
         rows = view.source_rows([source])
         total = np.asarray(
-            sum(in_threads(sums, np.array_split(rows, -(-len(rows) // _CHUNK_ROWS))))
+            sum(in_threads(sums, np.array_split(rows, math.ceil(len(rows) / _CHUNK_ROWS))))
         )
         # The source's own function is integrated out, which caps how much one source can claim.
         own = cholesky(settings.domain_weight * total[:, : len(basis)], settings.ridge)
@@ -134,10 +136,8 @@ class SketchedSources:
 
     def __init__(self, view: View, settings: Settings, combinations: Sequence[Combination]) -> None:
         self._task, self._sketch = view.task, view.once_for_sources(_sketch, settings)
-        target, basis = (
-            view.features[view.task.labelled_target_rows],
-            view.features[basis_rows(view)],
-        )
+        target = view.features[view.task.labelled_target_rows]
+        basis = view.features[basis_rows(view)]
         self._target = settings.kernel.between(target, basis) @ self._sketch.whitening
         used = list(filter(None, combinations))
         self._solved = dict(zip(used, in_threads(self._solve, used), strict=True))
@@ -156,11 +156,11 @@ class SketchedSources:
         return Prior(*(self._target @ part for part in self._solved[combination]))
 
     def coefficients(
-        self, combinations: Sequence[Combination], shares: np.ndarray, weights: np.ndarray
+        self, combinations: Sequence[Combination], mixture: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
         whitening = self._sketch.whitening
         total = np.zeros((len(whitening), *weights.shape[2:]), np.float32)
-        for combination, share, own in zip(combinations, shares, weights, strict=True):
+        for combination, share, own in zip(combinations, mixture, weights, strict=True):
             if combination:
                 mean, gain = self._solved[combination]
                 total += share[:, None] * (mean[:, None] - np.tensordot(gain, own, 1))

@@ -14,15 +14,19 @@ from da_core.methods.cross import cross_predict
 from da_core.methods.numerics.graph import links_to, neighbour_graph
 from da_core.methods.numerics.linalg import softmax
 from da_core.methods.numerics.view import View, view_of
-from da_core.methods.parameters import parameter
+from da_core.methods.parameters import parameter, target_share_parameter
 from da_core.methods.ridge.estimator import field_rows
 from da_core.methods.trees.growing import boost, grow_forest
 from da_core.methods.trees.packed import total
 from da_core.methods.trees.table import MOST_SOURCE_ROWS, TreeTable, as_table
 
+# Few neighbours, so that smoothing follows a class's shape and does not cross its edge.
 _NEIGHBOURS, _SMOOTHING_ROUNDS = 4, 20
+# It bounds the size of a stored tree.
 _MOST_LEAVES = 1_500
+# Enough draws to give each column about its share; each split tries a few of them.
 _DRAWN_COLUMNS, _TRIED_COLUMNS = 200, 8
+# Few, as more would memorise the target's labels.
 _ADAPTING_ROUNDS = 12
 # Over this range of transfer between sources, the leaning grows to what a few labels would say.
 _ALIKE, _MOST_LEANING = (0.75, 0.9), 4.0
@@ -119,8 +123,8 @@ class TreeMethod(Method):
         }
         return model, stitch(task, held.__getitem__)
 
-    def _predict(self, model: Plain, rows: np.ndarray) -> np.ndarray:
-        table = as_table(model["coding"], rows)
+    def _predict(self, model: Plain, points: np.ndarray) -> np.ndarray:
+        table = as_table(model["coding"], points)
         votes = self._votes(model["trees"], table)
         if not self.smoothing:
             return votes
@@ -187,13 +191,7 @@ class Trees(TreeMethod):
 class Forest(Trees):
     """Extra trees on the sources, each weighted by its trust, and the target's labels."""
 
-    target_share: float = parameter(
-        "float",
-        0.13,
-        "Weight of the target",
-        "The share of all weight that its labelled rows hold.",
-        high=0.95,
-    )
+    target_share: float = target_share_parameter(0.13)
 
     def _grow(self, fit: Fit, table: TreeTable) -> list[Plain]:
         jobs = [
@@ -227,20 +225,19 @@ def _boosted_sources(
     return start, trees, losses
 
 
-def _adapted(shared: "_Boosted", job: tuple[int | None, float, int, float, int]) -> Plain:
-    table, (fold, target_share, *settings) = shared.table, job
-    rows, weights = table.weighted_rows(fold, target_share)
-    depth, rate, seed = settings
-    labels, logits = table.task.labels[rows], shared.logits[rows]
-    return boost(
-        table.features[rows], labels, weights, logits, _ADAPTING_ROUNDS, int(depth), rate, int(seed)
-    )[0]
-
-
 @dataclass(frozen=True, eq=False)
-class _Boosted:
+class _SourceLogits:
     table: TreeTable
     logits: np.ndarray
+
+
+def _adapted(shared: _SourceLogits, job: tuple[int | None, float, int, float, int]) -> Plain:
+    table, (fold, target_share, depth, rate, seed) = shared.table, job
+    rows, weights = table.weighted_rows(fold, target_share)
+    labels, logits = table.task.labels[rows], shared.logits[rows]
+    return boost(
+        table.features[rows], labels, weights, logits, _ADAPTING_ROUNDS, depth, rate, seed
+    )[0]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -254,13 +251,7 @@ class GradientBoosting(TreeMethod):
     rate: float = parameter(
         "float", 0.12, "Learning rate", "Smaller needs more rounds.", low=0.001, high=1
     )
-    target_share: float = parameter(
-        "float",
-        0.05,
-        "Weight of the target",
-        "The share of all weight that its labelled rows hold.",
-        high=0.95,
-    )
+    target_share: float = target_share_parameter(0.05)
 
     def _grow(self, fit: Fit, table: TreeTable) -> list[Plain]:
         task, rows = fit.task, table.source_rows
@@ -272,7 +263,7 @@ class GradientBoosting(TreeMethod):
         logits[used] += total(base, table.features[used])
         fit.history |= {"curve": np.array(losses), "curve_name": CURVE_NAME}
         jobs = [(fold, self.target_share, self.depth, self.rate, self.seed) for fold in task.fits]
-        adapted = fit.run(_adapted, _Boosted(table, logits), jobs, "Adapting", (0.6, 1))
+        adapted = fit.run(_adapted, _SourceLogits(table, logits), jobs, "Adapting", (0.6, 1))
         return [{"start": start, "base": base, "adapted": own} for own in adapted]
 
     def _votes(self, model: Plain, table: np.ndarray) -> np.ndarray:

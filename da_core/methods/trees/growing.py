@@ -9,6 +9,7 @@ from da_core.methods.base import Plain
 from da_core.methods.numerics.linalg import softmax
 from da_core.methods.trees.packed import pack
 
+# A share of the columns a split and a least leaf keep trees from fitting a source's quirks.
 _BOOSTING_COLUMNS, _BOOSTING_LEAF = 0.25, 8
 # Added to a leaf's curvature, which keeps a nearly pure leaf's step finite.
 _DAMPING = 1.0
@@ -34,12 +35,10 @@ def grow_forest(
     from sklearn.tree import ExtraTreeClassifier
 
     inputs = np.asfortranarray(features if columns is None else features[:, columns], np.float32)
-    random, trees, values, importance = (
-        np.random.RandomState(random_state),
-        [],
-        [],
-        np.zeros(inputs.shape[1]),
-    )
+    random = np.random.RandomState(random_state)
+    trees = []
+    values = []
+    importance = np.zeros(inputs.shape[1])
     has_gaps = bool(np.isnan(inputs).any())  # only the checks find them
     with config_context(skip_parameter_validation=True):
         for _ in range(n_estimators):

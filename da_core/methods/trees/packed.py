@@ -9,6 +9,7 @@ from da_core.methods.base import Plain
 
 # Few enough, and through few enough trees, to stay in the processor's cache.
 _WALKS_AT_A_TIME = 2**15
+# Setting finished walks aside costs more than a step.
 _STEPS_A_CHECK = 5
 
 
@@ -52,15 +53,11 @@ def total(packed: Plain, features: np.ndarray) -> np.ndarray:
     children = np.where(
         is_leaf[:, None], own[:, None], np.column_stack([packed["right"], packed["left"]])
     ).ravel()
-    columns, values = (
-        np.maximum(packed["feature"], 0).astype(np.intp),
-        packed["values"].astype(np.float32),
-    )
+    columns = np.maximum(packed["feature"], 0).astype(np.intp)
+    values = packed["values"].astype(np.float32)
     cells, has_gaps = np.ascontiguousarray(features).ravel(), bool(np.isnan(features).any())
-    sums, firsts = (
-        np.zeros((len(features), values.shape[1])),
-        np.arange(len(features)) * features.shape[1],
-    )
+    sums = np.zeros((len(features), values.shape[1]))
+    firsts = np.arange(len(features)) * features.shape[1]
     count = max(1, _WALKS_AT_A_TIME // max(1, len(features)))
     for start in range(0, len(packed["roots"]), count):
         roots = packed["roots"][start : start + count].astype(np.intp)

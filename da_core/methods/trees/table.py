@@ -14,7 +14,9 @@ from da_core.methods.numerics.view import View
 from da_core.methods.trees.growing import grow_forest
 from da_core.methods.trees.packed import total
 
+# Every fold grows its own forest on these.
 MOST_SOURCE_ROWS = 12_000
+# These forests only rank columns and sources, so they can be small.
 _ROWS_A_SOURCE, _TREES_A_SOURCE = 1_500, 30
 # A category's class shares are pulled towards the overall ones by this many rows.
 _CATEGORY_PRIOR = 20
@@ -59,11 +61,9 @@ class TreeTable:
 
     @classmethod
     def of(cls, view: View, sources: Combination) -> "TreeTable":
-        task, rows, n_classes = (
-            view.task,
-            view.source_rows(sources, MOST_SOURCE_ROWS),
-            len(view.task.classes),
-        )
+        task = view.task
+        rows = view.source_rows(sources, MOST_SOURCE_ROWS)
+        n_classes = len(view.task.classes)
         spans = task.categories if view.is_as_given else ()
         numbers = np.setdiff1d(
             np.arange(view.features.shape[1]), [c for a, b in spans for c in range(a, b)]

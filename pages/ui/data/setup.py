@@ -156,10 +156,8 @@ def details(study: Study) -> None:
 
 
 def _revise(study: Study, keys: dict[str, str]) -> None:
-    before, typed = (
-        study.column_choices,
-        {name: st.session_state[key] for name, key in keys.items()},
-    )
+    before = study.column_choices
+    typed = {name: st.session_state[key] for name, key in keys.items()}
     if changes := {name: value for name, value in typed.items() if value != before[name]}:
         study.revise(**changes)
         tell("The columns are read anew. Your labels carry over; train again to use the change.")

@@ -58,11 +58,7 @@ def _options() -> dict[str, Any]:
     given["header"] = {"Yes": True, "No": False}.get(given["header"] or "")
     if st.session_state.get(_key("keep labels")):
         given["no_label"] = [""]
-    return {
-        name: value
-        for name, value in given.items()
-        if value not in (None, []) and (value or name == "header")
-    }
+    return {n: value for n, value in given.items() if value or (n == "header" and value is False)}
 
 
 def _read() -> _Reading:

@@ -13,10 +13,8 @@ from pages.ui.shared.widgets import action, chart, literal, synced
 
 
 def _set_from(study: Study) -> None:
-    value, is_cost = (
-        st.session_state["wanted value"],
-        st.session_state["wanted"] == "Cost of a miss",
-    )
+    value = st.session_state["wanted value"]
+    is_cost = st.session_state["wanted"] == "Cost of a miss"
     study.ticks.change(
         threshold=study.ensemble.threshold_for(**{"cost" if is_cost else "recall": value})
     )
@@ -29,11 +27,9 @@ def _clicked(study: Study, key: str) -> None:
 
 
 def show(study: Study, ensemble: Ensemble) -> None:
-    classes, positive, threshold = (
-        ensemble.task.classes,
-        ensemble.measure.positive or 0,
-        ensemble.threshold or 0,
-    )
+    classes = ensemble.task.classes
+    positive = ensemble.measure.positive or 0
+    threshold = ensemble.threshold or 0
     called = int((ensemble.predicted == positive).sum())
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox(

@@ -159,11 +159,7 @@ def header(study: Study) -> Export:
     texts = pd.DataFrame({"text": [*study.task.classes, *study.task.ids[study.task.target_rows]]})
     show_findings(filter(None, [guard_notice(texts)]))
     with st.container(horizontal=True):
-        csv_button(
-            "Predictions CSV",
-            export.predictions,
-            f"{name}-predictions",
-        )
+        csv_button("Predictions CSV", export.predictions, f"{name}-predictions")
         csv_button("All members CSV", study.all_predictions, f"{target}-all-members")
         if added := study.added_labels:
             own = pd.DataFrame({"id": added.keys(), "label": added.values()})
@@ -246,10 +242,8 @@ def new_rows(export: Export) -> None:
         predictions.copy,
         f"new-rows-{file_name(export.choice, model, export.study)}",
     )
-    doubtful, rows = (
-        predictions.nsmallest(_PREVIEW_ROWS, "confidence"),
-        predictions.attrs["content"],
-    )
+    doubtful = predictions.nsmallest(_PREVIEW_ROWS, "confidence")
+    rows = predictions.attrs["content"]
     schema = export.study.dataset.schema
     shown: dict[str, Any] = {f"{name} ": rows.cells[name][doubtful.index] for name in schema.texts}
     if schema.pictures:

@@ -158,10 +158,8 @@ def grid(study: Study, questions: Questions) -> None:
     label = int(counts.argmax())
     chosen = np.flatnonzero(predicted == label)
     chosen = chosen[np.argsort(-probabilities[chosen, label], kind="stable")][:_GRID_ROWS]
-    ids, width = (
-        [questions.ids[place] for place in chosen.tolist()],
-        120 if study.rows.pictures(rows[:1]) else 320,
-    )
+    ids = [questions.ids[place] for place in chosen.tolist()]
+    width = 120 if study.rows.pictures(rows[:1]) else 320
     with st.form("grid", border=False):
         with st.container(horizontal=True, vertical_alignment="center"):
             confirm = action(_confirm, study, classes[label], ids)

@@ -28,13 +28,10 @@ def _choices(study: Study, place: str) -> None:
             width="stretch",
         )
         work = review.expected_work(goal)
-        column.caption(
-            "The work shows once a model is trained."
-            if work is None
-            else f"About {counted(work, 'more answer')}"
-            if work
-            else "Already met"
-        )
+        if work is None:
+            column.caption("The work shows once a model is trained.")
+        else:
+            column.caption(f"About {counted(work, 'more answer')}" if work else "Already met")
     with (
         st.form(f"{place} own aim", border=False),
         st.container(horizontal=True, vertical_alignment="bottom"),

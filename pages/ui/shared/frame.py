@@ -90,11 +90,9 @@ def _manage_studies(current: str, name: str | None) -> None:
 
 
 def _sidebar() -> None:
-    current, names, titles = (
-        session.study_id(),
-        session.library().names(),
-        session.library().titles(),
-    )
+    current = session.study_id()
+    names = session.library().names()
+    titles = session.library().titles()
     session.show_in_url()
     if current not in titles:
         titles = {current: "(deleted)"} | titles

@@ -88,10 +88,8 @@ def _ranking(study: Study) -> None:
         mmd = np.sort(study.shift.distances[0][-1, :-1])
         figure = bar_figure(ranking.sources, mmd, "MMD to the target", ".2f", colours)
     else:
-        best, labels = (
-            literal(ranking.sources[0]),
-            counted(ranking.accuracies[0].total, "target label"),
-        )
+        best = literal(ranking.sources[0])
+        labels = counted(ranking.accuracies[0].total, "target label")
         lead = f"**{best}** ranks first."
         if ranking.no_source_helps:
             lead = "**No source helps**: the target's own labels do as well alone."
@@ -112,7 +110,8 @@ def _ranking(study: Study) -> None:
         return
     train = job.starter(study, lambda: study.planner(ranking.best).recipe(DEFAULT_RECIPE))
     label = f"Train on the best: {literal(listed(ranking.best, 4))}"
-    if st.button(label, type="primary", on_click=train):
+    if st.button(label, type="primary"):
+        train()
         st.switch_page("pages/train.py")
     if ranking.accuracies is not None and len(task.sources) > 1:
         st.caption(

@@ -38,10 +38,8 @@ def _sources(study: Study) -> None:
 
 
 def _encoders(study: Study) -> None:
-    kinds, allowed = (
-        [kind for kind in kinds_of(study.dataset) if kind != "columns"],
-        study.allowed_encoders,
-    )
+    kinds = [kind for kind in kinds_of(study.dataset) if kind != "columns"]
+    allowed = study.allowed_encoders
     if not kinds:
         return
     names = [name for name, known in KNOWN.items() if known.kind in kinds]

@@ -33,8 +33,7 @@ def show(study: Study) -> None:
         st.caption(
             "A table with the target's `id`, and a `label` or a column of probabilities for each "
             "class. Include the labelled rows, so that it can be scored. In Python, "
-            "`add_estimator` "
-            "takes any scikit-learn classifier."
+            "`add_estimator` takes any scikit-learn classifier."
         )
     with right:
         st.radio(
