@@ -99,14 +99,20 @@ def write_json(path: Path, value: object, durable: bool = True) -> None:
         stream.write(json.dumps(value, indent=1).encode())
 
 
-def read_json(path: Path, default: dict[str, Any] | None = None) -> dict[str, Any]:
+def read_bytes(path: Path, default: bytes | None = None) -> bytes:
     with explaining_read(path):
         try:
-            return dict(json.loads(_patiently(path.read_bytes)))
+            return _patiently(path.read_bytes)
         except FileNotFoundError:
             if default is None:
                 raise
             return default
+
+
+def read_json(path: Path, default: dict[str, Any] | None = None) -> dict[str, Any]:
+    content = read_bytes(path, None if default is None else json.dumps(default).encode())
+    with explaining_read(path):
+        return dict(json.loads(content))
 
 
 def _pack(value: Any, arrays: dict[str, Any]) -> Any:

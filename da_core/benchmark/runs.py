@@ -55,7 +55,8 @@ def _variants(recipe: str, blend: Blend, members: Mapping[str, Member]) -> dict[
     for method in methods if not blend.suggest and len(methods) > 1 else ():
         others = [member.key for member in voters if member.method != method]
         blends[f"{recipe}, without {method}"] = replace(blend, members=others)
-    if plain := [m.key for m in voters if not m.params and any(o.params for o in voters)]:
+    plain = [member.key for member in voters if "preprocessing" not in member.params]
+    if 0 < len(plain) < len(voters):
         blends[f"{recipe}, one preprocessing"] = replace(blend, members=plain)
     spaces = list(dict.fromkeys(member.space for member in voters))
     for space in spaces if len(spaces) > 1 else ():

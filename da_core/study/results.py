@@ -175,8 +175,15 @@ def _results(folder: StudyFolder, setup_id: str, *stamps: Stamp) -> Results:
     return Results(folder, setup_id)
 
 
+@lru_cache(maxsize=3)
+def _dataset_file(folder: StudyFolder, setup_id: str, stamp: Stamp) -> Path:
+    return folder.dataset_file(setups.read_setup(folder, setup_id).dataset)
+
+
 def open_results(folder: StudyFolder, setup_id: str) -> Results:
     """Cheap when repeated, as it is on every click in the dashboard."""
-    data = folder.dataset_file(setups.read_setup(folder, setup_id).dataset)
+    folder.check_not_deleted()
+    stamp = stamp_of(folder.setup_folder(setup_id) / "setup.json")
+    data = _dataset_file(folder, setup_id, stamp)
     files = data, folder.label_log, folder.setup_folder(setup_id) / "split.npz"
     return _results(folder, setup_id, *map(stamp_of, files))

@@ -12,7 +12,7 @@ from pathlib import Path
 from da_core.ensemble.combine import Blend
 from da_core.errors import StudyError
 from da_core.methods.request import Request
-from da_core.storage import explaining_read, explaining_write, read_json, write_json
+from da_core.storage import explaining_read, explaining_write, read_bytes, write_json
 from da_core.study.folder import StudyFolder
 
 STATE_FILE, _SPARE_FILE, _DAMAGED_FILE = "state.json", "state.spare.json", "state.damaged.json"
@@ -34,13 +34,13 @@ class State:
 
 def _read(path: Path) -> State:
     """Not to be changed: equal files share one."""
-    return _parsed(path, json.dumps(read_json(path, {})))
+    return _parsed(path, read_bytes(path, b"{}"))
 
 
 @lru_cache(maxsize=4)
-def _parsed(path: Path, content: str) -> State:
-    stored = json.loads(content)
+def _parsed(path: Path, content: bytes) -> State:
     with explaining_read(path):
+        stored = json.loads(content)
         return State(
             {key: str(name) for key, name in stored.get("names", {}).items()},
             Blend(**stored["blend"]) if stored.get("blend") else None,
@@ -76,8 +76,10 @@ def write_state(setup_folder: Path, state: State) -> None:
 @contextmanager
 def editing_state(folder: StudyFolder, setup_folder: Path) -> Iterator[State]:
     with folder.locked():
-        state, damage = read_state(setup_folder)
-        yield (state := copy.deepcopy(state))
+        before, damage = read_state(setup_folder)
+        yield (state := copy.deepcopy(before))
+        if state == before and not damage:
+            return
         if damage:  # someone may be able to mend it by hand
             with explaining_write(setup_folder):
                 shutil.copyfile(setup_folder / STATE_FILE, setup_folder / _DAMAGED_FILE)

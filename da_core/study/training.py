@@ -31,11 +31,11 @@ def explain_failure(error: Exception) -> str:
 
 def plan_retraining(results: Results) -> Plan:
     """Every member, and what the ensembles lack unless the user deleted it."""
-    state = results.state()
+    state, members = results.state(), results.members()
     blends = [*state.saved.values(), results.blend()]
     lacking = [key for blend in blends for key in blend.members if key in state.requests]
-    requests = {key: m.request for key, m in results.members().items() if m.trained.load_model}
-    absent = [key for key in lacking if key not in results.members() and key not in state.deleted]
+    requests = {key: m.request for key, m in members.items() if m.trained.load_model}
+    absent = [key for key in lacking if key not in members and key not in state.deleted]
     requests |= {key: state.requests[key] for key in absent}
     return Plan({k: r for k, r in requests.items() if r.family != OWN})
 

@@ -329,8 +329,8 @@ class StudyModels(StudyData):
                 f"A model is a name, a Member or an Ensemble, not {type(model).__name__}."
             )
         # One from before the last labels is brought up to them. One of another setup stays.
-        voters = voters_of(model)
-        if not all(any(own.is_version_of(voter) for own in self.members) for voter in voters):
+        voters, members = voters_of(model), self.members
+        if not all(any(own.is_version_of(voter) for own in members) for voter in voters):
             return model
         return (
             self.member(model)

@@ -77,7 +77,8 @@ def click_to_result(browser, home, title, data, **setup):
         settle(page, 3_000)  # about the time it takes to read the page
         press(page, "Train the best mix (auto)")
         clicked = time.time()
-        page.wait_for_function("document.body.textContent.includes('have a prediction')")
+        is_shown = "document.body.textContent.includes('have a prediction')"
+        page.wait_for_function(is_shown, polling=100)
         shown, last = time.time() - clicked, max(m.finished for m in study.members) - clicked
         print(
             f"auto {title}: {in_python:.1f} s in Python; click to last member {last:.1f} s "

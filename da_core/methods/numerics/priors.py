@@ -71,7 +71,8 @@ class ExactPriors:
         sides, count = {}, len(self.task.classes)
         for node, own in self.whitened.items():
             part = mixture * np.array([c[: len(node)] == node for c in combinations])[:, None]
-            used = np.flatnonzero(part.any(axis=1))
+            if not len(used := np.flatnonzero(part.any(axis=1))):
+                continue
             mixed = np.einsum("kf,ktfc->tfc", part[used], weights[used])
             direct = own[:, None, :count] * part.sum(axis=0)[:, None]
             width = mixture.shape[1] * count

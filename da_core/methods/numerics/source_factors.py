@@ -68,10 +68,13 @@ class SourceFactors:
         return solved
 
     def backward(self, sides: dict[Combination, np.ndarray]) -> dict[int, np.ndarray]:
-        """By source, the sum of L^-T sides over the combinations. It uses `sides` up."""
+        """By source, the sum of L^-T sides over the combinations.
+
+        `sides` has some combinations with all their beginnings, shortest first. It is used up.
+        """
         totals: dict[int, np.ndarray] = {}
-        for node, corner in reversed(self.corners.items()):
-            solved = corner.backward(sides.pop(node))
+        for node in reversed(list(sides)):
+            solved = self.corners[node].backward(sides.pop(node))
             totals[node[-1]] = totals.get(node[-1], 0) + solved
             for earlier in beginnings(node[:-1]):
                 sides[earlier] -= self.crosses[earlier, node[-1]] @ solved

@@ -24,6 +24,8 @@ MOST_TARGET_ROWS = 5_000
 _LEAST_TARGET_RIDGE = 0.05
 # Below 1, as the combinations' scores on a few dozen labels are noisy and far from independent.
 _EVIDENCE_WEIGHT = 0.5
+# A combination with less changes no prediction, and is not solved for.
+_LEAST_WEIGHT = 1e-5
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,8 @@ def _combination_weights(
     before = np.log([sizes[[*combination, -1]].sum() for combination in combinations])
     if not task.n_folds:
         return softmax(before[None])
-    probabilities, masks = score_probabilities(scores), [choosing_rows(task, f) for f in task.fits]
+    probabilities = score_probabilities(scores.astype(np.float32))
+    masks = [choosing_rows(task, fold) for fold in task.fits]
     evidence = np.array([log_likelihood(probabilities[:, rows], labels[rows]) for rows in masks])
     return softmax(before + _EVIDENCE_WEIGHT * evidence)
 
@@ -97,6 +100,7 @@ def _fit_field(
     fit.report(Progress(0.5, "Weighing source combinations"))
     weights, scores = map(np.array, zip(*in_threads(updated, combinations), strict=True))
     mixture = _combination_weights(fit, combinations, scores).T.astype(np.float32)
+    mixture[mixture < _LEAST_WEIGHT] = 0
     for_target = own_part * np.einsum("kf,ktfc->tfc", mixture, weights)
     for_sources = learned.coefficients(combinations, mixture, weights)
     coefficients = np.vstack([for_sources, for_target.reshape(-1, for_sources.shape[1])])

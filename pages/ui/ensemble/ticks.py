@@ -34,8 +34,7 @@ def _badges(effect: TickEffect) -> str:
 
 def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble | None) -> None:
     ticked = [member.key for member in ensemble.members] if ensemble else []
-    measure = study.measure
-    effects = study.ticks.effects(ensemble) if ensemble else {}
+    measure, setup_id = study.measure, study.setup_id
     with st.container(horizontal=True, vertical_alignment="center"):
         for label, keys, suggest in (
             ("Suggest", members, True),
@@ -51,6 +50,7 @@ def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble |
             "you changed that tick; and the points that this is expected to gain or lose, giving "
             "near misses on the labelled rows part credit.",
         )
+    effects = study.ticks.effects(ensemble) if ensemble else {}
     with st.container(height=510, gap=None):
         for family in FAMILIES:
             own = [member for member in members.values() if member.family == family]
@@ -64,7 +64,7 @@ def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble |
                     label += " :gray[· out of date]"
                 if member.key in effects:
                     label += f" {_badges(effects[member.key])}"
-                key = synced(f"tick {study.setup_id} {member.key}", member.key in ticked)
+                key = synced(f"tick {setup_id} {member.key}", member.key in ticked)
                 st.checkbox(label, key=key, on_change=action(_tick, study, member.key, key))
 
 

@@ -19,6 +19,7 @@ _ABOUT_STATE = (
     "void-guarantee",
     "no-estimate",
 )
+_MENDED_BY_TRAINING = ("out-of-date", "incomplete-ensemble")
 ABOUT_SHIFT = ("conflicting-source", "other-unit", "constant-column", "unfamiliar-rows", "outlier")
 ABOUT_ESTIMATE = (
     *("leak", "unfair-sample", "near-duplicates", "unfamiliar-rows", "conflicting-source"),
@@ -59,16 +60,15 @@ def _remedies(study: Study, finding: Finding, key: str) -> None:
 
 def show_findings(findings: Iterable[Finding], study: Study | None = None) -> None:
     findings = list(dict.fromkeys(findings))
-    can_retrain = study is not None and not study.job.status.running and study.needs_retraining
+    stale = next((finding for finding in findings if finding.kind in _MENDED_BY_TRAINING), None)
     for finding in (finding for finding in findings if finding.is_warning):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             text = finding.message[0].upper() + finding.message[1:]
             st.warning(literal(text), icon=":material/warning:")
             if study is not None:
                 _remedies(study, finding, str(hash(finding)))
-            if study and can_retrain and finding.kind in ("out-of-date", "incomplete-ensemble"):
-                job.retrain_button(study, "beside a finding")
-                can_retrain = False
+                if finding is stale and not study.job.status.running and study.needs_retraining:
+                    job.retrain_button(study, "beside a finding")
     show_notes(finding.message for finding in findings if not finding.is_warning)
 
 

@@ -24,11 +24,13 @@ from pages.ui.shared.widgets import (
     synced,
 )
 
-# The theme has no setting for these margins, and a laptop's screen needs the room.
+# The theme has no setting for these margins, and a laptop's screen needs the room. Without a GPU,
+# animations take a core from the training.
 _STYLE = """<style>
 .stMainBlockContainer { padding: 2.4rem 2.5rem 3rem }
 .stAppHeader { height: 2.3rem; min-height: 2.3rem }
-[data-testid=InputInstructions] { display: none }
+[data-testid=InputInstructions], [data-testid=stStatusWidgetRunningIcon] { display: none }
+[data-testid=stProgress] * { transition: none !important }
 .js-plotly-plot text[style*="INK"] { fill: currentColor !important }
 </style>""".replace("INK", INK)
 

@@ -16,9 +16,9 @@ from pages.ui.shared.widgets import action, chart, literal, tell
 
 _WAITING = "plan that waits for a download"
 # Each poll redraws in the browser, which on a laptop takes its time from the training.
-_BUSY_SECONDS, _PROGRESS_SECONDS, _IDLE_SECONDS = 0.5, 1.0, 3.0
+_BUSY_SECONDS, _PROGRESS_SECONDS, _IDLE_SECONDS = 0.7, 1.0, 3.0
 # Drawing the whole page for each new member would take longer than training it.
-_REDRAW_SECONDS = 2.0
+_REDRAW_SECONDS = 4.0
 
 
 def _time_left(status: JobStatus) -> str:
