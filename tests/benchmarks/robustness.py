@@ -1,6 +1,8 @@
 """auto against the best baseline on small tables with missing values, and with bad sources.
 
-python -m tests.benchmarks.robustness OFFICE_CALTECH_FOLDER
+python -m tests.benchmarks.robustness DATA_FOLDER
+
+The last domain of the folder is the target for the mislabelled sources.
 """
 
 import sys
@@ -51,7 +53,8 @@ if __name__ == "__main__":
     }
     for title, table in tables.items():
         report(title, cut_in_three(*table), labels_per_class=5, draws=20)
-    office = load_data(sys.argv[1])
-    for names in (["dslr"], ["amazon", "caltech10", "dslr"]):
-        title = f"webcam, with {' and '.join(names)} mislabelled"
-        report(title, mislabelled(office, names), targets=["webcam"], draws=5)
+    data = load_data(sys.argv[1])
+    *sources, target = data.names
+    for names in (sources[-1:], sources):
+        title = f"{target}, with {' and '.join(names)} mislabelled"
+        report(title, mislabelled(data, names), targets=[target], draws=5)

@@ -19,11 +19,12 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, driver.chromium() as browser:
         home = Path(folder) / "home"
         study = Study(home / "studies" / "demo", name=DEMO_NAME).load(load_demo())
-        for recipe in ("quick", "auto"):
-            study.train(recipe)
+        study.train()
         with driver.Server(home) as server:
             page = browser.new_page(viewport=driver.SCREEN)
-            page.goto(f"{server.url}/shift")
+            page.goto(f"{server.url}/train")
+            save(page, "train")
+            driver.visit(page, "Shift")
             driver.settle(page, 2_000)
             driver.lasso(page, 0.08)
             save(page, "shift")

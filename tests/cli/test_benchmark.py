@@ -5,6 +5,7 @@ from scipy import stats
 
 from da_core import Study, run_benchmark
 from da_core.benchmark import runs
+from tests.benchmarks.draws import draws_table
 from tests.shifted import blobs, one_table
 
 DOMAINS = blobs(spread=3)
@@ -47,3 +48,15 @@ def test_the_command_writes_its_tables_and_resumes(shiftlab, tmp_path, monkeypat
     assert "| Covariance alignment (CORAL) |" in out
     summary = pd.read_csv(tmp_path / "out" / "summary.csv")
     assert set(summary[summary.target == "(all)"].draws) == {6}
+
+
+def test_draws_can_be_made_for_any_folder(tmp_path):
+    (folder := tmp_path / "mine").mkdir()
+    for name, (x, y) in DOMAINS.items():
+        np.savez(folder / name, X=x, y=y)
+    table = draws_table([folder], labels=3, per_class=True, draws=2)
+    rows = np.array(table.labelled_rows.iloc[-1].split(), int)
+    assert np.bincount(DOMAINS["target"][1][rows]).tolist() == [3, 3, 3]
+    table.to_csv(tmp_path / "draws.csv", index=False)
+    summary = run_benchmark(folder, draws_file=tmp_path / "draws.csv", targets=["target"])
+    assert set(summary.draws) == {2}
