@@ -12,6 +12,7 @@ from da_core.data.task import Task
 from da_core.encoders.catalog import COLUMNS, Part, Space, spaces_for
 from da_core.ensemble.combine import Blend
 from da_core.errors import InputError
+from da_core.methods.base import MANY_LABELS
 from da_core.methods.catalog import BASELINES, CATALOG, METRIC, method_info
 from da_core.methods.cross import cross_predict
 from da_core.methods.request import Request
@@ -191,7 +192,10 @@ class Planner:
         recipe, voters = RECIPES[name], dict[str, Request]()
         # Only the evidence rule keeps a weak space from dragging the others down.
         spaces = spaces_for(self.parts) if recipe.blend.rule == "evidence" else self._main_spaces
-        rule = recipe.blend.rule if len(spaces) == 1 else "evidence"
+        blend = recipe.blend if len(spaces) == 1 else replace(recipe.blend, rule="evidence")
+        if name == DEFAULT_RECIPE and len(spaces) == 1 and len(self.task.folds) > MANY_LABELS:
+            # Evidence would now give all weight to the best calibrated member, not the best.
+            blend = replace(blend, rule="probability-sum", suggest=True)
         trusting = self
         if name == DEFAULT_RECIPE and self.sources is None and (distrusted := self.distrusted()):
             trusting = replace(self, sources=[s for s in self.task.sources if s not in distrusted])
@@ -202,9 +206,8 @@ class Planner:
         return Plan(
             compared | voters,
             replace(
-                recipe.blend,
+                blend,
                 members=list(voters),
-                rule=rule,
                 metric=self.current.metric,
                 positive=self.current.positive,
             ),

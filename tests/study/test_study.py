@@ -265,3 +265,5 @@ def test_thousands_of_target_labels_tune_on_a_sample():
     assert "tuned on a sample" in alone.notes[0]
     assert "takes the sources together" in ridge.notes[0]
     assert min(alone.test_accuracy, ridge.test_accuracy) > 0.95
+    blend = study.planner().recipe("auto").blend
+    assert (blend.rule, blend.suggest) == ("probability-sum", True)
