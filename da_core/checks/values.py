@@ -162,7 +162,9 @@ def other_units(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding
         is_apart = (np.abs(factors) > np.log(_OTHER_UNIT)).all(axis=0) & (
             np.ptp(factors, axis=0) < np.log(2)
         )
-        if is_apart.any():
+        # Among hundreds of features a stray few are ordinary shift, and pixels share one unit.
+        are_few = is_apart.mean() < _FEW_COLUMNS
+        if is_apart.any() and not (are_few and dataset.image_shape):
             titles = [names[c] for c in np.flatnonzero(is_apart)]
             factor = np.exp(factors[:, is_apart.argmax()].mean())
             size = (
@@ -174,8 +176,7 @@ def other_units(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding
                 "by itself."
             )
             fix = Fix("Standardise per domain", "preprocessing", "standardise-per-domain")
-            # Among hundreds of features, such as pixels, a stray few are ordinary shift.
-            kind = note if is_apart.mean() < _FEW_COLUMNS else warning
+            kind = note if are_few else warning
             yield kind("other-unit", text, fix).at(domain.name, np.arange(len(domain)), domain.ids)
             if len(domains) == 2:
                 return

@@ -46,8 +46,9 @@ def review(
         return
     lead = {"met": "The goal is met.", "spent": "The budget is spent."}.get(step.status)
     lead = lead or f"{counted(len(step.ids), 'row')} to label. {step.reason}"
-    if step.status == "asking" and not out:
-        lead += " Write them with --out FILE, fill in the labels, and hand it back with --answers."
+    if step.status == "asking":
+        lead += "" if out else " Write them with --out FILE."
+        lead += " Fill in its label column, and hand the file back with --answers FILE."
     click.echo(
         "\n".join(filter(None, [lead, step.claim, step.comparison])), err="-" in (out, out_all)
     )

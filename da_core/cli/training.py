@@ -37,6 +37,7 @@ from da_core.report.tables import (
 )
 from da_core.study.recipes import DEFAULT_RECIPE
 from da_core.study.study import Study
+from da_core.text import percent
 
 _SAVED_AS = "command line"
 _SETUP = ("target", "sources", "preprocessing", "labels_per_class", "seed", "folds")
@@ -196,11 +197,24 @@ def run(as_json: bool, **options: Any) -> None:
     elif "-" not in outputs:
         if recipe == "paper":
             print_table(submission_table(study.members, ensemble))
-        if text := f"{describe_expectation(ensemble)} {describe_measure(ensemble)}".strip():
+        tested = (
+            "" if ensemble.test is None else f"Test accuracy: {percent(ensemble.test_accuracy)}."
+        )
+        if text := " ".join(
+            filter(None, [describe_expectation(ensemble), describe_measure(ensemble), tested])
+        ):
             click.echo(f"{text}\n")
         print_table(readable_leaderboard(with_commonest([ensemble, *study.members])))
         click.echo(f"Divergence: {DIVERGENCE_HELP}\n")
-        print_table(pd.DataFrame({f"Ensemble ({ensemble.rule})": ensemble.summary()["members"]}))
+        print_table(
+            pd.DataFrame(
+                {
+                    f"Ensemble ({ensemble.rule}): the members that vote": ensemble.summary()[
+                        "members"
+                    ]
+                }
+            )
+        )
 
 
 @click.command()

@@ -227,7 +227,18 @@ def _own_columns(
     return columns
 
 
+def _refuse_own_output(tables: Sequence[Table]) -> None:
+    """Among the files that it came from, its predictions would pass for a source's labels."""
+    own = [table for table in tables if {"final_label", "label_source"} <= set(table.names)]
+    if own and len(own) < len(tables):
+        raise InputError(
+            f"{own[0].origin} is a finished file that ShiftLab wrote. Leave it out (⟦leave_out⟧). "
+            "To learn from it, rename its column 'final_label' to 'label'."
+        )
+
+
 def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]) -> Dataset:
+    _refuse_own_output(tables)
     reduction = spread_sparse(tables, notes)
     all_roles = assign_roles(tables, options, notes)
     pairs = list(zip(tables, all_roles, strict=True))

@@ -21,7 +21,7 @@ from da_core.text import counted, listed, percent, percent_range
 DIVERGENCE = "Unevenness (divergence)"
 DIVERGENCE_HELP = (
     "How unevenly the predictions fall among the classes: twice the number of rows that would have "
-    "to change class for an even split. It needs no labels, and matters only if you expect one."
+    "to change class for an even split. It matters only if you expect even classes."
 )
 # Enough to tell a chance of 5% in 30 from none.
 _SWAPS = 600

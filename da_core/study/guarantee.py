@@ -141,6 +141,8 @@ class Guarantee:
                 f"Without an audit, only your own {counted(self.labelled, 'label')} can be "
                 f"vouched for: {share} {of}."
             )
+        if not self.lower_bound:
+            return "Nothing is guaranteed yet: the rows of the audit are still to be answered."
         return (
             f"With {1 - RISK:.0%} confidence, at least {share} {of} are right in the finished "
             "file. This assumes that your own answers are right."

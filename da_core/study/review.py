@@ -115,7 +115,9 @@ class Review:
             answered = len(guarantee.frozen.positions) - (guarantee.rows - guarantee.labelled)
             return max(len(ids), round(planned.work) - answered)
         audited = round(self._design(guarantee.ensemble, goal).work)
-        return audited + self._random_rows_wanted(guarantee)
+        return min(
+            audited + self._random_rows_wanted(guarantee), guarantee.rows - guarantee.labelled
+        )
 
     def _random_rows_wanted(self, guarantee: Guarantee) -> int:
         most = max(_LEAST_ROUND, int(_MOST_RANDOM_SHARE * guarantee.rows))

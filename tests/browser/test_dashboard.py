@@ -47,7 +47,7 @@ def test_the_whole_path_from_a_deep_link_to_a_checked_csv(page, server, home):
     tick_label(page, "Target only").click()
     expect(page.get_by_text("5 of 6 ticked")).to_be_visible()
     expect(metric(page, "Test accuracy")).to_have_text(f"{expected.test_accuracy:.1%}")
-    expect(metric(page, "Divergence")).to_have_text(f"{expected.divergence:.0f}")
+    expect(metric(page, "Unevenness")).to_have_text(f"{expected.divergence:.0f}")
 
     visit(page, "Export")
     table = pd.read_csv(download(page, "Predictions CSV").path(), dtype={"prediction": str})

@@ -158,3 +158,14 @@ def test_a_newer_study_is_a_message_and_others_stay_reachable(study):
 def test_markup_in_users_text_becomes_code():
     assert literal("plain words (kept)") == "plain words (kept)"
     assert literal("see www.a.b or `x`") == "see ` www.a.b ` or ``` `x` ```"
+
+
+def test_several_paths_of_unrelated_data_go_to_a_new_study(study, tmp_path):
+    table = one_table(names=("red", "blue"))[0]
+    for name, own in table.groupby("domain"):
+        own.drop(columns="domain").to_csv(tmp_path / f"other-{name}.csv", index=False)
+    app = open_page("data")
+    paths = " ".join(map(str, sorted(tmp_path.glob("other-*.csv"))))
+    checked(widget(app.text_input, "Or a path").set_value(paths).run())
+    assert "3 domains, 2 classes" in text_of(app)
+    assert widget(app.checkbox, "Put it in a new study").value

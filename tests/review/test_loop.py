@@ -187,3 +187,15 @@ def test_an_excel_sheet_shows_the_pictures_and_comes_back(tmp_path, shiftlab):
     out = shiftlab("review", study.path, "--answers", tmp_path / "ask.xlsx", "--json")[1]
     assert (json.loads(out)["status"], json.loads(out)["lower_bound"]) == ("met", 1)
     assert np.array_equal(list(study.added_labels.values()), asked.id.str[:-5])
+
+
+def test_no_more_work_is_foretold_than_there_are_rows():
+    study = Study().load(one_table(labels=0, rows=2)[0])
+    study.train_method("pooled")
+    assert study.reviewing.expected_work(0.99) == 6
+
+
+def test_a_finished_file_among_its_inputs_is_refused(trained, task_file, tmp_path):
+    write_table(trained.finished(), tmp_path / "labelled.csv")
+    with pytest.raises(InputError, match="labelled.csv is a finished file"):
+        load_data([task_file, tmp_path / "labelled.csv"])

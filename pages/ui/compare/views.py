@@ -17,7 +17,7 @@ from da_core.report import tables
 from da_core.study.study import Study
 from da_core.text import counted, percent, percent_range
 from pages.ui.shared.confusion import clickable_confusion, scored_on_test
-from pages.ui.shared.findings import show_state
+from pages.ui.shared.findings import show_state, without_staleness
 from pages.ui.shared.terms import measure_choice
 from pages.ui.shared.widgets import chart, choice, literal, synced, table
 
@@ -41,6 +41,8 @@ def _lead_over_baselines(
     baselines = [m for m in ranked if isinstance(m, Member) and m.family == BASELINES]
     if np.isnan(gain) or (baseline := tables.outcome_of(baselines[0], on_test)) is None:
         return "."
+    if not round(100 * gain, 1):
+        return ", level with the best model that does not adapt."
     tried = len(ranked) - len(baselines) - 1
     verdict = (
         "a real gain"
@@ -90,7 +92,8 @@ def leaderboard(view: Comparison) -> None:
     elif len(models) > 1:
         st.caption("Without scores, here is how often the models agree.")
         chart(agreement_figure(list(view.models), np.array([m.predicted for m in models])), "agree")
-    table(tables.readable_leaderboard(models, view.on_test, view.study.measure), 20)
+    board = tables.readable_leaderboard(models, view.on_test, view.study.measure)
+    table(without_staleness(view.study, board), 20)
     runs = st.expander(
         "Each model with what it does, and each way to vote (the paper's submission table)",
         key="submission",

@@ -162,6 +162,11 @@ def _use(study: Study, keys: dict[str, str]) -> None:
     tell("The data is loaded.")
 
 
+def _is_alike(old: Dataset, new: Dataset) -> bool:
+    """Whether the new files could be a correction of the old."""
+    return bool({*old.classes} & {*new.classes} or {*old.names} & {*new.names})
+
+
 def staged_controls(study: Study) -> _Reading:
     reading = _read()
     if (dataset := reading.dataset) is None:
@@ -177,7 +182,7 @@ def staged_controls(study: Study) -> _Reading:
     # A corrected file is most likely meant for the setup that the study has.
     is_own = study.has_data and not study.dataset.is_demo
     before = study.setup if is_own and study.setup.target in names else Setup()
-    keys = {"target": _key(f"target {names}"), "seed": _key("seed"), "is_new": _key("is new")}
+    keys = {"target": _key(f"target {names}"), "seed": _key("seed")}
     kept: dict[str, Any] = {"persist_state": "session"}
     first = names.index(before.target or (likely or names)[-1])
     target = left.selectbox("Target", names, first, key=keys["target"], **kept)
@@ -193,8 +198,9 @@ def staged_controls(study: Study) -> _Reading:
         **kept,
     )
     right.number_input("Seed", 0, 2**32 - 1, before.seed, key=keys["seed"], **kept)
-    is_demo = study.has_data and study.dataset.is_demo
-    is_new = st.checkbox("Put it in a new study", is_demo, keys["is_new"], **kept)
+    is_other = study.has_data and not (is_own and _is_alike(study.dataset, dataset))
+    keys["is_new"] = _key(f"is new {is_other}")
+    is_new = st.checkbox("Put it in a new study", is_other, keys["is_new"], **kept)
     if study.has_data and not is_new:
         st.caption(
             f"It takes the place of the data in {literal(study.name)}. Your labels carry over "

@@ -13,6 +13,7 @@ from da_core.methods.catalog import FAMILIES
 from da_core.methods.member import Member
 from da_core.study.study import Study
 from da_core.text import counted, percent
+from pages.ui.shared.findings import holds_guarantee
 from pages.ui.shared.terms import measure_choice
 from pages.ui.shared.widgets import action, literal, synced
 
@@ -24,8 +25,10 @@ def _tick(study: Study, member_key: str, widget: str) -> None:
 
 
 def _badges(effect: TickEffect) -> str:
+    if not effect.changed_rows:
+        return ":gray-badge[no change]"
     rows = f":gray-badge[{counted(effect.changed_rows, 'row')}]"
-    if effect.expected is None or not effect.changed_rows or not round(100 * effect.expected, 1):
+    if effect.expected is None or not round(100 * effect.expected, 1):
         return rows
     return (
         f"{rows} :{'blue' if effect.expected > 0 else 'orange'}-badge[{100 * effect.expected:+.1f}]"
@@ -50,6 +53,7 @@ def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble |
             "you changed that tick; and the points that this is expected to gain or lose, giving "
             "near misses on the labelled rows part credit.",
         )
+    is_audited = holds_guarantee(study)
     effects = study.ticks.effects(ensemble) if ensemble else {}
     with st.container(height=510, gap=None):
         for family in FAMILIES:
@@ -60,7 +64,7 @@ def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble |
                 label = literal(member.name)
                 if member.estimate is not None:
                     label += f" :gray[{percent(member.estimate.score(measure))}]"
-                if member.out_of_date:
+                if member.out_of_date and not is_audited:
                     label += " :gray[· out of date]"
                 if member.key in effects:
                     label += f" {_badges(effects[member.key])}"

@@ -20,7 +20,7 @@ from da_core.study.study import Model, Study
 from da_core.text import counted, percent, percent_range
 from pages.ui.shared import job, session
 from pages.ui.shared.files import Chooser
-from pages.ui.shared.findings import expectation_text, show_findings, show_state
+from pages.ui.shared.findings import EXPECTED_HELP, expectation_text, show_findings, show_state
 from pages.ui.shared.widgets import (
     chart,
     choice,
@@ -104,6 +104,7 @@ def _choices(study: Study) -> Export:
         key = synced("with probabilities", export.with_probabilities)
         st.checkbox(
             "Include each class's probability",
+            help="In the predictions CSV and for a new file. The finished file has the confidence.",
             key=key,
             on_change=lambda: setattr(export, "with_probabilities", st.session_state[key]),
         )
@@ -122,13 +123,18 @@ def header(study: Study) -> Export:
     )
     if expected := expectation_text(model):
         text += f" {expected}"
+    help = None
     if model.estimate is not None:
         score, interval = percent(model.estimated_accuracy), percent_range(model.interval)
-        text += f" Estimated on the labels alone: {score} ({interval})."
+        estimate = f"Estimated on the labels alone: {score} ({interval})."
+        if expected:
+            help = f"{EXPECTED_HELP} {estimate}"
+        else:
+            text += f" {estimate}"
     text += f" {literal(describe_measure(model))}"
     if model.test is not None:
         text += f" Test accuracy: **{percent(model.test_accuracy)}**."
-    answer.markdown(text)
+    answer.markdown(text, help=help)
     show_state(study, model)
     if (guarantee := study.guarantee(model)).audit is not None:
         st.success(guarantee.claim)

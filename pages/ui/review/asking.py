@@ -31,12 +31,13 @@ def _cells_html(study: Study, row: int, most: int) -> str:
         shown = {schema.titles[name] for name in (*schema.texts, *schema.pictures)}
         cells = study.rows.columns(np.array([row]), most).iloc[0]
         pairs = "".join(
-            f'<div><span style="opacity:.6">{html.escape(name)}</span> '
+            '<div style="break-inside:avoid;overflow-wrap:anywhere">'
+            f'<span style="opacity:.6">{html.escape(name)}</span> '
             f"<b>{html.escape(_shown(value))}</b></div>"
             for name, value in cells.items()
             if name not in shown
         )
-        parts.append(f'<div style="columns:9em;font-size:.9em">{pairs}</div>')
+        parts.append(f'<div style="columns:12em;font-size:.9em">{pairs}</div>')
     return "".join(parts)
 
 
@@ -58,7 +59,7 @@ def _is_idle(questions: Questions) -> bool:
         st.info(
             "The models are training; the next rows follow."
             if questions.status == "training"
-            else "Nothing is being asked. Choose a goal or a larger budget to go on."
+            else "Nothing is being asked. Choose a goal, or more labels to give."
         )
     return not questions.ids
 

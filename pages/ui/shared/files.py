@@ -17,6 +17,11 @@ from pages.ui.shared.widgets import literal
 _MOST_WATCHED = 3_000
 
 
+def _several(typed: str) -> list[str]:
+    """Paths with spaces between them, as in a shell, if they are all there."""
+    return typed.split() if all(Path(each).expanduser().exists() for each in typed.split()) else []
+
+
 @dataclass(frozen=True)
 class Chooser:
     """Uploads, or else paths on the server. Each study has its own."""
@@ -82,7 +87,8 @@ class Chooser:
         found, stamps = [typed], []
         with suppress(OSError, ValueError, RuntimeError):  # the reader explains a bad path
             path = Path(typed).expanduser()
-            found = [typed] if path.exists() else sorted(glob.glob(str(path))) or found  # noqa: PTH207
+            if not path.exists():
+                found = sorted(glob.glob(str(path))) or _several(typed) or found  # noqa: PTH207
             for each in map(Path, found):
                 files = [
                     each.expanduser(),

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
+import pandas as pd
 import streamlit as st
 
+from da_core.errors import StudyError
 from da_core.findings import Finding
 from da_core.report.tables import describe_expectation
 from da_core.study.study import Model, Study
@@ -26,8 +28,8 @@ ABOUT_ESTIMATE = (
     *("no-better-than-majority", "unscored-class"),
 )
 EXPECTED_HELP = (
-    "The estimate blended with the model's own calibrated confidence, which together miss by less "
-    "than either."
+    "This is the figure to quote, until a review gives a guarantee. It blends the estimate from "
+    "your labels with the model's own confidence, which together miss by less than either."
 )
 
 
@@ -90,6 +92,19 @@ def show_state(study: Study, model: Model | None = None) -> None:
         show_findings([f for f in study.state_findings(model) if f.kind in _ABOUT_STATE], study)
     if model is not None:
         show_warnings(study, study.findings_for(model), ABOUT_ESTIMATE)
+
+
+def holds_guarantee(study: Study) -> bool:
+    """Its members are then out of date on purpose, as retraining would void it."""
+    try:
+        return study.reviewing.guarantee.frozen is not None
+    except StudyError:  # show_state names the damaged file
+        return False
+
+
+def without_staleness(study: Study, board: pd.DataFrame) -> pd.DataFrame:
+    is_stale = "State" in board and board.State.isin(["out of date", "–"]).all()
+    return board.drop(columns="State") if is_stale and holds_guarantee(study) else board
 
 
 def expectation_text(model: Model) -> str:

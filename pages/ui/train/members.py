@@ -7,7 +7,7 @@ from da_core.report.tables import all_models, readable_leaderboard
 from da_core.study.folder import MAX_NAME
 from da_core.study.study import Study
 from da_core.text import counted, listed
-from pages.ui.shared.findings import expectation_text, show_notes, show_state
+from pages.ui.shared.findings import expectation_text, show_notes, show_state, without_staleness
 from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP, measure_choice
 from pages.ui.shared.widgets import action, delete_button, link, literal, pick, table
 
@@ -26,8 +26,10 @@ def answer(study: Study) -> None:
 
 
 def leaderboard(study: Study) -> None:
+    # With no target label, it is only to be expected that some methods cannot run.
+    say = st.warning if len(study.task.labelled_target_rows) else st.caption
     for name, reason in study.failures.items():
-        st.warning(f"**{literal(name)}** was not trained. {literal(reason)}")
+        say(f"**{literal(name)}** was not trained. {literal(reason)}")
     if study.failures:
         st.button("Dismiss", on_click=action(study.dismiss_failures))
     if not (members := study.members):
@@ -41,7 +43,8 @@ def leaderboard(study: Study) -> None:
         "Estimated gain": "Points over the best baseline, which is a model that does not adapt.",
     }
     config = {name: st.column_config.TextColumn(help=text) for name, text in columns.items()}
-    table(readable_leaderboard(all_models(study), measure=study.measure), 16, column_config=config)
+    board = readable_leaderboard(all_models(study), measure=study.measure)
+    table(without_staleness(study, board), 16, column_config=config)
     show_notes(
         [*filter(None, [estimate_caveat(study.task)]), *(n for m in members for n in m.notes)]
     )
