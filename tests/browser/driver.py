@@ -74,6 +74,35 @@ def settle(page, quiet=400):
     )
 
 
+class SlowLink:
+    """Holds back what the server says. Make it before the page is opened."""
+
+    def __init__(self, page):
+        self.page, self.held = page, None
+        page.route_web_socket("**/stream", self._relay)
+
+    def _relay(self, browser):
+        self.browser = browser
+        browser.connect_to_server().on_message(
+            lambda said: browser.send(said) if self.held is None else self.held.append(said)
+        )
+
+    @contextmanager
+    def stalled(self):
+        self.held = []
+        yield
+        held, self.held = self.held, None
+        for said in held:
+            self.browser.send(said)
+        settle(self.page)
+
+    def let_the_server_finish(self):
+        heard = None
+        while heard != len(self.held) or not self.held:
+            heard = len(self.held)
+            self.page.wait_for_timeout(800)
+
+
 def visit(page, name):
     page.get_by_test_id("stSidebarNavLink").filter(has_text=name).click()
     expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
@@ -99,6 +128,7 @@ def press(page, label):
 
 
 def wait_for_training(page):
+    """A study's first training."""
     expect(page.get_by_text("have a prediction")).to_be_visible(timeout=180_000)
     settle(page)
 

@@ -65,7 +65,7 @@ def test_from_no_label_to_a_met_goal_and_a_checked_file(page, home):
 def test_a_grid_a_new_class_a_correction_and_a_cancelled_retraining(page, home):
     study = Study(home / "studies" / "own").load(TABLE)
     study.train_method("pooled")
-    study.train_method("ncm-mlda", iterations=1500)
+    study.train_method("ncm-mlda", iterations=5000)  # long enough to be cancelled
     study.save_ensemble(study.combine(rule="majority"), "mine")
     ids = study.predictions().query("prediction == 'cat'").id[:5].tolist()
     study.reviewing.ask_about(ids)
@@ -89,7 +89,7 @@ def test_a_grid_a_new_class_a_correction_and_a_cancelled_retraining(page, home):
         select(page, f"Label of {ids[0]}", "dog")
         visit(page, "Train")
         press(page, "Resume")
-        driver.wait_for_training(page)
+        wait_until(lambda: not ((status := study.job.status).running or status.unfinished))
     assert (study.added_labels[ids[0]], len(study.added_labels)) == ("dog", 5)
     assert [member.method for member in study.ensembles["mine"].members] == ["pooled", "ncm-mlda"]
     assert not study.member("ncm-mlda").out_of_date

@@ -7,7 +7,17 @@ import pytest
 from playwright.sync_api import expect
 
 from da_core import Predictor, Study
-from tests.browser.driver import download, open_tab, press, select, settle, type_into, upload, visit
+from tests.browser.driver import (
+    SlowLink,
+    download,
+    open_tab,
+    press,
+    select,
+    settle,
+    type_into,
+    upload,
+    visit,
+)
 from tests.conftest import wait_until
 from tests.shifted import one_table
 
@@ -48,8 +58,9 @@ def test_a_value_typed_just_before_the_click_counts(studies, page, server):
     assert first.members[-1].params == {"sources": ["s1"], "iterations": 900}
 
     visit(page, "Data")
+    page.get_by_text("Preprocessing, hidden labels and seed").click()
     type_into(page, "Labels kept per class", "2")
-    page.get_by_role("link", name="Train models").click()
+    page.get_by_role("link", name="Next: see the shift").click()
     wait_until(lambda: Study.open(first.path).setup.labels_per_class == 2)
 
     visit(page, "Data")
@@ -174,3 +185,27 @@ def test_uploaded_predictions_become_a_member_and_a_model_downloads(studies, pag
     visit(page, "Export")
     open_tab(page, "Model or study as a file")
     assert len(Predictor.open(download(page, "Model only").path()).predict(table)) == 108
+
+
+def test_controls_that_a_slow_browser_still_shows_change_nothing(studies, page, server):
+    link = SlowLink(page)
+    studies[0].configure(seed=7)
+    go(page, server, "data")
+    with link.stalled():
+        select(page, "Study", "Second")
+        link.let_the_server_finish()
+        press(page, "Manage studies")
+        link.let_the_server_finish()
+    expect(study_box(page)).to_have_value("Second")
+    assert [Study.open(study.path).setup.seed for study in studies] == [7, 0]
+
+    go(page, server, "data", "second")
+    upload(page, as_file(one_table(labels=12, seed=1)[0]))
+    page.get_by_text("Put it in a new study").click()
+    settle(page)
+    with link.stalled():
+        press(page, "Use this data")
+        link.let_the_server_finish()
+        page.get_by_test_id("stSidebarNavLink").filter(has_text="Train").click()
+        link.let_the_server_finish()
+    expect(study_box(page)).to_have_value("Labelling target")

@@ -28,8 +28,8 @@ HIDE_HELP = (
 _KEPT_WITH_TARGET = 3
 
 
-def _change(study: Study, name: str) -> None:
-    changes = {name: st.session_state[session.own_key(f"setup {name}")]}
+def _change(study: Study, name: str, key: str) -> None:
+    changes = {name: st.session_state[key]}
     if name == "target" and not study.dataset.is_demo:
         # A fully labelled target has nothing to predict unless labels are hidden.
         is_full = study.dataset.domain(changes[name]).labelled.all()
@@ -58,7 +58,7 @@ def controls(study: Study) -> None:
 
     def bound(name: str) -> dict[str, Any]:
         key = synced(session.own_key(f"setup {name}"), getattr(setup, name))
-        return {"key": key, "on_change": action(_change, study, name)}
+        return {"key": key, "on_change": action(_change, study, name, key)}
 
     labelled, waiting = len(task.labelled_target_rows), len(task.unlabelled)
     st.markdown(

@@ -40,8 +40,13 @@ def _create() -> None:
     st.session_state["new study"] = ""
 
 
-def _import(key: str) -> None:
-    if (file := st.session_state[key]) is not None:
+def _import_key() -> str:
+    """It changes with each import, which empties the uploader."""
+    return f"import {st.session_state.get('imports', 0)}"
+
+
+def _import() -> None:
+    if (file := st.session_state.get(_import_key())) is not None:
         st.session_state["imports"] = st.session_state.get("imports", 0) + 1
         session.switch_to(session.library().add(file))
 
@@ -60,8 +65,7 @@ def _manage_studies(current: str, name: str | None) -> None:
     with new, st.form("create study", border=False):
         st.text_input("Name of a new study", key="new study", max_chars=MAX_NAME)
         st.form_submit_button("Create", icon=":material/add:", on_click=action(_create))
-    key = f"import {st.session_state.get('imports', 0)}"
-    imported.file_uploader("An exported study", "zip", key=key, on_change=action(_import, key))
+    imported.file_uploader("An exported study", "zip", key=_import_key(), on_change=action(_import))
     if name is None:
         return
     path = session.library().path / current

@@ -68,10 +68,14 @@ def pick(label: str, titles: Mapping[str, str], name: str, **more: Any) -> str:
     options = list(titles)
     if st.session_state.get(name) not in options:
         st.session_state[name] = options[0]
-    key = synced(f"{name} {hash(tuple(titles.items()))}", st.session_state[name])
+    drawn, latest = st.session_state[name], f"latest box of {name}"
+    key = st.session_state[latest] = synced(f"{name} {hash(tuple(titles.items()))}", drawn)
     on_change = more.pop("on_change", lambda _: None)
 
     def remember() -> None:
+        # A slow browser still reports a box that was replaced, and Streamlit calls that a change.
+        if key != st.session_state[latest] and st.session_state[key] == drawn:
+            return
         st.session_state[name] = st.session_state[key]
         on_change(st.session_state[name])
 
