@@ -89,12 +89,16 @@ class SlowLink:
 
     @contextmanager
     def stalled(self):
+        """Afterwards it all reaches a busy browser at once, which draws only the last run."""
         self.held = []
         yield
         held, self.held = self.held, None
+        tools = self.page.context.new_cdp_session(self.page)
+        tools.send("Emulation.setCPUThrottlingRate", {"rate": 6})
         for said in held:
             self.browser.send(said)
         settle(self.page)
+        tools.send("Emulation.setCPUThrottlingRate", {"rate": 1})
 
     def let_the_server_finish(self):
         heard = None

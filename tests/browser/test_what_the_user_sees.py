@@ -209,3 +209,21 @@ def test_controls_that_a_slow_browser_still_shows_change_nothing(studies, page, 
         page.get_by_test_id("stSidebarNavLink").filter(has_text="Train").click()
         link.let_the_server_finish()
     expect(study_box(page)).to_have_value("Labelling target")
+
+
+@pytest.mark.parametrize("name", ["Data", "Ensemble"])
+def test_a_run_that_a_slow_browser_skips_changes_nothing(studies, page, server, name):
+    link, study = SlowLink(page), studies[1]
+    study.configure(seed=7, labels_per_class=2)
+    study.train_method("pooled")
+    study.ticks.change(rule="majority")
+    before = study.setup, study.ticks.blend
+    go(page, server, "export", "second")
+    with link.stalled():
+        for _ in range(2):
+            page.get_by_test_id("stSidebarNavLink").filter(has_text=name).click()
+            link.let_the_server_finish()
+    press(page, "Manage studies")
+    expect(page.get_by_label("Name of a new study")).to_be_visible()
+    after = Study.open(study.path)
+    assert (after.setup, after.ticks.blend) == before

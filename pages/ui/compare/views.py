@@ -118,6 +118,7 @@ def _picked(view: Comparison) -> dict[str, Outcome]:
     picked = st.multiselect(
         "Models to compare (up to four)",
         sorted(names),
+        kept,
         key=synced(key, kept),
         max_selections=4,
         persist_state="session",

@@ -68,21 +68,26 @@ def controls(study: Study) -> None:
     )
     _first_step(study)
     left, right = st.columns([1, 2])
-    left.selectbox("Target", study.dataset.names, **bound("target"))
+    names = study.dataset.names
+    left.selectbox("Target", names, names.index(task.target), **bound("target"))
     usable = [d.name for d in study.dataset.domains if d.name != task.target and d.labelled.any()]
-    right.multiselect("Sources", usable, **bound("sources"))
+    right.multiselect("Sources", usable, setup.sources, **bound("sources"))
     more = st.expander("Preprocessing, hidden labels and seed", setup.labels_per_class is not None)
     steps, kept, seed = more.columns([3, 2, 1.6])
     in_use = "chosen for each encoder"
     if study.dataset.schema.inputs == study.dataset.schema.columns:
         in_use = describe_steps(resolve_steps(task.preprocessing, task.features))
+    options = list(dict.fromkeys([*PREPROCESSING, setup.preprocessing]))
     steps.selectbox(
         "Preprocessing",
-        list(dict.fromkeys([*PREPROCESSING, setup.preprocessing])),
+        options,
+        options.index(setup.preprocessing),
         format_func=describe_preprocessing,
         help=f"In use: {in_use}.",
         **bound("preprocessing"),
     )
+    # With a default it could not be emptied, so its value is sent with every run instead.
+    st.session_state[bound("labels_per_class")["key"]] = setup.labels_per_class
     kept.number_input(
         "Labels kept per class",
         0,
@@ -92,7 +97,12 @@ def controls(study: Study) -> None:
         **bound("labels_per_class"),
     )
     seed.number_input(
-        "Seed", 0, 2**32 - 1, help="Fixes the kept labels and the folds.", **bound("seed")
+        "Seed",
+        0,
+        2**32 - 1,
+        setup.seed,
+        help="Fixes the kept labels and the folds.",
+        **bound("seed"),
     )
     if caveat := estimate_caveat(task):
         st.info(caveat)

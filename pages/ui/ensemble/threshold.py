@@ -29,12 +29,13 @@ def _clicked(study: Study, key: str) -> None:
 def show(study: Study, ensemble: Ensemble) -> None:
     classes = ensemble.task.classes
     positive = ensemble.measure.positive or 0
-    threshold = ensemble.threshold or 0
+    threshold = ensemble.threshold or 0.0
     called = int((ensemble.predicted == positive).sum())
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox(
             "Class to find",
             classes,
+            positive,
             key=synced("positive", classes[positive]),
             width=140,
             on_change=action(
@@ -45,6 +46,7 @@ def show(study: Study, ensemble: Ensemble) -> None:
             f"Threshold: {counted(called, 'row')} predicted as {literal(classes[positive])}",
             0.0,
             1.0,
+            round(threshold, 2),
             step=0.01,
             key=synced("threshold", round(threshold, 2)),
             on_change=action(lambda: study.ticks.change(threshold=st.session_state["threshold"])),

@@ -68,8 +68,9 @@ def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble |
                     label += " :gray[· out of date]"
                 if member.key in effects:
                     label += f" {_badges(effects[member.key])}"
-                key = synced(f"tick {setup_id} {member.key}", member.key in ticked)
-                st.checkbox(label, key=key, on_change=action(_tick, study, member.key, key))
+                is_ticked = member.key in ticked
+                key = synced(f"tick {setup_id} {member.key}", is_ticked)
+                st.checkbox(label, is_ticked, key, on_change=action(_tick, study, member.key, key))
 
 
 def _set_shares(study: Study) -> None:
@@ -99,6 +100,7 @@ def rule_controls(study: Study) -> None:
         st.selectbox(
             "Voting rule",
             RULES,
+            list(RULES).index(blend.rule),
             format_func=lambda rule: RULES[rule][0],
             key=synced("rule", blend.rule),
             on_change=action(store, "rule"),
@@ -108,6 +110,7 @@ def rule_controls(study: Study) -> None:
         st.selectbox(
             "Class shares",
             _SHARES,
+            list(_SHARES).index(mode),
             format_func=_SHARES.__getitem__,
             key=synced("shares", mode),
             on_change=action(_set_shares, study),
@@ -116,6 +119,7 @@ def rule_controls(study: Study) -> None:
         )
         st.toggle(
             "Calibrate",
+            blend.calibrate,
             key=synced("calibrate", blend.calibrate),
             on_change=action(store, "calibrate"),
             help="Rescales the confidence so that 0.8 is right about 80% of the time.",

@@ -104,6 +104,7 @@ def _choices(study: Study) -> Export:
         key = synced("with probabilities", export.with_probabilities)
         st.checkbox(
             "Include each class's probability",
+            export.with_probabilities,
             help="In the predictions CSV and for a new file. The finished file has the confidence.",
             key=key,
             on_change=lambda: setattr(export, "with_probabilities", st.session_state[key]),
@@ -154,6 +155,7 @@ def header(study: Study) -> Export:
         st.segmented_control(
             "Format",
             _FORMATS,
+            default=export.suffix,
             format_func=_FORMATS.__getitem__,
             key=synced("file format", export.suffix),
             required=True,

@@ -74,10 +74,12 @@ def _editable(study: Study, ids: list[str]) -> None:
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.text(row_id, width=110)
             st.html(content_html(study, row, 56, 8))
-            key = synced(f"label {study.setup_id} {row_id}", study.added_labels[row_id])
+            label, classes = study.added_labels[row_id], list(study.task.classes)
+            key = synced(f"label {study.setup_id} {row_id}", label)
             st.selectbox(
                 f"Label of {literal(row_id)}",
-                study.task.classes,
+                classes,
+                classes.index(label) if label in classes else None,
                 key=key,
                 on_change=action(_change, study, row_id, key),
                 accept_new_options=True,

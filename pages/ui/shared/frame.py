@@ -73,6 +73,7 @@ def _manage_studies(current: str, name: str | None) -> None:
         key = synced(session.own_key("name"), name)
         st.text_input(
             "This study's name",
+            name,
             key=key,
             max_chars=MAX_NAME,
             on_change=action(_rename, current, key),

@@ -23,6 +23,7 @@ def measure_choice(study: Study) -> None:
     st.selectbox(
         "Measure",
         MEASURES,
+        list(MEASURES).index(study.measure.name),
         format_func=lambda name: MEASURES[name][0].upper() + MEASURES[name][1:],
         key=synced("measure", study.measure.name),
         on_change=action(lambda: study.ticks.change(metric=st.session_state["measure"])),

@@ -80,13 +80,23 @@ def pick(label: str, titles: Mapping[str, str], name: str, **more: Any) -> str:
         on_change(st.session_state[name])
 
     st.selectbox(
-        label, options, format_func=titles.__getitem__, key=key, on_change=remember, **more
+        label,
+        options,
+        options.index(drawn),
+        titles.__getitem__,
+        key=key,
+        on_change=remember,
+        **more,
     )
     return str(st.session_state[name])
 
 
 def synced(key: str, value: Any) -> str:
-    """Make a widget show what the study holds, and return its key."""
+    """Make a widget show what the study holds, and return its key.
+
+    Give the widget `value` as its default too. A slow browser may skip the run that sets the
+    value, and would then report any other default as the user's choice.
+    """
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
     return key

@@ -24,11 +24,11 @@ _QUICK_POINTS = 1_200
 
 
 def _shape_input(study: Study) -> None:
-    key = synced(
-        session.own_key("picture shape"), "x".join(map(str, study.rows.picture_shape or ()))
-    )
+    shape = "x".join(map(str, study.rows.picture_shape or ()))
+    key = synced(session.own_key("picture shape"), shape)
     st.text_input(
         "Picture shape, if rows are images",
+        shape,
         key=key,
         placeholder="28x28 or 32x32x3",
         on_change=action(lambda: study.rows.set_picture_shape(st.session_state[key])),
