@@ -111,6 +111,18 @@ def _findings(study: Study) -> list[Finding]:
     return list(dict.fromkeys([*study.findings, *(note("training", text) for text in texts)]))
 
 
+def _print_outcome(study: Study, ensemble: Ensemble) -> None:
+    sentences = [describe_expectation(ensemble), describe_measure(ensemble)]
+    if ensemble.test is not None:
+        sentences.append(f"Test accuracy: {percent(ensemble.test_accuracy)}.")
+    if text := " ".join(filter(None, sentences)):
+        click.echo(f"{text}\n")
+    print_table(readable_leaderboard(with_commonest([ensemble, *study.members])))
+    click.echo(f"Divergence: {DIVERGENCE_HELP}\n")
+    title = f"Ensemble ({ensemble.rule}): the members that vote"
+    print_table(pd.DataFrame({title: ensemble.summary()["members"]}))
+
+
 @click.command()
 @shared.data_options
 @click.option("--target", metavar="NAME", help="The domain to label. Default: the one with blanks.")
@@ -197,24 +209,7 @@ def run(as_json: bool, **options: Any) -> None:
     elif "-" not in outputs:
         if recipe == "paper":
             print_table(submission_table(study.members, ensemble))
-        tested = (
-            "" if ensemble.test is None else f"Test accuracy: {percent(ensemble.test_accuracy)}."
-        )
-        if text := " ".join(
-            filter(None, [describe_expectation(ensemble), describe_measure(ensemble), tested])
-        ):
-            click.echo(f"{text}\n")
-        print_table(readable_leaderboard(with_commonest([ensemble, *study.members])))
-        click.echo(f"Divergence: {DIVERGENCE_HELP}\n")
-        print_table(
-            pd.DataFrame(
-                {
-                    f"Ensemble ({ensemble.rule}): the members that vote": ensemble.summary()[
-                        "members"
-                    ]
-                }
-            )
-        )
+        _print_outcome(study, ensemble)
 
 
 @click.command()

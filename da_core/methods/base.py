@@ -210,16 +210,13 @@ class Method:
             raise InputError(
                 f"Expected rows of {self.n_features_in_} features, but got shape {features.shape}."
             )
+
+        def score(part: np.ndarray) -> np.ndarray:
+            return self._predict(self.model_, apply_scaling(self.scaling_, part))
+
         parts = np.split(features, range(self.rows_at_a_time, len(features), self.rows_at_a_time))
         each = in_threads if self.is_thread_safe else map
-        scores = np.concatenate(
-            list(
-                each(
-                    lambda own: self._predict(self.model_, apply_scaling(self.scaling_, own)), parts
-                )
-            ),
-            dtype=float,
-        )
+        scores = np.concatenate(list(each(score, parts)), dtype=float)
         return np.asarray(scores / scores.sum(axis=1, keepdims=True))
 
     def predict(self, features: np.ndarray) -> np.ndarray:

@@ -139,7 +139,7 @@ def pack_machines(view: View, machines: Sequence[tuple[Plain, np.ndarray, Kernel
 
 
 def machine_kernels(model: Plain, points: np.ndarray) -> list[tuple[Plain, np.ndarray]]:
-    """Each packed machine with its kernel values for `rows`."""
+    """Each packed machine with its kernel values for `points`."""
     kernels = [Kernel(*machine["kernel"]) for machine in model["machines"]]
     values = {kernel: kernel.between(points, model["rows"]) for kernel in set(kernels)}
     return [(m, values[kernel]) for m, kernel in zip(model["machines"], kernels, strict=True)]

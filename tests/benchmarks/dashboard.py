@@ -15,6 +15,7 @@ import numpy as np
 from da_core import Study, load_demo
 from da_core.methods.numerics.source_cache import forget_sources
 from tests.benchmarks.generated import generate
+from tests.benchmarks.measuring import timed
 from tests.browser.driver import SCREEN, Server, chromium, press, settle, visit
 
 # Both clocks run inside the page, from the click to the frame after the change.
@@ -67,9 +68,7 @@ def click_to_result(browser, home, title, data, **setup):
     """Against the same work in this process, whose libraries are loaded."""
     alone = Study().load(data, **setup)
     forget_sources()
-    start = time.perf_counter()
-    alone.train()
-    in_python = time.perf_counter() - start
+    in_python = timed(alone.train)[0]
     study = Study(home / "studies" / "own").load(data, **setup)
     with Server(home) as server:
         page = browser.new_page(viewport=SCREEN)

@@ -10,7 +10,6 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +18,11 @@ from PIL import Image
 from da_core import Study, load_data
 from da_core.encoders import embedding, hub
 from da_core.encoders.catalog import ENGLISH, PHOTOS
+from tests.benchmarks.measuring import timed
 
 
 def seconds(work):
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+    return timed(work)[0]
 
 
 def speed(pictures, texts):

@@ -1,4 +1,4 @@
-"""The time and peak memory of a whole command."""
+"""The time of a call, and the time and peak memory of a whole command."""
 
 import subprocess
 import sys
@@ -6,6 +6,12 @@ import time
 from contextlib import suppress
 
 import psutil
+
+
+def timed(work):
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
 
 
 def command(*arguments, cwd=None):

@@ -5,7 +5,6 @@ python -m tests.benchmarks.shapes [PART...]
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +13,7 @@ from sklearn.svm import SVC
 from da_core import Study, load_demo
 from da_core.methods.numerics.source_cache import forget_sources
 from tests.benchmarks.generated import generate
-from tests.benchmarks.measuring import command
-
-
-def timed(work):
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
+from tests.benchmarks.measuring import command, timed
 
 
 def train(title, data, recipe="auto", **setup):

@@ -6,16 +6,15 @@ import signal
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from da_core import Study, StudyError
 from da_core.encoders import embedding, hub
 from da_core.encoders.catalog import PHOTOS
 from tests.media import picture_folder
+from tests.study.test_format_1 import ARCHIVE, EXPECTED, contents
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="They need POSIX signals and limits.")
 
@@ -123,14 +122,14 @@ def test_two_programs_label_at_once(study):
 
 @pytest.fixture
 def format_1(tmp_path):
-    with zipfile.ZipFile(Path(__file__).with_name("format_1.zip")) as archive:
+    with zipfile.ZipFile(ARCHIVE) as archive:
         archive.extractall(tmp_path / "old")
     return tmp_path / "old"
 
 
 def assert_whole(path):
-    study, expected = Study.open(path), Path(__file__).with_name("format_1.csv")
-    assert study.all_predictions().to_dict() == pd.read_csv(expected, dtype=str).to_dict()
+    study = Study.open(path)
+    assert study.all_predictions().to_dict() == EXPECTED.to_dict()
     assert (study.damaged, len(study.added_labels)) == ([], 1)
 
 
@@ -143,10 +142,7 @@ def test_kills_at_seeded_moments_of_a_migration(format_1):
 
 @pytest.mark.parametrize("writes", [0, 3, 20, 30])
 def test_a_full_disk_during_a_migration_leaves_format_1_whole(format_1, monkeypatch, writes):
-    def contents():
-        return {path: path.read_bytes() for path in format_1.rglob("[!.]*") if path.is_file()}
-
-    before, sync, left = contents(), os.fsync, iter(range(writes))
+    before, sync, left = contents(format_1), os.fsync, iter(range(writes))
 
     def run_out(descriptor):
         if next(left, None) is None:
@@ -156,7 +152,7 @@ def test_a_full_disk_during_a_migration_leaves_format_1_whole(format_1, monkeypa
     with monkeypatch.context() as patch, pytest.raises(StudyError, match="Free some disk space"):
         patch.setattr(os, "fsync", run_out)
         Study.open(format_1)
-    assert before.items() <= contents().items()
+    assert before.items() <= contents(format_1).items()
     assert_whole(format_1)
     assert not (format_1 / "data").exists()
 
