@@ -89,7 +89,11 @@ class SlowLink:
 
     @contextmanager
     def stalled(self):
-        """Afterwards it all reaches a busy browser at once, which draws only the last run."""
+        """Afterwards it all reaches a busy browser at once, which draws only the last run.
+
+        Nothing may wait for the page to settle meanwhile: the stall can begin in the middle of
+        a timed refresh, whose end the page then does not hear.
+        """
         self.held = []
         yield
         held, self.held = self.held, None
@@ -118,12 +122,16 @@ def open_tab(page, name):
     settle(page)
 
 
-def select(page, label, option):
+def choose(page, label, option):
     box = page.get_by_role("combobox", name=label).first
     box.click()
     box.fill(option)
     page.get_by_role("option", name=option).first.click()
     page.keyboard.press("Escape")
+
+
+def select(page, label, option):
+    choose(page, label, option)
     settle(page)
 
 

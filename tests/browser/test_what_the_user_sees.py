@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from da_core import Predictor, Study
 from tests.browser.driver import (
     SlowLink,
+    choose,
     download,
     open_tab,
     press,
@@ -192,7 +193,7 @@ def test_controls_that_a_slow_browser_still_shows_change_nothing(studies, page, 
     studies[0].configure(seed=7)
     go(page, server, "data")
     with link.stalled():
-        select(page, "Study", "Second")
+        choose(page, "Study", "Second")
         link.let_the_server_finish()
         press(page, "Manage studies")
         link.let_the_server_finish()
