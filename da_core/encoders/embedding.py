@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -34,6 +35,8 @@ _one_at_a_time = threading.Lock()
 
 @lru_cache(maxsize=1)
 def _network(kind: Kind, files: ModelFiles) -> Any:
+    # Threads that spin while they wait make PyTorch two to three times slower on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from da_core.encoders import networks  # PyTorch takes seconds to import
 
     return (networks.TextNetwork if kind == "text" else networks.PictureNetwork)(files)

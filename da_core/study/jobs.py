@@ -32,6 +32,8 @@ WORKER_MODULE = "da_core.study.worker"
 PARENT_VARIABLE, IDLE_VARIABLE = "SHIFTLAB_PARENT", "SHIFTLAB_IDLE_SECONDS"
 # About the time that a round of labelling takes.
 _IDLE_SECONDS = 300
+# The dashboard's clicks come first, but on a busy core the worker keeps a quarter of the time.
+_LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 5)
 _NO_DOWNLOAD = Permit()
 JOB_FILE = "job.json"
 PROGRESS_FILE = "progress.json"
@@ -103,8 +105,8 @@ def _launch(folder: StudyFolder, idle_seconds: float) -> int:
 
     while process.poll() is None and _worker(folder, {"pid": process.pid}) is None:
         time.sleep(0.005)  # its command line is empty for an instant
-    with suppress(psutil.Error):  # the dashboard's clicks come first
-        psutil.Process(process.pid).nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+    with suppress(psutil.Error):
+        psutil.Process(process.pid).nice(_LOW_PRIORITY)
     threading.Thread(target=reap, daemon=True).start()
     return process.pid
 
