@@ -15,6 +15,8 @@ def start() -> None:
 def main() -> None:
     from pages.ui.shared import frame  # slow to import, so the server does that in the background
 
+    # Before the navigation, as the sidebar keeps the width that it is first drawn with.
+    st.set_page_config(layout="wide", initial_sidebar_state=232)
     # No icons: Streamlit would fetch a page's icon from the web, as its favicon.
     pages = [st.Page(f"pages/{name}.py", title=name.title(), url_path=name) for name in PAGES]
     # The default page has no path of its own, so a hidden one takes that role and /data works.

@@ -88,19 +88,23 @@ class SlowLink:
         )
 
     @contextmanager
-    def stalled(self):
-        """Afterwards it all reaches a busy browser at once, which draws only the last run.
+    def stalled(self, trickle=0):
+        """Afterwards it all reaches a busy browser at once, which draws only the last run. The
+        first `trickle` messages are drawn one by one.
 
         Nothing may wait for the page to settle meanwhile: the stall can begin in the middle of
         a timed refresh, whose end the page then does not hear.
         """
         self.held = []
         yield
-        held, self.held = self.held, None
+        for _ in range(min(trickle, len(self.held))):
+            self.browser.send(self.held.pop(0))
+            self.page.wait_for_timeout(200)
         tools = self.page.context.new_cdp_session(self.page)
         tools.send("Emulation.setCPUThrottlingRate", {"rate": 6})
-        for said in held:
-            self.browser.send(said)
+        while self.held:  # more may come meanwhile, and must not overtake
+            self.browser.send(self.held.pop(0))
+        self.held = None
         settle(self.page)
         tools.send("Emulation.setCPUThrottlingRate", {"rate": 1})
 

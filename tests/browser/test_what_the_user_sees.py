@@ -228,3 +228,11 @@ def test_a_run_that_a_slow_browser_skips_changes_nothing(studies, page, server, 
     expect(page.get_by_label("Name of a new study")).to_be_visible()
     after = Study.open(study.path)
     assert (after.setup, after.ticks.blend) == before
+
+
+def test_the_sidebar_opens_narrow_on_a_slow_link(studies, page, server):
+    link = SlowLink(page)
+    with link.stalled(trickle=8):
+        page.goto(f"{server.url}/data")
+        link.let_the_server_finish()
+    assert page.get_by_test_id("stSidebar").bounding_box()["width"] == 232

@@ -118,7 +118,7 @@ def _sidebar() -> None:
 
 def show(page: Any) -> None:
     title = "ShiftLab" if page.title == "ShiftLab" else f"{page.title} · ShiftLab"
-    st.set_page_config(title, str(ASSETS / "icon.svg"), "wide", initial_sidebar_state=232)
+    st.set_page_config(title, str(ASSETS / "icon.svg"))
     st.logo(str(ASSETS / "logo.svg"), size="large", icon_image=str(ASSETS / "icon.svg"))
     st.html(_STYLE)
     front_end.set("page")
