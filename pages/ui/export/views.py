@@ -143,7 +143,7 @@ def header(study: Study) -> Export:
     with st.container(horizontal=True, vertical_alignment="center"):
         help = (
             "Every row of the target with your own columns, its final label and where that came "
-            "from."
+            "from. Its column 'unfamiliar' is above 0.5 where a row may be of a new class."
         )
         table_button(
             "Finished file",

@@ -79,7 +79,7 @@ def _class_keys(study: Study, row_id: str, probabilities: np.ndarray | None) -> 
         for place, label in enumerate(order[:_MOST_KEYS]):
             is_likeliest = probabilities is not None and label == probabilities.argmax()
             st.button(
-                literal(classes[label]),
+                f"Class {classes[label]}" if are_digits else literal(classes[label]),
                 f"answer {row_id} {label}",
                 on_click=action(study.reviewing.answer, {row_id: classes[label]}),
                 type="primary" if is_likeliest else "secondary",

@@ -123,7 +123,8 @@ def show(study: Study) -> None:
     spaces = _spaces(study)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = choice("View", ("PCA", "PCA 3D", "t-SNE"), "map view")
-        colour = pick("Colour by", _colour_choices(study), "map colour", width=150)
+        unfamiliar = "Unfamiliar rows lie far from every labelled row, and may be of a new class."
+        colour = pick("Colour by", _colour_choices(study), "map colour", width=150, help=unfamiliar)
         learned = "Train a metric-learning member to see the space that it learned."
         first = st.selectbox("Space", spaces, help=learned, width=150)
         second = st.selectbox("Beside it", [_NOTHING, *spaces], width=120)
