@@ -10,6 +10,8 @@ ORDERS = {"ymd": "%Y-%m-%d", "dmy": "%d-%m-%Y", "mdy": "%m-%d-%Y"}
 _DATE = r"(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})(?:[T ]+(\d{1,2}):(\d\d)[\d:.]*\s*([AaPp][Mm])?\S*)?"
 # A few cells may say 'unknown' or hold a slip.
 _MOSTLY = 0.9
+# A few values rule out most columns. Many more are needed to meet a day past the twelfth.
+_FIRST_LOOK, _PROBED_DATES = 100, 5_000
 
 
 def parse_dates(cells: np.ndarray, order: str) -> pd.Series:
@@ -27,8 +29,8 @@ def parse_dates(cells: np.ndarray, order: str) -> pd.Series:
 
 def possible_orders(cells: np.ndarray) -> list[str]:
     """Those that read the most cells: none if these are no dates, several if it is unclear."""
-    distinct = pd.unique(cells[cells != ""])[:5_000]
-    first = distinct[:100]
+    distinct = pd.unique(cells[cells != ""])[:_PROBED_DATES]
+    first = distinct[:_FIRST_LOOK]
     if sum(bool(re.fullmatch(_DATE, cell)) for cell in first) <= _MOSTLY * len(first):
         return []
     counts = {order: int(parse_dates(distinct, order).notna().sum()) for order in ORDERS}

@@ -27,6 +27,8 @@ _ID_NAME = re.compile(
 )
 # With fewer values, a column such as 'site_id' is a code and no id.
 _LEAST_IDS = 20
+# A column's kind is guessed from its head, so that long files do not slow the guess.
+_PROBED_CELLS = 2_000
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,11 @@ def _is_mostly_words(columns: list[tuple[Table, np.ndarray]], missing: Sequence[
     numbers = words = 0
     for table, column in columns:
         if is_text(column):
-            values, unread = parse_numbers(column[:2000], table.decimal, missing)
+            values, unread = parse_numbers(column[:_PROBED_CELLS], table.decimal, missing)
             words += int(unread.sum())
             numbers += int((~np.isnan(values)).sum())
         else:
-            numbers += min(len(column), 2000)
+            numbers += min(len(column), _PROBED_CELLS)
     return words > numbers
 
 
@@ -104,7 +106,7 @@ def _versions(name: str, found: list[tuple[Table, int]], missing: Sequence[str])
 def _looks_like_ids(name: str, columns: list[tuple[Table, np.ndarray]]) -> bool:
     if not _ID_NAME.search(name):
         return False
-    distinct = set(as_text(np.concatenate([cells[:2_000] for _, cells in columns]))) - {""}
+    distinct = set(as_text(np.concatenate([cells[:_PROBED_CELLS] for _, cells in columns]))) - {""}
     return len(distinct) >= _LEAST_IDS and all(cell.isdecimal() for cell in distinct)
 
 

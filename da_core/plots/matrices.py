@@ -12,6 +12,8 @@ from da_core.thinning import at_most
 # More numbers a side would not fit their cells, and more markers would slow the browser.
 _MOST_WRITTEN = 13
 _MOST_CLICKABLE = 2_500
+# A share of this many rows has a standard error under one point.
+_AGREEMENT_ROWS = 5_000
 
 
 def _numbers(
@@ -127,7 +129,7 @@ def confusion_figure(
 
 def agreement_figure(names: Sequence[str], predicted: np.ndarray) -> go.Figure:
     """How often two members predict the same class, for labels of shape (members, rows)."""
-    predicted = at_most(predicted.T, 5_000).T
+    predicted = at_most(predicted.T, _AGREEMENT_ROWS).T
     agreement = np.array([(predicted == own).mean(axis=1) for own in predicted])
     numbers = [str(position + 1) for position in range(len(names))]
     return heat_map(

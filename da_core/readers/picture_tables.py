@@ -21,6 +21,8 @@ _UNLABELLED = {"unlabelled", "unlabeled"}
 _GROUPING = {"images", "imgs", "train", "test", "val", "valid", "validation", "labelled", "labeled"}
 # Some cells may be blank or hold a slip.
 _LEAST_SHARE_OF_PATHS = 0.8
+# Every text column is probed, so only by its head.
+_PROBED_CELLS = 2_000
 
 
 def _class_of(folders: Sequence[str]) -> str:
@@ -96,7 +98,7 @@ def skipped(container: str, inner: str, why: str = "is not data") -> Finding:
 
 
 def _holds_paths(cells: np.ndarray) -> bool:
-    filled = [cell for cell in cells[:2_000] if cell] if is_text(cells) else []
+    filled = [cell for cell in cells[:_PROBED_CELLS] if cell] if is_text(cells) else []
     paths = [cell for cell in filled if cell.lower().endswith(SUFFIXES)]
     return len(paths) > _LEAST_SHARE_OF_PATHS * len(filled)
 

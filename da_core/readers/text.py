@@ -30,6 +30,8 @@ _BLANKS = ["", "?", "NA", "NaN", "nan"]
 _EXACT_DIGITS = 15
 # The head must hold a few rows of a very wide table. Sniffing is slow, and sees less of it.
 _HEAD_CHARACTERS, _SNIFFED_CHARACTERS, _SNIFFED_LINES = 2**22, 2**16, 30
+# Cells are probed for text one by one, which is slow, so a wide table shows fewer rows.
+_PROBED_CELLS, _LEAST_PROBED_ROWS = 5_000, 5
 # A part ends between rows, unless a quotation mark stays open for this long.
 _PART_CHARACTERS, _MOST_LINES_A_VALUE = 2**24, 100_000
 
@@ -74,7 +76,7 @@ def _form(origin: str, lines: list[str], options: ReadOptions) -> tuple[_Form, i
     decimal = options.decimal or guess_decimal(origin, cells, delimiter)
     texts = possible_role_columns(layout.names, options) | {
         column
-        for record in body[: max(5, 5_000 // len(layout.names))]
+        for record in body[: max(_LEAST_PROBED_ROWS, _PROBED_CELLS // len(layout.names))]
         for column, cell in enumerate(record.cells)
         if (cell not in _BLANKS and plain_number(cell, decimal) is None)
         or (len(cell) > _EXACT_DIGITS and cell.isdecimal())

@@ -13,6 +13,8 @@ from da_core.methods.numerics.view import view_of
 # Kernel ridge's own width, on a sample that is measured between two clicks.
 _KERNEL = Kernel("rbf", 1.0)
 _ROWS_A_DOMAIN = 300
+# Pairs grow with the square of the domains, so many domains share a budget, down to a floor.
+_ROWS_IN_ALL, _LEAST_ROWS = 2_000, 20
 
 
 def squared_mmd(kernel: np.ndarray, first: np.ndarray) -> np.ndarray:
@@ -43,7 +45,7 @@ def _separability(kernel: np.ndarray, first: np.ndarray) -> float:
 def domain_distances(task: Task) -> tuple[np.ndarray, np.ndarray]:
     """For each pair of domains, MMD and a classifier's accuracy at telling them apart."""
     points, count, random = view_of(task).features, len(task.domain_names), np.random.default_rng(0)
-    most = max(20, min(_ROWS_A_DOMAIN, 2_000 // count))
+    most = max(_LEAST_ROWS, min(_ROWS_A_DOMAIN, _ROWS_IN_ALL // count))
     parts = [random.permutation(np.flatnonzero(task.domains == d))[:most] for d in range(count)]
     mmd, separability = np.zeros((count, count)), np.full((count, count), 0.5)
     for i, j in itertools.combinations(range(count), 2):

@@ -12,6 +12,8 @@ from da_core.study.results import Results
 
 # The rows are predicted once for each column, while the user waits.
 _MOST_COLUMNS, _MOST_ROWS, _ROWS_IN_ALL = 100, 200, 6_000
+# A rough correlation is enough to shortlist columns.
+_SCREENED_ROWS = 2_000
 
 
 def _likeliest_columns(results: Results, model: Member | Ensemble) -> list[str]:
@@ -19,7 +21,8 @@ def _likeliest_columns(results: Results, model: Member | Ensemble) -> list[str]:
     spans = results.dataset.schema.spans
     if len(spans) <= _MOST_COLUMNS:
         return list(spans)
-    features, scores = np.nan_to_num(results.task.unlabelled[:2_000]), model.probabilities[:2_000]
+    features = np.nan_to_num(results.task.unlabelled[:_SCREENED_ROWS])
+    scores = model.probabilities[:_SCREENED_ROWS]
     standard = (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-12)
     links = np.abs(standard.T @ (scores - scores.mean(axis=0))).max(axis=1)
     return sorted(spans, key=lambda name: -links[spans[name]].max())[:_MOST_COLUMNS]

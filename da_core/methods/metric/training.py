@@ -21,6 +21,8 @@ SEARCH_DIMENSIONS = 256
 # A round moves one row a class, which a sample finds and a few steps absorb.
 _MLDA_CANDIDATES = 4_000
 _MLDA_STEPS = 10
+# The starting scale is one number, which a sample fits well enough for SGD to go on from.
+_SCALE_ROWS = 2_000
 # A batch has about two rows a class, up to this.
 _MAX_BATCH = 64
 _ANNOUNCE_EVERY = 25
@@ -103,7 +105,7 @@ class Learned:
 
 def _starting_scale(space: Reduced, sources: np.ndarray, dimensions: int) -> float:
     """The scale at which class means fit the source rows best, within a range that SGD can use."""
-    sample = at_most(sources, 2_000)
+    sample = at_most(sources, _SCALE_ROWS)
     labels = space.task.labels[sample]
     means, log_weights = TrainingSet(sample, labels).centroids(space, None)
     points, means = space.points[sample, :dimensions], means[:, :dimensions]
