@@ -15,6 +15,7 @@ setups/<id>/members/<key>.npz    one member, whole
 
 import re
 import secrets
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -89,9 +90,12 @@ class StudyFolder:
     def label_log(self) -> Path:
         return self.path / "labels.jsonl"
 
+    def _deleted(self) -> StudyError:
+        return StudyError(f"{self.path} was deleted. Open or create another study.")
+
     def check_not_deleted(self) -> None:
         if not self.path.is_dir():
-            raise StudyError(f"{self.path} was deleted. Open or create another study.")
+            raise self._deleted()
 
     def exists(self) -> bool:
         return (self.path / MANIFEST).is_file()
@@ -109,14 +113,34 @@ class StudyFolder:
             raise StudyError(
                 f"{self.path} holds other files and is not a study. Choose a new or empty folder."
             )
-        with self.locked():
+        with self._holding_lock():
             if not self.exists():
                 manifest = {"format": FORMAT, "name": checked_name(name), "setup": None}
                 write_json(self.path / MANIFEST, manifest | {"datasets": {}})
 
+    def delete(self) -> None:
+        """The folder is moved aside first, so that no writer meets a half-deleted study."""
+        with explaining_write(self.path):
+            if self.path.is_symlink():
+                self.path.unlink()
+            else:
+                shutil.rmtree(self.path.rename(self.path.with_name(f".deleted-{new_id()}")))
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Writers take turns. Readers need no lock, since files are replaced whole."""
+        with self._holding_lock():
+            if self.exists():
+                yield
+                return
+        # The study went during the wait, and taking the lock may have made its folder again.
+        with suppress(OSError):
+            (self.path / _LOCK).unlink(missing_ok=True)
+            self.path.rmdir()
+        raise self._deleted()
+
+    @contextmanager
+    def _holding_lock(self) -> Iterator[None]:
         self.check_not_deleted()
         if self.copy_of is not None:
             raise StudyError(
@@ -129,6 +153,8 @@ class StudyFolder:
                 lock.acquire()
             except Timeout:
                 raise StudyError(f"{self.path} is busy in another program. Try again.") from None
+            except FileNotFoundError:
+                raise self._deleted() from None
         try:
             yield
         finally:

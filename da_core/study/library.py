@@ -15,7 +15,7 @@ import platformdirs
 from da_core.data.dataset import Dataset
 from da_core.data.demo import load_demo
 from da_core.errors import ShiftLabError, StudyError
-from da_core.storage import content_key, explaining_write, read_json, write_json
+from da_core.storage import content_key, read_json, write_json
 from da_core.study import jobs
 from da_core.study.folder import MANIFEST, StudyFolder
 from da_core.study.study import Study
@@ -107,8 +107,4 @@ class Library:
         if study_id in self.names():
             folder = StudyFolder(self.path / study_id)
             jobs.cancel(folder, keeps_queue=False)
-            with explaining_write(folder.path):
-                if folder.path.is_symlink():
-                    folder.path.unlink()
-                else:
-                    shutil.rmtree(folder.path)
+            folder.delete()

@@ -42,7 +42,8 @@ def read_setup(folder: StudyFolder, setup_id: str) -> SetupRecord:
 def write_setup(folder: StudyFolder, record: SetupRecord, split: Split) -> None:
     path = folder.setup_folder(record.id)
     with explaining_write(folder.path):
-        (path / "members").mkdir(parents=True, exist_ok=True)
+        for level in (path.parent, path, path / "members"):  # never a deleted study's own folder
+            level.mkdir(exist_ok=True)
     write_sections(path / "split.npz", split=vars(split))
     about = {"dataset": record.dataset, "superseded": record.is_superseded}
     write_json(path / "setup.json", about | {"setup": asdict(record.setup)})

@@ -1,18 +1,23 @@
-"""A kill, a full disk and a second writer, while embedding, labelling and migrating."""
+"""A kill, a full disk, a second writer or a deletion, while embedding, labelling and migrating."""
 
 import errno
 import os
 import signal
 import subprocess
 import sys
+import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from filelock import FileLock
 
 from da_core import Study, StudyError
 from da_core.encoders import embedding, hub
 from da_core.encoders.catalog import PHOTOS
+from da_core.study.folder import StudyFolder
+from da_core.study.library import Library
 from tests.media import picture_folder
 from tests.study.test_format_1 import ARCHIVE, EXPECTED, contents
 
@@ -110,6 +115,20 @@ def test_a_full_disk_while_labelling_says_so_and_loses_no_other_label(study):
     assert study.added_labels == answers(10, 12)
     assert study.add_labels(answers(12, 14)).added_labels == answers(10, 14)
     assert "damaged" not in {finding.kind for finding in study.findings}
+
+
+def test_a_waiting_writer_does_not_bring_a_deleted_study_back(tmp_path, task_file, monkeypatch):
+    library = Library(tmp_path / "library")
+    study = Study(library.path / "doomed").load(task_file)
+    waits, acquire = threading.Event(), FileLock.acquire
+    with ThreadPoolExecutor(1) as other, StudyFolder(study.path).locked():
+        monkeypatch.setattr(FileLock, "acquire", lambda lock: waits.set() or acquire(lock))
+        writing = other.submit(study.job.cancel)
+        assert waits.wait(60)
+        library.delete("doomed")
+    with pytest.raises(StudyError, match="was deleted"):
+        writing.result()
+    assert list(library.path.iterdir()) == []
 
 
 def test_two_programs_label_at_once(study):
