@@ -25,15 +25,15 @@ from da_core.encoders.catalog import parts_for
 from da_core.encoders.hub import Permit
 from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Blend, Ensemble, combine
-from da_core.errors import InputError, NotApplicableError
 from da_core.evaluation.measures import ACCURACY, decide
-from da_core.findings import Finding
-from da_core.notebook import Reporter, notebook_progress
-from da_core.parallel import workers
-from da_core.study.in_memory import checks_of, train_members
-from da_core.study.predictor import Predictor
-from da_core.study.recipes import DEFAULT_RECIPE, Planner
-from da_core.text import as_names, listed
+from da_core.predict.predictor import Predictor
+from da_core.support.errors import InputError, NotApplicableError
+from da_core.support.findings import Finding
+from da_core.support.notebook import Reporter, notebook_progress
+from da_core.support.parallel import workers
+from da_core.support.text import as_names, listed
+from da_core.training.in_memory import checks_of, train_members
+from da_core.training.recipes import DEFAULT_RECIPE, Planner
 
 _CONVENTIONS = ("shiftlab", "skada")
 

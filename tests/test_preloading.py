@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-from da_core.preloading import preload
+from da_core.support.preloading import preload
 
 
 def test_garbage_is_collected_again_even_after_a_failed_import():

@@ -9,7 +9,7 @@ import da_core
 from da_core.cli.main import shiftlab
 from da_core.ensemble.voting import RULES
 from da_core.methods.catalog import CATALOG
-from da_core.study.recipes import RECIPES
+from da_core.training.recipes import RECIPES
 
 HOW = "jobs=None, scheduler=None, progress=None"
 SIGNATURES = {

@@ -9,8 +9,8 @@ from streamlit.web.server.starlette.starlette_websocket import is_host_allowed
 
 from da_core.cli.dashboard import host_name
 from da_core.methods.numerics import memory
-from da_core.storage import write_json
-from da_core.study import jobs
+from da_core.study.jobs import queue as jobs
+from da_core.support.storage import write_json
 from tests.conftest import ROOT
 
 

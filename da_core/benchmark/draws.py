@@ -12,10 +12,10 @@ from da_core.data.demo import load_demo
 from da_core.data.loading import to_tables
 from da_core.data.setup import Setup, Truth, split_dataset
 from da_core.data.task import Task
-from da_core.errors import InputError
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import as_text, name_key
-from da_core.text import listed
+from da_core.support.errors import InputError
+from da_core.support.text import listed
 
 
 @dataclass(frozen=True)

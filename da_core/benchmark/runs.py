@@ -21,19 +21,19 @@ from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Blend, Ensemble, combine
 from da_core.ensemble.shares import NAMED_SHARES
 from da_core.ensemble.voting import RULES
-from da_core.errors import InputError, StudyError
 from da_core.evaluation.measures import ACCURACY, Measure
 from da_core.evaluation.metrics import calibration_error
 from da_core.evaluation.scorecard import Scorecard
 from da_core.methods.base import quiet_solvers
 from da_core.methods.catalog import method_info
 from da_core.methods.member import Member
-from da_core.notebook import Reporter, notebook_progress
-from da_core.parallel import run_tasks, workers
-from da_core.storage import content_key, explaining_write, read_json, write_json
-from da_core.study.in_memory import checks_of, train_members
-from da_core.study.recipes import DEFAULT_RECIPE, Planner, Wanted
-from da_core.text import as_names
+from da_core.support.errors import InputError, StudyError
+from da_core.support.notebook import Reporter, notebook_progress
+from da_core.support.parallel import run_tasks, workers
+from da_core.support.storage import content_key, explaining_write, read_json, write_json
+from da_core.support.text import as_names
+from da_core.training.in_memory import checks_of, train_members
+from da_core.training.recipes import DEFAULT_RECIPE, Planner, Wanted
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from da_core.evaluation.measures import ACCURACY, MEASURES
-from da_core.text import percent
+from da_core.support.text import percent
 
 ALL_TARGETS = "(all)"
 

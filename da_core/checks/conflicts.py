@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from da_core.data.task import Task
-from da_core.findings import Finding, Fix, warning
 from da_core.methods.cross import CrossPrediction
-from da_core.text import listed
+from da_core.support.findings import Finding, Fix, warning
+from da_core.support.text import listed
 
 # A class of one or two rows can look like any other.
 _LEAST_ROWS = 3

@@ -8,9 +8,9 @@ import pandas as pd
 from da_core.data.dataset import Dataset, Domain
 from da_core.data.groups import near_duplicates
 from da_core.data.setup import Split
-from da_core.findings import Finding, Fix, warning
 from da_core.readers.table import as_text
-from da_core.text import counted
+from da_core.support.findings import Finding, Fix, warning
+from da_core.support.text import counted
 
 # Short of 1, as the groups that were found miss some pairs and join others by chance.
 _EXPLAINS = 0.7

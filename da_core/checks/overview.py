@@ -9,8 +9,8 @@ from da_core.checks.unfamiliar import Unfamiliarity
 from da_core.checks.values import value_findings
 from da_core.data.dataset import Dataset
 from da_core.data.setup import Setup, Split
-from da_core.findings import Finding
 from da_core.shift.overview import Shift
+from da_core.support.findings import Finding
 
 
 class Checks:

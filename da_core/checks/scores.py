@@ -6,8 +6,8 @@ import numpy as np
 
 from da_core.evaluation.metrics import FEW_ROWS, mean_auc
 from da_core.evaluation.scorecard import Scorecard
-from da_core.findings import Finding, note, warning
-from da_core.text import listed, percent
+from da_core.support.findings import Finding, note, warning
+from da_core.support.text import listed, percent
 
 # Below this, the model does not even rank the rows much better than chance.
 _WEAK_AUC = 0.6

@@ -6,9 +6,9 @@ import numpy as np
 
 from da_core.data.dataset import Dataset, Domain, Schema
 from da_core.data.preprocessing import fences
-from da_core.findings import Finding, Fix, note, warning
-from da_core.text import counted, listed
-from da_core.thinning import about
+from da_core.support.findings import Finding, Fix, note, warning
+from da_core.support.text import counted, listed
+from da_core.support.thinning import about
 
 # Quartiles are steady well before the first, and mean little below the others.
 _MOST_ROWS, _LEAST_ROWS, _LEAST_VALUES = 2_000, 10, 10

@@ -11,7 +11,7 @@ from da_core.benchmark.runs import run_benchmark
 from da_core.benchmark.summary import markdown
 from da_core.cli import options as shared
 from da_core.cli.output import print_findings, print_json, progress_bar, save_table
-from da_core.study.exports import write_file
+from da_core.writers.tables import write_file
 
 _PASSED_ON = (
     *("recipe", "targets", "sources", "labels_per_class", "preprocessing", "seed"),

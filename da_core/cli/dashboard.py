@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from os import environ
 from urllib.parse import urlsplit
 
-from da_core.errors import InputError
-from da_core.files import APP_FOLDER
-from da_core.preloading import preload
+from da_core.support.errors import InputError
+from da_core.support.files import APP_FOLDER
+from da_core.support.preloading import preload
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _FIRST_PORT = 8501

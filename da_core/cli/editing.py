@@ -8,12 +8,12 @@ import pandas as pd
 
 from da_core.cli.options import check_outputs, list_option, new_classes_option
 from da_core.cli.output import print_findings, print_table, save_table
-from da_core.errors import InputError
-from da_core.findings import warning
 from da_core.report.data import describe_setup
 from da_core.report.tables import all_models, readable_leaderboard
 from da_core.study.study import Study
-from da_core.text import listed
+from da_core.support.errors import InputError
+from da_core.support.findings import warning
+from da_core.support.text import listed
 
 
 def _pairs(option: str, form: str, texts: Sequence[str]) -> dict[str, str]:

@@ -10,8 +10,8 @@ from importlib import import_module
 import click
 
 from da_core.cli.dashboard import serve
-from da_core.errors import ShiftLabError
-from da_core.wording import front_end
+from da_core.support.errors import ShiftLabError
+from da_core.support.wording import front_end
 
 BAD_INPUT = 2
 INTERRUPTED = 130

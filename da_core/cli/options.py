@@ -10,10 +10,10 @@ import click
 from da_core.data.dataset import Dataset
 from da_core.data.demo import load_demo
 from da_core.data.loading import load_data
-from da_core.errors import InputError
 from da_core.evaluation.measures import MEASURES
 from da_core.readers.options import ReadOptions
-from da_core.study.recipes import RECIPES, Wanted
+from da_core.support.errors import InputError
+from da_core.training.recipes import RECIPES, Wanted
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

@@ -9,8 +9,8 @@ import click
 import pandas as pd
 from tqdm import tqdm
 
-from da_core.findings import Finding
-from da_core.study.exports import guard_notice, suffix_of, table_bytes, write_file
+from da_core.support.findings import Finding
+from da_core.writers.tables import guard_notice, suffix_of, table_bytes, write_file
 
 
 def _printable(text: str) -> str:

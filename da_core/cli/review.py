@@ -7,7 +7,7 @@ import click
 from da_core.cli import options as shared
 from da_core.cli.output import print_findings, print_json, progress_bar, save_table
 from da_core.study.study import Study
-from da_core.text import counted
+from da_core.support.text import counted
 
 
 @click.command()

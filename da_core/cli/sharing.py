@@ -10,10 +10,10 @@ import click
 
 from da_core.cli.options import check_outputs, read_options, reading_options
 from da_core.cli.output import print_findings
-from da_core.errors import InputError
-from da_core.findings import warning
-from da_core.study.predictor import Predictor, is_model_file
+from da_core.predict.predictor import Predictor, is_model_file
 from da_core.study.study import Study
+from da_core.support.errors import InputError
+from da_core.support.findings import warning
 
 
 @click.command()

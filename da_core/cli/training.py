@@ -21,9 +21,7 @@ from da_core.data.revision import REVISABLE
 from da_core.ensemble.combine import Ensemble
 from da_core.ensemble.shares import NAMED_SHARES, Shares
 from da_core.ensemble.voting import RULES
-from da_core.errors import InputError
 from da_core.evaluation.scorecard import estimate_caveat
-from da_core.findings import Finding, note
 from da_core.methods.catalog import CATALOG, method_info
 from da_core.report.html import html_report
 from da_core.report.tables import (
@@ -35,9 +33,11 @@ from da_core.report.tables import (
     submission_table,
     with_commonest,
 )
-from da_core.study.recipes import DEFAULT_RECIPE
 from da_core.study.study import Study
-from da_core.text import percent
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding, note
+from da_core.support.text import percent
+from da_core.training.recipes import DEFAULT_RECIPE
 
 _SAVED_AS = "command line"
 _SETUP = ("target", "sources", "preprocessing", "labels_per_class", "seed", "folds")

@@ -13,13 +13,13 @@ from da_core.data.dataset import Dataset, Domain, Schema
 from da_core.data.features import FeatureColumns, build_matrix, content_of, has_input, infer_schema
 from da_core.data.roles import assign_roles, feature_columns
 from da_core.data.sparse import spread_sparse
-from da_core.errors import InputError
-from da_core.findings import Finding, note
 from da_core.readers import limits
 from da_core.readers.names import find_column
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.table import Table, as_text, is_text, name_key
-from da_core.text import listed
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding, note
+from da_core.support.text import listed
 
 _PART_SUFFIX = re.compile(r"(^|[ _.-]+)(train(ing)?|test|(un)?labell?ed)$", re.I)
 

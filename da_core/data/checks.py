@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from da_core.data.dataset import Dataset, Domain
-from da_core.findings import Finding, note, warning
-from da_core.text import counted, listed
+from da_core.support.findings import Finding, note, warning
+from da_core.support.text import counted, listed
 
 
 def _missing_values(dataset: Dataset) -> Iterator[Finding]:

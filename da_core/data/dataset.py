@@ -15,11 +15,11 @@ import numpy as np
 import pandas as pd
 
 from da_core.data import dates
-from da_core.errors import InputError, StudyError
-from da_core.findings import Finding
 from da_core.readers import pictures
-from da_core.storage import explaining_read
-from da_core.text import counted, listed, natural_order
+from da_core.support.errors import InputError, StudyError
+from da_core.support.findings import Finding
+from da_core.support.storage import explaining_read
+from da_core.support.text import counted, listed, natural_order
 
 INPUT_ROLES = ("feature", "text", "picture")
 

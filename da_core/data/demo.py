@@ -3,9 +3,9 @@
 import numpy as np
 
 from da_core.data.dataset import Dataset, Domain, Schema
-from da_core.errors import InputError
-from da_core.files import ASSETS
-from da_core.text import listed
+from da_core.support.errors import InputError
+from da_core.support.files import ASSETS
+from da_core.support.text import listed
 
 SOURCE_ROWS = 600
 SIDE = 16

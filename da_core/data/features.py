@@ -10,13 +10,13 @@ import pandas as pd
 from da_core.data.dataset import Schema
 from da_core.data.dates import date_features, parse_dates
 from da_core.data.kinds import read_column
-from da_core.errors import InputError
-from da_core.findings import Finding, note
 from da_core.readers import limits
 from da_core.readers.numbers import MISSING_MARKERS, VERSION, parse_numbers, plain_number
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import Table, as_text, folded, is_text, name_key
-from da_core.text import counted, listed
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding, note
+from da_core.support.text import counted, listed
 
 _BLOCK = 32
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from da_core.data.dataset import Dataset, Domain
 from da_core.data.loading import load_data
-from da_core.errors import InputError
-from da_core.thinning import at_most
+from da_core.support.errors import InputError
+from da_core.support.thinning import at_most
 
 # Of rows that stand in for unlabelled ones. Methods learn the target's shape from no more.
 _MOST_COPIES = 5_000

@@ -11,7 +11,7 @@ from da_core.data.dataset import Dataset, Domain
 from da_core.data.preprocessing import fit_scaling
 from da_core.readers.pictures import decode
 from da_core.readers.table import as_text
-from da_core.thinning import at_most
+from da_core.support.thinning import at_most
 
 # Every pair of these rows is compared.
 _MOST_LABELLED, _MOST_OTHERS = 4_000, 1_000

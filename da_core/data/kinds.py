@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from da_core.data.dates import possible_orders
-from da_core.findings import Finding, note, warning
 from da_core.readers.names import find_column
 from da_core.readers.numbers import MISSING_MARKERS, VERSION, parse_numbers
 from da_core.readers.options import ReadOptions
 from da_core.readers.prose import is_free_text, word_count
 from da_core.readers.table import Table, as_text, folded, is_text
+from da_core.support.findings import Finding, note, warning
 
 # Each level becomes a feature, so the rarest of very many are dropped.
 _FEW_LEVELS, _MOST_LEVELS = 50, 500

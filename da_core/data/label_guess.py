@@ -10,7 +10,7 @@ from da_core.readers.names import find_column
 from da_core.readers.numbers import MISSING_MARKERS, plain_number
 from da_core.readers.prose import is_free_text
 from da_core.readers.table import Table, as_text, is_blank, is_text
-from da_core.thinning import about
+from da_core.support.thinning import about
 
 _OUTCOME = re.compile(
     r"\b(labels?|class(es)?|target|outcome|result|diagnosis|grade|sentiment|intent|species|survived"

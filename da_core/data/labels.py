@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from da_core.errors import InputError
-from da_core.findings import Finding, note, warning
 from da_core.readers import limits
 from da_core.readers.numbers import plain_number
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import Table, as_text, folded
-from da_core.text import counted, listed, natural_order
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding, note, warning
+from da_core.support.text import counted, listed, natural_order
 
 # Real class names at times, and at other times a way to write "no label".
 _PLACEHOLDERS = {"-1", "na", "n/a", "#n/a", "nan", "none", "null", "-", "unknown"}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from da_core.data.dataset import Dataset
-from da_core.thinning import about
+from da_core.support.thinning import about
 
 # A sample shows a leak, but a class of fewer rows agrees with any column by chance.
 _MOST_ROWS, _LEAST_ROWS = 2_000, 5

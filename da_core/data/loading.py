@@ -14,8 +14,6 @@ from da_core.data.dataset import Dataset
 from da_core.data.labels import as_classes, read_labels
 from da_core.data.revision import without_leaks
 from da_core.data.roles import named_roles
-from da_core.errors import InputError
-from da_core.findings import Finding, note
 from da_core.readers.arrays import attach, table_from_matrix
 from da_core.readers.columns import tidy_columns
 from da_core.readers.dispatch import read_tables
@@ -24,7 +22,9 @@ from da_core.readers.names import find_column
 from da_core.readers.options import NO_COLUMN, ReadOptions, known_options
 from da_core.readers.picture_tables import find_pictures
 from da_core.readers.table import Table
-from da_core.text import counted, listed
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding, note
+from da_core.support.text import counted, listed
 
 
 def is_file(source: object) -> bool:

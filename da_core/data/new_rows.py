@@ -13,12 +13,12 @@ from da_core.data.features import FeatureColumns, build_matrix, content_of, has_
 from da_core.data.loading import is_file, to_tables
 from da_core.data.roles import feature_columns, named_roles
 from da_core.data.sparse import spread_new_rows
-from da_core.errors import InputError
-from da_core.findings import Finding, note
 from da_core.readers.dispatch import stream_tables
 from da_core.readers.options import ReadOptions, known_options
 from da_core.readers.table import Table, as_text, folded, name_key
-from da_core.text import counted, listed
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding, note
+from da_core.support.text import counted, listed
 
 _MOST_NEW_VALUES = 1_000
 

@@ -7,7 +7,7 @@ import re
 import numpy as np
 from PIL import Image
 
-from da_core.errors import InputError
+from da_core.support.errors import InputError
 
 
 def parse_shape(text: str, n_features: int) -> tuple[int, ...]:

@@ -13,11 +13,11 @@ from da_core.data.features import column_numbers
 from da_core.data.labels import as_classes
 from da_core.data.loading import is_file, to_tables
 from da_core.data.roles import named_roles
-from da_core.errors import InputError
 from da_core.readers.names import find_column
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.table import Table, as_text
-from da_core.text import counted, listed
+from da_core.support.errors import InputError
+from da_core.support.text import counted, listed
 
 # A bare label must not outvote every member that admits to doubt.
 _BARE_CONFIDENCE = 0.9

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from da_core.errors import InputError
-from da_core.text import listed
-from da_core.thinning import about
+from da_core.support.errors import InputError
+from da_core.support.text import listed
+from da_core.support.thinning import about
 
 STEPS = {
     "auto": "chosen from the data",

@@ -10,12 +10,12 @@ from da_core.data.dataset import Dataset, Domain
 from da_core.data.features import FeatureColumns, build_matrix, content_of, infer_schema
 from da_core.data.labels import check_rules, rename_all, renamed
 from da_core.data.leaks import useless_leaks
-from da_core.errors import InputError
-from da_core.findings import Finding, warning
 from da_core.readers.names import find_column
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.table import Table, name_key
-from da_core.text import listed
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding, warning
+from da_core.support.text import listed
 
 # The reading options that can still change once the files are read.
 REVISABLE = (

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from da_core.data.label_guess import rank_labels
-from da_core.errors import InputError
-from da_core.findings import Finding, note, warning
 from da_core.readers.names import ROLE_NAMES, find_column
 from da_core.readers.numbers import plain_number
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.prose import is_free_text
 from da_core.readers.table import Table, as_text, is_blank, name_key
-from da_core.text import listed
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding, note, warning
+from da_core.support.text import listed
 
 _INDEX_NAME = re.compile(r"|index|unnamed: \d+|index level \d+|null dask index")
 # An id may be repeated by a slip: once, or in this share of the rows.

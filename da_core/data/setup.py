@@ -11,9 +11,9 @@ from da_core.data.folds import assign_folds
 from da_core.data.groups import named_groups, near_duplicates
 from da_core.data.preprocessing import parse_steps
 from da_core.data.task import Task
-from da_core.errors import InputError
-from da_core.findings import Finding, note
-from da_core.text import as_names, counted, listed, natural_order
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding, note
+from da_core.support.text import as_names, counted, listed, natural_order
 
 MAX_FOLDS = 10
 

@@ -8,11 +8,11 @@ from scipy.sparse import csr_array, vstack
 
 from da_core.data import reduction
 from da_core.data.dataset import Schema
-from da_core.errors import InputError
-from da_core.findings import Finding, note, warning
 from da_core.readers import limits
 from da_core.readers.table import Table
-from da_core.text import listed
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding, note, warning
+from da_core.support.text import listed
 
 # Training holds about five copies of the features, so this many cells take 2 GB.
 _MOST_DENSE_CELLS = 100_000_000

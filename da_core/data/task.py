@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from da_core.findings import Finding
+from da_core.support.findings import Finding
 
 
 @dataclass(frozen=True, eq=False)

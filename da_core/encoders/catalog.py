@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from da_core.data.dataset import Dataset
-from da_core.errors import InputError
-from da_core.text import listed
+from da_core.support.errors import InputError
+from da_core.support.text import listed
 
 Kind = Literal["columns", "text", "pictures"]
 

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from da_core.cache import Cache, opened_cache
 from da_core.encoders.catalog import Kind
 from da_core.encoders.hub import ModelFiles, Permit, find
-from da_core.notebook import Reporter
-from da_core.parallel import has_cluster, run_tasks
 from da_core.readers import pictures
-from da_core.text import time_left
+from da_core.support.cache import Cache, opened_cache
+from da_core.support.notebook import Reporter
+from da_core.support.parallel import has_cluster, run_tasks
+from da_core.support.text import time_left
 
 # Raise it when a change gives other vectors for the same model.
 VERSION = 1

@@ -11,8 +11,8 @@ from da_core.data.preprocessing import Scaling, apply_scaling
 from da_core.encoders import embedding, hub, ngrams
 from da_core.encoders.catalog import PIXELS, Part, Space
 from da_core.encoders.hub import Permit
-from da_core.errors import InputError
 from da_core.readers.pictures import decode, thumbnails
+from da_core.support.errors import InputError
 
 _PIXELS_A_SIDE = 16
 

@@ -10,8 +10,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from da_core.encoders.catalog import INSTALL, KNOWN, check_allowed, has_extra
-from da_core.errors import InputError, ShiftLabError
-from da_core.storage import stamp_of
+from da_core.support.errors import InputError, ShiftLabError
+from da_core.support.storage import stamp_of
 
 # Settings, vocabularies and weights that are no pickle. No code is ever fetched.
 _FILES = ("*.json", "*.txt", "*.model", "model.safetensors", "model-*.safetensors")

@@ -10,8 +10,8 @@ import transformers
 from PIL import Image
 
 from da_core.encoders.hub import ModelFiles
-from da_core.errors import InputError
 from da_core.readers.pictures import decode
+from da_core.support.errors import InputError
 
 # Attention's cost grows with the square of this.
 _MOST_TOKENS = 512

@@ -17,9 +17,9 @@ from da_core.encoders import embedding, hub, ngrams
 from da_core.encoders.catalog import COLUMNS, NGRAMS, PIXELS, Part, Space, kinds_of
 from da_core.encoders.fitted import FittedPart, pixels, unstacked
 from da_core.encoders.hub import Permit
-from da_core.errors import StudyError
-from da_core.notebook import Reporter
-from da_core.storage import explaining_read, read_section, write_sections
+from da_core.support.errors import StudyError
+from da_core.support.notebook import Reporter
+from da_core.support.storage import explaining_read, read_section, write_sections
 
 # Roughly the seconds for a row on two cores, for the estimate of time left.
 _SECONDS = {"text": 0.01, "pictures": 0.13}

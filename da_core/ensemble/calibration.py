@@ -3,7 +3,7 @@
 import numpy as np
 
 from da_core.methods.numerics.linalg import softmax
-from da_core.thinning import about
+from da_core.support.thinning import about
 
 # In steps of 9%, which is finer than the labels can tell.
 _POWERS = np.geomspace(1 / 8, 8, 49)

@@ -12,15 +12,15 @@ from da_core.ensemble import calibration, selection, thresholds
 from da_core.ensemble import shares as priors
 from da_core.ensemble.expectation import Expectation, blended, guessed
 from da_core.ensemble.voting import RULES, Vote, fit_vote
-from da_core.errors import InputError
 from da_core.evaluation import metrics
 from da_core.evaluation.choice import choosing_rows, merit, stitch
 from da_core.evaluation.measures import ACCURACY, Measure, cut_at, decide
 from da_core.evaluation.scorecard import Scorecard
-from da_core.findings import Finding, warning
 from da_core.methods.member import Member, unscored_finding
-from da_core.notebook import summary_html
-from da_core.text import counted, listed, percent, percent_range
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding, warning
+from da_core.support.notebook import summary_html
+from da_core.support.text import counted, listed, percent, percent_range
 
 # The sources have thousands of labels, but are not the target.
 _SOURCE_LABELS = 100

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from da_core.errors import InputError
-from da_core.text import listed
-from da_core.thinning import at_most
+from da_core.support.errors import InputError
+from da_core.support.text import listed
+from da_core.support.thinning import at_most
 
 Shares = str | Mapping[str, float] | None
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from da_core.errors import InputError
 from da_core.evaluation.scorecard import Scorecard
+from da_core.support.errors import InputError
 
 
 def operating_points(scores: np.ndarray, is_positive: np.ndarray) -> pd.DataFrame:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from da_core.errors import InputError
 from da_core.evaluation import metrics
-from da_core.text import listed
+from da_core.support.errors import InputError
+from da_core.support.text import listed
 
 ACCURACY = "accuracy"
 MEASURES = {

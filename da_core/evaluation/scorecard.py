@@ -10,7 +10,7 @@ from da_core.data.setup import Truth
 from da_core.data.task import Task
 from da_core.evaluation import metrics
 from da_core.evaluation.measures import Measure, decide
-from da_core.text import counted, percent, percent_range
+from da_core.support.text import counted, percent, percent_range
 
 COMMONEST = "Always the commonest class"
 

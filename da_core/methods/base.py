@@ -12,12 +12,12 @@ import numpy as np
 from da_core.data.folds import assign_folds
 from da_core.data.preprocessing import apply_scaling
 from da_core.data.task import Task
-from da_core.errors import InputError, NotApplicableError
 from da_core.methods.numerics.memory import kernel_bytes, within_memory
 from da_core.methods.numerics.view import View, view_of
 from da_core.methods.parameters import parameter, parameters_of
-from da_core.parallel import in_threads, listening, run_tasks
-from da_core.text import listed
+from da_core.support.errors import InputError, NotApplicableError
+from da_core.support.parallel import in_threads, listening, run_tasks
+from da_core.support.text import listed
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")

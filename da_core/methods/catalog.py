@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from da_core.errors import InputError
 from da_core.methods.base import Method
 from da_core.methods.baselines import Pooled, SourcesOnly, TargetOnly
 from da_core.methods.binarised_svm import BinarisedSVM
@@ -18,7 +17,8 @@ from da_core.methods.svm_search import SVMSearch
 from da_core.methods.tradaboost import MultiSourceTrAdaBoost, TrAdaBoost
 from da_core.methods.transport import EntropicTransport, LinearTransport
 from da_core.methods.trees.estimators import Forest, GradientBoosting, TargetForest
-from da_core.text import listed
+from da_core.support.errors import InputError
+from da_core.support.text import listed
 
 BASELINES = "Baselines"
 SEARCH = "SVM search"

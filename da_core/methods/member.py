@@ -13,15 +13,15 @@ from da_core.data.setup import Truth
 from da_core.data.task import Task
 from da_core.encoders.catalog import COLUMNS, Space, space_title
 from da_core.encoders.spaces import Spaces
-from da_core.errors import NotApplicableError
 from da_core.evaluation.scorecard import Scorecard
-from da_core.findings import Finding, note, warning
 from da_core.methods.base import Method, Plain, Progress
 from da_core.methods.catalog import OWN, OWN_PREDICTIONS, make_method, method_info
 from da_core.methods.request import Request
 from da_core.methods.transfer import source_guess, space_merit
-from da_core.notebook import summary_html
-from da_core.text import listed
+from da_core.support.errors import NotApplicableError
+from da_core.support.findings import Finding, note, warning
+from da_core.support.notebook import summary_html
+from da_core.support.text import listed
 
 
 @dataclass(frozen=True, eq=False)

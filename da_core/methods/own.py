@@ -7,13 +7,13 @@ import numpy as np
 
 from da_core.data.preprocessing import AS_GIVEN
 from da_core.data.task import Task
-from da_core.errors import InputError, NotApplicableError
 from da_core.evaluation.choice import stitch
 from da_core.methods.base import Fit, Method, Plain, Progress
 from da_core.methods.numerics.linalg import softmax
 from da_core.methods.numerics.view import View, view_of
 from da_core.methods.numerics.weights import target_weights
 from da_core.methods.parameters import target_share_parameter
+from da_core.support.errors import InputError, NotApplicableError
 
 # skada's number for a target domain, and its label for a row that has none.
 _SKADA_TARGET, _SKADA_NO_LABEL = -1, -1

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from da_core.data.preprocessing import parse_steps
-from da_core.errors import InputError
-from da_core.text import listed
+from da_core.support.errors import InputError
+from da_core.support.text import listed
 
 Kind = Literal["int", "float", "choice", "choices", "numbers", "sources", "combinations", "steps"]
 

@@ -9,7 +9,7 @@ from da_core.data.task import Task
 from da_core.encoders.catalog import COLUMNS, Part, Space, space_title
 from da_core.methods.base import source_positions
 from da_core.methods.catalog import make_method, method_info
-from da_core.storage import content_key
+from da_core.support.storage import content_key
 
 
 def _shown(value: Any) -> str:

@@ -16,7 +16,7 @@ from da_core.methods.numerics.weights import target_weights
 from da_core.methods.parameters import parameter
 from da_core.methods.screening import shortlist_pairs
 from da_core.methods.svm import Penalty, fit_svm, pack_machines, prepare_gram, svm_probabilities
-from da_core.parallel import announce
+from da_core.support.parallel import announce
 
 # libsvm drops rows of weight zero without renumbering, so no weight may reach it.
 _LEAST_WEIGHT = 1e-8

@@ -8,7 +8,7 @@ from da_core.methods.numerics.kernels import Kernel
 from da_core.methods.numerics.linalg import softmax, top_margins
 from da_core.methods.numerics.priors import class_targets
 from da_core.methods.numerics.view import View, view_of
-from da_core.thinning import at_most
+from da_core.support.thinning import at_most
 
 # Kernel ridge at its defaults, on a sample that takes a fraction of a second.
 _MOST_ROWS, _FOLDS, _RIDGE = 1_500, 3, 0.3

@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from da_core.plots.style import DIVERGING, INK, SEQUENTIAL, figure, literal, named_axis
-from da_core.thinning import at_most
+from da_core.support.thinning import at_most
 
 # More numbers a side would not fit their cells, and more markers would slow the browser.
 _MOST_WRITTEN = 13

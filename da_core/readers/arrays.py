@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from da_core.errors import InputError
 from da_core.readers import limits
 from da_core.readers.table import Table, as_text
-from da_core.text import listed
+from da_core.support.errors import InputError
+from da_core.support.text import listed
 
 _FEATURE_NAMES = ("fts", "feas", "fea", "x", "features", "data", "embeddings", "images")
 _ROLE_NAMES = {

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from da_core.errors import InputError
 from da_core.readers import limits
 from da_core.readers.arrays import attach, table_from_matrix
 from da_core.readers.decoding import text_of
 from da_core.readers.table import InputFile, Table
+from da_core.support.errors import InputError
 
 _PREFIX = re.compile(r"^[ST]\d\d_")
 _NUMBERED = re.compile(r".*_(\d+)\.txt")

@@ -9,8 +9,6 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 from zipfile import ZipFile, ZipInfo
 
-from da_core.errors import InputError
-from da_core.findings import Finding
 from da_core.readers import limits
 from da_core.readers.decoding import encoding_of_names
 from da_core.readers.formats import check_format
@@ -18,7 +16,9 @@ from da_core.readers.layout import is_shard
 from da_core.readers.picture_tables import skipped
 from da_core.readers.pictures import SUFFIXES
 from da_core.readers.table import InputFile
-from da_core.text import natural_order
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding
+from da_core.support.text import natural_order
 
 MAX_NESTING = 3
 _UTF8_FLAG = 0x800

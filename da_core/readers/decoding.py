@@ -6,8 +6,8 @@ from typing import TextIO
 
 import chardet
 
-from da_core.errors import InputError
 from da_core.readers.table import InputFile
+from da_core.support.errors import InputError
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 

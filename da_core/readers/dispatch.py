@@ -8,8 +8,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from da_core.errors import InputError, ShiftLabError
-from da_core.findings import Finding, note
 from da_core.readers import challenge, limits, numpy_files
 from da_core.readers.arrays import attach
 from da_core.readers.arrow import has_no_rows, parquet_parts, read_parquet
@@ -26,7 +24,9 @@ from da_core.readers.pictures import SUFFIXES
 from da_core.readers.prose import are_sentences, is_free_text
 from da_core.readers.table import InputFile, Table, is_text
 from da_core.readers.text import read_text, text_parts
-from da_core.text import listed
+from da_core.support.errors import InputError, ShiftLabError
+from da_core.support.findings import Finding, note
+from da_core.support.text import listed
 
 FileLike = str | os.PathLike[str] | IO[bytes]
 # Each source's name, with its files.

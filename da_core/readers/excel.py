@@ -7,14 +7,14 @@ from zipfile import ZipFile, is_zipfile
 import numpy as np
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from da_core.errors import InputError
 from da_core.readers import limits
 from da_core.readers.grid import SAMPLE_ROWS, find_layout, tidy
 from da_core.readers.names import is_role_name
 from da_core.readers.numbers import guess_decimal
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import InputFile, Table, as_text, cell_text, is_text, name_key
-from da_core.text import counted
+from da_core.support.errors import InputError
+from da_core.support.text import counted
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 # A formula whose saved value is empty text has t="str".

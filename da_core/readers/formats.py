@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from da_core.errors import InputError
 from da_core.readers.arrow import read_arrow, read_parquet
 from da_core.readers.decoding import head_of
 from da_core.readers.excel import read_excel
@@ -14,6 +13,7 @@ from da_core.readers.svmlight import is_svmlight, read_svmlight
 from da_core.readers.table import InputFile, Table
 from da_core.readers.text import read_text
 from da_core.readers.weka import read_arff
+from da_core.support.errors import InputError
 
 Reader = Callable[[InputFile, ReadOptions], list[Table]]
 

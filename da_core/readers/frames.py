@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from da_core.errors import InputError
 from da_core.readers.lists import SPARK_VECTOR, is_list, spread_lists
 from da_core.readers.options import ReadOptions
 from da_core.readers.pictures import Picture, take_in
 from da_core.readers.table import Table, as_text
+from da_core.support.errors import InputError
 
 # How JPEG, PNG, WebP, TIFF and BMP files begin.
 _PICTURE_MARKS = (b"\xff\xd8\xff", b"\x89PNG", b"RIFF", b"II*\0", b"MM\0*", b"BM")

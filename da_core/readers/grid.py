@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from da_core.errors import InputError
 from da_core.readers.names import is_role_name
 from da_core.readers.numbers import MISSING_MARKERS, looks_numeric
 from da_core.readers.prose import is_free_text, word_count
 from da_core.readers.table import Table, is_blank, is_text
-from da_core.text import counted
+from da_core.support.errors import InputError
+from da_core.support.text import counted
 
 Row = Sequence[str]
 # Enough to get past any titles, and to see what lies under each name.

@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pandas as pd
 
-from da_core.errors import InputError
 from da_core.readers import limits
 from da_core.readers.decoding import text_of
 from da_core.readers.frames import table_from_frame
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import InputFile, Table
+from da_core.support.errors import InputError
 
 
 def read_json(file: InputFile, options: ReadOptions) -> list[Table]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from da_core.errors import InputError
+from da_core.support.errors import InputError
 
 MAX_FILE_BYTES = 8 * 2**30
 MAX_UNPACKED_BYTES = 8 * 2**30

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from da_core.errors import InputError
 from da_core.readers import limits
 from da_core.readers.arrays import one_hot_classes
 from da_core.readers.names import ROLE_NAMES, find_column
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import Table, as_text, name_key
+from da_core.support.errors import InputError
 
 SPARK_VECTOR = {"type", "size", "indices", "values"}
 # Where fewer rows agree on a length, the lists are sequences, such as tokens, and no vectors.

@@ -9,10 +9,10 @@ import h5py
 import numpy as np
 from scipy import io, sparse
 
-from da_core.errors import InputError
 from da_core.readers.arrays import check_array_shape, table_from_arrays
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import InputFile, Table
+from da_core.support.errors import InputError
 
 # A variable's dotted name, with its array or else the name of its MATLAB type.
 Variables = Iterator[tuple[str, Any]]

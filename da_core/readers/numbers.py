@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from da_core.errors import InputError
+from da_core.support.errors import InputError
 
 MISSING_MARKERS = frozenset(
     ["", "?", "-", "–", "—", ".", "na", "n/a", "nan", "null", "none", "<na>", "#n/a"]

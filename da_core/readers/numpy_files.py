@@ -8,13 +8,13 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 
-from da_core.errors import InputError
 from da_core.readers import limits
 from da_core.readers.arrays import check_array_shape, table_from_arrays, table_from_matrix
 from da_core.readers.decoding import text_of
 from da_core.readers.names import is_role_name
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import InputFile, Table
+from da_core.support.errors import InputError
 
 _LABEL_WORDS = {"labels", "label", "y"}
 _FEATURE_WORDS = {"features", "feats", "x", "data", "embeddings"}

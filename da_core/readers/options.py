@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from da_core.errors import InputError
 from da_core.readers.table import cell_text
-from da_core.text import listed
+from da_core.support.errors import InputError
+from da_core.support.text import listed
 
 NO_COLUMN = "none"
 

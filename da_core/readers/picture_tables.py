@@ -8,12 +8,12 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from da_core.errors import InputError
-from da_core.findings import Finding
 from da_core.readers.names import find_column
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.pictures import SUFFIXES, Picture, take_in
 from da_core.readers.table import InputFile, Table, is_text
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding
 
 PICTURE_COLUMN = "picture"
 _UNLABELLED = {"unlabelled", "unlabeled"}

@@ -14,12 +14,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageCms, ImageOps
 
-from da_core.cache import Cache, cache_folder, opened_cache
-from da_core.errors import InputError
-from da_core.findings import Finding, warning
 from da_core.readers import limits
-from da_core.storage import explaining_write, replacing
-from da_core.text import counted
+from da_core.support.cache import Cache, cache_folder, opened_cache
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding, warning
+from da_core.support.storage import explaining_write, replacing
+from da_core.support.text import counted
 
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp")
 _THUMBNAILS, _PLACES = "thumbnails 1", "places"

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from da_core.readers.numbers import looks_numeric
-from da_core.thinning import about
+from da_core.support.thinning import about
 
 # Samples show what a column or a file holds.
 _SAMPLE, _JUDGED_LINES = 2_000, 30

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from da_core.errors import InputError
+from da_core.support.errors import InputError
 
 # Stands for no delimiter: each line is one text.
 WHOLE_LINES = "\x1f"

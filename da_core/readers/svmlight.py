@@ -6,11 +6,11 @@ import re
 import numpy as np
 from scipy.sparse import csr_array
 
-from da_core.errors import InputError
 from da_core.readers import limits
 from da_core.readers.decoding import open_text
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import InputFile, Table
+from da_core.support.errors import InputError
 
 _PAIR = r"\d{1,10}:[+-]?(\d+\.?\d*|\.\d+|nan)(e[+-]?\d+)?"
 _LINE = re.compile(rf"[^\s:,]*\s*(qid:\d+\s+)?({_PAIR}\s+){{1,20}}({_PAIR}|$)", re.I)

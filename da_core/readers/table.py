@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from da_core.findings import Finding, note, warning
+from da_core.support.findings import Finding, note, warning
 
 Hint = Literal["index", "partition", "category", "unusable"]
 

@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from da_core.errors import InputError
 from da_core.readers import limits
 from da_core.readers.decoding import open_text
 from da_core.readers.grid import SAMPLE_ROWS, Layout, find_layout, tidy
@@ -22,7 +21,8 @@ from da_core.readers.options import ReadOptions
 from da_core.readers.prose import are_sentences
 from da_core.readers.records import WHOLE_LINES, Record, records
 from da_core.readers.table import InputFile, Table, as_text, joined_rows
-from da_core.text import counted
+from da_core.support.errors import InputError
+from da_core.support.text import counted
 
 _DELIMITERS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
 _BLANKS = ["", "?", "NA", "NaN", "nan"]

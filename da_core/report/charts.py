@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 import plotly.graph_objects as go
 
-from da_core.errors import InputError
 from da_core.evaluation.scorecard import Outcome, estimate_caveat
 from da_core.plots.curves import reliance_figure
 from da_core.plots.matrices import agreement_figure, confusion_figure, heat_map
@@ -13,7 +12,8 @@ from da_core.plots.scatter import MapOptions, map_figure
 from da_core.plots.scores import class_share_figure, coverage_figure, leaderboard_figure
 from da_core.report.tables import all_models, leaderboard, outcomes_of
 from da_core.study.study import Model, Study
-from da_core.text import listed
+from da_core.support.errors import InputError
+from da_core.support.text import listed
 
 
 def _map(study: Study, options: MapOptions) -> go.Figure:

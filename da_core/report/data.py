@@ -5,9 +5,9 @@ import pandas as pd
 
 from da_core.data.dataset import Dataset
 from da_core.data.preprocessing import describe_steps, parse_steps
-from da_core.study.exports import side_by_side
-from da_core.study.setups import SetupRecord
-from da_core.text import counted, listed
+from da_core.study.store.setups import SetupRecord
+from da_core.support.text import counted, listed
+from da_core.writers.tables import side_by_side
 
 
 def domain_table(dataset: Dataset) -> pd.DataFrame:

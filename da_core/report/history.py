@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from da_core.methods.base import Plain
-from da_core.text import natural_order
+from da_core.support.text import natural_order
 
 
 def _frame(recorded: Plain) -> pd.DataFrame:

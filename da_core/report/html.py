@@ -15,6 +15,7 @@ from da_core.plots.matrices import confusion_figure
 from da_core.plots.progress import progress_figure
 from da_core.plots.scatter import MapOptions, map_figure
 from da_core.plots.scores import class_share_figure, coverage_figure, leaderboard_figure
+from da_core.predict.predictor import voters_of
 from da_core.report.data import domain_table
 from da_core.report.gallery import gallery_html
 from da_core.report.snippet import python_snippet
@@ -29,10 +30,9 @@ from da_core.report.tables import (
     readable_leaderboard,
     with_commonest,
 )
-from da_core.study.exports import side_by_side
-from da_core.study.predictor import voters_of
 from da_core.study.study import Model, Study
-from da_core.text import counted
+from da_core.support.text import counted
+from da_core.writers.tables import side_by_side
 
 _DOUBTFUL_ROWS, _EXPLAINED_ROWS = 12, 3
 _STYLE = """

@@ -16,7 +16,7 @@ from da_core.methods.catalog import BASELINES, method_info
 from da_core.methods.member import Member
 from da_core.plots.curves import SHIFTED
 from da_core.study.study import Study
-from da_core.text import counted, listed, percent, percent_range
+from da_core.support.text import counted, listed, percent, percent_range
 
 DIVERGENCE = "Unevenness (divergence)"
 DIVERGENCE_HELP = (

@@ -7,7 +7,7 @@ from da_core.data.dataset import Dataset
 from da_core.data.leaks import column_codes
 from da_core.data.task import Task
 from da_core.readers.table import as_text
-from da_core.text import natural_order
+from da_core.support.text import natural_order
 
 MISSING, OTHER = "(missing)", "(other)"
 _BINS, _MOST_LEVELS = 20, 15

@@ -5,10 +5,10 @@ from scipy.special import bdtrc
 
 from da_core.data.preprocessing import apply_scaling, fit_scaling, resolve_steps
 from da_core.data.task import Task
-from da_core.findings import Finding, warning
 from da_core.methods.numerics.kernels import Kernel
 from da_core.methods.numerics.neighbours import nearest
 from da_core.shift.distances import squared_mmd
+from da_core.support.findings import Finding, warning
 
 # Samples, so that the check costs the same for any file.
 _REFERENCE_ROWS = 2_000

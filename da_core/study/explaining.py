@@ -7,8 +7,8 @@ from da_core.encoders.catalog import Part
 from da_core.ensemble.combine import Ensemble
 from da_core.methods.member import Member
 from da_core.methods.numerics.neighbours import nearest
-from da_core.study.predictor import Predictor, voters_of
-from da_core.study.results import Results
+from da_core.predict.predictor import Predictor, voters_of
+from da_core.study.store.results import Results
 
 # The rows are predicted once for each column, while the user waits.
 _MOST_COLUMNS, _MOST_ROWS, _ROWS_IN_ALL = 100, 200, 6_000

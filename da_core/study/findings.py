@@ -8,13 +8,13 @@ from da_core.data.setup import Setup, draw_split, resolve_setup, split_dataset
 from da_core.encoders.catalog import INSTALL, has_extra
 from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Ensemble
-from da_core.errors import InputError, StudyError
-from da_core.findings import Finding, note, warning
 from da_core.methods.member import Member
 from da_core.shift.overview import Shift
 from da_core.study.guarantee import Guarantee
-from da_core.study.results import Results
-from da_core.text import listed
+from da_core.study.store.results import Results
+from da_core.support.errors import InputError, StudyError
+from da_core.support.findings import Finding, note, warning
+from da_core.support.text import listed
 
 
 def state_findings(results: Results, model: Member | Ensemble | None) -> list[Finding]:

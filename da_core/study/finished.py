@@ -6,9 +6,9 @@ import pandas as pd
 from da_core.ensemble.combine import Ensemble
 from da_core.methods.member import Member, labels_in_file_order
 from da_core.readers.table import name_key
-from da_core.study.exports import side_by_side
 from da_core.study.guarantee import Guarantee
-from da_core.study.results import Results
+from da_core.study.store.results import Results
+from da_core.writers.tables import side_by_side
 
 
 def _own_columns(results: Results, positions: np.ndarray, reserved: set[str]) -> pd.DataFrame:

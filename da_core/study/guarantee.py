@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from da_core.ensemble.combine import Ensemble
-from da_core.findings import Finding, warning
 from da_core.review.bound import RISK, Audit, risk_of
 from da_core.review.planning import allowed_errors, plan_audit
-from da_core.storage import content_key
-from da_core.study.folder import MANIFEST
-from da_core.study.results import Results
 from da_core.study.review_store import Frozen, read_frozen, write_frozen
-from da_core.text import counted
+from da_core.study.store.folder import MANIFEST
+from da_core.study.store.results import Results
+from da_core.support.findings import Finding, warning
+from da_core.support.storage import content_key
+from da_core.support.text import counted
 
 
 def _signature(ensemble: Ensemble) -> str:

@@ -12,15 +12,15 @@ import pandas as pd
 from da_core.data.labels import as_classes, class_key, match_classes
 from da_core.data.loading import read_labels_by_id
 from da_core.ensemble.labelling import MOST_ROWS, rank_rows
-from da_core.errors import InputError
 from da_core.evaluation.scorecard import Scorecard
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import cell_text
-from da_core.study import label_log
-from da_core.study.exports import inert, prediction_table
-from da_core.study.label_log import PICKED, Batch
-from da_core.study.results import Results
-from da_core.text import listed
+from da_core.study.store import label_log
+from da_core.study.store.label_log import PICKED, Batch
+from da_core.study.store.results import Results
+from da_core.support.errors import InputError
+from da_core.support.text import listed
+from da_core.writers.tables import inert, prediction_table
 
 # One letter wrong in four.
 _TYPING_ERROR = 0.75

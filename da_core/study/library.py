@@ -14,11 +14,11 @@ import platformdirs
 
 from da_core.data.dataset import Dataset
 from da_core.data.demo import load_demo
-from da_core.errors import ShiftLabError, StudyError
-from da_core.storage import content_key, read_json, write_json
-from da_core.study import jobs
-from da_core.study.folder import MANIFEST, StudyFolder
+from da_core.study.jobs import queue as jobs
+from da_core.study.store.folder import MANIFEST, StudyFolder
 from da_core.study.study import Study
+from da_core.support.errors import ShiftLabError, StudyError
+from da_core.support.storage import content_key, read_json, write_json
 
 DEMO_NAME = "Demo: digits"
 _LAST_OPENED = "last-opened.json"

@@ -9,16 +9,16 @@ import pandas as pd
 
 from da_core.data.predictions import read_predictions
 from da_core.encoders.hub import Permit
-from da_core.errors import InputError, NotApplicableError, ShiftLabError
 from da_core.methods.catalog import OWN, OWN_PREDICTIONS
 from da_core.methods.member import Trained, labels_in_file_order, train
 from da_core.methods.own import OwnEstimator
 from da_core.methods.request import Request
-from da_core.notebook import Reporter
-from da_core.storage import content_key
-from da_core.study.folder import MAX_NAME, checked_name
-from da_core.study.results import Results
-from da_core.text import counted, listed
+from da_core.study.store.folder import MAX_NAME, checked_name
+from da_core.study.store.results import Results
+from da_core.support.errors import InputError, NotApplicableError, ShiftLabError
+from da_core.support.notebook import Reporter
+from da_core.support.storage import content_key
+from da_core.support.text import counted, listed
 
 _NOT_STORED = "The study keeps its probabilities but no model, so {} cannot label new files."
 # So many labels without a single error suggest that the model did see them.

@@ -10,17 +10,17 @@ import numpy as np
 
 from da_core.ensemble.combine import Ensemble
 from da_core.ensemble.labelling import MOST_ROWS, rank_rows
-from da_core.errors import InputError
 from da_core.evaluation.metrics import paired_test
 from da_core.methods.catalog import OWN
 from da_core.review.bound import risk_of
 from da_core.review.planning import Design, allowed_errors, plan_audit
 from da_core.study.guarantee import Guarantee, freeze, next_attempt
-from da_core.study.label_log import PICKED, RANDOM
 from da_core.study.labelling import Labels
-from da_core.study.results import Results, open_results
 from da_core.study.review_store import ReviewState, read_review, write_review
-from da_core.text import counted
+from da_core.study.store.label_log import PICKED, RANDOM
+from da_core.study.store.results import Results, open_results
+from da_core.support.errors import InputError
+from da_core.support.text import counted
 
 DEFAULT_GOAL = 0.95
 TEACH, AUDIT, CHECK = "teach", "audit", "check"

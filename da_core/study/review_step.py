@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from da_core.findings import Finding
 from da_core.study.review import Questions, Review
+from da_core.support.findings import Finding
 
 
 @dataclass(frozen=True, eq=False)

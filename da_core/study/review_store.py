@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from da_core.storage import (
+from da_core.support.storage import (
     Stamp,
     explaining_read,
     read_json,

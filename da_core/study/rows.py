@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from da_core.data.pictures import as_pictures, parse_shape, png_bytes
-from da_core.findings import Finding
 from da_core.study import explaining
-from da_core.study.exports import side_by_side
-from da_core.study.folder import MANIFEST
-from da_core.study.results import Results
+from da_core.study.store.folder import MANIFEST
+from da_core.study.store.results import Results
+from da_core.support.findings import Finding
+from da_core.writers.tables import side_by_side
 
 _BLANK = png_bytes(np.full((1, 1), 200, np.uint8))
 

@@ -10,21 +10,22 @@ import pandas as pd
 from da_core.encoders import hub
 from da_core.encoders.hub import Permit
 from da_core.ensemble.combine import Blend, Ensemble
-from da_core.errors import InputError
-from da_core.findings import Finding
 from da_core.methods.member import Member
-from da_core.notebook import Reporter, summary_html
-from da_core.study import explaining, exports, finished, labelling
+from da_core.predict.predictor import Predictor, voters_of
+from da_core.study import explaining, finished, labelling
 from da_core.study.findings import state_findings, study_findings
 from da_core.study.guarantee import Guarantee
-from da_core.study.jobs import JobStatus as JobStatus
-from da_core.study.predictor import Predictor, voters_of
-from da_core.study.recipes import DEFAULT_RECIPE, Plan, Wanted
+from da_core.study.jobs.queue import JobStatus as JobStatus
 from da_core.study.review import DEFAULT_GOAL, Review
 from da_core.study.review_step import ReviewStep
 from da_core.study.with_models import Encoders, StudyModels
 from da_core.study.with_models import Model as Model
-from da_core.text import as_names, counted
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding
+from da_core.support.notebook import Reporter, summary_html
+from da_core.support.text import as_names, counted
+from da_core.training.recipes import DEFAULT_RECIPE, Plan, Wanted
+from da_core.writers import tables as exports
 
 
 class Study(StudyModels):

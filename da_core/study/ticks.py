@@ -5,7 +5,7 @@ from typing import Any
 
 from da_core.ensemble.combine import Blend, Ensemble
 from da_core.ensemble.effects import TickEffect, tick_effects
-from da_core.study.results import Results
+from da_core.study.store.results import Results
 
 
 @dataclass(frozen=True)

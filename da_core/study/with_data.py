@@ -15,16 +15,17 @@ from da_core.data.revision import REVISABLE, column_choices, revise
 from da_core.data.setup import Setup
 from da_core.data.task import Task
 from da_core.encoders.catalog import Space, space_title
-from da_core.errors import InputError
-from da_core.findings import Finding
 from da_core.readers.options import known_options
 from da_core.shift.overview import Shift
-from da_core.storage import stamp_of, writing
-from da_core.study import archive, labelling, migration, setups
-from da_core.study.folder import MAX_NAME, StudyFolder, checked_name
-from da_core.study.results import Results, open_results
+from da_core.study import labelling
 from da_core.study.rows import Rows
-from da_core.text import as_names, listed
+from da_core.study.store import archive, migration, setups
+from da_core.study.store.folder import MAX_NAME, StudyFolder, checked_name
+from da_core.study.store.results import Results, open_results
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding
+from da_core.support.storage import stamp_of, writing
+from da_core.support.text import as_names, listed
 
 
 class StudyData:

@@ -10,23 +10,24 @@ from da_core.encoders.catalog import Kind, Part, parts_for
 from da_core.encoders.hub import Permit
 from da_core.ensemble.combine import Blend, Ensemble
 from da_core.ensemble.shares import plain_shares
-from da_core.errors import InputError, NotApplicableError
 from da_core.evaluation.measures import ACCURACY, Measure
 from da_core.methods.catalog import CATALOG, OWN_ESTIMATOR
 from da_core.methods.member import Member, Trained
 from da_core.methods.own import check_estimator
 from da_core.methods.request import Request
-from da_core.notebook import Reporter, notebook_progress
-from da_core.parallel import workers
-from da_core.study import own_models, training
-from da_core.study.folder import checked_name
-from da_core.study.jobs import Job
-from da_core.study.predictor import voters_of
-from da_core.study.recipes import DEFAULT_RECIPE, RECIPES, Plan, Planner
+from da_core.predict.predictor import voters_of
+from da_core.study import own_models
+from da_core.study.jobs import training
+from da_core.study.jobs.queue import Job
+from da_core.study.store.folder import checked_name
 from da_core.study.ticks import Ticks
 from da_core.study.with_data import StudyData
-from da_core.text import as_names, listed
-from da_core.wording import worded
+from da_core.support.errors import InputError, NotApplicableError
+from da_core.support.notebook import Reporter, notebook_progress
+from da_core.support.parallel import workers
+from da_core.support.text import as_names, listed
+from da_core.support.wording import worded
+from da_core.training.recipes import DEFAULT_RECIPE, RECIPES, Plan, Planner
 
 Model = Member | Ensemble
 Encoders = str | Path | Sequence[str | Path] | None

@@ -12,9 +12,9 @@ from joblib import Parallel, delayed
 
 from da_core import Study, load_data
 from da_core.benchmark.draws import read_draws
-from da_core.parallel import workers
 from da_core.review.bound import Audit, risk_of
 from da_core.review.planning import allowed_errors, plan_audit
+from da_core.support.parallel import workers
 
 AUDITS_A_SUITE = 1_000
 

@@ -4,8 +4,8 @@ import tempfile
 from pathlib import Path
 
 from da_core import Study, load_demo
-from da_core.files import ASSETS
 from da_core.study.library import DEMO_NAME
+from da_core.support.files import ASSETS
 from tests.browser import driver
 
 

@@ -7,7 +7,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 from da_core import InputError, Study, load_demo
 from da_core.data.folds import assign_folds
 from da_core.data.preprocessing import apply_scaling, automatic_steps, fit_scaling
-from da_core.files import ASSETS
+from da_core.support.files import ASSETS
 from tests.shifted import blobs, split
 
 RANDOM = np.random.default_rng(0)

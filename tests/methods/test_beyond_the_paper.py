@@ -14,7 +14,7 @@ from da_core.methods.numerics import kernels
 from da_core.methods.numerics.view import forget_views, principal_axes, view_of
 from da_core.methods.ridge import estimator as ridge
 from da_core.methods.ridge import sources
-from da_core.study.recipes import Planner
+from da_core.training.recipes import Planner
 from tests.reference import training_rows
 from tests.shifted import accuracy, blobs, split
 

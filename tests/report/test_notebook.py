@@ -4,9 +4,10 @@ from types import SimpleNamespace
 import plotly.graph_objects as go
 import pytest
 
-from da_core import InputError, Study, notebook, plot
-from da_core.files import APP_FOLDER
+from da_core import InputError, Study, plot
 from da_core.report.charts import CHARTS
+from da_core.support import notebook
+from da_core.support.files import APP_FOLDER
 from tests.shifted import one_table
 
 

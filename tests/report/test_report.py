@@ -6,7 +6,7 @@ from da_core.evaluation.scorecard import Outcome
 from da_core.report.html import html_report
 from da_core.report.snippet import python_snippet
 from da_core.report.tables import is_real_gain, leaderboard, verdict
-from da_core.study.exports import csv_bytes
+from da_core.writers.tables import csv_bytes
 from tests.shifted import blobs, one_table
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from da_core import ShiftLabError, Study, run_benchmark
 from da_core.encoders import embedding
-from da_core.parallel import run_tasks, workers
+from da_core.support.parallel import run_tasks, workers
 from tests.media import picture_folder, sentences
 from tests.shifted import blobs
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from da_core import InputError, Study, StudyError, write_csv
-from da_core.study.exports import csv_bytes
+from da_core.writers.tables import csv_bytes
 from tests.conftest import ODD_NAMES
 from tests.data.test_formats import Trap
 from tests.shifted import one_table

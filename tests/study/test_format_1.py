@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from da_core import Study, StudyError
-from da_core.study import migration
+from da_core.study.store import migration
 
 ARCHIVE = Path(__file__).with_name("format_1.zip")
 EXPECTED = pd.read_csv(Path(__file__).with_name("format_1.csv"), dtype=str)

@@ -16,8 +16,8 @@ from filelock import FileLock
 from da_core import Study, StudyError
 from da_core.encoders import embedding, hub
 from da_core.encoders.catalog import PHOTOS
-from da_core.study.folder import StudyFolder
 from da_core.study.library import Library
+from da_core.study.store.folder import StudyFolder
 from tests.media import picture_folder
 from tests.study.test_format_1 import ARCHIVE, EXPECTED, contents
 
@@ -25,7 +25,8 @@ pytestmark = pytest.mark.skipif(os.name == "nt", reason="They need POSIX signals
 
 PREAMBLE = """
 import itertools, os, resource, signal, sys
-from da_core import Study, StudyError
+from da_core import Study
+from da_core import StudyError
 
 def die():
     os.kill(os.getpid(), signal.SIGKILL)

@@ -15,13 +15,13 @@ import psutil
 import pytest
 
 from da_core import Study, StudyError
-from da_core.study import jobs
+from da_core.study.jobs import queue as jobs
 from tests.conftest import wait_until
 
 SERVER = """
 import sys, time
 from da_core import Study
-from da_core.study import jobs
+from da_core.study.jobs import queue as jobs
 jobs.resume(Study.open(sys.argv[1])._folder)
 time.sleep(600)
 """

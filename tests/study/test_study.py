@@ -10,9 +10,9 @@ from da_core.methods.baselines import Pooled
 from da_core.methods.numerics import source_factors
 from da_core.methods.numerics.linalg import cholesky, with_enough_ridge
 from da_core.methods.request import Request
-from da_core.study import training
+from da_core.study.jobs import training
 from da_core.study.library import Library
-from da_core.wording import front_end
+from da_core.support.wording import front_end
 from tests.shifted import blobs, one_table
 
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from da_core.data.task import Task
-from da_core.errors import NotApplicableError
 from da_core.evaluation.choice import stitch
 from da_core.methods.base import Fit, Plain
 from da_core.methods.combinations import Combination, CombiningMethod
@@ -18,6 +17,7 @@ from da_core.methods.metric.training import STRATEGIES, Learned, Reduced, Settin
 from da_core.methods.numerics.neighbours import nearest
 from da_core.methods.numerics.view import View
 from da_core.methods.parameters import parameter
+from da_core.support.errors import NotApplicableError
 
 OBJECTIVES = ("KNN", "NCM", "NCMC")
 NEIGHBOURS = 3

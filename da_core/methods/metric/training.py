@@ -12,8 +12,8 @@ from da_core.methods.metric import objectives
 from da_core.methods.numerics.kernels import squared_lengths
 from da_core.methods.numerics.linalg import softmax, top_margins
 from da_core.methods.numerics.view import View
-from da_core.parallel import announce
-from da_core.thinning import at_most
+from da_core.support.parallel import announce
+from da_core.support.thinning import at_most
 
 STRATEGIES = ("ML", "MLt", "MLDA")
 # Twice the paper's largest projection. The weaker axes would only slow each step.

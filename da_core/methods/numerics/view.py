@@ -12,7 +12,7 @@ import numpy as np
 from da_core.data.preprocessing import AS_GIVEN, fit_scaling, resolve_steps
 from da_core.data.task import Task
 from da_core.methods.numerics.source_cache import forget_sources, remembered
-from da_core.thinning import at_most
+from da_core.support.thinning import at_most
 
 Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")

@@ -16,7 +16,7 @@ from da_core.methods.parameters import parameter
 from da_core.methods.ridge import sources
 from da_core.methods.ridge.sources import Settings
 from da_core.methods.screening import score_probabilities
-from da_core.parallel import in_threads
+from da_core.support.parallel import in_threads
 
 # The refinements compare every pair of these rows.
 MOST_TARGET_ROWS = 5_000

@@ -18,7 +18,7 @@ from da_core.methods.numerics.memory import MAX_SOURCE_ROWS
 from da_core.methods.numerics.priors import ExactPriors, Prior, class_targets, no_prior
 from da_core.methods.numerics.source_factors import SourceFactors
 from da_core.methods.numerics.view import View
-from da_core.parallel import in_threads
+from da_core.support.parallel import in_threads
 
 # Each source holds a (landmarks, landmarks) matrix, and each combination factorises one.
 LANDMARKS = 2_000

@@ -15,7 +15,7 @@ from da_core.plots.matrices import agreement_figure, as_shares
 from da_core.plots.scores import leaderboard_figure, recall_figure
 from da_core.report import tables
 from da_core.study.study import Study
-from da_core.text import counted, percent, percent_range
+from da_core.support.text import counted, percent, percent_range
 from pages.ui.shared.confusion import clickable_confusion, scored_on_test
 from pages.ui.shared.findings import show_state, without_staleness
 from pages.ui.shared.terms import measure_choice

@@ -12,10 +12,10 @@ from da_core.evaluation.scorecard import estimate_caveat
 from da_core.plots.scores import class_count_figure
 from da_core.report.data import class_table, describe_setup, domain_table, preview_table, role_table
 from da_core.report.gallery import gallery_html
-from da_core.study.recipes import DEFAULT_RECIPE
 from da_core.study.study import Study
-from da_core.text import counted
-from da_core.wording import CONTROLS
+from da_core.support.text import counted
+from da_core.support.wording import CONTROLS
+from da_core.training.recipes import DEFAULT_RECIPE
 from pages.ui.shared import job, session
 from pages.ui.shared.findings import expectation_text, show_findings
 from pages.ui.shared.terms import PREPROCESSING, describe_preprocessing

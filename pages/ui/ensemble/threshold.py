@@ -7,7 +7,7 @@ from da_core.ensemble.combine import Ensemble
 from da_core.plots.curves import threshold_figure
 from da_core.report.tables import outcome_of
 from da_core.study.study import Study
-from da_core.text import counted
+from da_core.support.text import counted
 from pages.ui.shared.confusion import scored_on_test
 from pages.ui.shared.widgets import action, chart, literal, synced
 

@@ -12,7 +12,7 @@ from da_core.ensemble.voting import RULES
 from da_core.methods.catalog import FAMILIES
 from da_core.methods.member import Member
 from da_core.study.study import Study
-from da_core.text import counted, percent
+from da_core.support.text import counted, percent
 from pages.ui.shared.findings import holds_guarantee
 from pages.ui.shared.terms import measure_choice
 from pages.ui.shared.widgets import action, literal, synced

@@ -4,7 +4,7 @@ import io
 
 import streamlit as st
 
-from da_core.errors import NotApplicableError
+from da_core.support.errors import NotApplicableError
 from pages.ui.export.views import Export, file_name
 from pages.ui.shared.widgets import download_button, literal, study_file
 

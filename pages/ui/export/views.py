@@ -15,9 +15,9 @@ from da_core.report.gallery import picture_urls
 from da_core.report.html import html_report
 from da_core.report.snippet import python_snippet
 from da_core.report.tables import describe_measure, outcomes_of
-from da_core.study.exports import guard_notice, table_bytes
 from da_core.study.study import Model, Study
-from da_core.text import counted, percent, percent_range
+from da_core.support.text import counted, percent, percent_range
+from da_core.writers.tables import guard_notice, table_bytes
 from pages.ui.shared import job, session
 from pages.ui.shared.files import Chooser
 from pages.ui.shared.findings import EXPECTED_HELP, expectation_text, show_findings, show_state

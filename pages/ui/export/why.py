@@ -3,8 +3,8 @@
 import streamlit as st
 
 from da_core.plots.curves import reliance_figure
+from da_core.predict.predictor import voters_of
 from da_core.report.tables import describe_reliance
-from da_core.study.predictor import voters_of
 from pages.ui.export.views import Export
 from pages.ui.shared import rows, session
 from pages.ui.shared.widgets import chart, literal

@@ -8,7 +8,7 @@ import streamlit as st
 from da_core.report.gallery import gallery_html
 from da_core.study.review import Questions
 from da_core.study.study import Study
-from da_core.text import counted
+from da_core.support.text import counted
 from pages.ui.shared.widgets import action, literal
 
 _MOST_KEYS, _SIMILAR_ROWS, _GRID_ROWS, _MOST_COLUMNS = 10, 4, 18, 120

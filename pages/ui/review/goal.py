@@ -5,7 +5,7 @@ import streamlit as st
 from da_core.plots.progress import progress_figure
 from da_core.study.review import Questions
 from da_core.study.study import Study
-from da_core.text import counted
+from da_core.support.text import counted
 from pages.ui.shared import job
 from pages.ui.shared.findings import show_findings
 from pages.ui.shared.widgets import action, chart, link

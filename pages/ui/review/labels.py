@@ -4,10 +4,10 @@ from functools import partial
 
 import streamlit as st
 
-from da_core.study.exports import table_bytes
 from da_core.study.review import Questions
 from da_core.study.study import Study
-from da_core.text import counted
+from da_core.support.text import counted
+from da_core.writers.tables import table_bytes
 from pages.ui.review.asking import content_html
 from pages.ui.shared import session
 from pages.ui.shared.widgets import action, csv_button, literal, synced, table, table_button, tell

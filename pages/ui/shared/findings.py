@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import pandas as pd
 import streamlit as st
 
-from da_core.errors import StudyError
-from da_core.findings import Finding
 from da_core.report.tables import describe_expectation
 from da_core.study.study import Model, Study
-from da_core.text import counted
+from da_core.support.errors import StudyError
+from da_core.support.findings import Finding
+from da_core.support.text import counted
 from pages.ui.shared import job, rows, session
 from pages.ui.shared.widgets import action, literal, tell
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import streamlit as st
 
-from da_core.errors import ShiftLabError
-from da_core.files import ASSETS
 from da_core.plots.style import INK
-from da_core.study.folder import MAX_NAME
+from da_core.study.store.folder import MAX_NAME
 from da_core.study.study import Study
-from da_core.text import counted
-from da_core.wording import front_end
+from da_core.support.errors import ShiftLabError
+from da_core.support.files import ASSETS
+from da_core.support.text import counted
+from da_core.support.wording import front_end
 from pages.ui.shared import access, job, rows, session
 from pages.ui.shared.server import explain
 from pages.ui.shared.widgets import (

@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 
 import streamlit as st
 
-from da_core.errors import ShiftLabError
 from da_core.plots.scores import curve_figure
-from da_core.study.recipes import Plan
 from da_core.study.study import JobStatus, Study
-from da_core.text import counted, time_left
+from da_core.support.errors import ShiftLabError
+from da_core.support.text import counted, time_left
+from da_core.training.recipes import Plan
 from pages.ui.shared import access, server, session
 from pages.ui.shared.widgets import action, chart, literal, tell
 

@@ -5,9 +5,9 @@ import pandas as pd
 import streamlit as st
 
 from da_core.report.gallery import gallery_html
-from da_core.study.exports import side_by_side
 from da_core.study.study import Study
-from da_core.text import counted
+from da_core.support.text import counted
+from da_core.writers.tables import side_by_side
 from pages.ui.shared import session
 from pages.ui.shared.widgets import literal, table
 

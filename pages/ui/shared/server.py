@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 
 import streamlit as st
 
-from da_core.errors import ShiftLabError
-from da_core.preloading import preload
+from da_core.support.errors import ShiftLabError
+from da_core.support.preloading import preload
 
 # Set in a real server, as against a test of one page.
 is_serving = threading.Event()

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import streamlit as st
 
-from da_core.errors import StudyError
 from da_core.study.library import Library
 from da_core.study.study import Study
+from da_core.support.errors import StudyError
 from pages.ui.shared import access
 from pages.ui.shared.widgets import stop_with
 

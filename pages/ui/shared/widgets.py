@@ -12,11 +12,11 @@ import plotly.graph_objects as go
 import streamlit as st
 from streamlit.errors import StreamlitAPIException
 
-from da_core.errors import ShiftLabError
 from da_core.report.tables import DIVERGENCE, DIVERGENCE_HELP
-from da_core.study.exports import csv_bytes
 from da_core.study.study import Study
-from da_core.wording import front_end
+from da_core.support.errors import ShiftLabError
+from da_core.support.wording import front_end
+from da_core.writers.tables import csv_bytes
 
 _MARKUP = re.compile(r"[*$<>\[\]~`\\|&#@]|\b_|_\b|--|www\.|:\S")
 _LIST_MARK = re.compile(r"[-+=]+|\d+[.)]")

@@ -6,9 +6,9 @@ import streamlit as st
 from da_core.plots.matrices import heat_map
 from da_core.plots.scores import bar_figure
 from da_core.plots.style import GREY, colour
-from da_core.study.recipes import DEFAULT_RECIPE
 from da_core.study.study import Study
-from da_core.text import counted, listed
+from da_core.support.text import counted, listed
+from da_core.training.recipes import DEFAULT_RECIPE
 from pages.ui.shared import job
 from pages.ui.shared.widgets import chart, literal
 

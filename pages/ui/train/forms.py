@@ -15,12 +15,12 @@ from da_core.encoders.catalog import (
     has_extra,
     kinds_of,
 )
-from da_core.errors import InputError
 from da_core.methods.catalog import CATALOG
 from da_core.methods.combinations import all_combinations, sample_combinations
 from da_core.methods.parameters import Parameter
-from da_core.study.recipes import DEFAULT_RECIPE, RECIPES, Plan, Planner, Wanted
 from da_core.study.study import Study
+from da_core.support.errors import InputError
+from da_core.training.recipes import DEFAULT_RECIPE, RECIPES, Plan, Planner, Wanted
 from pages.ui.shared import job
 from pages.ui.shared.terms import PREPROCESSING, describe_preprocessing
 from pages.ui.shared.widgets import literal

@@ -7,11 +7,12 @@ from zipfile import ZipFile
 
 from da_core.data.dataset import Dataset, Domain, Schema
 from da_core.data.setup import Split
-from da_core.findings import Finding
 from da_core.methods.base import Plain
 from da_core.methods.member import Trained
 from da_core.methods.request import Request
-from da_core.storage import (
+from da_core.study.store.folder import StudyFolder
+from da_core.support.findings import Finding
+from da_core.support.storage import (
     Stamp,
     explaining_read,
     read_section,
@@ -19,7 +20,6 @@ from da_core.storage import (
     stamp_of,
     write_sections,
 )
-from da_core.study.folder import StudyFolder
 
 _PICTURES_AT_A_TIME = 1_000
 _RELOAD = "Load the same data again; the members and labels are kept."

@@ -12,12 +12,12 @@ from functools import lru_cache
 from da_core.data.dataset import Dataset, Domain
 from da_core.data.labels import renamed
 from da_core.data.matching import same_rows
-from da_core.errors import StudyError
-from da_core.findings import Finding, note, warning
-from da_core.storage import explaining_read, explaining_write
-from da_core.study import records
-from da_core.study.folder import StudyFolder
-from da_core.text import counted, listed
+from da_core.study.store import records
+from da_core.study.store.folder import StudyFolder
+from da_core.support.errors import StudyError
+from da_core.support.findings import Finding, note, warning
+from da_core.support.storage import explaining_read, explaining_write
+from da_core.support.text import counted, listed
 
 # Rows that were drawn at random can be scored. Any others were picked for a reason.
 PICKED, RANDOM = "picked", "random"

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from da_core.wording import worded
+from da_core.support.wording import worded
 
 _MOST_IDS = 1_000
 

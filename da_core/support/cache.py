@@ -12,8 +12,8 @@ from pathlib import Path
 
 import platformdirs
 
-from da_core.errors import StudyError
-from da_core.storage import explaining_write
+from da_core.support.errors import StudyError
+from da_core.support.storage import explaining_write
 
 _SCHEMA = """CREATE TABLE IF NOT EXISTS entries
     (shelf TEXT, digest TEXT, value BLOB, PRIMARY KEY (shelf, digest))"""

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from da_core.data.task import Task
-from da_core.errors import InputError
 from da_core.evaluation.measures import decide
 from da_core.evaluation.scorecard import Scorecard
-from da_core.findings import Finding, note
 from da_core.readers.numbers import plain_number
-from da_core.storage import explaining_write, replacing
-from da_core.text import listed
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding, note
+from da_core.support.storage import explaining_write, replacing
+from da_core.support.text import listed
 
 _PICTURE_HEIGHT = 96
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")

@@ -16,12 +16,17 @@ from pathlib import Path
 
 from da_core.data.dataset import Dataset, Domain, Schema
 from da_core.data.setup import Setup, Split, draw_split, split_dataset
-from da_core.errors import StudyError
-from da_core.findings import note, warning
 from da_core.methods.catalog import make_method
 from da_core.methods.member import Trained, labels_in_file_order, scores_in_file_order
 from da_core.methods.request import Request
-from da_core.storage import (
+from da_core.study.jobs.queue import JOB_FILE
+from da_core.study.store import label_log, records
+from da_core.study.store.folder import FORMAT, ID_LENGTH, MANIFEST, StudyFolder
+from da_core.study.store.setups import SetupRecord, write_setup
+from da_core.study.store.state import STATE_FILE, State, read_state, write_state
+from da_core.support.errors import StudyError
+from da_core.support.findings import note, warning
+from da_core.support.storage import (
     content_key,
     explaining_read,
     explaining_write,
@@ -29,11 +34,6 @@ from da_core.storage import (
     read_section,
     write_json,
 )
-from da_core.study import label_log, records
-from da_core.study.folder import FORMAT, ID_LENGTH, MANIFEST, StudyFolder
-from da_core.study.jobs import JOB_FILE
-from da_core.study.setups import SetupRecord, write_setup
-from da_core.study.state import STATE_FILE, State, read_state, write_state
 
 _OLD_KEY = "[0-9a-f]" * 16
 

@@ -1,6 +1,6 @@
 """Errors whose message is written for the user, and shown without a traceback."""
 
-from da_core.wording import worded
+from da_core.support.wording import worded
 
 
 class ShiftLabError(Exception):

@@ -8,15 +8,15 @@ from da_core.encoders import hub
 from da_core.encoders.catalog import Part
 from da_core.encoders.hub import Permit
 from da_core.ensemble.combine import Blend
-from da_core.errors import NotApplicableError, ShiftLabError
 from da_core.methods.base import Progress
 from da_core.methods.catalog import OWN, method_info
 from da_core.methods.member import train
 from da_core.methods.request import Request
-from da_core.notebook import Reporter
-from da_core.study.recipes import Plan
-from da_core.study.results import Results, open_results
-from da_core.wording import worded
+from da_core.study.store.results import Results, open_results
+from da_core.support.errors import NotApplicableError, ShiftLabError
+from da_core.support.notebook import Reporter
+from da_core.support.wording import worded
+from da_core.training.recipes import Plan
 
 _log = logging.getLogger("da_core")
 

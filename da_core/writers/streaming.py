@@ -11,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from da_core.findings import Finding
-from da_core.storage import explaining_write
-from da_core.study.exports import csv_text, guard_notice, output, suffix_of, table_bytes
+from da_core.support.findings import Finding
+from da_core.support.storage import explaining_write
+from da_core.writers.tables import csv_text, guard_notice, output, suffix_of, table_bytes
 
 
 def _write_parquet(parts: Iterable[pd.DataFrame], spool: IO[bytes]) -> None:

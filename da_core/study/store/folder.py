@@ -25,8 +25,14 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from da_core.errors import InputError, StudyError
-from da_core.storage import PARTIAL_SUFFIX, content_key, explaining_write, read_json, write_json
+from da_core.support.errors import InputError, StudyError
+from da_core.support.storage import (
+    PARTIAL_SUFFIX,
+    content_key,
+    explaining_write,
+    read_json,
+    write_json,
+)
 
 FORMAT = 2
 MANIFEST = "study.json"

@@ -11,13 +11,13 @@ from da_core.data.preprocessing import WIDE, resolve_steps, scaling_variants
 from da_core.data.task import Task
 from da_core.encoders.catalog import COLUMNS, Part, Space, spaces_for
 from da_core.ensemble.combine import Blend
-from da_core.errors import InputError
 from da_core.methods.base import MANY_LABELS
 from da_core.methods.catalog import BASELINES, CATALOG, METRIC, method_info
 from da_core.methods.cross import cross_predict
 from da_core.methods.request import Request
 from da_core.shift.sample import sample_task
-from da_core.text import listed
+from da_core.support.errors import InputError
+from da_core.support.text import listed
 
 Wanted = list[tuple[str, dict[str, Any]]]
 

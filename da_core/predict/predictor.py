@@ -20,18 +20,18 @@ from da_core.encoders.hub import Permit
 from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Combiner, Ensemble
 from da_core.ensemble.voting import Vote
-from da_core.errors import NotApplicableError, StudyError
-from da_core.findings import Finding, warning
 from da_core.methods.base import Method, Plain
 from da_core.methods.catalog import OWN, make_method
 from da_core.methods.member import Member, no_model_message, over_classes
 from da_core.methods.request import Request
 from da_core.readers.containers import checked_entries
 from da_core.shift.drift import DriftCheck
-from da_core.storage import explaining_read, read_section, write_sections
-from da_core.study.exports import prediction_table
-from da_core.study.streaming import write_parts
-from da_core.text import counted, listed
+from da_core.support.errors import NotApplicableError, StudyError
+from da_core.support.findings import Finding, warning
+from da_core.support.storage import explaining_read, read_section, write_sections
+from da_core.support.text import counted, listed
+from da_core.writers.streaming import write_parts
+from da_core.writers.tables import prediction_table
 
 MODEL_FORMAT = 1
 _SECTION = "shiftlab_model"

@@ -5,8 +5,10 @@ from dataclasses import asdict, dataclass
 
 from da_core.data.dataset import Dataset
 from da_core.data.setup import Setup, Split, draw_split, resolve_setup, split_dataset
-from da_core.errors import StudyError
-from da_core.storage import (
+from da_core.study.store import records
+from da_core.study.store.folder import MANIFEST, StudyFolder, new_id
+from da_core.support.errors import StudyError
+from da_core.support.storage import (
     explaining_read,
     explaining_write,
     read_json,
@@ -14,8 +16,6 @@ from da_core.storage import (
     write_json,
     write_sections,
 )
-from da_core.study import records
-from da_core.study.folder import MANIFEST, StudyFolder, new_id
 
 
 @dataclass(frozen=True)

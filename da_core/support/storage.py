@@ -13,7 +13,7 @@ from typing import IO, Any, TypeVar
 
 import numpy as np
 
-from da_core.errors import ShiftLabError, StudyError
+from da_core.support.errors import ShiftLabError, StudyError
 
 Value = TypeVar("Value")
 

@@ -9,11 +9,11 @@ from da_core.data.setup import Setup, Split, Truth
 from da_core.data.task import Task
 from da_core.encoders.catalog import Part, spaces_for
 from da_core.encoders.spaces import Spaces
-from da_core.errors import NotApplicableError
 from da_core.methods.member import Member, train, with_distinct_names
 from da_core.methods.request import Request
-from da_core.notebook import Reporter
 from da_core.shift.overview import Shift
+from da_core.support.errors import NotApplicableError
+from da_core.support.notebook import Reporter
 
 
 def checks_of(

@@ -12,14 +12,14 @@ from da_core.data.task import Task
 from da_core.encoders.catalog import PIXELS, Space
 from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Blend, Ensemble, combine
-from da_core.errors import StudyError
 from da_core.methods.member import Member, Trained, with_distinct_names
 from da_core.methods.request import Request
 from da_core.shift.overview import Shift
-from da_core.storage import Stamp, explaining_read, explaining_write, stamp_of
-from da_core.study import label_log, records, setups
-from da_core.study.folder import StudyFolder
-from da_core.study.state import State, editing_state, read_state
+from da_core.study.store import label_log, records, setups
+from da_core.study.store.folder import StudyFolder
+from da_core.study.store.state import State, editing_state, read_state
+from da_core.support.errors import StudyError
+from da_core.support.storage import Stamp, explaining_read, explaining_write, stamp_of
 
 
 @lru_cache(maxsize=2)

@@ -15,14 +15,9 @@ import psutil
 from da_core.encoders.catalog import Part
 from da_core.encoders.hub import Permit
 from da_core.ensemble.combine import Blend
-from da_core.errors import NotApplicableError, StudyError
 from da_core.methods.base import Progress
 from da_core.methods.request import Request
-from da_core.parallel import workers
-from da_core.preloading import preload
-from da_core.storage import stamp_of, write_json
-from da_core.study.folder import StudyFolder
-from da_core.study.jobs import (
+from da_core.study.jobs.queue import (
     IDLE_VARIABLE,
     JOB_FILE,
     PARENT_VARIABLE,
@@ -30,8 +25,13 @@ from da_core.study.jobs import (
     editing_job,
     read_job,
 )
-from da_core.study.results import open_results
-from da_core.study.training import embed, explain_failure, finish, train_one
+from da_core.study.jobs.training import embed, explain_failure, finish, train_one
+from da_core.study.store.folder import StudyFolder
+from da_core.study.store.results import open_results
+from da_core.support.errors import NotApplicableError, StudyError
+from da_core.support.parallel import workers
+from da_core.support.preloading import preload
+from da_core.support.storage import stamp_of, write_json
 
 _REPORT_SECONDS, _POLL_SECONDS = 0.15, 0.03
 

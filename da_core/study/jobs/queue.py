@@ -19,16 +19,16 @@ import psutil
 
 from da_core.encoders import hub
 from da_core.encoders.hub import Permit
-from da_core.errors import StudyError
 from da_core.methods.catalog import method_info
-from da_core.storage import read_json, write_json
-from da_core.study import training
-from da_core.study.folder import StudyFolder
-from da_core.study.recipes import Plan
-from da_core.study.results import Results
-from da_core.wording import worded
+from da_core.study.jobs import training
+from da_core.study.store.folder import StudyFolder
+from da_core.study.store.results import Results
+from da_core.support.errors import StudyError
+from da_core.support.storage import read_json, write_json
+from da_core.support.wording import worded
+from da_core.training.recipes import Plan
 
-WORKER_MODULE = "da_core.study.worker"
+WORKER_MODULE = "da_core.study.jobs.worker"
 PARENT_VARIABLE, IDLE_VARIABLE = "SHIFTLAB_PARENT", "SHIFTLAB_IDLE_SECONDS"
 # About the time that a round of labelling takes.
 _IDLE_SECONDS = 300
@@ -89,7 +89,7 @@ def _worker(folder: StudyFolder, job: dict[str, Any]) -> psutil.Process | None:
 def _launch(folder: StudyFolder, idle_seconds: float) -> int:
     """Returns the id of a new worker, which waits so long for more work before it ends."""
     # -P keeps the working directory, which may hold anyone's files, off the import path.
-    package_parent = str(Path(__file__).resolve().parents[2])
+    package_parent = str(Path(__file__).resolve().parents[3])
     paths = os.pathsep.join(filter(None, [package_parent, os.environ.get("PYTHONPATH")]))
     given = {PARENT_VARIABLE: str(os.getpid()), IDLE_VARIABLE: str(idle_seconds)}
     process = subprocess.Popen(

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import joblib
 from threadpoolctl import ThreadpoolController
 
-from da_core.errors import InputError, ShiftLabError
+from da_core.support.errors import InputError, ShiftLabError
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")

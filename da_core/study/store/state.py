@@ -10,10 +10,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from da_core.ensemble.combine import Blend
-from da_core.errors import StudyError
 from da_core.methods.request import Request
-from da_core.storage import explaining_read, explaining_write, read_bytes, write_json
-from da_core.study.folder import StudyFolder
+from da_core.study.store.folder import StudyFolder
+from da_core.support.errors import StudyError
+from da_core.support.storage import explaining_read, explaining_write, read_bytes, write_json
 
 STATE_FILE, _SPARE_FILE, _DAMAGED_FILE = "state.json", "state.spare.json", "state.damaged.json"
 

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from da_core.errors import StudyError
+from da_core.predict.predictor import is_model_file
 from da_core.readers.containers import checked_entries
-from da_core.storage import WriteError, explaining_read, explaining_write
-from da_core.study.folder import MANIFEST, StudyFolder, check_manifest
-from da_core.study.label_log import line_of
-from da_core.study.migration import migrate
-from da_core.study.predictor import is_model_file
-from da_core.study.results import Results, open_results
-from da_core.text import counted
+from da_core.study.store.folder import MANIFEST, StudyFolder, check_manifest
+from da_core.study.store.label_log import line_of
+from da_core.study.store.migration import migrate
+from da_core.study.store.results import Results, open_results
+from da_core.support.errors import StudyError
+from da_core.support.storage import WriteError, explaining_read, explaining_write
+from da_core.support.text import counted
 
 # Only these travel: no job, no lock, and nothing that an archive might bring along.
 _KEY = "[0-9a-f]{12,16}"

@@ -1,0 +1,1 @@
+"""Labelling new rows, with or without a study."""

@@ -1,0 +1,1 @@
+"""Training into a study, in this process or in a child."""

@@ -1,0 +1,1 @@
+"""A study's folder: its files, its log and its migrations."""

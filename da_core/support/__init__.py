@@ -1,0 +1,1 @@
+"""What every layer uses: errors, wording, storage, the cache and parallel work."""
