@@ -20,11 +20,11 @@ from sklearn.utils.validation import (
 from da_core.data.dataset import Dataset
 from da_core.data.from_arrays import dataset_from_arrays
 from da_core.data.new_rows import stream_new_rows
-from da_core.data.setup import Setup, draw_split, resolve_setup, split_dataset
+from da_core.data.setup import Setup, resolve_setup
 from da_core.encoders.catalog import parts_for
 from da_core.encoders.hub import Permit
 from da_core.encoders.spaces import Spaces
-from da_core.ensemble.combine import Blend, Ensemble, combine
+from da_core.ensemble.combine import Ensemble, combine
 from da_core.evaluation.measures import ACCURACY, decide
 from da_core.predict.predictor import Predictor
 from da_core.support.errors import InputError, NotApplicableError
@@ -32,8 +32,8 @@ from da_core.support.findings import Finding
 from da_core.support.notebook import Reporter, notebook_progress
 from da_core.support.parallel import workers
 from da_core.support.text import as_names, listed
-from da_core.training.in_memory import checks_of, train_members
-from da_core.training.recipes import DEFAULT_RECIPE, Planner
+from da_core.training.in_memory import MemoryShelf
+from da_core.training.recipes import DEFAULT_RECIPE
 
 _CONVENTIONS = ("shiftlab", "skada")
 
@@ -177,30 +177,22 @@ class ShiftLabClassifier(ClassifierMixin, BaseEstimator):
         choices = Setup(
             target=dataset.names[-1], preprocessing=self.preprocessing, seed=seed, folds=self.folds
         )
-        setup = resolve_setup(dataset, choices)
-        split = draw_split(dataset, setup)
-        task = split_dataset(dataset, setup, split)[0]
         parts, spaces = parts_for(dataset, as_names(self.encoder or ())), Spaces(dataset)
         for part in spaces.missing(parts):
             spaces.encoded(part, Permit(download=True), report)
-        checks = checks_of(dataset, setup, split, task, spaces, parts)
+        shelf = MemoryShelf(dataset, resolve_setup(dataset, choices), spaces, parts)
         # With no target, its place is taken by copies of the sources, of which checks say nothing.
-        self.findings_ = [*dataset.findings, *(() if self.target_ is None else checks.findings)]
-        planner = Planner(
-            task,
-            parts,
-            current=Blend(metric=self.metric),
-            distrusted=lambda: checks.distrusted_sources,
-        )
+        checked = () if self.target_ is None else shelf.checks.findings
+        self.findings_, planner = [*dataset.findings, *checked], shelf.planner(self.metric)
         if self.method is None:
             plan = planner.recipe(self.recipe)
         else:
             plan = planner.methods([(self.method, dict(self.method_params or {}))])
         blend = plan.blend or replace(planner.current, members=list(plan.requests))
         voters = {key: plan.requests[key] for key in blend.members}
-        members, failures = train_members(task, None, voters, spaces, report=report)
-        if (ensemble := combine(blend, members, plan.name or "Ensemble")) is None:
-            raise NotApplicableError(": ".join(next(iter(failures.items()))))
+        ensemble = combine(blend, shelf.train(voters, report), plan.name or "Ensemble")
+        if ensemble is None:
+            raise NotApplicableError(shelf.failures[0])
         return ensemble, spaces
 
     def fit(self, X: Any, y: Any, sample_domain: Any = None) -> Self:

@@ -3,6 +3,7 @@ from pages.ui.shared import session
 from pages.ui.shared.widgets import heading, show_tabs
 
 heading("Export", "What do I take away?")
+views.claim(session.study_with_data())
 export = views.header(session.study_with_members())
 
 tabs = {

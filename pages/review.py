@@ -11,6 +11,7 @@ tabs = {
     "Many at once": asking.grid,
     "In a sheet": labels.sheet,
     "Your labels": labels.given,
+    "Skipped": labels.skipped,
     "Progress": goal.progress,
 }
 show_tabs("review tab", tabs, study, questions)

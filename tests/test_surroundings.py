@@ -9,7 +9,6 @@ from streamlit.web.server.starlette.starlette_websocket import is_host_allowed
 
 from da_core.cli.dashboard import host_name
 from da_core.methods.numerics import memory
-from da_core.study.jobs import queue as jobs
 from da_core.support.storage import write_json
 from tests.conftest import ROOT
 
@@ -48,7 +47,7 @@ def test_the_limit_of_a_nested_control_group_counts(tmp_path, monkeypatch, line,
 
 
 def test_a_job_is_known_by_its_command_whatever_the_clock_says(study, monkeypatch):
-    write_json(study.path / jobs.JOB_FILE, {"pid": psutil.Process().pid, "queue": []})
+    write_json(study.path / "job.json", {"pid": psutil.Process().pid, "queue": []})
     assert not study.job.status.running
     study.job.start(study.planner().methods([("tradaboost", {"rounds": 500, "use": "fused"})]))
     with monkeypatch.context() as patch:

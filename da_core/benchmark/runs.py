@@ -14,7 +14,6 @@ from da_core.benchmark.summary import summarise
 from da_core.checks.scores import score_findings
 from da_core.data.dataset import Dataset
 from da_core.data.loading import load_data
-from da_core.data.setup import draw_split, split_dataset
 from da_core.encoders.catalog import Part, parts_for, space_title
 from da_core.encoders.hub import Permit
 from da_core.encoders.spaces import Spaces
@@ -32,8 +31,8 @@ from da_core.support.notebook import Reporter, notebook_progress
 from da_core.support.parallel import run_tasks, workers
 from da_core.support.storage import content_key, explaining_write, read_json, write_json
 from da_core.support.text import as_names
-from da_core.training.in_memory import checks_of, train_members
-from da_core.training.recipes import DEFAULT_RECIPE, Planner, Wanted
+from da_core.training.in_memory import MemoryShelf
+from da_core.training.recipes import DEFAULT_RECIPE, Wanted
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,25 +93,16 @@ def _expectation(ensemble: Ensemble) -> dict[str, Any]:
 
 def _run_draw(plan: _Plan, draw: Draw) -> list[dict[str, Any]]:
     dataset, setup = draw.applied(plan.dataset, plan.preprocessing)
-    split = draw_split(dataset, setup)
-    task, truth = split_dataset(dataset, setup, split)
-    if truth is None:
+    shelf = MemoryShelf(dataset, setup, plan.spaces, plan.parts, keeps_models=False)
+    task, checks, planner = shelf.task, shelf.checks, shelf.planner(plan.metric)
+    if shelf.truth is None:
         raise InputError(
             f"'{draw.target}' has no labels left to score against. Keep fewer of them "
             "(⟦labels_per_class⟧), or choose another target (⟦target⟧)."
         )
-    checks = checks_of(dataset, setup, split, task, plan.spaces, plan.parts)
-    planner = Planner(
-        task,
-        plan.parts,
-        current=Blend(metric=plan.metric),
-        distrusted=lambda: checks.distrusted_sources,
-    )
     recipe = planner.recipe(plan.recipe)
     requests = recipe.requests | planner.methods(plan.extra).requests
-    # Only the scores are needed, and the fitted models of a recipe add up.
-    blend = recipe.blend or Blend()
-    members = train_members(task, truth, requests, plan.spaces, keeps_models=False)[0]
+    blend, members = recipe.blend or Blend(), shelf.train(requests)
     ensembles = [combine(b, members, n) for n, b in _variants(plan.recipe, blend, members).items()]
     measure, rows = blend.measure(task), []
     for ensemble in filter(None, ensembles):

@@ -38,7 +38,7 @@ def labels(folder: str, out: str, **options: Any) -> None:
     check_outputs([out], [options["add"]])
     study = Study.open(folder)
     for given in filter(None, [options["add"], _pairs("--set", "ID=LABEL", options["pairs"])]):
-        study.add_labels(given, new_classes=options["new_classes"] or ())
+        print_findings(study.labels.add(given, options["new_classes"] or ()))
     study.remove_labels(options["remove"] or ())
     if options["discard_aside"]:
         study.labels.discard_aside()

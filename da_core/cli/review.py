@@ -17,38 +17,50 @@ from da_core.support.text import counted
 )
 @click.option("--budget", type=int, metavar="N", help="Stop after so many answers in all.")
 @click.option("--count", type=click.IntRange(1), metavar="N", help="Ask about at most N rows now.")
-@click.option("--answers", metavar="FILE", help="The filled-in sheet. A blank label skips its row.")
+@click.option(
+    "--answers",
+    multiple=True,
+    metavar="FILE",
+    help="A filled-in sheet; repeatable. A ? skips its row, and a blank is asked once more.",
+)
 @shared.new_classes_option
 @click.option("--out", metavar="FILE", help="Write the next rows to label: CSV, .xlsx or .parquet.")
+@click.option("--out-skipped", metavar="FILE", help="Write the skipped rows as a sheet.")
 @shared.out_all_option
 @shared.worker_options
 @shared.json_option
-def review(
-    folder: str, as_json: bool, out: str | None, out_all: str | None, **options: Any
-) -> None:
+def review(folder: str, as_json: bool, **options: Any) -> None:
     """Take in answers, and say which rows to label next, until the goal is met."""
-    # The sheet may be written again under its name, as its answers are saved first.
-    shared.check_outputs([*filter(None, [out, out_all]), *(["-"] if as_json else [])], [])
-    shared.check_outputs([out_all] if out_all else [], [options["answers"]])
+    out, out_skipped, out_all = (options.pop(name) for name in ("out", "out_skipped", "out_all"))
+    # A sheet may be written again under its name, as its answers are saved first.
+    shared.check_outputs(
+        [*filter(None, [out, out_skipped, out_all]), *(["-"] if as_json else [])], []
+    )
+    shared.check_outputs([out_all] if out_all else [], options["answers"])
     study = Study.open(folder)
     options["new_classes"] = options["new_classes"] or ()
     with progress_bar() as show:
         step = study.review(progress=show, **options)
-        if out_all and not study.members:  # the first rows to label need no model, but this does
+        # The first rows to label need no model, but the finished file does.
+        if out_all and not study.members and len(study.guarantee().unaudited):
             study.train(progress=show)
     print_findings(step.findings)
-    if out:
-        save_table(step.sheet, out, study.rows.pictures(study.rows.of_ids(step.ids)))
+    for path, ids in ((out, step.ids), (out_skipped, step.skipped)):
+        if path:
+            save_table(study.sheet(ids), path, study.rows.pictures(study.rows.of_ids(ids)))
     if out_all:
         save_table(study.finished(), out_all, is_exact=True)
     if as_json:
         print_json(step.summary())
         return
-    lead = {"met": "The goal is met.", "spent": "The budget is spent."}.get(step.status)
+    lead = {"met": "The goal is met.", "spent": step.reason or "The budget is spent."}.get(
+        step.status
+    )
     lead = lead or f"{counted(len(step.ids), 'row')} to label. {step.reason}"
     if step.status == "asking":
         lead += "" if out else " Write them with --out FILE."
         lead += " Fill in its label column, and hand the file back with --answers FILE."
     click.echo(
-        "\n".join(filter(None, [lead, step.claim, step.comparison])), err="-" in (out, out_all)
+        "\n".join(filter(None, [lead, step.claim, step.comparison])),
+        err="-" in (out, out_skipped, out_all),
     )

@@ -37,7 +37,7 @@ from da_core.study.study import Study
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note
 from da_core.support.text import percent
-from da_core.training.recipes import DEFAULT_RECIPE
+from da_core.training.recipes import DEFAULT_RECIPE, RECIPES
 
 _SAVED_AS = "command line"
 _SETUP = ("target", "sources", "preprocessing", "labels_per_class", "seed", "folds")
@@ -62,7 +62,7 @@ def _open_study(options: dict[str, Any]) -> Study:
             )
         study = Study(folder).load(dataset, **setup)
     if options["add_labels"]:
-        study.add_labels(options["add_labels"], new_classes=options["new_classes"] or ())
+        print_findings(study.labels.add(options["add_labels"], options["new_classes"] or ()))
     return study
 
 
@@ -94,12 +94,10 @@ def _train(study: Study, recipe: str | None, options: dict[str, Any]) -> Ensembl
         for name, file in map(_named_file, options["add_predictions"])
     ]
     with progress_bar() as show:
-        how = shared.given(options, ["jobs", "scheduler", "encoder"])
-        ensemble = study.train_ensemble(
-            _SAVED_AS, recipe, methods, changes, own=own, progress=show, **how
-        )
+        trainer = study.trainer(options["jobs"], options["scheduler"], show)
+        ensemble = trainer.ensemble(_SAVED_AS, recipe, methods, changes, own, options["encoder"])
     if wanted:
-        return study.train_ensemble(
+        return trainer.ensemble(
             _SAVED_AS, None, [], {"threshold": ensemble.threshold_for(**wanted)}
         )
     return ensemble
@@ -191,7 +189,7 @@ def run(as_json: bool, **options: Any) -> None:
         table = study.predictions(ensemble, probabilities=not options["no_probabilities"])
         save_table(table, options["out"])
     if options["out_all"]:
-        save_table(study.finished(ensemble), options["out_all"], is_exact=True)
+        save_table(study.finished(), options["out_all"], is_exact=True)
     if options["out_members"]:
         save_table(study.all_predictions(), options["out_members"])
     if options["out_reliance"]:
@@ -207,7 +205,7 @@ def run(as_json: bool, **options: Any) -> None:
         known = {"notes": list(map(str, findings)), "findings": [f.summary() for f in findings]}
         print_json(about | outcome | known)
     elif "-" not in outputs:
-        if recipe == "paper":
+        if recipe and RECIPES[recipe].has_submission:
             print_table(submission_table(study.members, ensemble))
         _print_outcome(study, ensemble)
 

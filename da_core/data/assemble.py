@@ -9,13 +9,12 @@ import numpy as np
 
 from da_core.data import labels as label_rules
 from da_core.data.checks import check_dataset
-from da_core.data.dataset import Dataset, Domain, Schema
+from da_core.data.dataset import Dataset, Domain
 from da_core.data.features import FeatureColumns, build_matrix, content_of, has_input, infer_schema
 from da_core.data.roles import assign_roles, feature_columns
 from da_core.data.sparse import spread_sparse
 from da_core.readers import limits
-from da_core.readers.names import find_column
-from da_core.readers.options import NO_COLUMN, ReadOptions
+from da_core.readers.options import ReadOptions
 from da_core.readers.table import Table, as_text, is_text, name_key
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note
@@ -161,32 +160,6 @@ def _make_domains(parts: list[_Part], options: ReadOptions, notes: list[Finding]
     return domains
 
 
-def _with_roles(
-    schema: Schema,
-    table: Table,
-    roles: dict[str, int],
-    places: list[int | None],
-    options: ReadOptions,
-) -> Schema:
-    """With each column's role in the first labelled table."""
-    kinds = dict.fromkeys(schema.texts, "text") | dict.fromkeys(schema.pictures, "picture")
-    names, by_column = list(table.names), {column: role for role, column in roles.items()}
-    if (group := find_column(names, options.group or NO_COLUMN)) is not None:
-        by_column.setdefault(group, "group")
-    for column, name in zip(places, schema.inputs, strict=True):
-        if column is not None:
-            by_column[column] = kinds.get(name, "feature")
-            names[column] = name if schema.named else names[column]
-    return replace(
-        schema,
-        roles=[[name, by_column.get(column, "ignore")] for column, name in enumerate(names)],
-        group=None if group is None else names[group],
-        kept=[names[c] for name in options.keep if (c := find_column(names, name)) is not None],
-        decimal=table.decimal,
-        label_rules=options.map_labels or {},
-    )
-
-
 def _file_notes(tables: Sequence[Table]) -> list[Finding]:
     """What holds for every file is said once."""
 
@@ -254,12 +227,11 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
         label_rules.check_rules(options.map_labels, np.concatenate(given))
     cells = [label_rules.read_labels(table, roles.get("label"), options) for table, roles in pairs]
     cells = label_rules.unify_spellings(cells, notes, "class")
-    columns = [FeatureColumns(table, feature_columns(table, r, options)) for table, r in pairs]
-    schema, places = infer_schema(columns, options, notes)
-    limits.check_shape("The data", sum(map(len, tables)), len(schema.feature_names))
     first = next(index for index, roles in enumerate(all_roles) if "label" in roles)
-    schema = _with_roles(schema, *pairs[first], places[first], options)
+    columns = [FeatureColumns(t, feature_columns(t, r, options), r) for t, r in pairs]
+    schema, places = infer_schema(columns, options, notes, first)
     schema = replace(schema, reduction=reduction)
+    limits.check_shape("The data", sum(map(len, tables)), len(schema.feature_names))
 
     parts = []
     for (table, roles), place, labels in zip(pairs, places, cells, strict=True):

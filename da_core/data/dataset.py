@@ -16,6 +16,7 @@ import pandas as pd
 
 from da_core.data import dates
 from da_core.readers import pictures
+from da_core.readers.table import as_text
 from da_core.support.errors import InputError, StudyError
 from da_core.support.findings import Finding
 from da_core.support.storage import explaining_read
@@ -83,6 +84,8 @@ class Schema:
     dates: dict[str, str] = field(default_factory=dict)
     # The rules that merged or renamed the classes of the files.
     label_rules: dict[str, str] = field(default_factory=dict)
+    # The labels that mean no label.
+    no_label: list[str] = field(default_factory=list)
     # What turned very wide sparse features into the columns.
     reduction: dict[str, Any] | None = field(default=None, compare=False, repr=False)
 
@@ -176,6 +179,10 @@ class Dataset:
             content.update(np.ascontiguousarray(domain.features).ravel().data)
             content.update(json.dumps([domain.ids.tolist(), domain.labels.tolist()]).encode())
             content.update(domain.labelled.tobytes() + domain.hidden.tobytes())
+            if self.schema.group in domain.columns:
+                content.update(
+                    json.dumps(as_text(domain.columns[self.schema.group]).tolist()).encode()
+                )
             for name, cells in domain.content.items():
                 content.update(json.dumps([name, cells.tolist()]).encode())
         return content.hexdigest()[:16]
@@ -187,8 +194,10 @@ class Dataset:
         own = {name for domain in self.domains for name in domain.columns} | {*used}
         return list(dict.fromkeys([*(name for name, _ in self.schema.roles if name in own), *used]))
 
-    def table(self, domain: Domain, positions: np.ndarray, most: int | None = None) -> pd.DataFrame:
-        """The first `most` of those columns, for some rows of a domain."""
+    def cells(
+        self, domain: Domain, positions: np.ndarray | slice, most: int | None = None
+    ) -> dict[str, np.ndarray]:
+        """The first `most` of those columns by name, for the rows of `domain` at `positions`."""
         schema, cells = self.schema, {}
         inputs = {title: name for name, title in schema.titles.items()}
         for title in self.column_names[:most]:
@@ -199,8 +208,16 @@ class Dataset:
                 if name in schema.categories:
                     levels = np.array(schema.categories[name], object)
                     cells[title] = np.where(block.any(axis=1), levels[block.argmax(axis=1)], "")
-                else:  # through text, so that 0.1 does not show as 0.10000000149
-                    cells[title] = block[:, 0].astype(str).astype(float)
+                else:
+                    cells[title] = block[:, 0]
+        return cells
+
+    def table(self, domain: Domain, positions: np.ndarray, most: int | None = None) -> pd.DataFrame:
+        """The same as a table to show or write."""
+        cells = self.cells(domain, positions, most)
+        for title in cells.keys() - domain.columns.keys():
+            if cells[title].dtype.kind == "f":  # so that 0.1 does not show as 0.10000000149
+                cells[title] = cells[title].astype(str).astype(float)
         return pd.DataFrame(cells, index=range(len(positions)))
 
     def class_counts(self) -> pd.DataFrame:

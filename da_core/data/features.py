@@ -1,18 +1,19 @@
 """From the feature columns of several tables to matrices with one meaning."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from da_core.data.dataset import Schema
+from da_core.data.dataset import INPUT_ROLES, Schema
 from da_core.data.dates import date_features, parse_dates
 from da_core.data.kinds import read_column
 from da_core.readers import limits
+from da_core.readers.names import find_column
 from da_core.readers.numbers import MISSING_MARKERS, VERSION, parse_numbers, plain_number
-from da_core.readers.options import ReadOptions
+from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.table import Table, as_text, folded, is_text, name_key
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note
@@ -23,10 +24,11 @@ _BLOCK = 32
 
 @dataclass
 class FeatureColumns:
-    """A table with its feature columns picked out."""
+    """A table with its feature columns picked out, and the column of its label, id and domain."""
 
     table: Table
     columns: list[int]
+    roles: dict[str, int] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
@@ -62,9 +64,12 @@ def _shared_names(
 
 
 def infer_schema(
-    parts: Sequence[FeatureColumns], options: ReadOptions, notes: list[Finding]
+    parts: Sequence[FeatureColumns], options: ReadOptions, notes: list[Finding], first: int = 0
 ) -> tuple[Schema, list[list[int | None]]]:
-    """Agree on the features, and return where each table keeps the schema's inputs."""
+    """The schema that all `parts` agree on, and where each of them keeps its inputs.
+
+    The roles are those of the columns of `parts[first]`. Each guess is added to `notes`.
+    """
     sparse = all(part.table.absent_is_zero for part in parts)
     by_name = sparse or all(part.table.named for part in parts)
     widest = max(parts, key=lambda part: (part.table.named, len(part.columns)))
@@ -107,6 +112,15 @@ def infer_schema(
         )
     columns, texts, pictures = ([names[i] for i in positions] for positions in kept)
     named = list(zip(names, readings, strict=True))
+    table = parts[first].table
+    titles, roles = list(table.names), {place: role for role, place in parts[first].roles.items()}
+    if (group := find_column(titles, options.group or NO_COLUMN)) is not None:
+        roles.setdefault(group, "group")
+    for role, positions in zip(INPUT_ROLES, kept, strict=True):
+        for position in positions:
+            if (column := places[first][position]) is not None:
+                roles[column] = role
+                titles[column] = names[position] if widest.table.named else titles[column]
     schema = Schema(
         columns,
         widest.table.named,
@@ -115,6 +129,12 @@ def infer_schema(
         texts=texts,
         pictures=pictures,
         dates={name: reading.date_order for name, reading in named if reading.date_order},
+        roles=[[title, roles.get(column, "ignore")] for column, title in enumerate(titles)],
+        group=None if group is None else titles[group],
+        kept=[titles[c] for name in options.keep if (c := find_column(titles, name)) is not None],
+        decimal=table.decimal,
+        label_rules=options.map_labels or {},
+        no_label=list(options.no_label or ()),
     )
     return schema, [[place[i] for i in inputs] for place in places]
 

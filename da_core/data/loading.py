@@ -12,6 +12,7 @@ from PIL import Image
 from da_core.data.assemble import assemble, row_ids
 from da_core.data.dataset import Dataset
 from da_core.data.labels import as_classes, read_labels
+from da_core.data.matching import KEY_COLUMN
 from da_core.data.revision import without_leaks
 from da_core.data.roles import named_roles
 from da_core.readers.arrays import attach, table_from_matrix
@@ -89,13 +90,8 @@ def to_tables(data: Any, options: ReadOptions, notes: list[Finding]) -> list[Tab
     return tables
 
 
-def read_labels_by_id(
-    data: Any, options: ReadOptions, keeps_blanks: bool = False, repeated: Container[str] = ()
-) -> tuple[str, dict[str, str]]:
-    """Read a table of ids and labels; return its name and the labels that are filled in.
-
-    Only the `repeated` ids, which several rows of the data have, may have several labels.
-    """
+def read_labelled_table(data: Any, options: ReadOptions) -> tuple[Table, dict[str, int]]:
+    """A table of ids and labels, and the columns of the two. A sheet's key can be its id."""
     plain = ReadOptions(missing=options.missing, no_label=options.no_label, image=NO_COLUMN)
     table = to_tables(data, plain, [])[0]
     roles = named_roles(table, [table], plain)
@@ -104,6 +100,8 @@ def read_labels_by_id(
         if isinstance(wanted, str) and not wanted.isdecimal():
             column = find_column(table.names, wanted)
             roles |= {} if column is None else {role: column}
+    if "id" not in roles and (key := find_column(table.names, KEY_COLUMN)) is not None:
+        roles["id"] = key
     if len(table.names) == 2 and not {"id", "label"} <= roles.keys():
         first_is_id = roles.get("id", 0) == 0 and roles.get("label", 1) == 1
         roles = {"id": 0, "label": 1} if first_is_id else {"id": 1, "label": 0}
@@ -111,21 +109,28 @@ def read_labels_by_id(
         raise InputError(
             f"{table.origin} needs the columns 'id' and 'label', but has {listed(table.names)}."
         )
+    return table, roles
+
+
+def _read_truth(
+    data: Any, options: ReadOptions, repeated: Container[str]
+) -> tuple[str, dict[str, str]]:
+    """Only the `repeated` ids, which several rows of the data have, may have several labels."""
+    table, roles = read_labelled_table(data, options)
     labels: dict[str, str] = {}
-    cells = read_labels(table, roles["label"], plain)
+    cells = read_labels(table, roles["label"], replace(options, map_labels=None))
     for row, (row_id, label) in enumerate(zip(row_ids(table, roles), cells, strict=True)):
         if label and labels.setdefault(row_id, label) != label and row_id not in repeated:
             raise InputError(
                 f"{table.place(row, roles['id'])}: the id '{row_id}' has two labels. Keep one."
             )
-    blanks = dict.fromkeys(row_ids(table, roles) if keeps_blanks else (), "")
-    return table.origin, blanks | labels
+    return table.origin, labels
 
 
 def _with_truth(dataset: Dataset, truth: Any, options: ReadOptions) -> Dataset:
     """Row numbers serve as ids in every domain, so the truth goes to the one that it fits best."""
     repeated = {i for d in dataset.domains for i in d.ids[pd.Series(d.ids).duplicated()]}
-    origin, known = read_labels_by_id(truth, options, repeated=repeated)
+    origin, known = _read_truth(truth, options, repeated)
     masks = [np.array([i in known for i in d.ids]) & ~d.labelled for d in dataset.domains]
     domain, found = max(zip(dataset.domains, masks, strict=True), key=lambda pair: pair[1].sum())
     if not found.any():

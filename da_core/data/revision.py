@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from da_core.data.checks import check_dataset
-from da_core.data.dataset import Dataset, Domain
+from da_core.data.dataset import INPUT_ROLES, Dataset, Domain
 from da_core.data.features import FeatureColumns, build_matrix, content_of, infer_schema
 from da_core.data.labels import check_rules, rename_all, renamed
 from da_core.data.leaks import useless_leaks
@@ -48,17 +48,7 @@ def column_choices(dataset: Dataset) -> dict[str, Any]:
 
 def _table(dataset: Dataset, domain: Domain) -> Table:
     schema = dataset.schema
-    cells = {
-        schema.titles[name]: domain.features[:, span.start]
-        for name, span in schema.spans.items()
-        if name not in schema.categories
-    }
-    if not domain.columns and schema.categories:  # format 1 kept the features alone
-        cells = {
-            name: own.to_numpy()
-            for name, own in dataset.table(domain, np.arange(len(domain))).items()
-        }
-    cells |= domain.columns
+    cells = dataset.cells(domain, slice(None))
     names = dataset.column_names
     columns = [cells.get(name, np.full(len(domain), np.nan)) for name in names]
     table = Table(
@@ -77,7 +67,9 @@ def _table(dataset: Dataset, domain: Domain) -> Table:
 
 
 def _revised(dataset: Dataset, choices: dict[str, Any]) -> Dataset:
-    options, names = ReadOptions(**choices), dataset.column_names
+    choices = choices | {"map_labels": dataset.schema.label_rules}
+    options = ReadOptions(**choices, no_label=dataset.schema.no_label)
+    names = dataset.column_names
 
     def named(option: str, wanted: Any) -> str:
         # The order here is not the file's, so a position would mislead.
@@ -98,25 +90,11 @@ def _revised(dataset: Dataset, choices: dict[str, Any]) -> Dataset:
     used = [column for column, name in enumerate(names) if name not in unused]
     tables, notes = [_table(dataset, domain) for domain in dataset.domains], list[Finding]()
     schema, places = infer_schema([FeatureColumns(table, used) for table in tables], options, notes)
-    kinds = dict.fromkeys(schema.texts, "text") | dict.fromkeys(schema.pictures, "picture")
-    now = {
-        names[c or 0]: kinds.get(name, "feature")
-        for name, c in zip(schema.inputs, places[0], strict=True)
-    }
-    before = dataset.schema.roles or [[name, "feature"] for name in names]
-    roles = [
-        [name, "group" if name == group else now.get(name, "ignore" if name in names else role)]
-        for name, role in before
-    ]
-    schema = replace(
-        schema,
-        roles=roles,
-        group=group,
-        kept=kept,
-        decimal=dataset.schema.decimal,
-        label_rules=dataset.schema.label_rules,
-        reduction=dataset.schema.reduction,
-    )
+    # The files' other columns, such as the label, keep their places and their roles.
+    now = {pair[0]: pair[1] for pair in schema.roles}
+    before = dataset.schema.roles or schema.roles
+    roles = [[name, now.get(name, role)] for name, role in before]
+    schema = replace(schema, roles=roles, reduction=dataset.schema.reduction)
     domains = tuple(
         replace(
             domain,
@@ -125,7 +103,7 @@ def _revised(dataset: Dataset, choices: dict[str, Any]) -> Dataset:
             columns={
                 name: cells
                 for name, cells in zip(names, table.columns, strict=True)
-                if name in domain.columns or name not in now
+                if name in domain.columns or now[name] not in INPUT_ROLES
             },
         )
         for domain, table, place in zip(dataset.domains, tables, places, strict=True)

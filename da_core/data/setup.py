@@ -30,6 +30,17 @@ class Setup:
     folds: int = 5
 
 
+@dataclass(frozen=True)
+class SetupRecord:
+    """A setup as a study keeps it. Format 1 split off a superseded one when labels were added."""
+
+    id: str
+    dataset: str
+    setup: Setup
+    is_superseded: bool = False
+    members: int = 0
+
+
 @dataclass(frozen=True, eq=False)
 class Truth:
     """Known labels of unlabelled rows. A class that nobody trained on is len(classes)."""
@@ -82,13 +93,6 @@ def resolve_setup(dataset: Dataset, setup: Setup) -> Setup:
     if unusable := [name for name in wanted if name not in usable]:
         raise InputError(
             f"{listed(unusable)} cannot be a source: it is the target, or has no labels."
-        )
-    if usable and not wanted:
-        raise InputError(f"Keep at least one source (⟦sources⟧): {listed(usable)}.")
-    if not wanted:
-        raise InputError(
-            f"There is no labelled source beside the target '{target.name}'. Give a file for each "
-            "domain, or name the column that holds the domains (⟦domain⟧)."
         )
     kept = setup.labels_per_class
     return replace(
@@ -154,20 +158,40 @@ def draw_split(dataset: Dataset, setup: Setup) -> Split:
     return Split(shown, _folds(labels, groups, setup), groups)
 
 
+def _sources(
+    dataset: Dataset, setup: Setup, taught: Mapping[str, Mapping[int, str]]
+) -> list[Domain]:
+    """Those chosen, and those that have no labels to choose them for but the user's answers."""
+    sources = []
+    for domain in dataset.domains:
+        answers = taught.get(domain.name, {})
+        if domain.name not in (setup.sources or ()) and (domain.labelled.any() or not answers):
+            continue
+        if answers:
+            labels, labelled = domain.labels.astype(object), domain.labelled.copy()
+            labels[list(answers)], labelled[list(answers)] = list(answers.values()), True
+            domain = replace(domain, labels=labels.astype(str), labelled=labelled)
+        sources.append(domain)
+    return sources
+
+
 def split_dataset(
     dataset: Dataset,
     setup: Setup,
     split: Split | None = None,
     added: Mapping[str, str] | None = None,
     sampled: Collection[str] = (),
+    taught: Mapping[str, Mapping[int, str]] | None = None,
 ) -> tuple[Task, Truth | None]:
-    """`added` holds the labels given to target rows after loading, by id.
+    """The task that methods learn, and the truth that they must not see.
 
-    Those in `sampled` are of rows drawn at random, and are scored like the data's own.
+    `added` holds the labels given to target rows after loading, by id. Those in `sampled` are of
+    rows drawn at random, and are scored like the data's own. `taught` holds the labels given to
+    other targets, by name and row.
     """
     setup = resolve_setup(dataset, setup)
     target = dataset.domain(setup.target or "")
-    sources = [dataset.domain(name) for name in setup.sources or ()]
+    sources = _sources(dataset, setup, taught or {})
     split = split or draw_split(dataset, setup)
     shown, added = split.shown, added or {}
     is_added = np.array([row_id in added for row_id in target.ids.tolist()]) & ~shown

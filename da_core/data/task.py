@@ -33,6 +33,10 @@ class Task:
     groups: np.ndarray | None = None
     preprocessing: str = "auto"
     findings: tuple[Finding, ...] = ()
+    # How many rows the scored ones must also stand for, though nothing is known of them.
+    unknown_rows: float = 0
+    # Changes with the labels that other targets were given, and is '' if there are none.
+    taught: str = ""
 
     @property
     def domain_names(self) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """From members to an ensemble, without retraining."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -246,7 +246,7 @@ def _known(value: float) -> float | None:
 
 def _merits(
     measure: Measure,
-    pool: list[Member],
+    pool: Sequence[Member],
     out_of_fold: np.ndarray,
     labels: np.ndarray,
     rows: np.ndarray,
@@ -281,10 +281,10 @@ def held_out_scores(members: Sequence[Member]) -> np.ndarray:
 
 
 def _fit(
-    blend: Blend, pool: list[Member], out_of_fold: np.ndarray, labels: np.ndarray, rows: np.ndarray
+    blend: Blend, pool: Sequence[Member], out_of_fold: np.ndarray, rows: np.ndarray
 ) -> tuple[list[int], Combiner]:
-    """Choose, weight and calibrate the members on `rows` alone."""
-    chosen = list(range(len(pool)))
+    """Choose, weight and calibrate the members on the scored `rows` alone."""
+    chosen, labels = list(range(len(pool))), pool[0].task.scored_labels
     if blend.suggest:
         chosen = selection.suggest(
             _merits(blend.measure(pool[0].task), pool, out_of_fold, labels, rows),
@@ -296,38 +296,66 @@ def _fit(
     return chosen, Combiner(vote, power)
 
 
+def fit_and_score(
+    blend: Blend, pool: Sequence[Member], adjust: Callable[[list[int], Combiner], Combiner]
+) -> tuple[list[int], Combiner, np.ndarray]:
+    """The places in `pool` of those that vote, their combiner, and its held-out probabilities.
+
+    Each fold is scored by choices made without it. `adjust` is given the voters and their
+    combiner, and returns it with what all folds share: the prior's factors, or a fixed power.
+    """
+    task, out_of_fold = pool[0].task, held_out_scores(pool)
+    chosen, combiner = _fit(blend, pool, out_of_fold, choosing_rows(task, None))
+    combiner = adjust(chosen, combiner)
+    if blend.rule in ("majority", "probability-sum") and not (blend.suggest or blend.calibrate):
+        return chosen, combiner, combiner.apply(out_of_fold)  # it learned nothing from any fold
+
+    def predict(fold: int) -> np.ndarray:
+        own, fitted = _fit(blend, pool, out_of_fold, choosing_rows(task, fold))
+        fitted = Combiner(fitted.vote, fitted.power or combiner.power, combiner.factors)
+        return fitted.apply(out_of_fold[own][:, task.folds == fold])
+
+    return chosen, combiner, stitch(task, predict)
+
+
+def _prior(blend: Blend, members: list[Member], probabilities: np.ndarray) -> np.ndarray | None:
+    task = members[0].task
+    shares = priors.given_shares(priors.for_classes(blend.shares, task.classes), task.classes)
+    if blend.shares == "estimated" and len(probabilities):
+        counts = np.bincount(task.labels, minlength=len(task.classes))
+        shares = priors.estimate_shares(probabilities, counts / counts.sum())
+    # No row can be pushed into a class that came after every member was trained.
+    known = np.isin(task.classes, [name for m in members for name in m.trained.classes])
+    if shares is None or known.all():
+        return shares
+    return np.asarray(shares * known / max((shares * known).sum(), 1e-12))
+
+
 def combine(
     blend: Blend, trained: Mapping[str, Member], name: str = "Ensemble", lacking: Sequence[str] = ()
 ) -> Ensemble | None:
-    """None if no member of the blend is trained. Each fold is scored by choices made without it."""
+    """The blend's ensemble of the `trained` members, by key; None if none of its own is there.
+
+    `lacking` describes those of its members that are not.
+    """
     pool = [trained[key] for key in blend.members if key in trained]
     if not pool:
         return None
     if blend.suggest:
         pool = [member for member in pool if member.can_be_scored] or pool
-    task = pool[0].task
-    labels, out_of_fold = task.scored_labels, held_out_scores(pool)
-    chosen, combiner = _fit(blend, pool, out_of_fold, labels, choosing_rows(task, None))
-    members = [pool[position] for position in chosen]
-    probabilities = combiner.apply(np.array([member.probabilities for member in members]))
+    probabilities, shares = np.zeros(0), None
 
-    shares = priors.given_shares(priors.for_classes(blend.shares, task.classes), task.classes)
-    if blend.shares == "estimated" and len(probabilities):
-        counts = np.bincount(task.labels, minlength=len(task.classes))
-        shares = priors.estimate_shares(probabilities, counts / counts.sum())
-    if shares is not None and len(probabilities):
-        # No row can be pushed into a class that came after every member was trained.
-        known = np.isin(task.classes, [name for m in members for name in m.trained.classes])
-        if not known.all():
-            shares = shares * known / max((shares * known).sum(), 1e-12)
+    def with_prior(chosen: list[int], combiner: Combiner) -> Combiner:
+        nonlocal probabilities, shares
+        probabilities = combiner.apply(np.array([pool[place].probabilities for place in chosen]))
+        shares = _prior(blend, [pool[place] for place in chosen], probabilities)
+        if shares is None or not len(probabilities):
+            return combiner
         factors = priors.class_factors(probabilities, shares)
-        combiner = replace(combiner, factors=factors)
         probabilities = priors.rescale(probabilities, factors)
+        return replace(combiner, factors=factors)
 
-    def predict(fold: int) -> np.ndarray:
-        own, fitted = _fit(blend, pool, out_of_fold, labels, choosing_rows(task, fold))
-        fitted = replace(fitted, factors=combiner.factors)
-        return fitted.apply(out_of_fold[own][:, task.folds == fold])
-
-    scores = probabilities, stitch(task, predict)
-    return Ensemble(name, *scores, task, pool[0].truth, members, blend, shares, lacking, combiner)
+    chosen, combiner, held_out = fit_and_score(blend, pool, with_prior)
+    members, first = [pool[place] for place in chosen], pool[0]
+    scores = probabilities, held_out, first.task, first.truth
+    return Ensemble(name, *scores, members, blend, shares, lacking, combiner)

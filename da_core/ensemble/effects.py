@@ -1,15 +1,13 @@
 """What changing one tick would do."""
 
-import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from da_core.ensemble.combine import Ensemble, held_out_scores, source_priors
+from da_core.ensemble.combine import Ensemble, fit_and_score
 from da_core.ensemble.shares import rescale
-from da_core.ensemble.voting import fit_vote
 from da_core.evaluation.measures import decide
 from da_core.evaluation.metrics import mean_auc
 from da_core.methods.member import Member
@@ -44,42 +42,29 @@ def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str,
 
     Past 2,000 rows, the changed ones are counted on a sample.
     """
-    task, rule, members = ensemble.task, ensemble.rule, list(trained.values())
-    labels, out_of_fold = task.scored_labels, held_out_scores(members)
+    labels, weights = ensemble.task.scored_labels, ensemble.class_weights
     step = max(1, math.ceil(len(ensemble.probabilities) / _MOST_ROWS))
-    priors = source_priors(members)
-    waiting = np.array([member.probabilities[::step] for member in members])
-    splits = [(task.folds != fold, task.folds == fold) for fold in range(task.n_folds)]
-    if rule in ("majority", "probability-sum"):  # they learn nothing, so one pass will do
-        splits = [(task.folds < 0, task.folds >= 0)]
+    plain = replace(ensemble.blend, suggest=False, calibrate=False)
 
-    weights = ensemble.class_weights
-
-    def voted(mask: np.ndarray, seen: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-        vote = fit_vote(rule, out_of_fold[mask][:, seen], labels[seen], priors[mask])
-        return replace(ensemble.combiner, vote=vote).apply(probabilities[mask])
-
-    def scores(mask: np.ndarray) -> np.ndarray:
-        held_out = np.empty(out_of_fold.shape[1:])
-        for seen, held in splits:
-            held_out[held] = voted(mask, seen, out_of_fold[:, held])
-        return np.array(
-            [
-                ensemble.measure.value(labels, held_out, decide(held_out, weights)),
-                _soft_score(ensemble, held_out, labels),
-            ]
+    def tried(keys: set[str]) -> tuple[np.ndarray, np.ndarray | None]:
+        """The predictions of these members, and their two scores if they can be scored."""
+        pool = [member for key, member in trained.items() if key in keys]
+        _, combiner, held_out = fit_and_score(
+            plain, pool, lambda _, own: replace(ensemble.combiner, vote=own.vote)
         )
+        voted = combiner.apply(np.array([member.probabilities[::step] for member in pool]))
+        if ensemble.estimate is None or not all(member.can_be_scored for member in pool):
+            return decide(voted, weights), None
+        score = ensemble.measure.value(labels, held_out, decide(held_out, weights))
+        return decide(voted, weights), np.array([score, _soft_score(ensemble, held_out, labels)])
 
-    ticked = np.isin(list(trained), [member.key for member in ensemble.members])
-    now, effects = scores(ticked) if ensemble.estimate is not None else None, {}
-    for key, mask in zip(trained, ticked ^ np.eye(len(members), dtype=bool), strict=True):
-        if mask.any():
-            predicted = decide(voted(mask, task.folds >= 0, waiting), weights)
-            is_fair = all(m.can_be_scored for m in itertools.compress(members, mask))
-            changes = (scores(mask) - now).tolist() if now is not None and is_fair else []
-            effects[key] = TickEffect(
-                step * int((predicted != ensemble.predicted[::step]).sum()), *changes
-            )
+    ticked = {member.key for member in ensemble.members}
+    now, effects = tried(ticked)[1], {}
+    for key in (key for key in trained if {key} != ticked):
+        predicted, scores = tried(ticked ^ {key})
+        changes = [] if now is None or scores is None else (scores - now).tolist()
+        changed_rows = step * int((predicted != ensemble.predicted[::step]).sum())
+        effects[key] = TickEffect(changed_rows, *changes)
     return effects
 
 

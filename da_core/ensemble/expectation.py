@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from da_core.evaluation.metrics import Accuracy, wilson_interval
+from da_core.evaluation.metrics import Accuracy
 
 # The mean calibrated confidence is about as good as this many more labels.
 CONFIDENCE_LABELS = 35
@@ -28,7 +28,7 @@ def blended(estimate: Accuracy, confidence: float) -> Expectation:
     """The confidence moves the interval's centre, but only labels narrow it."""
     part = CONFIDENCE_LABELS / (CONFIDENCE_LABELS + estimate.units)
     value = part * confidence + (1 - part) * estimate.value
-    return Expectation(value, wilson_interval(value * estimate.units, estimate.units))
+    return Expectation(value, estimate.interval_around(value))
 
 
 def guessed(from_sources: float, confidence: float) -> Expectation:

@@ -47,25 +47,28 @@ class Measure:
         return float(2 * confusion[self.positive, self.positive] / max(1, involved))
 
     def interval(
-        self, value: float, labels: np.ndarray, predicted: np.ndarray, independent: float = 1
+        self, value: float, labels: np.ndarray, predicted: np.ndarray, accuracy: metrics.Accuracy
     ) -> tuple[float, float]:
         """Wilson's, on as many rows as the measure truly rests on.
 
         A mean over K classes of n_k rows has the variance of K^2 / sum(1 / n_k) rows. One class's
         F1 is 2J / (1 + J), where J is a plain share of the rows that are or are called that class.
-        `independent` is the number of groups for each row.
+        `accuracy` says how many groups the rows form, and how many more have no label.
         """
+        independent, unknown = accuracy.units / len(labels), accuracy.unknown * accuracy.units
         if self.name == "f1" and self.positive is not None:
             rows = max(
                 1, independent * ((labels == self.positive) | (predicted == self.positive)).sum()
             )
-            low, high = metrics.wilson_interval(rows * value / (2 - value), rows)
+            low, high = metrics.wilson_interval(rows * value / (2 - value), rows, unknown)
             return 2 * low / (1 + low), 2 * high / (1 + high)
         sizes = np.unique(labels, return_counts=True)[1]
         rows = independent * (
             len(labels) if self.name == ACCURACY else len(sizes) ** 2 / (1 / sizes).sum()
         )
-        return metrics.wilson_interval(value * rows, rows) if not np.isnan(value) else (0.0, 1.0)
+        return (
+            (0.0, 1.0) if np.isnan(value) else metrics.wilson_interval(value * rows, rows, unknown)
+        )
 
     def row_weights(self, labels: np.ndarray) -> np.ndarray:
         """Each row's part in a smooth stand-in for the measure. They sum to 1."""

@@ -10,8 +10,14 @@ _Z95 = 1.959964
 FEW_ROWS = 10
 
 
-def wilson_interval(correct: float, total: float) -> tuple[float, float]:
-    """The 95% interval of a proportion; it stays sensible at 0%, at 100% and for few rows."""
+def wilson_interval(correct: float, total: float, unknown: float = 0) -> tuple[float, float]:
+    """The 95% interval of a proportion; it stays sensible at 0%, at 100% and for few rows.
+
+    Of `unknown` more rows, none may be correct, or all.
+    """
+    if unknown:
+        rows = total + unknown
+        return wilson_interval(correct, rows)[0], wilson_interval(correct + unknown, rows)[1]
     centre = (correct + _Z95**2 / 2) / (total + _Z95**2)
     half = _Z95 * math.sqrt(correct * (total - correct) / total + _Z95**2 / 4) / (total + _Z95**2)
     return max(0.0, centre - half), min(1.0, centre + half)
@@ -23,6 +29,8 @@ class Accuracy:
     total: int
     # How many groups the rows form, if some belong together.
     groups: int | None = None
+    # For each row with a label, how many were drawn too and got none.
+    unknown: float = 0
 
     @property
     def units(self) -> int:
@@ -34,7 +42,10 @@ class Accuracy:
 
     @property
     def interval(self) -> tuple[float, float]:
-        return wilson_interval(self.correct * self.units / self.total, self.units)
+        return self.interval_around(self.value)
+
+    def interval_around(self, value: float) -> tuple[float, float]:
+        return wilson_interval(value * self.units, self.units, self.unknown * self.units)
 
 
 def divergence(predicted: np.ndarray, n_classes: int, shares: np.ndarray | None = None) -> float:

@@ -42,13 +42,13 @@ class Outcome:
     probabilities: np.ndarray
     groups: np.ndarray | None = None
     class_weights: np.ndarray | None = None
+    unknown_rows: float = 0
 
     def score(self, measure: Measure) -> float:
         return measure.value(self.labels, self.probabilities, self.predicted)
 
     def interval(self, measure: Measure) -> tuple[float, float]:
-        independent = self.accuracy.units / len(self.labels)
-        return measure.interval(self.score(measure), self.labels, self.predicted, independent)
+        return measure.interval(self.score(measure), self.labels, self.predicted, self.accuracy)
 
     @cached_property
     def predicted(self) -> np.ndarray:
@@ -61,7 +61,8 @@ class Outcome:
     @property
     def accuracy(self) -> metrics.Accuracy:
         groups = None if self.groups is None else len(np.unique(self.groups))
-        return metrics.Accuracy(int(self.right.sum()), len(self.labels), groups)
+        total = len(self.labels)
+        return metrics.Accuracy(int(self.right.sum()), total, groups, self.unknown_rows / total)
 
     @property
     def confusion(self) -> np.ndarray:
@@ -107,6 +108,7 @@ class Scorecard:
             self.out_of_fold,
             self.task.groups,
             self.class_weights,
+            self.task.unknown_rows,
         )
 
     @cached_property

@@ -56,6 +56,8 @@ class Trained:
     revisions: Mapping[str, str] = field(default_factory=dict)
     # For predictions made elsewhere: the target rows that they lack, or whose labels they saw.
     unscorable: np.ndarray | None = None
+    # The task's, when it was trained.
+    taught: str = ""
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle takes the model along, as it may outlive the study's folder."""
@@ -170,7 +172,8 @@ class Member(Scorecard):
 
     @property
     def out_of_date(self) -> bool:
-        return self.changed_labels > 0 and self.method != OWN_PREDICTIONS
+        has_changed = self.changed_labels > 0 or self.trained.taught != self.task.taught
+        return has_changed and self.method != OWN_PREDICTIONS
 
     @cached_property
     def can_be_scored(self) -> bool:
@@ -282,4 +285,5 @@ def train(
         source_guess=None if task.n_folds > 1 else source_guess(task),
         leaning=method.history_.get("leaning", 0),
         revisions=spaces.revisions(request.space),
+        taught=task.taught,
     )

@@ -33,7 +33,7 @@ from da_core.support.text import counted, listed
 from da_core.writers.streaming import write_parts
 from da_core.writers.tables import prediction_table
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 _SECTION = "shiftlab_model"
 # What a fit recorded for the user, which predicting does not read.
 _NOT_NEEDED = ("history_", "notes_", "out_of_fold_")

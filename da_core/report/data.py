@@ -5,7 +5,7 @@ import pandas as pd
 
 from da_core.data.dataset import Dataset
 from da_core.data.preprocessing import describe_steps, parse_steps
-from da_core.study.store.setups import SetupRecord
+from da_core.data.setup import SetupRecord
 from da_core.support.text import counted, listed
 from da_core.writers.tables import side_by_side
 
@@ -47,7 +47,7 @@ def preview_table(dataset: Dataset, rows: int, features: int) -> pd.DataFrame:
 def describe_setup(record: SetupRecord) -> str:
     setup = record.setup
     facts = [
-        f"{setup.target} from {', '.join(setup.sources or ())}",
+        f"{setup.target} from {', '.join(setup.sources or ()) or 'no source'}",
         f"preprocessing {describe_steps(parse_steps(setup.preprocessing))}",
     ]
     if setup.labels_per_class is not None:

@@ -87,9 +87,12 @@ def _why(study: Study, model: Model) -> list[str]:
 
 
 def _guarantee(study: Study, model: Model) -> list[str]:
-    guarantee, state = study.guarantee(model), study.reviewing.state
-    texts = guarantee.claim, guarantee.details, study.reviewing.comparison()
-    charts = [_chart(progress_figure(state.history, state.goal))] if state.history else []
+    guarantee, review = study.guarantee(model), study.reviewing
+    texts = [guarantee.claim, guarantee.details, review.comparison()]
+    if guarantee.is_void:
+        texts = ["This model's predictions are unaudited.", review.guarantee.claim]
+    history = review.history
+    charts = [_chart(progress_figure(history, review.aim.goal))] if history else []
     return [*(f"<p>{escape(text)}</p>" for text in texts if text), *charts]
 
 

@@ -46,8 +46,10 @@ def python_snippet(
         arguments = _arguments("model", {"probabilities": probabilities}, {"probabilities": True})
         write = f"da_core.write_csv(study.predictions({arguments}), 'predictions.csv')"
     has_own = any(member.family == OWN for member in study.members)
-    if has_own or model.out_of_date or (study.labels.table().chosen != "picked").any():
-        name = None if model.name == "Ensemble" else model.name
+    is_reviewed = study.task.taught or (study.labels.table().chosen != "picked").any()
+    if has_own or model.out_of_date or is_reviewed:
+        is_claimed = download != "predictions" and study.guarantee().is_proved
+        name = None if model.name == "Ensemble" or is_claimed else model.name
         return "\n".join(
             [
                 "import da_core",

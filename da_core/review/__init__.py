@@ -1,1 +1,1 @@
-"""Which rows to ask about, and what an audit of the predictions proves."""
+"""The whole review loop, with no file, clock or model: records in, questions and claims out."""

@@ -35,14 +35,22 @@ def chance_for(most_caught: np.ndarray, most_missed: int, risk: float) -> np.nda
 
 
 @dataclass(frozen=True, eq=False)
-class Audit:
-    """All arrays are in the frozen order. `is_wrong` counts only where `is_answered`."""
+class Bound:
+    """All arrays are in the frozen order. `is_wrong` counts only where `is_answered`.
+
+    A row that `is_gone` has left the target. It still tests the predictions, but is no error.
+    """
 
     most_caught: int
     most_missed: int
     is_drawn: np.ndarray
     is_answered: np.ndarray
     is_wrong: np.ndarray
+    is_gone: np.ndarray | np.bool_ = np.False_
+
+    @cached_property
+    def is_open(self) -> np.ndarray:
+        return np.asarray(~self.is_answered & ~self.is_gone)
 
     @cached_property
     def cut(self) -> int:
@@ -50,21 +58,18 @@ class Audit:
         caught = np.cumsum(self.is_drawn & (self.is_wrong | ~self.is_answered))
         return int(np.searchsorted(caught, self.most_caught, "right"))
 
-    @property
+    @cached_property
     def most_errors(self) -> int:
-        """Among all rows without an answer. Those past the cut count as wrong."""
-        is_open = ~self.is_answered
+        """Among all open rows. Those past the cut count as wrong."""
         is_undrawn = ~self.is_drawn & (np.arange(len(self.is_drawn)) < self.cut)
         corrected = (is_undrawn & self.is_answered & self.is_wrong).sum()
-        missed = np.clip(self.most_missed - corrected, 0, (is_undrawn & is_open).sum())
-        return int(missed + (is_open & ~is_undrawn).sum())
+        missed = np.clip(self.most_missed - corrected, 0, (is_undrawn & self.is_open).sum())
+        return int(missed + (self.is_open & ~is_undrawn).sum())
 
     def rows_to_check(self, allowed: int, is_skipped: np.ndarray) -> np.ndarray:
-        """The least sure rows, as many as should bring the bound down to `allowed`."""
+        """The least sure rows, as many as should bring the bound down to `allowed` errors."""
         excess = self.most_errors - allowed
-        waiting = np.flatnonzero(~self.is_answered & ~is_skipped)
-        if not len(waiting):  # only the skipped rows can still help
-            waiting = np.flatnonzero(~self.is_answered)
+        waiting = np.flatnonzero(self.is_open & ~is_skipped)
         # Each answer past the cut lowers the bound by one. Before it, only a correction does.
         beyond = int((waiting >= self.cut).sum())
         count = min(excess, beyond) + _ROWS_AN_ERROR * max(0, excess - beyond)

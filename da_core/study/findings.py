@@ -9,19 +9,18 @@ from da_core.encoders.catalog import INSTALL, has_extra
 from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Ensemble
 from da_core.methods.member import Member
+from da_core.review.claims import best_guarantee
 from da_core.shift.overview import Shift
-from da_core.study.guarantee import Guarantee
+from da_core.study.reviewing.finished import guarantee_of, unaudited_findings
+from da_core.study.reviewing.labels import Labels
 from da_core.study.store.results import Results
-from da_core.support.errors import InputError, StudyError
+from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note, warning
-from da_core.support.text import listed
 
 
 def state_findings(results: Results, model: Member | Ensemble | None) -> list[Finding]:
     """Those about the study's own files, labels and members, which cost nothing to find."""
-    findings = [*results.task.findings, *results.answers.findings]
-    if new := [name for name in results.task.classes if name not in results.dataset.classes]:
-        findings.append(note("new-class", f"Your labels add the new class {listed(new)}."))
+    findings = [*results.task.findings, *results.sample.findings, *Labels(results).findings]
     findings += [warning("damaged", message) for message in results.damaged()]
     if results.dataset.schema.texts and not has_extra():
         text = f"Pretrained encoders are often 15 points more accurate than n-grams. {INSTALL}"
@@ -40,18 +39,19 @@ def state_findings(results: Results, model: Member | Ensemble | None) -> list[Fi
     ]
     if model is None:
         return findings
-    guarantee = Guarantee(results, model if isinstance(model, Ensemble) else None)
-    try:
-        void, is_frozen = guarantee.findings, guarantee.frozen is not None
-    except StudyError as error:
-        void, is_frozen = [warning("damaged", error.text)], False
-    # Audited predictions are out of date on purpose: retraining them would void the guarantee.
-    return (
-        findings + void + [f for f in model.findings if not (is_frozen and f.kind == "out-of-date")]
-    )
+    # Audited predictions are out of date on purpose.
+    is_audited = guarantee_of(results, model).audit is not None
+    own = [f for f in model.findings if not (is_audited and f.kind == "out-of-date")]
+    return [
+        *findings,
+        *best_guarantee(results.ledger).findings,
+        *unaudited_findings(results, model),
+        *own,
+    ]
 
 
 def study_findings(results: Results, model: Member | Ensemble | None) -> list[Finding]:
+    """All of them: about the data, the labels and `model`."""
     scores = [] if model is None else score_findings(model)
     checked = results.checks().findings
     return [*results.dataset.findings, *checked, *scores, *state_findings(results, model)]

@@ -14,7 +14,7 @@ import platformdirs
 
 from da_core.data.dataset import Dataset
 from da_core.data.demo import load_demo
-from da_core.study.jobs import queue as jobs
+from da_core.study.jobs import job as jobs
 from da_core.study.store.folder import MANIFEST, StudyFolder
 from da_core.study.study import Study
 from da_core.support.errors import ShiftLabError, StudyError

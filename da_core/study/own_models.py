@@ -13,12 +13,11 @@ from da_core.methods.catalog import OWN, OWN_PREDICTIONS
 from da_core.methods.member import Trained, labels_in_file_order, train
 from da_core.methods.own import OwnEstimator
 from da_core.methods.request import Request
-from da_core.study.store.folder import MAX_NAME, checked_name
 from da_core.study.store.results import Results
 from da_core.support.errors import InputError, NotApplicableError, ShiftLabError
 from da_core.support.notebook import Reporter
 from da_core.support.storage import content_key
-from da_core.support.text import counted, listed
+from da_core.support.text import MAX_NAME, checked_name, counted, listed
 
 _NOT_STORED = "The study keeps its probabilities but no model, so {} cannot label new files."
 # So many labels without a single error suggest that the model did see them.

@@ -7,7 +7,6 @@ import pandas as pd
 
 from da_core.data.pictures import as_pictures, parse_shape, png_bytes
 from da_core.study import explaining
-from da_core.study.store.folder import MANIFEST
 from da_core.study.store.results import Results
 from da_core.support.findings import Finding
 from da_core.writers.tables import side_by_side
@@ -25,7 +24,7 @@ class Rows:
     def picture_shape(self) -> tuple[int, ...] | None:
         """The shape in which a row's features are a picture, if they are."""
         results = self._results
-        given = results.folder.manifest().get("picture_shapes", {}).get(results.dataset_id)
+        given = results.folder.manifest().picture_shapes.get(results.dataset_id)
         width = results.task.features.shape[1]
         return parse_shape(given, width) if given else results.dataset.image_shape
 
@@ -33,8 +32,8 @@ class Rows:
         results = self._results
         if text := text.strip():
             parse_shape(text, results.task.features.shape[1])
-        with results.folder.editing(results.folder.path / MANIFEST) as manifest:
-            manifest.setdefault("picture_shapes", {})[results.dataset_id] = text
+        with results.folder.editing() as manifest:
+            manifest.picture_shapes[results.dataset_id] = text
 
     def with_own_id(self, ids: list[str]) -> list[str]:
         """Those ids of the target that name one row each, as labelling needs."""

@@ -1,38 +1,81 @@
 """The one interface that the pages, the command line and Python callers share."""
 
+import shutil
+import tempfile
+import weakref
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import pandas as pd
 
-from da_core.encoders import hub
+from da_core.data.dataset import Dataset
+from da_core.data.loading import load_data
+from da_core.data.revision import column_choices
+from da_core.data.setup import Setup, SetupRecord
+from da_core.data.task import Task
+from da_core.encoders.catalog import Kind, Space, space_title
 from da_core.encoders.hub import Permit
-from da_core.ensemble.combine import Blend, Ensemble
-from da_core.methods.member import Member
-from da_core.predict.predictor import Predictor, voters_of
-from da_core.study import explaining, finished, labelling
+from da_core.ensemble.combine import Ensemble
+from da_core.evaluation.measures import ACCURACY, Measure
+from da_core.methods.member import Member, Trained
+from da_core.predict.predictor import Predictor
+from da_core.readers.options import known_options
+from da_core.review.claims import Guarantee
+from da_core.shift.overview import Shift
+from da_core.study import explaining, own_models
 from da_core.study.findings import state_findings, study_findings
-from da_core.study.guarantee import Guarantee
-from da_core.study.jobs.queue import JobStatus as JobStatus
-from da_core.study.review import DEFAULT_GOAL, Review
-from da_core.study.review_step import ReviewStep
-from da_core.study.with_models import Encoders, StudyModels
-from da_core.study.with_models import Model as Model
+from da_core.study.jobs import training
+from da_core.study.jobs.job import Job
+from da_core.study.jobs.job import JobStatus as JobStatus
+from da_core.study.models import Model as Model
+from da_core.study.models import Models
+from da_core.study.reviewing import finished
+from da_core.study.reviewing.labels import Labels
+from da_core.study.reviewing.reviewing import Reviewing
+from da_core.study.reviewing.step import ReviewStep, take_step
+from da_core.study.rows import Rows
+from da_core.study.store import archive, migration, setups
+from da_core.study.store.folder import StudyFolder
+from da_core.study.store.results import Results, open_results
+from da_core.study.ticks import Ticks
+from da_core.study.trainer import Encoders, Trainer
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding
 from da_core.support.notebook import Reporter, summary_html
-from da_core.support.text import as_names, counted
-from da_core.training.recipes import DEFAULT_RECIPE, Plan, Wanted
-from da_core.writers import tables as exports
+from da_core.support.storage import stamp_of, writing
+from da_core.support.text import MAX_NAME, as_names, checked_name, counted
+from da_core.support.wording import worded
+from da_core.training.recipes import DEFAULT_RECIPE, Planner
+from da_core.writers.tables import prediction_table, wide_table
+
+File = str | Path | IO[bytes]
 
 
-class Study(StudyModels):
-    """Data, members and ensembles in a folder, which is made if need be.
+class Study:
+    """Data, members, ensembles and answers in the folder `path`, which is made if need be.
 
-    Without a path the study is temporary. Each change is saved as it is made.
+    Without a path the study is temporary. Each change is saved as it is made, and reading changes
+    nothing. The object shows the setup that was current when it last opened or changed the study.
+
+    Wherever a method takes `model`, that is a `Member`, an `Ensemble` or the name of either, and
+    by default the current ensemble. Those that train take `jobs` (cores; all by default),
+    `scheduler` (a Dask cluster's address) and `progress` (called with a fraction and a message).
     """
+
+    def __init__(self, path: str | Path | None = None, *, name: str | None = None) -> None:
+        self.path = Path(path or tempfile.mkdtemp(prefix="shiftlab-")).expanduser().resolve()
+        if not (folder := StudyFolder(self.path)).exists():
+            default = self.path.name[:MAX_NAME] if path else "Study"
+            folder.create(checked_name(default if name is None else name))
+        self._folder = migration.opened(self.path)
+        if not path:
+            # Members hold on to the folder too, since their models stay on disk.
+            weakref.finalize(self._folder, shutil.rmtree, self.path, ignore_errors=True)
+        # If set, the only pretrained encoders that may be used.
+        self.allowed_encoders: Sequence[str] | None = None
+        self._setup_id = self._folder.manifest().setup
+        self._estimators: dict[str, Trained] = {}
 
     def __repr__(self) -> str:
         return f"Study({str(self.path)!r})"
@@ -44,11 +87,195 @@ class Study(StudyModels):
         facts = {
             "Data": self.dataset.describe(),
             "Target": f"{task.target}, with {counted(len(task.labelled_target_rows), 'label')}",
-            "Sources": ", ".join(task.sources),
+            "Sources": ", ".join(task.sources) or "None",
             "Members": str(len(self.members) or "None yet. Call train."),
         }
         facts |= {} if ensemble is None else ensemble.readouts()
         return summary_html(self.name, facts, [str(f) for f in self.findings if f.is_warning])
+
+    # The parts that do the work. The pages and the commands use them too.
+
+    @property
+    def _results(self) -> Results:
+        if self._setup_id is None:
+            raise InputError(f"The study '{self.name}' has no data yet. Load some first.")
+        return open_results(self._folder, self._setup_id)
+
+    @property
+    def models(self) -> Models:
+        return Models(self._results, self._estimators)
+
+    @property
+    def ticks(self) -> Ticks:
+        return Ticks(self._results)
+
+    @property
+    def rows(self) -> Rows:
+        return Rows(self._results)
+
+    @property
+    def labels(self) -> Labels:
+        return Labels(self._results)
+
+    @property
+    def job(self) -> Job:
+        return Job(self._results, self.allowed_encoders)
+
+    @property
+    def reviewing(self) -> Reviewing:
+        return Reviewing(self._results, lambda: self.job.status.running)
+
+    def trainer(
+        self,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Reporter | None = None,
+    ) -> Trainer:
+        """What trains in this process."""
+        return Trainer(
+            self._results, self._estimators, self.allowed_encoders, jobs, scheduler, progress
+        )
+
+    def planner(self, sources: Sequence[str] | None = None, encoder: Encoders = None) -> Planner:
+        """What makes plans for `job`, on these `sources` and through this `encoder`."""
+        return self.trainer().planner(sources, encoder)
+
+    # The folder
+
+    @classmethod
+    def open(cls, path: str | Path) -> Self:
+        """Open the study in the folder `path`, which must exist."""
+        StudyFolder(Path(path).expanduser()).manifest()
+        return cls(path)
+
+    @classmethod
+    def import_from(cls, file: File, path: str | Path) -> Self:
+        """Unpack the exported study `file` into the new folder `path`, and open it."""
+        source = Path(file).expanduser() if isinstance(file, str | Path) else file
+        archive.unpack(source, Path(path).expanduser().resolve())
+        return cls(path)
+
+    def export_to(self, file: File, *, current_only: bool = False) -> None:
+        """Write the study as the zip `file`; with `current_only`, just its current setup."""
+        with writing(file) as stream:
+            archive.pack(self._folder, stream, self._results if current_only else None)
+
+    def export_contents(self, current_only: bool = False) -> str:
+        """What of the data `export_to` writes, with or without `current_only`."""
+        return archive.contents(self._folder, current_only)
+
+    @property
+    def name(self) -> str:
+        return self._folder.manifest().name
+
+    def rename(self, name: str) -> None:
+        """Give the study another `name`. Its folder stays where it is."""
+        with self._folder.editing() as manifest:
+            manifest.name = checked_name(name)
+
+    @property
+    def revision(self) -> object:
+        """Differs after any program has changed the study."""
+        files = [self._folder.log_file, *self._results.path.rglob("[!.]*.*")]
+        return self._folder.manifest(), {file: stamp_of(file) for file in files}
+
+    @property
+    def damaged(self) -> list[str]:
+        """A message for each file that cannot be read."""
+        return self._results.damaged()
+
+    # The data and the setup
+
+    def _switch(self, setup_id: str, labels: Any = None) -> Self:
+        self._setup_id = setup_id
+        if labels is not None:
+            self.labels.replace_all(labels)
+        return self
+
+    def load(self, data: Any, **setup: Any) -> Self:
+        """Use `data`: a dataset, or anything that `load_data` reads. Returns the study.
+
+        `setup` takes target, sources, preprocessing, labels_per_class, seed and folds. Answers
+        follow their rows into the new data, unless `added_labels` gives others in their place.
+        """
+        labels = setup.pop("added_labels", None)
+        chosen = Setup(**known_options(Setup, setup, " Reading options go to load_data."))
+        dataset = data if isinstance(data, Dataset) else load_data(data)
+        return self._switch(setups.load(self._folder, dataset, chosen), labels)
+
+    def configure(self, **changes: Any) -> Self:
+        """Make `changes`, as `load` takes them, to the current setup. Members stay with theirs."""
+        labels = changes.pop("added_labels", None)
+        return self._switch(setups.configure(self._folder, changes), labels)
+
+    def revise(self, **options: Any) -> Self:
+        """Read the data's columns with other `options`, without its files. Answers carry over."""
+        return self._switch(setups.reread(self._folder, options))
+
+    def fix(self, finding: Finding) -> Self:
+        """Do what `finding` proposes."""
+        return self._switch(setups.apply_fix(self._folder, finding.fix))
+
+    def return_to(self, setup_id: str) -> Self:
+        """Go back to the one of `other_setups` whose id is `setup_id`."""
+        return self._switch(setups.return_to(self._folder, setup_id))
+
+    @property
+    def other_setups(self) -> list[SetupRecord]:
+        """Those that have members, or other data than the current one."""
+        return setups.others(self._folder, self._setup_id)
+
+    @property
+    def has_data(self) -> bool:
+        return self._setup_id is not None
+
+    @property
+    def dataset(self) -> Dataset:
+        return self._results.dataset
+
+    @property
+    def column_choices(self) -> dict[str, Any]:
+        """The options that `revise` takes, as they stand."""
+        return column_choices(self.dataset)
+
+    @property
+    def setup(self) -> Setup:
+        return self._results.setup
+
+    @property
+    def setup_id(self) -> str:
+        return self._results.id
+
+    @property
+    def targets(self) -> list[str]:
+        """The names of the domains that have been the target, in order of arrival."""
+        return [name for name in self._folder.manifest().targets if name in self.dataset.names]
+
+    @property
+    def task(self) -> Task:
+        return self._results.task
+
+    @property
+    def has_truth(self) -> bool:
+        return self._results.truth is not None
+
+    @property
+    def shift(self) -> Shift:
+        return self._results.shift()
+
+    @property
+    def spaces(self) -> dict[str, Space]:
+        """The spaces that `shift_in` can map, by title, the best first."""
+        return {space_title(space): space for space in self._results.known_spaces()}
+
+    def shift_in(self, space: Space) -> Shift:
+        """How the domains differ in `space`."""
+        return self._results.shift(space)
+
+    @property
+    def distrusted_sources(self) -> list[str]:
+        """Those whose labels conflict with the other domains'. The recipe auto leaves them out."""
+        return self._results.checks().distrusted_sources
 
     @property
     def findings(self) -> list[Finding]:
@@ -56,68 +283,192 @@ class Study(StudyModels):
         return study_findings(self._results, self.ticks.ensemble)
 
     def findings_for(self, model: str | Model | None) -> list[Finding]:
-        """The same for another model, or with None for the data and labels alone."""
+        """The same for another `model`, or with None for the data and labels alone."""
         return study_findings(self._results, None if model is None else self.model(model))
 
     def state_findings(self, model: Model | None) -> list[Finding]:
-        """Only those about the labels, the files and the model's members, which come at once."""
+        """Only those about the labels, the files and the members of `model`, which come at once."""
         return state_findings(self._results, model)
 
-    def unfamiliar(self, model: str | Model | None = None) -> pd.Series:
-        """By id, how unlike the labelled rows each unlabelled one is. Above 0.5, it is marked."""
-        results, task = self._results, self._results.task_in()
-        scores = results.checks().unfamiliarity.scores(task, self.model(model).probabilities)
-        return pd.Series(scores, task.ids[task.unlabelled_rows], name="unfamiliar")
+    # Training
 
-    def train_ensemble(
+    def train(
         self,
-        name: str,
-        recipe: str | None,
-        methods: Wanted,
-        changes: dict[str, Any],
+        recipe: str = DEFAULT_RECIPE,
         *,
-        own: Sequence[Member] = (),
+        sources: Sequence[str] | None = None,
         encoder: Encoders = None,
+        metric: str | None = None,
         jobs: int | None = None,
         scheduler: str | None = None,
         progress: Reporter | None = None,
     ) -> Ensemble:
-        """Vote among a recipe's members or those ticked, more methods, and `own` members.
+        """Train the missing members of `recipe`, and return its ensemble, now the current one.
 
-        `changes` are arguments of `combine`. If any were made or methods added, the result is
-        saved under `name`. Members that are out of date are retrained first.
+        `sources` limits what they learn from. `encoder` names the models for text or pictures.
+        `metric` is the measure that it decides by; by default, that of the current ensemble.
         """
-        requests = self.planner(encoder=encoder).methods(methods).requests if methods else {}
-        Blend(**changes).check(self.task)
-        if self.reviewing.guarantee.frozen is None:  # or the audit would be void
-            self.retrain(jobs=jobs, scheduler=scheduler, progress=progress)
-        blend = Blend() if methods else self._results.blend()
-        if recipe is not None:
-            blend = self.train(
-                recipe, encoder=encoder, jobs=jobs, scheduler=scheduler, progress=progress
-            ).blend
-        if methods or changes or own:
-            keys = list(dict.fromkeys([*blend.members, *requests, *(member.key for member in own)]))
-            plan = Plan(requests, replace(blend, **changes, members=keys), name)
-            self._carry_out(plan, jobs, scheduler, progress)
-        return self.ensemble
+        return self.trainer(jobs, scheduler, progress).recipe(recipe, sources, encoder, metric)
+
+    def train_method(
+        self,
+        method: str,
+        *,
+        encoder: Encoders = None,
+        space: Sequence[tuple[Kind, str]] | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Reporter | None = None,
+        **params: Any,
+    ) -> Member:
+        """Return a member of the catalog's `method` with these `params`, trained if need be.
+
+        It learns from all columns through `encoder`, unless `space` names some kinds of them, each
+        with its encoder.
+        """
+        return self.trainer(jobs, scheduler, progress).method(method, params, encoder, space)
+
+    def add_estimator(
+        self,
+        estimator: Any,
+        name: str | None = None,
+        *,
+        sources: Sequence[str] | None = None,
+        encoder: Encoders = None,
+        progress: Reporter | None = None,
+        **params: Any,
+    ) -> Member:
+        """Train copies of a scikit-learn or skada `estimator`, and return them as a member.
+
+        `sources` and `encoder` are as in `train`. `params` are target_share, seed and
+        preprocessing; without the last it gets the features as they are. The study stores its
+        probabilities only, so it labels new files and retrains through this object alone. Adding
+        it again, or another under its `name`, replaces it.
+        """
+        return self.trainer(progress=progress).estimator(estimator, name, params, sources, encoder)
+
+    def add_predictions(
+        self, predictions: Any, name: str | None = None, *, saw_labels: bool | None = None
+    ) -> Member:
+        """Return a member called `name`, of `predictions` by id: a file, a table or a mapping.
+
+        They are labels, or a column of probabilities for each class. `saw_labels` says whether
+        that model was trained on, tuned on or shown the labelled target rows. If it was, neither
+        it nor an ensemble that it votes in gets an estimate.
+        """
+        return self.member(own_models.add_predictions(self._results, predictions, name, saw_labels))
+
+    @property
+    def needs_retraining(self) -> bool:
+        return training.needs_retraining(self._results)
+
+    def retrain(
+        self,
+        *,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Reporter | None = None,
+    ) -> Self:
+        """Bring every member up to date with the labels, and train those that ensembles lack."""
+        self.trainer(jobs, scheduler, progress).retrain()
+        return self
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """Why each member that could not be trained was not, by name."""
+        return {name: worded(why) for name, why in self._results.state().failures.values()}
+
+    # Members and ensembles
+
+    @property
+    def members(self) -> list[Member]:
+        return self.models.members
+
+    def member(self, name: str | Member) -> Member:
+        """The member with this `name`, or of this method if that is unambiguous."""
+        return self.models.member(name)
+
+    def rename_member(self, member: str | Member, name: str) -> None:
+        """Give `member` a `name` that no other member or ensemble has."""
+        self.models.rename(member, name)
+
+    def ensembles_with(self, member: str | Member) -> list[str]:
+        """The names of the saved ensembles that would lack `member`."""
+        return self.models.ensembles_with(member)
+
+    def delete_member(self, member: str | Member) -> list[str]:
+        """Delete `member`, and return the names of the saved ensembles that now lack it."""
+        return self.models.delete(member)
+
+    def combine(
+        self,
+        members: Sequence[str | Member] | None = None,
+        *,
+        rule: str = "probability-sum",
+        suggest: bool = False,
+        shares: Any = None,
+        calibrate: bool = False,
+        metric: str = ACCURACY,
+        positive: str | None = None,
+        threshold: float | None = None,
+    ) -> Ensemble:
+        """An unsaved vote under `rule` among `members` (all by default), or the few of `suggest`.
+
+        `shares` is a prior on the classes: 'even', 'estimated' or a share for each. `calibrate`
+        fits the confidence to the labels, and `metric` is the measure to decide by. Of two
+        classes, `positive` is predicted from the probability `threshold` up.
+        """
+        how = {"rule": rule, "suggest": suggest, "calibrate": calibrate, "metric": metric}
+        return self.models.combine(members, shares, positive, threshold=threshold, **how)
+
+    @property
+    def ensemble(self) -> Ensemble:
+        """The ensemble last trained, ticked or saved; before any of those, a suggestion."""
+        return self.models.ensemble()
+
+    @property
+    def ensembles(self) -> dict[str, Ensemble]:
+        """The saved ensembles, by name."""
+        return self.models.saved
+
+    @property
+    def measure(self) -> Measure:
+        """The one that the current ensemble is steered by."""
+        return self.ticks.blend.measure(self.task)
+
+    def save_ensemble(self, ensemble: Ensemble, name: str) -> None:
+        """Keep `ensemble` under `name`, and make it the current one."""
+        self.models.save(ensemble, name)
+
+    def delete_ensemble(self, name: str) -> None:
+        """Forget the saved ensemble `name`. Its members stay."""
+        self.models.forget(name)
+
+    def lowest_divergence(self) -> Ensemble:
+        """The saved ensemble whose predictions are spread most evenly over the classes."""
+        return min(self.ensembles.values() or [self.ensemble], key=lambda e: e.divergence)
+
+    def model(self, model: str | Model | None) -> Model:
+        """The member or ensemble that `model` stands for, as it is under today's labels."""
+        return self.models.find(model)
+
+    # Predictions
 
     def predictions(
         self, model: str | Model | None = None, *, probabilities: bool = True
     ) -> pd.DataFrame:
-        """A row for each unlabelled target row, in input order; the current ensemble by default."""
+        """A row for each unlabelled target row, in input order, with or without `probabilities`."""
         chosen = self.model(model)
-        task = chosen.task
+        task, scores = chosen.task, chosen.probabilities
         ids = task.ids[task.unlabelled_rows]
-        table = exports.prediction_table(
-            ids, task.classes, chosen.probabilities, probabilities, chosen.class_weights
-        )
-        table.attrs["notes"] = [str(finding) for finding in chosen.findings]
+        table = prediction_table(ids, task.classes, scores, probabilities, chosen.class_weights)
+        findings = [*chosen.findings, *finished.unaudited_findings(self._results, chosen)]
+        table.attrs["notes"] = list(map(str, findings))
         return table
 
     def all_predictions(self) -> pd.DataFrame:
         """A column of predicted classes for each member and saved ensemble."""
-        return exports.wide_table(self.task, [*self.members, *self.ensembles.values()])
+        return wide_table(self.task, [*self.members, *self.ensembles.values()])
 
     def predict(
         self,
@@ -128,70 +479,81 @@ class Study(StudyModels):
         download: bool = False,
         **options: Any,
     ) -> pd.DataFrame:
-        """Apply a trained model to new rows. Notes and drift warnings are in `attrs["notes"]`.
+        """As `predictions`, for the new rows in `data`, which is read with these `options`.
 
-        An encoder that is not on this machine is fetched only with `download`.
+        Notes and drift warnings are in `attrs["notes"]`. An encoder that is not on this machine is
+        fetched only with `download`.
         """
         permit = Permit(download, self.allowed_encoders)
-        return self._watching(model).table(data, probabilities, permit, options)
+        return self.models.predictor(model, True).table(data, probabilities, permit, options)
 
     def predict_to(
         self,
         data: Any,
-        out: str | Path | IO[bytes],
+        out: File,
         model: str | Model | None = None,
         *,
         probabilities: bool = True,
         download: bool = False,
         **options: Any,
     ) -> list[Finding]:
-        """The same, written to a file a part at a time, for data that may not fit in memory."""
+        """As `predict`, written to `out` a part at a time. Returns the notes and warnings."""
         permit = Permit(download, self.allowed_encoders)
-        return self._watching(model).write(data, out, probabilities, permit, options)
+        return self.models.predictor(model, True).write(data, out, probabilities, permit, options)
 
     def predictor(self, model: str | Model | None = None) -> Predictor:
         """The model on its own, with no need of the study."""
-        chosen = self.model(model)
-        for member in voters_of(chosen):
-            self.member(member)  # under another setup, the columns may mean something else
-        return Predictor.of(chosen, self._results.spaces)
+        return self.models.predictor(model)
 
-    def _watching(self, model: str | Model | None) -> Predictor:
-        """With the target's rows, to watch for drift."""
-        predictor = self.predictor(model)
-        return replace(predictor, task=self._results.task_in(predictor.voters[0][0].space))
-
-    def export_model(self, file: str | Path | IO[bytes], model: str | Model | None = None) -> str:
-        """Write just what predicting needs, and return what of the training data that holds."""
-        predictor = self.predictor(model)
-        predictor.save(file)
+    def export_model(self, file: File, model: str | Model | None = None) -> str:
+        """Write just what predicting needs to `file`. Returns what that holds of the data."""
+        (predictor := self.predictor(model)).save(file)
         return predictor.contents
 
-    def downloads_to_predict(self, model: str | Model | None = None) -> dict[str, str]:
-        """The size of each model that `predict` would have to download, by name."""
-        members = voters_of(self.model(model))
-        revisions = {name: own for m in members for name, own in m.trained.revisions.items()}
-        return hub.downloads(revisions, self.allowed_encoders)
+    def unfamiliar(self, model: str | Model | None = None) -> pd.Series:
+        """By id, how unlike the labelled rows each unlabelled one is. Above 0.5, it is marked."""
+        scores, task = self._results.unfamiliar(self.model(model)), self.task
+        return pd.Series(scores, task.ids[task.unlabelled_rows], name="unfamiliar")
+
+    def reliance(self, model: str | Model | None = None) -> pd.DataFrame:
+        """How much the model relies on each column, and how far that column has shifted."""
+        return explaining.reliance(self._results, self.model(model))
+
+    def similar_rows(self, id: object, count: int = 5) -> pd.DataFrame:
+        """The `count` labelled rows that are most like the target row `id`, with their columns."""
+        if not self.rows.with_own_id([str(id)]):
+            raise InputError(f"No single row of '{self.task.target}' has the id '{id}'.")
+        return self.rows.table(self.rows.nearest_labelled(self.rows.of_ids([str(id)])[0], count))
+
+    # Answers, and the finished file
 
     @property
-    def reviewing(self) -> Review:
-        return Review(self._results, lambda: self.job.status.running)
+    def added_labels(self) -> dict[str, str]:
+        """The labels in use that were given after loading, by id."""
+        return dict(self._results.added_labels)
 
-    def guarantee(self, model: str | Model | None = None) -> Guarantee:
-        """What can be claimed about the finished file of a model, by default the current one."""
-        chosen = self.model(model)
-        return Guarantee(self._results, chosen if isinstance(chosen, Ensemble) else None)
+    def add_labels(self, labels: Any, *, new_classes: Sequence[str] = ()) -> Self:
+        """Take `labels` by id, from a mapping, a table or a file. A row's last label wins.
 
-    def review_plan(self) -> Plan:
-        """Bring the current ensemble up to date. auto is planned anew, as labels allow more."""
-        ensemble, saved = self.ticks.ensemble, self._results.state().saved.get(DEFAULT_RECIPE)
-        if ensemble is not None and self.ticks.are_chosen and ensemble.blend != saved:
-            requests = self.job.retraining().requests
-            return Plan({key: requests[key] for key in ensemble.blend.members if key in requests})
-        used = [part.encoder for m in (ensemble.members if ensemble else ()) for part in m.space]
-        plan = self.planner(encoder=list(filter(None, used))).recipe(DEFAULT_RECIPE)
-        voters = plan.blend.members if plan.blend else ()
-        return replace(plan, requests={key: plan.requests[key] for key in voters})
+        A label may name a new class, with a warning. One that is spelt nearly like a known class
+        is refused, unless it is in `new_classes`. The members are out of date until `retrain`.
+        """
+        for finding in self.labels.add(labels, as_names(new_classes)):
+            finding.log()
+        return self
+
+    def remove_labels(self, ids: Any) -> Self:
+        """Clear the labels that were added to the rows with these `ids`."""
+        self.labels.remove(as_names(ids))
+        return self
+
+    def rows_to_label(self, count: int = 10, model: str | Model | None = None) -> pd.DataFrame:
+        """The `count` unlabelled rows whose labels would teach the most, best first."""
+        return finished.rows_to_label(self._results, self.model(model), count)
+
+    def sheet(self, ids: Sequence[str]) -> pd.DataFrame:
+        """The rows with these `ids` as a sheet, with an empty label to fill in."""
+        return finished.sheet(self._results, ids)
 
     def review(
         self,
@@ -205,51 +567,30 @@ class Study(StudyModels):
         scheduler: str | None = None,
         progress: Reporter | None = None,
     ) -> ReviewStep:
-        """Take in answers, train if that comes next, and return up to `count` rows to label.
+        """Take in `answers`, train or audit if that comes next, and return up to `count` rows.
 
-        `goal` is the share of rows that must be right, and `budget` the most answers to give.
-        Both are remembered. Call it again with the filled-in sheet until the status is 'met'.
+        `answers` is the filled-in sheet, a list of sheets, or labels by id; `new_classes` is as in
+        `add_labels`. `goal` is the share of rows that must be right, and `budget` the most labels
+        to give. Both are remembered. Call it again until the step's status is 'met'.
         """
-        review, before = self.reviewing, self.reviewing.state
-        if (goal, budget) != (None, None):
-            review.aim(
-                before.goal if goal is None else goal, before.budget if budget is None else budget
-            )
-        elif (before.goal, before.budget) == (None, None):
-            review.aim(DEFAULT_GOAL)
-        if answers is not None:
-            review.answer(answers, as_names(new_classes))
-        found = review.guarantee.findings
-        if (questions := review.questions()).status == "training" and not self.job.status.running:
-            self._carry_out(
-                self.review_plan(), jobs, scheduler, progress, download=not self.members
-            )
-            questions = review.questions()
-        if questions.status == "training":
-            raise InputError(
-                "The dashboard is training this study. Wait for it, or cancel it there."
-            )
-        return ReviewStep.of(review, questions, self.sheet(questions.ids[:count]), found)
 
-    def sheet(self, ids: Sequence[str]) -> pd.DataFrame:
-        """These rows' ids and content, with an empty label to fill in."""
-        return finished.sheet(self._results, list(ids))
+        def train() -> None:
+            if not self.job.status.running:
+                trainer = self.trainer(jobs, scheduler, progress)
+                trainer.carry_out(trainer.review_plan(), download=not self.members)
+
+        aim, confirmed = {"goal": goal, "budget": budget}, as_names(new_classes)
+        return take_step(self._results, self.reviewing, answers, aim, count, confirmed, train)
+
+    def guarantee(self, model: str | Model | None = None) -> Guarantee:
+        """The best claim that stands; or, for a `model`, what its own audit proves."""
+        if model is None:
+            return self.reviewing.guarantee
+        return finished.guarantee_of(self._results, self.model(model))
 
     def finished(self, model: str | Model | None = None) -> pd.DataFrame:
-        """Every target row with its own columns, its final label and where that came from."""
-        chosen = self.model(model)
-        return finished.finished_table(self._results, chosen, self.unfamiliar(chosen).to_numpy())
+        """Every target row with its own columns, its final label and where that came from.
 
-    def reliance(self, model: str | Model | None = None) -> pd.DataFrame:
-        """How much the model relies on each column, and how far that column has shifted."""
-        return explaining.reliance(self._results, self.model(model))
-
-    def similar_rows(self, id: object, count: int = 5) -> pd.DataFrame:
-        """The labelled rows that are most like a target row, with their own columns."""
-        if not self.rows.with_own_id([str(id)]):
-            raise InputError(f"No single row of '{self.task.target}' has the id '{id}'.")
-        return self.rows.table(self.rows.nearest_labelled(self.rows.of_ids([str(id)])[0], count))
-
-    def rows_to_label(self, count: int = 10, model: str | Model | None = None) -> pd.DataFrame:
-        """The unlabelled rows whose labels would teach the most, best first."""
-        return labelling.rows_to_label(self._results, self.model(model), count)
+        By default it is the file that `guarantee()` is about, whatever was trained since.
+        """
+        return finished.finished_table(self._results, None if model is None else self.model(model))

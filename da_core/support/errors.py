@@ -25,3 +25,11 @@ class StudyError(ShiftLabError):
 
 class NotApplicableError(ShiftLabError):
     """A method cannot run on this task. Other methods may."""
+
+
+class NewClassError(InputError):
+    """The label `name` would add a class that the user has not confirmed."""
+
+    def __init__(self, message: str, name: str = "") -> None:
+        super().__init__(message)
+        self.name = name

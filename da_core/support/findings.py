@@ -1,5 +1,6 @@
 """Something about the data or a result that the user should know."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -48,6 +49,12 @@ class Finding:
     def summary(self) -> dict[str, Any]:
         about = {"kind": self.kind, "severity": self.severity, "message": self.message}
         return about | {"domain": self.domain, "rows": len(self.rows), "ids": self.ids[:_MOST_IDS]}
+
+    def log(self) -> None:
+        """Tell a Python caller who gets no list of findings back. Warnings show by default."""
+        logging.getLogger("da_core").log(
+            logging.WARNING if self.is_warning else logging.INFO, self.message
+        )
 
     def __str__(self) -> str:
         """As it stands in the `notes` and `warnings` lists of the public API."""

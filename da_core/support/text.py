@@ -3,6 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from da_core.support.errors import InputError
+
+MAX_NAME = 120
+
 
 def listed(names: Iterable[object], most: int = 6) -> str:
     """Quote the first few names, and count the rest."""
@@ -47,3 +51,11 @@ def time_left(seconds: float) -> str:
         if seconds > 120
         else f"about {max(1, seconds):.0f} s left"
     )
+
+
+def checked_name(name: str) -> str:
+    """Names live inside JSON files and never become paths, so any text will do."""
+    name = " ".join(str(name).split())
+    if not 0 < len(name) <= MAX_NAME:
+        raise InputError(f"A name needs 1 to {MAX_NAME} characters.")
+    return name

@@ -66,6 +66,11 @@ _ACTIONS = {
         "add --saw-labels or --saw-no-labels",
         "answer the question above the button",
     ),
+    "list_skipped": (
+        "pass the step's skipped to Study.sheet",
+        "write them with --out-skipped FILE",
+        "see Review → Skipped",
+    ),
     "list_labels": ("Study.labels.table()", "shiftlab labels", "Review → Your labels"),
 }
 _MARK = re.compile(rf"⟦({'|'.join([*CONTROLS, *_ACTIONS])})(?:=([^⟧]*))?⟧")

@@ -5,41 +5,67 @@ from dataclasses import replace
 
 from da_core.checks.overview import Checks
 from da_core.data.dataset import Dataset
-from da_core.data.setup import Setup, Split, Truth
+from da_core.data.setup import Setup, draw_split, split_dataset
 from da_core.data.task import Task
 from da_core.encoders.catalog import Part, spaces_for
+from da_core.encoders.hub import Permit
 from da_core.encoders.spaces import Spaces
-from da_core.methods.member import Member, train, with_distinct_names
+from da_core.ensemble.combine import Blend
+from da_core.methods.member import Member, Trained, with_distinct_names
 from da_core.methods.request import Request
 from da_core.shift.overview import Shift
 from da_core.support.errors import NotApplicableError
 from da_core.support.notebook import Reporter
+from da_core.training.loop import steps_for, take_steps
+from da_core.training.recipes import Planner
 
 
-def checks_of(
-    dataset: Dataset, setup: Setup, split: Split, task: Task, spaces: Spaces, parts: Sequence[Part]
-) -> Checks:
-    return Checks(dataset, setup, split, Shift(spaces.task_in(task, spaces_for(parts)[0]), dataset))
+class MemoryShelf:
+    """One setup of a dataset, whose `parts` are already in `spaces`, and its members.
 
+    Without `keeps_models` only their scores stay, as the fitted models of a recipe add up.
+    """
 
-def train_members(
-    task: Task,
-    truth: Truth | None,
-    requests: Mapping[str, Request],
-    spaces: Spaces,
-    keeps_models: bool = True,
-    report: Reporter = lambda *_: None,
-) -> tuple[dict[str, Member], dict[str, str]]:
-    """The members by key, and by name why any other could not be trained."""
-    members, failures = [], {}
-    for done, (key, request) in enumerate(requests.items()):
-        report(done / len(requests), request.name)
-        try:
-            trained = train(task, key, request, spaces)
-        except NotApplicableError as error:
-            failures[request.name] = str(error)
-            continue
-        members.append(
-            Member.of(trained if keeps_models else replace(trained, load_model=None), task, truth)
+    def __init__(
+        self,
+        dataset: Dataset,
+        setup: Setup,
+        spaces: Spaces,
+        parts: Sequence[Part],
+        keeps_models: bool = True,
+    ) -> None:
+        split = draw_split(dataset, setup)
+        self.task, self.truth = split_dataset(dataset, setup, split)
+        self.spaces, self._parts, self._keeps_models = spaces, parts, keeps_models
+        shift = Shift(spaces.task_in(self.task, spaces_for(parts)[0]), dataset)
+        self.checks = Checks(dataset, setup, split, shift)
+        self.failures: list[str] = []
+        self._members: list[Member] = []
+
+    def planner(self, metric: str) -> Planner:
+        """For ensembles that decide by the measure `metric`."""
+        return Planner(
+            self.task,
+            self._parts,
+            current=Blend(metric=metric),
+            distrusted=lambda: self.checks.distrusted_sources,
         )
-    return with_distinct_names(members, {}), failures
+
+    def train(
+        self, requests: Mapping[str, Request], progress: Reporter = lambda *_: None
+    ) -> dict[str, Member]:
+        """Returns the members by key. `failures` says why any other does not apply."""
+        take_steps(steps_for(requests, self.spaces, Permit()), self, progress)
+        return with_distinct_names(self._members, {})
+
+    def task_for(self, key: str) -> Task:
+        return self.task
+
+    def keep(self, trained: Trained) -> None:
+        kept = trained if self._keeps_models else replace(trained, load_model=None)
+        self._members.append(Member.of(kept, self.task, self.truth))
+
+    def record_failure(self, key: str, request: Request, error: Exception) -> None:
+        if not isinstance(error, NotApplicableError):
+            raise error  # there is no study to show it in
+        self.failures.append(f"{request.name}: {error}")

@@ -42,6 +42,12 @@ class Recipe:
     members: Callable[[Task, Space], Wanted]
     blend: Blend
     compared: Sequence[str] = ()
+    # Whether it leaves out sources whose labels conflict with the others'.
+    avoids_conflicts: bool = False
+    # In place of `blend`, where one space has more than MANY_LABELS scored rows.
+    many_labels_blend: Blend | None = None
+    # Whether its result is shown as the paper's submission table too.
+    has_submission: bool = False
 
 
 @dataclass(frozen=True)
@@ -122,6 +128,9 @@ RECIPES: Mapping[str, Recipe] = {
         _auto_members,
         Blend(rule="evidence", calibrate=True),
         compared=["kernel-ridge"],
+        avoids_conflicts=True,
+        # Evidence would give all weight to the best calibrated member, not the best.
+        many_labels_blend=Blend(rule="probability-sum", suggest=True, calibrate=True),
     ),
     "quick": Recipe(
         "four classics",
@@ -145,6 +154,7 @@ RECIPES: Mapping[str, Recipe] = {
             *(name for name, info in CATALOG.items() if info.family == METRIC),
         ),
         Blend(rule="majority", suggest=True),
+        has_submission=True,
     ),
 }
 
@@ -180,6 +190,7 @@ class Planner:
         return {self.key_of(request): request for request in requests}
 
     def methods(self, wanted: Wanted, with_baselines: bool = False) -> Plan:
+        """A plan for methods with their parameters, and perhaps the baselines beside them."""
         baselines = (
             self.requests(_plain(_BASELINES), self._main_spaces[:1]) if with_baselines else {}
         )
@@ -193,11 +204,10 @@ class Planner:
         # Only the evidence rule keeps a weak space from dragging the others down.
         spaces = spaces_for(self.parts) if recipe.blend.rule == "evidence" else self._main_spaces
         blend = recipe.blend if len(spaces) == 1 else replace(recipe.blend, rule="evidence")
-        if name == DEFAULT_RECIPE and len(spaces) == 1 and len(self.task.folds) > MANY_LABELS:
-            # Evidence would now give all weight to the best calibrated member, not the best.
-            blend = replace(blend, rule="probability-sum", suggest=True)
+        if len(spaces) == 1 and len(self.task.folds) > MANY_LABELS:
+            blend = recipe.many_labels_blend or blend
         trusting = self
-        if name == DEFAULT_RECIPE and self.sources is None and (distrusted := self.distrusted()):
+        if recipe.avoids_conflicts and self.sources is None and (distrusted := self.distrusted()):
             trusting = replace(self, sources=[s for s in self.task.sources if s not in distrusted])
         for space in spaces:
             voters |= trusting.requests(recipe.members(self.task, space), [space])

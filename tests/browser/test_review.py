@@ -17,10 +17,15 @@ def answer(page, study, count):
     """By keyboard, up to `count` rows. Returns False if the page asks for none before that."""
     asked = page.get_by_text(re.compile(r"^Id target-\d+ · "))
     paused = page.get_by_text("The goal is met").or_(page.get_by_text("Train the models"))
+    audit = page.get_by_role("button", name="Start the audit")
     wanted = len(study.added_labels) + count
     while len(study.added_labels) < wanted:
-        expect(asked.or_(paused).first).to_be_visible(timeout=120_000)
+        expect(asked.or_(paused).or_(audit).first).to_be_visible(timeout=120_000)
         settle(page, 60)
+        if audit.count():
+            audit.click()
+            expect(audit).to_have_count(0)
+            continue
         if paused.count():
             return False
         for text in asked.all_inner_texts()[:1]:
@@ -78,6 +83,9 @@ def test_a_grid_a_new_class_a_correction_and_a_cancelled_retraining(page, home):
         open_tab(page, "One at a time")
         page.get_by_role("combobox", name="Search the classes").fill("sun bear")
         page.keyboard.press("Enter")
+        expect(page.get_by_text("'sun bear' is not a class")).to_be_visible()
+        assert len(study.added_labels) == 4
+        press(page, "Add the class sun bear")
         wait_until(lambda: "sun bear" in study.added_labels.values())
         visit(page, "Train")
         press(page, "Retrain")

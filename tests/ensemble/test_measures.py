@@ -9,6 +9,7 @@ from sklearn import metrics as peer
 from da_core import InputError, Study, load_data
 from da_core.ensemble.thresholds import operating_points
 from da_core.evaluation.measures import Measure, decide
+from da_core.evaluation.metrics import Accuracy
 from da_core.report.html import html_report
 from da_core.report.snippet import python_snippet
 
@@ -73,6 +74,7 @@ def test_the_interval_covers_the_truth(name):
             measure.value(labels[rows], scores[rows], predicted[rows]),
             labels[rows],
             predicted[rows],
+            Accuracy(0, len(rows)),
         )
         covered.append(low <= truth <= high)
     assert np.mean(covered) > 0.92

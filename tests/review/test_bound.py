@@ -1,11 +1,12 @@
 """The bound, against every draw that an audit of a few rows could make."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from da_core.review.bound import RISK, Audit, chance_for, risk_of
+from da_core.review.bound import RISK, Bound, chance_for, risk_of
 from da_core.review.planning import allowed_errors, plan_audit
 
 
@@ -25,7 +26,7 @@ def test_it_fails_as_rarely_as_it_says_however_often_one_looks(
         ranks = np.argsort(np.argsort(turns + rows * ~is_drawn))
         bounds = np.array(
             [
-                Audit(most_caught, most_missed, is_drawn, ranks < n, is_wrong).most_errors
+                Bound(most_caught, most_missed, is_drawn, ranks < n, is_wrong).most_errors
                 for n in range(rows + 1)
             ]
         )
@@ -42,10 +43,10 @@ def test_a_worked_example():
     assert chance_for(np.array(0), 28, 0.05) == pytest.approx(1 - 0.05 ** (1 / 29))
     rows = np.arange(1_000)
     is_drawn, is_wrong = rows % 10 == 0, np.isin(rows, [500, 900])
-    audit = Audit(1, 40, is_drawn, is_drawn, is_wrong)
+    audit = Bound(1, 40, is_drawn, is_drawn, is_wrong)
     assert (audit.cut, audit.most_errors) == (900, 40 + 90)
     assert audit.rows_to_check(40, rows < 0).tolist() == rows[900:][~is_drawn[900:]][::-1].tolist()
-    skipped = Audit(1, 40, is_drawn, is_drawn & (rows > 0), is_wrong)
+    skipped = Bound(1, 40, is_drawn, is_drawn & (rows > 0), is_wrong)
     assert (skipped.cut, skipped.most_errors) == (500, 40 + 1 + 450)
 
 
@@ -62,8 +63,10 @@ def test_the_rows_to_check_meet_the_goal(confidences):
     for _ in range(2_000):
         is_wrong = random.random(400) < (doubts[::-1] if confidences == "reversed" else doubts)
         is_drawn = random.random(400) < design.chance
-        audit = Audit(design.most_caught, allowed, is_drawn, is_drawn.copy(), is_wrong)
-        audit.is_answered[audit.rows_to_check(allowed, np.zeros(400, bool))] = True
+        audit = Bound(design.most_caught, allowed, is_drawn, is_drawn, is_wrong)
+        is_answered = is_drawn.copy()
+        is_answered[audit.rows_to_check(allowed, np.zeros(400, bool))] = True
+        audit = replace(audit, is_answered=is_answered)
         assert audit.most_errors <= allowed
         met.append(is_wrong[~audit.is_answered].sum() <= allowed)
         work.append(audit.is_answered.sum())

@@ -58,7 +58,7 @@ def test_from_no_label_to_a_met_goal_in_the_shell(shiftlab, tmp_path, monkeypatc
         steps.append(json.loads(out[1]))
         asked = pd.read_csv("ask.csv")
         assert (list(asked), len(asked)) == (
-            ["id", *TABLE.columns[3:], "label"],
+            ["id", *TABLE.columns[3:], "row_key", "label"],
             steps[-1]["asked"],
         )
         asked.assign(label=asked.id.map(TRUE)).to_csv("ask.csv", index=False)
@@ -76,30 +76,32 @@ def test_from_no_label_to_a_met_goal_in_the_shell(shiftlab, tmp_path, monkeypatc
     assert pd.read_csv("again.csv").equals(final)
 
 
-def test_other_predictions_void_the_guarantee_and_a_second_audit_costs_more(study):
+def test_a_claim_stays_with_its_file_and_a_second_audit_costs_more(study):
     until(study, None, goal=0.9)
-    audited, first = study.ensemble, study.guarantee()
+    first, file = study.guarantee(), study.finished()
     study.train_method("target-only")
     study.ticks.change(members=[study.member("target-only").key])
-    assert "void-guarantee" in [finding.kind for finding in study.findings]
-    assert study.guarantee().lower_bound == first.labelled / 300
-    study.ticks.change(**vars(audited.blend))
-    assert study.guarantee().lower_bound == first.lower_bound
-    risk = first.frozen.risk
+    assert (study.review().status, study.guarantee().lower_bound) == ("met", first.lower_bound)
+    assert study.retrain().finished().equals(file)
+    newer = study.guarantee(study.ensemble)
+    assert (newer.is_void, newer.lower_bound) == (True, first.labelled / 300)
+    assert not study.finished(study.ensemble).final_label.equals(file.final_label)
+    assert "unaudited" in study.predictions().attrs["notes"][-1]
     step = study.review(goal=0.97)
-    assert until(study, None)[0].lower_bound >= 0.97 > step.lower_bound
-    assert study.guarantee().frozen.risk < risk / 10
+    assert (study.review(goal=0.9).status, study.finished().equals(file)) == ("met", True)
+    assert until(study, None, goal=0.97)[0].lower_bound >= 0.97 > step.lower_bound
+    risks = [audit.risk for audit in study.guarantee().ledger.audits.values()]
+    assert risks[0] == first.audit.risk > 10 * sum(risks[1:])
 
 
 def test_skipped_rows_count_as_wrong_and_undo_takes_an_answer_back(study):
     step = until(study, "audit", goal=0.9)[0]
-    answers = filled(step)
-    study.review(answers)
+    study.reviewing.answer(filled(step))
     whole = study.guarantee().most_errors
     study.reviewing.undo()
-    assert step.ids[-1] not in study.added_labels
+    assert study.review().ids == step.ids[-1:]
     study.remove_labels(step.ids[:3])
-    assert study.review(dict.fromkeys([*step.ids[:3], step.ids[-1]], "")).step != "audit"
+    assert study.review(dict.fromkeys([*step.ids[:3], step.ids[-1]], "?")).step != "audit"
     assert study.guarantee().most_errors >= whole + 3
     assert until(study, None)[0].status == "met"
     assert not set(step.ids[:3]) & set(study.added_labels)

@@ -46,10 +46,10 @@ def test_two_writers_labels_merge(study):
 
 def test_half_a_line_costs_no_other_label(study):
     study.add_labels(GIVEN)
-    with (study.path / "labels.jsonl").open("a") as log:
+    with (study.path / "log.jsonl").open("a") as log:
         log.write('{"dataset":"12')
     assert study.add_labels({"target-22": "dog"}).added_labels == GIVEN | {"target-22": "dog"}
-    assert "line 2, is damaged" in study.findings[-1].message
+    assert "line 2, is damaged" in study.damaged[0]
 
 
 def test_labels_follow_own_ids_into_a_corrected_and_sorted_file(study):
@@ -67,15 +67,23 @@ def test_labels_by_row_number_survive_a_correction_of_their_own_row(name):
     assert study.load(tables).added_labels == {"21": "owl", "22": "cat"}
 
 
-def test_labels_by_row_number_are_kept_aside_from_a_reordered_file():
+def test_labels_by_row_number_follow_their_rows_into_a_reordered_file():
     tables = files(one_table()[0])
     study = Study().load(tables).add_labels({"21": "owl", "22": "cat"})
     study.load(tables | {"target": tables["target"][::-1].reset_index(drop=True)})
-    assert study.added_labels == {}
+    assert study.added_labels == {"16": "owl", "15": "cat"}
+    study.add_labels({"21": "dog"})
+    assert study.load(tables).added_labels == {"21": "owl", "22": "cat", "16": "dog"}
+
+
+@pytest.mark.parametrize("shape", [files, lambda table: table])
+def test_labels_are_kept_aside_where_the_same_ids_are_other_rows(shape):
+    ids = ["21", "22"] if shape is files else list(GIVEN)
+    study = Study().load(shape(one_table()[0])).add_labels(dict.fromkeys(ids, "owl"))
+    assert study.load(shape(one_table(seed=1)[0])).added_labels == {}
     assert "2 labels that you gave to other data" in study.findings[-1].message
     assert study.labels.table().in_use.tolist() == [False, False]
-    study.add_labels({"21": "dog"})
-    assert study.load(tables).added_labels == {"21": "owl", "22": "cat"}
+    assert list(study.load(shape(one_table()[0])).added_labels) == ids
 
 
 def test_a_correction_reaches_the_earlier_data_too(study, task_file):

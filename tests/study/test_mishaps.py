@@ -103,14 +103,15 @@ def test_a_kill_while_labelling_keeps_every_earlier_answer(trained, write):
     trained.review(goal=0.9)
     code = f"die_at_write({write})" + ANSWER_ONE_BY_ONE.format(first=10, last=20)
     assert outcome(start(code, trained.path))[0] == -signal.SIGKILL
-    # An answer is two writes: the label, and then the review's state.
-    assert trained.added_labels == answers(10, 11 + write // 2)
-    assert trained.review(answers(20, 22)).labelled == write // 2 + 3
+    assert trained.added_labels == answers(10, 11 + write)
+    assert trained.reviewing.answered == write + 1  # the budget and undo know of every one
+    trained.reviewing.undo()
+    assert trained.review(answers(20, 22)).labelled == write + 2
     assert "damaged" not in {finding.kind for finding in trained.findings}
 
 
 def test_a_full_disk_while_labelling_says_so_and_loses_no_other_label(study):
-    size = study.add_labels(answers(10, 12)).path.joinpath("labels.jsonl").stat().st_size
+    size = study.add_labels(answers(10, 12)).path.joinpath("log.jsonl").stat().st_size
     code = f"fill_the_disk({size + 30})" + ANSWER_ONE_BY_ONE.format(first=12, last=13)
     assert "Free some disk space" in outcome(start(code, study.path))[1].splitlines()[-1]
     assert study.added_labels == answers(10, 12)
@@ -137,7 +138,7 @@ def test_two_programs_label_at_once(study):
     both = [start(ANSWER_ONE_BY_ONE.format(first=a, last=b), study.path) for a, b in spans]
     assert [outcome(process)[0] for process in both] == [0, 0]
     assert study.added_labels == answers(10, 30)
-    assert set(study.reviewing.state.answered) == set(answers(10, 30))
+    assert study.reviewing.answered == 20
 
 
 @pytest.fixture

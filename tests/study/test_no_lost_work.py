@@ -15,14 +15,13 @@ import psutil
 import pytest
 
 from da_core import Study, StudyError
-from da_core.study.jobs import queue as jobs
+from da_core.study.jobs import job as jobs
 from tests.conftest import wait_until
 
 SERVER = """
 import sys, time
 from da_core import Study
-from da_core.study.jobs import queue as jobs
-jobs.resume(Study.open(sys.argv[1])._folder)
+Study.open(sys.argv[1]).job.resume()
 time.sleep(600)
 """
 
@@ -66,15 +65,15 @@ def _queue(status):
 
 def wait_for_the_job(study):
     """The worker gives way on a busy machine, so only a queue that stands still is a failure."""
-    while (now := jobs.status(study._folder)).running:
-        wait_until(lambda now=now: _queue(jobs.status(study._folder)) != _queue(now), pause=0.1)
+    while (now := study.job.status).running:
+        wait_until(lambda now=now: _queue(study.job.status) != _queue(now), pause=0.1)
     wait_until(lambda: not workers_of(study))
 
 
 @pytest.mark.parametrize("victim", ["worker", "server"])
 def test_a_kill_at_ten_seeded_moments_each(study, victim):
     random, plan = np.random.default_rng(len(victim)), many_members(study, range(200))
-    jobs.submit(study._results, plan)
+    study.job.start(plan)
     wait_until(lambda: workers_of(study))[0].kill()
     wait_for_the_job(study)
     kept = whole_members(study)
@@ -83,7 +82,7 @@ def test_a_kill_at_ten_seeded_moments_each(study, victim):
         if victim == "server":
             server = subprocess.Popen([sys.executable, "-c", SERVER, str(study.path)])
         else:
-            jobs.resume(study._folder)
+            study.job.resume()
         wait_until(lambda kept=kept: len(study.members) > len(kept))
         target = server or workers_of(study)[0]
         time.sleep(random.uniform(0, 0.05))
@@ -95,10 +94,10 @@ def test_a_kill_at_ten_seeded_moments_each(study, victim):
         wait_for_the_job(study)
         if server:
             server.wait()
-        assert jobs.status(study._folder).unfinished
+        assert study.job.status.unfinished
         before, kept = kept, whole_members(study)
         assert before.items() <= kept.items()
-    jobs.resume(study._folder)
+    study.job.resume()
     wait_for_the_job(study)
     final = whole_members(study)
     assert kept.items() <= final.items()
@@ -106,9 +105,9 @@ def test_a_kill_at_ten_seeded_moments_each(study, victim):
 
 
 def test_cancel_ends_the_worker_and_keeps_what_finished(study):
-    jobs.submit(study._results, many_members(study, range(200)))
+    study.job.start(many_members(study, range(200)))
     wait_until(lambda: study.members)
-    jobs.cancel(study._folder)
+    study.job.cancel()
     assert not workers_of(study)
     assert study.job.status.cancelled
     study.job.discard()
@@ -135,12 +134,12 @@ def test_a_worker_that_cannot_save_stops_and_says_why(study):
     study.job.start(study.planner().recipe("quick"))
     worker = wait_until(lambda: workers_of(study))[0]
     if not hasattr(worker, "rlimit"):
-        jobs.cancel(study._folder)
+        study.job.cancel()
         pytest.skip("Only Linux can limit another process.")
     worker.rlimit(resource.RLIMIT_FSIZE, (4_000, 4_000))
     wait_for_the_job(study)
-    assert "Free some disk space" in jobs.status(study._folder).error
-    jobs.resume(study._folder)
+    assert "Free some disk space" in study.job.status.error
+    study.job.resume()
     wait_for_the_job(study)
     assert len(whole_members(study)) == 6
     assert list(study.ensembles) == ["quick"]
@@ -170,7 +169,7 @@ def test_a_read_only_folder(study, monkeypatch):
         for write in (
             lambda: study.train("quick"),
             lambda: study.rename_member("pooled", "x"),
-            lambda: jobs.submit(study._results, many_members(study, range(3))),
+            lambda: study.job.start(many_members(study, range(3))),
         ):
             with pytest.raises(StudyError, match="Make its folder writable"):
                 write()
@@ -196,8 +195,8 @@ def test_two_tabs_and_the_command_line_write_at_once(study):
     command = [sys.executable, "-m", "da_core", "run", "--study", study.path, "--recipe", "paper"]
     tabs, plan = [Study.open(study.path) for _ in range(2)], many_members(study, range(30))
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        jobs.submit(tabs[0]._results, many_members(study, range(20)))
-        jobs.submit(tabs[1]._results, many_members(study, range(10, 30)))
+        tabs[0].job.start(many_members(study, range(20)))
+        tabs[1].job.start(many_members(study, range(10, 30)))
         assert len(workers_of(study)) <= 1
         saved = []
         while process.poll() is None:
@@ -232,13 +231,13 @@ def test_ctrl_c_during_a_run(study):
 
 
 def test_a_newer_format_is_refused_untouched(trained, task_file, shiftlab):
-    (trained.path / "study.json").write_text(json.dumps({"format": 3, "future": True}))
+    (trained.path / "study.json").write_text(json.dumps({"format": 4, "future": True}))
 
     def contents():
         return {path: path.read_bytes() for path in trained.path.rglob("*") if path.is_file()}
 
     before = contents()
-    with pytest.raises(StudyError, match="format 3.*Upgrade ShiftLab"):
+    with pytest.raises(StudyError, match="format 4.*Upgrade ShiftLab"):
         Study(trained.path)
     assert shiftlab("run", task_file, "--study", trained.path)[0] == 2
     assert contents() == before

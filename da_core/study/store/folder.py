@@ -1,17 +1,4 @@
-"""A study's folder: its layout, its format version and its lock.
-
-study.json                       format, name, current setup, each dataset's digest
-labels.jsonl                     every label given after loading
-datasets/<id>.npz                each dataset as it was read
-datasets/<id>.zip                its pictures' thumbnails
-datasets/<id>.<key>.npz          its text or pictures through one encoder
-setups/<id>/setup.json           a dataset's id and the choices that make it a task
-setups/<id>/split.npz            which target labels are shown, and their folds
-setups/<id>/state.json           members' names, ticks, saved ensembles, failures
-setups/<id>/review.json          the review's goal, open questions and progress
-setups/<id>/audit.npz            the frozen predictions, and which of them were drawn
-setups/<id>/members/<key>.npz    one member, whole
-"""
+"""A study's folder: its layout, its manifest and its lock. docs/architecture.md lists the files."""
 
 import re
 import secrets
@@ -19,13 +6,13 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from da_core.support.errors import InputError, StudyError
+from da_core.support.errors import StudyError
 from da_core.support.storage import (
     PARTIAL_SUFFIX,
     content_key,
@@ -33,12 +20,12 @@ from da_core.support.storage import (
     read_json,
     write_json,
 )
+from da_core.support.text import checked_name
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "study.json"
 ID_LENGTH = 12
 ID = f"[0-9a-f]{{{ID_LENGTH}}}"
-MAX_NAME = 120
 _LOCK = ".lock"
 # No live writer takes this long.
 _STALE_SECONDS = 3_600
@@ -48,28 +35,36 @@ def new_id() -> str:
     return secrets.token_hex(ID_LENGTH // 2)
 
 
-def checked_name(name: str) -> str:
-    """Names live inside JSON files and never become paths, so any text will do."""
-    name = " ".join(str(name).split())
-    if not 0 < len(name) <= MAX_NAME:
-        raise InputError(f"A name needs 1 to {MAX_NAME} characters.")
-    return name
+@dataclass
+class Manifest:
+    """study.json. `setup` is the current one, and None until there is data."""
 
+    name: str
+    format: int = FORMAT
+    setup: str | None = None
+    # By dataset, in order of arrival: its digest, and the shape in which its rows are pictures.
+    datasets: dict[str, str] = field(default_factory=dict)
+    picture_shapes: dict[str, str] = field(default_factory=dict)
+    # By target, in order of arrival: the setup that it last had.
+    targets: dict[str, str] = field(default_factory=dict)
 
-def check_manifest(origin: object, manifest: dict[str, Any]) -> dict[str, Any]:
-    version = manifest.get("format")
-    if isinstance(version, int) and version > FORMAT:
-        raise StudyError(
-            f"{origin} has study format {version}, and this ShiftLab reads up to format {FORMAT}. "
-            "It was left untouched. Upgrade ShiftLab to open it."
-        )
-    if (
-        version not in range(1, FORMAT + 1)
-        or not isinstance(manifest.get("name"), str)
-        or "setup" not in manifest
-    ):
-        raise StudyError(f"{origin} has a damaged {MANIFEST}. Restore it from a copy.")
-    return manifest
+    @classmethod
+    def read(cls, origin: object, stored: dict[str, Any]) -> "Manifest":
+        version = stored.get("format")
+        if isinstance(version, int) and version > FORMAT:
+            raise StudyError(
+                f"{origin} has study format {version}, and this ShiftLab reads up to format "
+                f"{FORMAT}. It was left untouched. Upgrade ShiftLab to open it."
+            )
+        kinds: dict[str, Any] = {"name": str, "setup": str | None}
+        kinds |= {
+            name: dict for name in ("datasets", "picture_shapes", "targets") if name in stored
+        }
+        if version not in range(1, FORMAT + 1) or not all(
+            isinstance(stored.get(name, ...), kind) for name, kind in kinds.items()
+        ):
+            raise StudyError(f"{origin} has a damaged {MANIFEST}. Restore it from a copy.")
+        return cls(format=stored["format"], **{name: stored[name] for name in kinds})
 
 
 @dataclass(frozen=True)
@@ -92,9 +87,16 @@ class StudyFolder:
     def setup_folder(self, setup_id: str) -> Path:
         return self.path / "setups" / self._key(setup_id)
 
+    def audit_file(self, audit_id: str) -> Path:
+        return self.path / "audits" / f"{self._key(audit_id)}.npz"
+
     @property
-    def label_log(self) -> Path:
-        return self.path / "labels.jsonl"
+    def log_file(self) -> Path:
+        return self.path / "log.jsonl"
+
+    @property
+    def job_file(self) -> Path:
+        return self.path / "job.json"
 
     def _deleted(self) -> StudyError:
         return StudyError(f"{self.path} was deleted. Open or create another study.")
@@ -106,10 +108,10 @@ class StudyFolder:
     def exists(self) -> bool:
         return (self.path / MANIFEST).is_file()
 
-    def manifest(self) -> dict[str, Any]:
+    def manifest(self) -> Manifest:
         if not self.exists():
             raise StudyError(f"{self.path} is not a study: it has no {MANIFEST}. Check the path.")
-        return check_manifest(self.path, read_json(self.path / MANIFEST))
+        return Manifest.read(self.path, read_json(self.path / MANIFEST))
 
     def create(self, name: str) -> None:
         with explaining_write(self.path):
@@ -121,8 +123,7 @@ class StudyFolder:
             )
         with self._holding_lock():
             if not self.exists():
-                manifest = {"format": FORMAT, "name": checked_name(name), "setup": None}
-                write_json(self.path / MANIFEST, manifest | {"datasets": {}})
+                write_json(self.path / MANIFEST, asdict(Manifest(checked_name(name))))
 
     def delete(self) -> None:
         """The folder is moved aside first, so that no writer meets a half-deleted study."""
@@ -167,16 +168,11 @@ class StudyFolder:
             lock.release()
 
     @contextmanager
-    def editing(self, file: Path) -> Iterator[dict[str, Any]]:
-        """Change a JSON file without losing what another program wrote a moment ago."""
+    def editing(self) -> Iterator[Manifest]:
+        """Change the manifest as it is now, whatever another program wrote a moment ago."""
         with self.locked():
-            content = read_json(file, {})
-            yield content
-            write_json(file, content)
-
-    def update(self, **changes: Any) -> None:
-        with self.editing(self.path / MANIFEST) as manifest:
-            check_manifest(self.path, manifest).update(changes)
+            yield (manifest := self.manifest())
+            write_json(self.path / MANIFEST, asdict(manifest))
 
     def remove_stale_partials(self) -> None:
         """A killed writer leaves its unfinished file behind."""

@@ -1,235 +1,46 @@
-"""From study format 1 to 2.
+"""Opening a study of an earlier format.
 
-The new files are written beside the old ones, under names that format 1 does not use. Replacing
-the manifest is the one step that switches over, so a study that is interrupted stays whole.
+The new files are written beside the old ones, under names that the old format does not use.
+Replacing the manifest is the one step that switches over, so an interrupted study stays whole.
 """
 
-import copy
 import os
 import shutil
 import tempfile
 import weakref
-from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from da_core.data.dataset import Dataset, Domain, Schema
-from da_core.data.setup import Setup, Split, draw_split, split_dataset
-from da_core.methods.catalog import make_method
-from da_core.methods.member import Trained, labels_in_file_order, scores_in_file_order
-from da_core.methods.request import Request
-from da_core.study.jobs.queue import JOB_FILE
-from da_core.study.store import label_log, records
-from da_core.study.store.folder import FORMAT, ID_LENGTH, MANIFEST, StudyFolder
-from da_core.study.store.setups import SetupRecord, write_setup
-from da_core.study.store.state import STATE_FILE, State, read_state, write_state
+from da_core.study.store import format_1, format_2
+from da_core.study.store.folder import FORMAT, MANIFEST, StudyFolder
 from da_core.support.errors import StudyError
-from da_core.support.findings import note, warning
-from da_core.support.storage import (
-    content_key,
-    explaining_read,
-    explaining_write,
-    read_json,
-    read_section,
-    write_json,
-)
+from da_core.support.storage import explaining_write, write_json
 
-_OLD_KEY = "[0-9a-f]" * 16
-
-
-@dataclass
-class _OldSetup:
-    """Format 1 made a setup for every set of added labels."""
-
-    path: Path
-    digest: str
-    setup: Setup
-    labels: dict[str, str]
-
-    @property
-    def member_files(self) -> list[Path]:
-        return sorted(self.path.glob("members/*.npz"))
-
-
-def _old_setups(folder: StudyFolder, current: str | None) -> list[_OldSetup]:
-    """From the fewest labels to the most, and the current one last."""
-    found = []
-    for path in folder.path.glob(f"setups/{_OLD_KEY}/setup.json"):
-        try:
-            with explaining_read(path):
-                stored = read_json(path)
-                labels = stored["setup"].pop("added_labels", {})
-                found.append(
-                    _OldSetup(path.parent, stored["data"], Setup(**stored["setup"]), labels)
-                )
-        except StudyError:
-            if path.parent.name == current:
-                raise
-
-    def order(old: _OldSetup) -> tuple[bool, int, float]:
-        return old.path.name == current, len(old.labels), (old.path / "setup.json").stat().st_mtime
-
-    return sorted(found, key=order)
-
-
-def _old_dataset(path: Path) -> Dataset:
-    with explaining_read(path):
-        about = read_section(path, "about")
-        findings = [
-            warning("reading", text.removeprefix("Warning: "))
-            if text.startswith("Warning: ")
-            else note("reading", text)
-            for text in about["notes"]
-        ]
-        return Dataset(
-            tuple(Domain(**domain) for domain in read_section(path, "domains")),
-            Schema(**read_section(path, "schema")),
-            tuple(findings),
-            about["image_shape"] and tuple(about["image_shape"]),
-            about["is_demo"],
-            about["read_with"],
-        )
-
-
-def _old_split(old: _OldSetup, dataset: Dataset) -> Split:
-    with suppress(StudyError), explaining_read(old.path):
-        return Split(**read_section(old.path / "split.npz", "split"))
-    return draw_split(dataset, old.setup)
-
-
-def _old_request(path: Path) -> Request:
-    method = read_section(path, "request")["method"]
-    return Request.read({"method": method, "settings": read_section(path, "scores")["settings"]})
-
-
-def _move_members(old: _OldSetup, dataset: Dataset, into: Path) -> None:
-    split = _old_split(old, dataset)
-    task = split_dataset(dataset, old.setup, split, old.labels)[0]
-    for path in old.member_files:
-        try:
-            with explaining_read(path):
-                request, facts = _old_request(path), read_section(path, "scores")
-                method = make_method(request.method, **request.settings)
-                method.restore(read_section(path, "state"))
-                scores = facts["probabilities"], facts["out_of_fold"]
-                trained = Trained(
-                    key=path.stem,
-                    name=request.name,
-                    request=request,
-                    version=1,
-                    classes=task.classes,
-                    scores=scores_in_file_order(task, method, *scores),
-                    seen=labels_in_file_order(task),
-                    created=facts["finished"],
-                    load_model=method.fitted_state,
-                    **{name: facts[name] for name in ("notes", "seconds", "finished")},
-                )
-        except StudyError:  # it stays what it was: a damaged member
-            with explaining_write(into):
-                shutil.copyfile(path, into / path.name)
-        else:
-            records.write_member(into / path.name, trained, split)
-
-
-def _state(old: _OldSetup, earlier: list[_OldSetup]) -> State:
-    """With what the members of earlier label sets were, so that retraining brings them back."""
-    state = copy.deepcopy(read_state(old.path)[0])
-    for each in (*earlier, old):
-        for path in each.member_files:
-            with suppress(StudyError), explaining_read(path):
-                state.requests[path.stem] = _old_request(path)
-    return state
-
-
-def _move_setups(folder: StudyFolder, olds: list[_OldSetup], dataset: Dataset) -> None:
-    for place, old in enumerate(olds):
-        earlier = [other for other in olds[:place] if other.setup == old.setup]
-        is_superseded = any(other.setup == old.setup for other in olds[place + 1 :])
-        record = SetupRecord(
-            old.path.name[:ID_LENGTH], old.digest[:ID_LENGTH], old.setup, is_superseded
-        )
-        write_setup(folder, record, _old_split(old, dataset))
-        into = folder.setup_folder(record.id)
-        # Labels that were added and never trained on had hidden every member.
-        holders = [each for each in (*earlier, old) if each.member_files]
-        if holders and (holders[-1] is old or not is_superseded):
-            _move_members(holders[-1], dataset, into / "members")
-        write_state(into, _state(old, earlier))
-        if read_state(old.path)[1]:
-            with explaining_write(into):
-                shutil.copyfile(old.path / STATE_FILE, into / "state.damaged.json")
-
-
-def _log_labels(folder: StudyFolder, olds: list[_OldSetup]) -> None:
-    """Each set of labels as its difference from the one before."""
-    with explaining_write(folder.path):
-        folder.label_log.unlink(missing_ok=True)
-    standing: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    for old in olds:
-        origin = old.digest[:ID_LENGTH], old.setup.target or ""
-        before, standing[origin] = standing[origin], old.labels
-        changes = {
-            i: old.labels.get(i) for i in before | old.labels if before.get(i) != old.labels.get(i)
-        }
-        if changes:
-            label_log.append(folder, label_log.Batch(*origin, changes))
-
-
-def _move_queue(folder: StudyFolder) -> dict[str, object]:
-    queue = []
-    with suppress(StudyError), explaining_read(folder.path):
-        for entry in read_json(folder.path / JOB_FILE, {}).get("queue", []):
-            entry["setup"] = entry["setup"][:ID_LENGTH]
-            if stored := entry.get("request"):
-                entry["key"] = content_key([stored["method"], stored["params"]])
-                entry["request"] = {"method": stored["method"], "settings": stored["params"]}
-            queue.append(entry)
-    return {"queue": queue}
+_UPGRADES = {1: format_1.upgrade, 2: format_2.upgrade}
 
 
 def migrate(folder: StudyFolder) -> None:
+    """Bring the study to today's format, unless another program was first."""
     with folder.locked():
-        manifest = folder.manifest()
-        if manifest["format"] == FORMAT:
-            return  # another program was first
-        olds, digests, moved = _old_setups(folder, manifest["setup"]), {}, []
-        if manifest["setup"] not in (None, *(old.path.name for old in olds)):
-            raise StudyError(
-                f"{folder.path} lacks the setup that it names. Restore it from a copy."
-            )
-        with explaining_write(folder.path):
-            (folder.path / "datasets").mkdir(exist_ok=True)
-        for digest in dict.fromkeys(old.digest for old in olds):
-            own = [old for old in olds if old.digest == digest]
-            path = folder.path / "data" / f"{Path(digest).name}.npz"
-            try:
-                dataset = _old_dataset(path)
-            except StudyError:
-                if own[-1].path.name == manifest["setup"]:
-                    raise
-                continue  # its files stay where they are
-            records.write_dataset(folder.dataset_file(digest[:ID_LENGTH]), dataset)
-            digests[digest[:ID_LENGTH]] = dataset.digest
-            _move_setups(folder, own, dataset)
-            moved += [path, *(old.path for old in own)]
-        _log_labels(folder, olds)
-        shapes = {k[:ID_LENGTH]: shape for k, shape in manifest.get("picture_shapes", {}).items()}
-        changes = {"format": FORMAT, "datasets": digests, "picture_shapes": shapes}
-        changes["setup"] = manifest["setup"] and manifest["setup"][:ID_LENGTH]
-        job = _move_queue(folder)
-        write_json(folder.path / MANIFEST, manifest | changes)
+        if (manifest := folder.manifest()).format == FORMAT:
+            return
+        queue = format_1.moved_queue(folder) if manifest.format == 1 else None
+        versions = range(manifest.format, FORMAT)
+        replaced = [path for old in versions for path in _UPGRADES[old](folder, manifest)]
+        write_json(folder.path / MANIFEST, asdict(replace(manifest, format=FORMAT)))
         with suppress(OSError, StudyError):  # what is left over does no harm
-            write_json(folder.path / JOB_FILE, job)
-            for path in moved:
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
+            if queue is not None:
+                write_json(folder.job_file, queue)
+            for path in replaced:
+                shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
             (folder.path / "data").rmdir()
 
 
 def opened(path: Path) -> StudyFolder:
     """The study in today's format. One that cannot be written is read from a migrated copy."""
     folder = StudyFolder(path)
-    if folder.manifest()["format"] == FORMAT:
+    if folder.manifest().format == FORMAT:
         return folder
     if os.access(path, os.W_OK):
         migrate(folder)

@@ -80,6 +80,7 @@ _FACTS = (
     "leaning",
     "source_guess",
     "unscorable",
+    "taught",
 )
 
 

@@ -5,8 +5,10 @@ from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
+import numpy as np
+
 from da_core.checks.overview import Checks
-from da_core.data.dataset import Dataset
+from da_core.data.dataset import Dataset, Domain
 from da_core.data.setup import split_dataset
 from da_core.data.task import Task
 from da_core.encoders.catalog import PIXELS, Space
@@ -14,12 +16,14 @@ from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Blend, Ensemble, combine
 from da_core.methods.member import Member, Trained, with_distinct_names
 from da_core.methods.request import Request
+from da_core.review.sample import sample_of
 from da_core.shift.overview import Shift
-from da_core.study.store import label_log, records, setups
+from da_core.study.store import log, records, setups
 from da_core.study.store.folder import StudyFolder
+from da_core.study.store.history import History, Version
 from da_core.study.store.state import State, editing_state, read_state
 from da_core.support.errors import StudyError
-from da_core.support.storage import Stamp, explaining_read, explaining_write, stamp_of
+from da_core.support.storage import Stamp, content_key, explaining_read, explaining_write, stamp_of
 
 
 @lru_cache(maxsize=2)
@@ -27,8 +31,14 @@ def _spaces(folder: StudyFolder, dataset_id: str, dataset: Dataset) -> Spaces:
     return Spaces(dataset, partial(folder.part_file, dataset_id))
 
 
+@lru_cache(maxsize=3)
+def _member_files(folder: StudyFolder, setup_id: str) -> dict[Path, tuple[Stamp, Trained]]:
+    """What has been read, which no new label changes."""
+    return {}
+
+
 class Results:
-    """New labels give a new `Results`. Members and the state are read afresh on every call."""
+    """A new line in the log gives a new `Results`. Members and the state are read on every call."""
 
     def __init__(self, folder: StudyFolder, setup_id: str) -> None:
         record = setups.read_setup(folder, setup_id)
@@ -38,21 +48,44 @@ class Results:
         with explaining_read(self.path / "setup.json"):
             self.target = self.dataset.domain(self.setup.target or "")
             self.split, self._split_damage = setups.read_split(folder, record, self.dataset)
-        shown = set(self.target.ids[self.split.shown].tolist())
-        self.answers = label_log.answers_for(
-            folder, record.dataset, self.dataset, self.target, shown
+        self.log, self.version = log.read(folder), Version(folder, record.dataset, self.target.name)
+        self.history = self.history_of(self.target)
+        self.ledger = self.history.ledger
+        self.sample, ids = sample_of(self.ledger), self.target.ids
+        self.added_labels = {str(ids[row]): mark.label for row, mark in self.ledger.labels.items()}
+        self.taught = taught = self._taught()
+        task, self.truth = split_dataset(
+            self.dataset, self.setup, self.split, self.added_labels, ids[self.sample.rows], taught
         )
-        self.added_labels = {i: answer.label for i, answer in self.answers.used.items()}
-        sampled = [
-            i for i, answer in self.answers.used.items() if answer.batch.how == label_log.RANDOM
-        ]
-        self.task, self.truth = split_dataset(
-            self.dataset, self.setup, self.split, self.added_labels, sampled
+        used = [sorted(taught[name].items()) for name in task.sources if name in taught]
+        self.task = replace(
+            task,
+            unknown_rows=self.sample.unknown(len(task.folds)),
+            taught=content_key(used) if used else "",
         )
         self._shifts: dict[Space, Shift] = {}
         self._checks: dict[Space, Checks] = {}
         self._latest: tuple[object, Ensemble | None] | None = None
-        self._read: dict[Path, tuple[Stamp, Member | StudyError]] = {}
+        self._members: dict[Trained, Member] = {}
+
+    def latest(self) -> "Results":
+        """The same setup, with whatever has been answered since."""
+        return open_results(self.folder, self.id)
+
+    def history_of(self, domain: Domain) -> History:
+        """The log as it bears on one of the dataset's domains."""
+        is_target = domain is self.target
+        given = np.where(self.split.shown if is_target else domain.labelled, domain.labels, "")
+        return History(self.log, replace(self.version, name=domain.name), given, is_target)
+
+    def _taught(self) -> dict[str, dict[int, str]]:
+        answered = {line.target for line in self.log.lines} - {self.target.name}
+        others = [domain for domain in self.dataset.domains if domain.name in answered]
+        return {
+            domain.name: {row: mark.label for row, mark in labels.items()}
+            for domain in others
+            if (labels := self.history_of(domain).ledger.labels)
+        }
 
     @cached_property
     def spaces(self) -> Spaces:
@@ -84,25 +117,33 @@ class Results:
             )
         return self._checks[space]
 
+    def unfamiliar(self, model: Member | Ensemble) -> np.ndarray:
+        """For each row to predict, how unlike the labelled rows it is."""
+        return self.checks().unfamiliarity.scores(self.task_in(), model.probabilities)
+
     def _member_file(self, key: str) -> Path:
         return self.path / "members" / f"{key}.npz"
 
     def _files(self) -> list[Member | StudyError]:
         """Each member's file, read again only if it has changed."""
-        found = {}
+        read, members = _member_files(self.folder, self.id), {}
+        found: list[Member | StudyError] = []
         for path in (self.path / "members").glob("*.npz"):
             if (stamp := stamp_of(path)) is None:
                 continue
-            found[path] = self._read.get(path, (None, StudyError()))
-            if found[path][0] != stamp:
-                try:
-                    trained = records.read_member(path, len(self.target), self.folder)
-                    found[path] = stamp, Member.of(trained, self.task, self.truth)
-                except StudyError as error:
-                    is_passing = isinstance(error.__cause__, OSError)  # worth trying again
-                    found[path] = None if is_passing else stamp, error
-        self._read = found
-        return [content for _, content in found.values()]
+            try:
+                if path not in read or read[path][0] != stamp:
+                    read[path] = stamp, records.read_member(path, len(self.target), self.folder)
+            except StudyError as error:
+                found.append(error)
+                continue
+            trained = read[path][1]
+            members[trained] = self._members.get(trained) or Member.of(
+                trained, self.task, self.truth
+            )
+            found.append(members[trained])
+        self._members = members
+        return found
 
     def members(self) -> dict[str, Member]:
         """By key, in the order they were first trained."""
@@ -112,7 +153,8 @@ class Results:
 
     def damaged(self) -> list[str]:
         members = [str(content) for content in self._files() if isinstance(content, StudyError)]
-        return [*members, *filter(None, [read_state(self.path)[1], self._split_damage])]
+        own = filter(None, [read_state(self.path)[1], self._split_damage])
+        return [*members, *own, *self.log.damaged]
 
     def key_of(self, request: Request) -> str:
         """The id under which this request was trained or asked for, or else a new one."""
@@ -185,5 +227,5 @@ def open_results(folder: StudyFolder, setup_id: str) -> Results:
     folder.check_not_deleted()
     stamp = stamp_of(folder.setup_folder(setup_id) / "setup.json")
     data = _dataset_file(folder, setup_id, stamp)
-    files = data, folder.label_log, folder.setup_folder(setup_id) / "split.npz"
+    files = data, folder.log_file, folder.setup_folder(setup_id) / "split.npz"
     return _results(folder, setup_id, *map(stamp_of, files))

@@ -13,9 +13,9 @@ from da_core.data.setup import Setup, likely_targets
 from da_core.readers.dispatch import files_and_sheets
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.report.data import template_table
-from da_core.study.store.folder import MAX_NAME
 from da_core.study.study import Study
 from da_core.support.errors import InputError
+from da_core.support.text import MAX_NAME
 from da_core.support.wording import CONTROLS
 from pages.ui.data.setup import HIDE_HELP, understanding
 from pages.ui.shared import session

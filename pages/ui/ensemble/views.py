@@ -16,9 +16,8 @@ from da_core.methods.member import Member
 from da_core.plots.matrices import agreement_figure
 from da_core.plots.scores import class_share_figure
 from da_core.report import tables
-from da_core.study.store.folder import MAX_NAME, checked_name
 from da_core.study.study import Study
-from da_core.support.text import percent, percent_range
+from da_core.support.text import MAX_NAME, checked_name, percent, percent_range
 from pages.ui.shared import rows, session
 from pages.ui.shared.confusion import clickable_confusion, scored_on_test
 from pages.ui.shared.findings import EXPECTED_HELP, expectation_text, show_findings

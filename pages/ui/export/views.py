@@ -1,5 +1,6 @@
 """The Export page's downloads, previews and new-file predictions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -64,6 +65,9 @@ class Export:
     def finished(self) -> bytes:
         return table_bytes(self.study.finished(self.model), self.suffix, is_exact=True)
 
+    def audited(self) -> bytes:
+        return table_bytes(self.study.finished(), self.suffix, is_exact=True)
+
     def predictions(self) -> pd.DataFrame:
         return self.study.predictions(self.model, probabilities=self.with_probabilities)
 
@@ -86,10 +90,48 @@ def file_name(key: str, model: Model, study: Study) -> str:
     )
 
 
-def _choices(study: Study) -> Export:
+def _export_of(study: Study) -> Export:
     first = Export(study, st.query_params.get("model", "current"))
     export: Export = st.session_state.setdefault(session.own_key("export"), first)
     export.study = study
+    return export
+
+
+def _finished_file(export: Export, make: Callable[[], bytes], name: str) -> None:
+    help = (
+        "Every row of the target with your own columns, its final label and where that came "
+        "from. Its column 'unfamiliar' is above 0.5 where a row may be of a new class."
+    )
+    table_button(
+        "Finished file", make, f"{name}-labelled.{export.suffix}", type="primary", help=help
+    )
+    st.segmented_control(
+        "Format",
+        _FORMATS,
+        default=export.suffix,
+        format_func=_FORMATS.__getitem__,
+        key=synced("file format", export.suffix),
+        required=True,
+        on_change=lambda: setattr(export, "suffix", st.session_state["file format"]),
+        label_visibility="collapsed",
+    )
+
+
+def claim(study: Study) -> None:
+    """The best claim that stands and its file, whatever has been trained since."""
+    with st.container():
+        if not (guarantee := study.guarantee()).is_proved:
+            return
+        st.success(guarantee.claim)
+        if study.members or not len(guarantee.unaudited):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                _finished_file(export := _export_of(study), export.audited, study.task.target)
+        if not study.members:
+            show_findings(guarantee.findings)
+
+
+def _choices(study: Study) -> Export:
+    export = _export_of(study)
     titles = {key: _title(key, model, study) for key, model in export.models().items()}
     with st.container(horizontal=True, vertical_alignment="center"):
         choose = partial(setattr, export, "choice")
@@ -117,8 +159,10 @@ def _choices(study: Study) -> Export:
 def header(study: Study) -> Export:
     answer, export = st.container(), _choices(study)
     model = export.model
-    target = study.task.target
-    text = f"**{counted(len(model.predicted), 'prediction')}**"
+    target, is_proved = study.task.target, study.guarantee().is_proved
+    is_audited = study.guarantee(model).is_proved
+    noun = "unaudited prediction" if is_proved and not is_audited else "prediction"
+    text = f"**{counted(len(model.predicted), noun)}**"
     text += (
         f" from {counted(len(model.members), 'member')}." if isinstance(model, Ensemble) else "."
     )
@@ -135,35 +179,16 @@ def header(study: Study) -> Export:
     text += f" {literal(describe_measure(model))}"
     if model.test is not None:
         text += f" Test accuracy: **{percent(model.test_accuracy)}**."
-    answer.markdown(text, help=help)
+    if not is_audited:  # the claim says more than any estimate
+        answer.markdown(text, help=help)
     show_state(study, model)
-    if (guarantee := study.guarantee(model)).audit is not None:
-        st.success(guarantee.claim)
     name = f"{target}-{file_name(export.choice, model, study)}"
     with st.container(horizontal=True, vertical_alignment="center"):
-        help = (
-            "Every row of the target with your own columns, its final label and where that came "
-            "from. Its column 'unfamiliar' is above 0.5 where a row may be of a new class."
-        )
-        table_button(
-            "Finished file",
-            export.finished,
-            f"{name}-labelled.{export.suffix}",
-            type="primary",
-            help=help,
-        )
-        st.segmented_control(
-            "Format",
-            _FORMATS,
-            default=export.suffix,
-            format_func=_FORMATS.__getitem__,
-            key=synced("file format", export.suffix),
-            required=True,
-            on_change=lambda: setattr(export, "suffix", st.session_state["file format"]),
-            label_visibility="collapsed",
-        )
-        if guarantee.audit is None:
+        if not is_proved:
+            _finished_file(export, export.finished, name)
             link("review", "Review it, for a guarantee")
+        elif not is_audited:
+            table_button("Unaudited file", export.finished, f"{name}-unaudited.{export.suffix}")
     texts = pd.DataFrame({"text": [*study.task.classes, *study.task.ids[study.task.target_rows]]})
     show_findings(filter(None, [guard_notice(texts)]))
     with st.container(horizontal=True):
@@ -231,7 +256,7 @@ def new_rows(export: Export) -> None:
     if not files:
         return
     model, wanted = export.model, export.with_probabilities
-    if sizes := export.study.downloads_to_predict(model):
+    if sizes := export.study.models.downloads(model, export.study.allowed_encoders):
         job.download_question(sizes)
         if not st.button("Download", type="primary"):
             return

@@ -1,15 +1,17 @@
 """Answering: one row at a time by keyboard, or many alike rows at once."""
 
 import html
+from collections.abc import Sequence
 
 import numpy as np
 import streamlit as st
 
 from da_core.report.gallery import gallery_html
-from da_core.study.review import Questions
+from da_core.study.reviewing.reviewing import Questions, Reviewing
 from da_core.study.study import Study
 from da_core.support.text import counted
-from pages.ui.shared.widgets import action, literal
+from pages.ui.review.acting import Attempt, answering, doing
+from pages.ui.shared.widgets import literal
 
 _MOST_KEYS, _SIMILAR_ROWS, _GRID_ROWS, _MOST_COLUMNS = 10, 4, 18, 120
 
@@ -55,53 +57,64 @@ def _probabilities(study: Study, rows: np.ndarray) -> np.ndarray | None:
 
 
 def _is_idle(questions: Questions) -> bool:
-    if not questions.ids and questions.status != "met":
+    if not questions.ids and questions.status == "spent":
         st.info(
-            "The models are training; the next rows follow."
-            if questions.status == "training"
-            else "Nothing is being asked. Choose a goal, or more labels to give."
+            questions.reason or "Nothing is being asked. Choose a goal, or more labels to give."
         )
     return not questions.ids
 
 
-def _searched(study: Study, row_id: str, key: str) -> None:
-    if label := st.session_state[key]:
-        study.reviewing.answer({row_id: label}, [label])
+def _searched(study: Study, row_id: str, key: str) -> Attempt:
+    review, typed = study.reviewing, list[str]()
+
+    def attempt(confirmed: Sequence[str]) -> None:
+        if not confirmed:  # by the time that a class is confirmed, the box is empty again
+            typed[:], st.session_state[key] = filter(None, [st.session_state[key]]), None
+        for text in typed:
+            review.mark([row_id], study.labels.class_of(text, confirmed))
+
+    return attempt
 
 
 def _class_keys(study: Study, row_id: str, probabilities: np.ndarray | None) -> None:
     classes = study.task.classes
-    order = np.arange(len(classes))
-    if probabilities is not None and len(classes) > _MOST_KEYS:  # few classes keep their keys
-        order = np.argsort(-probabilities, kind="stable")
-    are_digits = all(len(name) == 1 and name.isdigit() for name in classes)
+    order = [classes.index(name) for name in study.labels.classes]
+    # A few classes keep their keys, however many the user adds.
+    if probabilities is not None and len(study.dataset.classes) > _MOST_KEYS:
+        order = np.argsort(-probabilities, kind="stable").tolist()
+    digits = {name for name in classes if len(name) == 1 and name.isdigit()}
+    are_digits = bool(digits) and digits >= {*study.dataset.classes}
     with st.container(horizontal=True):
         for place, label in enumerate(order[:_MOST_KEYS]):
+            own_digit = classes[label] if classes[label] in digits else None
             is_likeliest = probabilities is not None and label == probabilities.argmax()
             st.button(
-                f"Class {classes[label]}" if are_digits else literal(classes[label]),
-                f"answer {row_id} {label}",
-                on_click=action(study.reviewing.answer, {row_id: classes[label]}),
+                f"Class {classes[label]}"
+                if are_digits and classes[label] in digits
+                else literal(classes[label]),
+                f"answer {row_id} {classes[label]}",
+                on_click=doing(study, study.reviewing.mark, [row_id], classes[label]),
                 type="primary" if is_likeliest else "secondary",
-                shortcut=classes[label] if are_digits else str((place + 1) % 10),
+                shortcut=own_digit if are_digits else str((place + 1) % 10),
             )
 
 
 def one_row(study: Study, questions: Questions) -> None:
     review = study.reviewing
     if _is_idle(questions):
-        if review.state.answered:
+        if review.can_undo:
             st.button(
-                "Undo the last answer", on_click=action(review.undo), shortcut="u", type="tertiary"
+                "Undo the last answer",
+                on_click=doing(study, review.undo, once=True),
+                shortcut="u",
+                type="tertiary",
             )
         return
     row_id, rows = questions.ids[0], study.rows.of_ids(list(questions.ids[:1]))
     probabilities = None if questions.hides_prediction else _probabilities(study, rows)
-    left = (
-        "The models are retraining meanwhile."
-        if questions.status == "training"
-        else f"{len(questions.ids):,} left in this step."
-    )
+    left = f"{len(questions.ids):,} left in this step."
+    if questions.status == "training":
+        left = "The models are retraining meanwhile." if study.job.status.running else ""
     st.caption(f"Id {literal(row_id)} · {questions.reason} {left}")
     _class_keys(study, row_id, None if probabilities is None else probabilities[0])
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -111,7 +124,7 @@ def one_row(study: Study, questions: Questions) -> None:
             study.task.classes,
             None,
             key=key,
-            on_change=action(_searched, study, row_id, key),
+            on_change=answering(study, _searched(study, row_id, key)),
             placeholder="Search, or type a new class",
             accept_new_options=True,
             label_visibility="collapsed",
@@ -120,12 +133,16 @@ def one_row(study: Study, questions: Questions) -> None:
         st.button(
             "Skip",
             f"skip {row_id}",
-            on_click=action(review.skip, [row_id]),
+            on_click=doing(study, review.mark, [row_id], None),
             shortcut="s",
             type="tertiary",
         )
         st.button(
-            "Undo", f"undo {row_id}", on_click=action(review.undo), shortcut="u", type="tertiary"
+            "Undo",
+            f"undo {row_id}",
+            on_click=doing(study, review.undo, once=True),
+            shortcut="u",
+            type="tertiary",
         )
     this, similar = st.columns([3, 2], gap="large")
     this.container(border=True).html(content_html(study, rows[0], 280, size="1.25em"))
@@ -140,8 +157,8 @@ def one_row(study: Study, questions: Questions) -> None:
         similar.html(f'<div style="display:flex;flex-wrap:wrap;gap:12px">{"".join(cards)}</div>')
 
 
-def _confirm(study: Study, label: str, ids: list[str]) -> None:
-    study.reviewing.answer({i: label for i in ids if st.session_state[f"in grid {i}"]})
+def _confirm(review: Reviewing, label: str, ids: list[str]) -> None:
+    review.mark([i for i in ids if st.session_state[f"in grid {i}"]], label)
 
 
 def grid(study: Study, questions: Questions) -> None:
@@ -163,7 +180,7 @@ def grid(study: Study, questions: Questions) -> None:
     width = 120 if study.rows.pictures(rows[:1]) else 320
     with st.form("grid", border=False):
         with st.container(horizontal=True, vertical_alignment="center"):
-            confirm = action(_confirm, study, classes[label], ids)
+            confirm = doing(study, _confirm, study.reviewing, classes[label], ids)
             st.form_submit_button(
                 f"The ticked ones are {literal(classes[label])}", on_click=confirm, type="primary"
             )

@@ -3,19 +3,20 @@
 import streamlit as st
 
 from da_core.plots.progress import progress_figure
-from da_core.study.review import Questions
+from da_core.study.reviewing.reviewing import Questions
 from da_core.study.study import Study
 from da_core.support.text import counted
+from pages.ui.review.acting import ask_about_new_class, doing
 from pages.ui.shared import job
 from pages.ui.shared.findings import show_findings
-from pages.ui.shared.widgets import action, chart, link
+from pages.ui.shared.widgets import chart, link
 
 _GOALS = (0.8, 0.9, 0.95, 0.99)
 
 
 def _own_aim(study: Study) -> None:
     goal = st.session_state["own goal"]
-    study.reviewing.aim(goal and goal / 100, st.session_state["own budget"])
+    study.reviewing.set_aim(goal=goal and goal / 100, budget=st.session_state["own budget"])
 
 
 def _choices(study: Study, place: str) -> None:
@@ -24,14 +25,17 @@ def _choices(study: Study, place: str) -> None:
         column.button(
             f"At least {goal:.0%} right",
             f"{place} {goal}",
-            on_click=action(review.aim, goal),
+            on_click=doing(study, review.set_aim, goal=goal, budget=None),
             width="stretch",
         )
         work = review.expected_work(goal)
         if work is None:
             column.caption("The work shows once a model is trained.")
         else:
-            column.caption(f"About {counted(work, 'more answer')}" if work else "Already met")
+            again = ", with a new audit" if review.needs_new_audit(goal) else ""
+            column.caption(
+                f"About {counted(work, 'more answer')}{again}" if work else "Already met"
+            )
     with (
         st.form(f"{place} own aim", border=False),
         st.container(horizontal=True, vertical_alignment="bottom"),
@@ -40,71 +44,84 @@ def _choices(study: Study, place: str) -> None:
         st.number_input(
             "Or the most labels that you will give", 1, value=None, key="own budget", width=280
         )
-        st.form_submit_button("Start", on_click=action(_own_aim, study))
+        st.form_submit_button("Start", on_click=doing(study, _own_aim, study))
 
 
-def _train(study: Study) -> Questions:
-    """Start what the next step waits for, and find something to ask meanwhile."""
+def _training(study: Study, questions: Questions) -> None:
     status = study.job.status
-    if not status.running and not status.unfinished:
-        plan = study.review_plan()
-        if study.members and not study.job.downloads(plan):
-            study.job.start(plan)
-            st.rerun()
-        st.button(
-            "Train the models", type="primary", on_click=job.starter(study, study.review_plan)
-        )
-    elif not status.running:
+    if status.unfinished:
         job.panel(study)
-    return study.reviewing.meanwhile()
+    elif not status.running:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            start = job.starter(study, lambda: study.trainer().review_plan())
+            st.button("Train the models", type="primary", on_click=start)
+            st.caption("The next rows are chosen by models that have learned from your answers.")
+    elif not questions.ids:
+        st.info("The models are training; the next rows follow.")
+
+
+def _audit(study: Study, goal: float) -> None:
+    review = study.reviewing
+    is_first = not review.needs_new_audit(goal)
+    with st.container(border=True):
+        st.markdown(
+            f"**{'The audit' if is_first else 'A new audit'} comes next.** It freezes the "
+            "predictions as they are now, and asks about a random sample of them. Expect about "
+            f"**{counted(review.expected_work(goal) or 0, 'more answer')}** to the goal."
+        )
+        st.button("Start the audit", type="primary", on_click=doing(study, review.start_audit))
+        st.caption(
+            "Choose the ensemble first, if you want another. A second audit takes more answers."
+            if is_first
+            else "The claim above and its file stay as they are."
+        )
 
 
 def header(study: Study) -> Questions:
     review = study.reviewing
-    state, questions = review.state, review.questions()
-    if (state.goal, state.budget) == (None, None) and not questions.ids:
+    aim, questions, guarantee = review.aim, review.questions(), review.guarantee
+    ask_about_new_class()
+    if (aim.goal, aim.budget) == (None, None) and not questions.ids:
         st.markdown(
             "Say how good the finished file must be. ShiftLab then asks for the labels that get "
             "you there soonest."
         )
         _choices(study, "first")
         return questions
-    guarantee = review.guarantee
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         if questions.status == "met":
             st.success(f"**The goal is met.** {guarantee.claim}")
             link("export", "Get the finished file")
         else:
-            aim = f"Goal: **{100 * state.goal:g}%** right. " if state.goal else ""
-            aim += (
-                f"**{len(state.answered):,} of {state.budget:,}** labels given. "
-                if state.budget
-                else ""
-            )
+            parts = [f"Goal: **{100 * aim.goal:g}%** right."] if aim.goal else []
+            if aim.budget:
+                parts.append(f"**{review.answered:,} of {aim.budget:,}** labels given.")
             so_far = (
-                f"{counted(guarantee.labelled, 'label')} so far. The guarantee comes with the "
-                "audit."
+                f"{counted(guarantee.labelled, 'label')} so far. The audit gives the guarantee."
             )
-            st.markdown(
-                aim + (so_far if guarantee.audit is None else guarantee.claim), width="stretch"
-            )
+            parts.append(guarantee.claim if guarantee.is_proved else so_far)
+            st.markdown(" ".join(parts), width="stretch")
         change = st.popover("Change the goal", key="change goal", on_change="rerun")
     if change.open:
         with change:
             _choices(study, "later")
     with st.container():
-        show_findings(guarantee.findings, study)
-        return _train(study) if questions.status == "training" else questions
+        show_findings(f for f in [*study.labels.findings, *review.findings] if f.is_warning)
+        if questions.status == "training":
+            _training(study, questions)
+        elif questions.status == "audit" and aim.goal:
+            _audit(study, aim.goal)
+    return questions
 
 
 def progress(study: Study, _: Questions) -> None:
     review = study.reviewing
-    state = review.state
-    if not state.history:
-        st.info("Your first answers start this chart.")
+    goal, history = review.aim.goal, review.history
+    if not history:
+        st.info("Your first answers to a trained model start this chart.")
         return
-    chart(progress_figure(state.history, state.goal), "progress")
-    if state.goal is not None and (work := review.expected_work(state.goal)):
+    chart(progress_figure(history, goal), "progress")
+    if goal is not None and (work := review.expected_work(goal)):
         st.markdown(f"About **{counted(work, 'more answer')}** to the goal.")
     for text in filter(None, [review.guarantee.details, review.comparison()]):
         st.markdown(text)

@@ -1,34 +1,58 @@
 """Labels that go out and come back in a sheet, and all that were given."""
 
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
-from da_core.study.review import Questions
+from da_core.study.reviewing.reviewing import Questions
 from da_core.study.study import Study
 from da_core.support.text import counted
 from da_core.writers.tables import table_bytes
+from pages.ui.review.acting import Attempt, answering
 from pages.ui.review.asking import content_html
 from pages.ui.shared import session
+from pages.ui.shared.findings import show_findings
 from pages.ui.shared.widgets import action, csv_button, literal, synced, table, table_button, tell
 
 _SHOWN = 6
 
 
-def _import(study: Study, key: str, new_class: str) -> None:
-    if st.session_state[key] is not None:
-        before, typed = study.added_labels, st.session_state.get(new_class, "").split(",")
-        study.reviewing.answer(
-            st.session_state[key], [name.strip() for name in typed if name.strip()]
-        )
-        tell(
-            f"{counted(len(study.added_labels.items() - before.items()), 'label')} added or "
-            "changed."
-        )
+def _uploader_key() -> str:
+    """It changes with each sheet, which empties the uploader."""
+    return session.own_key(f"sheet {st.session_state.get('sheets taken', 0)}")
+
+
+def _import(study: Study, key: str) -> Attempt:
+    files = list[Any]()
+
+    def attempt(confirmed: Sequence[str]) -> None:
+        if not confirmed:
+            files[:] = st.session_state.get(key) or ()
+            st.session_state["sheets taken"] = st.session_state.get("sheets taken", 0) + 1
+        if files:
+            before = study.added_labels
+            for finding in study.reviewing.answer(files, confirmed, asks_first=True):
+                tell(finding.message)
+            changed = study.added_labels.items() - before.items()
+            tell(f"{counted(len(changed), 'label')} added or changed.")
+
+    return attempt
 
 
 def _sheet_file(study: Study, ids: list[str], suffix: str) -> bytes:
     return table_bytes(study.sheet(ids), suffix, study.rows.pictures(study.rows.of_ids(ids)))
+
+
+def _sheet_buttons(study: Study, ids: list[str], name: str) -> None:
+    for title, suffix in (("CSV", "csv"), ("Excel", "xlsx")):
+        table_button(
+            f"{title} sheet",
+            partial(_sheet_file, study, ids, suffix),
+            f"{study.task.target}-{name}.{suffix}",
+            disabled=not ids,
+        )
 
 
 def sheet(study: Study, questions: Questions) -> None:
@@ -37,36 +61,46 @@ def sheet(study: Study, questions: Questions) -> None:
         ids = list(questions.ids)
         st.markdown(f"**{counted(len(ids), 'row')}** to label elsewhere. {questions.reason}")
         st.caption(
-            "Fill in the label column for as many as you like; a row left blank is skipped. The "
-            "Excel file shows pictures too."
+            "Fill in the label column for as many as you like. Type ? to skip a row; one left "
+            "blank is asked again. Keep the column row_key. The Excel file shows pictures too."
         )
         with st.container(horizontal=True):
-            for title, suffix in (("CSV", "csv"), ("Excel", "xlsx")):
-                table_button(
-                    f"{title} sheet",
-                    partial(_sheet_file, study, ids, suffix),
-                    f"{study.task.target}-to-label.{suffix}",
-                    disabled=not ids,
-                )
-    with right:
-        key, new_class = session.own_key("imported labels"), session.own_key("new class")
-        take = action(_import, study, key, new_class)
-        st.file_uploader(
-            "The filled-in sheet, or any table with `id` and `label`", key=key, on_change=take
-        )
-        if st.session_state.get(key) is not None:
-            st.text_input(
-                "New class",
-                key=new_class,
-                on_change=take,
-                placeholder="To confirm one that looks misspelt",
-            )
+            _sheet_buttons(study, ids, "to-label")
+    right.file_uploader(
+        "Filled-in sheets, or any table with `id` and `label`",
+        accept_multiple_files=True,
+        key=_uploader_key(),
+        on_change=answering(study, _import(study, _uploader_key())),
+    )
 
 
-def _change(study: Study, row_id: str, key: str) -> None:
-    # Escape empties the box too, so only the button clears a label.
-    if label := st.session_state[key]:
-        study.add_labels({row_id: label}, new_classes=[label])
+def skipped(study: Study, _: Questions) -> None:
+    review = study.reviewing
+    if not (ids := review.skipped):
+        st.info("The rows that you skip are listed here, to answer later.")
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{counted(len(ids), 'row')}** skipped", width="content")
+        st.button("Ask me again", type="primary", on_click=action(_ask_again, study, ids))
+        _sheet_buttons(study, ids, "skipped")
+    table(study.rows.table(study.rows.of_ids(ids), 12).drop(columns=["domain", "label"]))
+
+
+def _ask_again(study: Study, ids: list[str]) -> None:
+    study.reviewing.ask_about(ids)
+    st.session_state["review tab"] = "One at a time"
+
+
+def _change(study: Study, row_id: str, key: str) -> Attempt:
+    typed = list[str]()
+
+    def attempt(confirmed: Sequence[str]) -> None:
+        if not confirmed:  # Escape empties the box too, so only the button clears a label
+            typed[:] = filter(None, [st.session_state[key]])
+        for text in typed:
+            study.labels.add({row_id: text}, confirmed, asks_first=True)
+
+    return attempt
 
 
 def _editable(study: Study, ids: list[str]) -> None:
@@ -81,7 +115,7 @@ def _editable(study: Study, ids: list[str]) -> None:
                 classes,
                 classes.index(label) if label in classes else None,
                 key=key,
-                on_change=action(_change, study, row_id, key),
+                on_change=answering(study, _change(study, row_id, key)),
                 accept_new_options=True,
                 label_visibility="collapsed",
                 width=230,
@@ -96,6 +130,7 @@ def _editable(study: Study, ids: list[str]) -> None:
 
 def given(study: Study, _: Questions) -> None:
     labels = study.labels.table()
+    show_findings(finding for finding in study.labels.findings if not finding.is_warning)
     if labels.empty:
         st.info("The labels that you give are listed here, to change or clear.")
         return

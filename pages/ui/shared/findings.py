@@ -7,7 +7,6 @@ import streamlit as st
 
 from da_core.report.tables import describe_expectation
 from da_core.study.study import Model, Study
-from da_core.support.errors import StudyError
 from da_core.support.findings import Finding
 from da_core.support.text import counted
 from pages.ui.shared import job, rows, session
@@ -18,7 +17,10 @@ _ABOUT_STATE = (
     "incomplete-ensemble",
     "damaged",
     "labels-aside",
-    "void-guarantee",
+    "unaudited",
+    "commonest-class",
+    "skipped-sample",
+    "outdated-sample",
     "no-estimate",
 )
 _MENDED_BY_TRAINING = ("out-of-date", "incomplete-ensemble")
@@ -95,11 +97,9 @@ def show_state(study: Study, model: Model | None = None) -> None:
 
 
 def holds_guarantee(study: Study) -> bool:
-    """Its members are then out of date on purpose, as retraining would void it."""
-    try:
-        return study.reviewing.guarantee.frozen is not None
-    except StudyError:  # show_state names the damaged file
-        return False
+    """Whether the current ensemble is the audited one, whose members need no retraining."""
+    ensemble = study.ticks.ensemble
+    return ensemble is not None and study.guarantee(ensemble).audit is not None
 
 
 def without_staleness(study: Study, board: pd.DataFrame) -> pd.DataFrame:

@@ -6,11 +6,10 @@ from typing import Any
 import streamlit as st
 
 from da_core.plots.style import INK
-from da_core.study.store.folder import MAX_NAME
 from da_core.study.study import Study
 from da_core.support.errors import ShiftLabError
 from da_core.support.files import ASSETS
-from da_core.support.text import counted
+from da_core.support.text import MAX_NAME, counted
 from da_core.support.wording import front_end
 from pages.ui.shared import access, job, rows, session
 from pages.ui.shared.server import explain

@@ -4,9 +4,8 @@ import streamlit as st
 
 from da_core.evaluation.scorecard import estimate_caveat
 from da_core.report.tables import all_models, readable_leaderboard
-from da_core.study.store.folder import MAX_NAME
 from da_core.study.study import Study
-from da_core.support.text import counted, listed
+from da_core.support.text import MAX_NAME, counted, listed
 from pages.ui.shared.findings import expectation_text, show_notes, show_state, without_staleness
 from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP, measure_choice
 from pages.ui.shared.widgets import action, delete_button, link, literal, pick, table
@@ -31,7 +30,7 @@ def leaderboard(study: Study) -> None:
     for name, reason in study.failures.items():
         say(f"**{literal(name)}** was not trained. {literal(reason)}")
     if study.failures:
-        st.button("Dismiss", on_click=action(study.dismiss_failures))
+        st.button("Dismiss", on_click=action(study.models.dismiss_failures))
     if not (members := study.members):
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):

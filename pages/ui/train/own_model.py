@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from da_core.study.store.folder import MAX_NAME
 from da_core.study.study import Study
 from da_core.support.errors import InputError
+from da_core.support.text import MAX_NAME
 from pages.ui.shared.files import Chooser
 from pages.ui.shared.widgets import action, tell
 

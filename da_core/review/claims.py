@@ -1,0 +1,156 @@
+"""What can be claimed about the finished file: a pure function of an audit and the answers."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from da_core.review.bound import RISK, Bound
+from da_core.review.ledger import Ledger
+from da_core.review.planning import allowed_errors
+from da_core.review.records import Answer, Audit
+from da_core.support.findings import Finding, warning
+from da_core.support.text import counted
+
+# A chart of the progress shows no more than this.
+_MOST_POINTS = 40
+
+
+def floored_percent(share: float) -> str:
+    """Rounded down, so that the words never promise more than the figure."""
+    return f"{np.floor(1000 * share + 1e-6) / 10:g}%"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Guarantee:
+    """The share that is right, of the target rows that came without a label.
+
+    It belongs to the frozen predictions of `audit` and to the user's labels. `is_void` marks
+    that of a model whose predictions are not the audited ones.
+    """
+
+    ledger: Ledger
+    audit: Audit | None = None
+    is_void: bool = False
+
+    def __repr__(self) -> str:
+        return f"Guarantee({self.claim!r})"
+
+    @property
+    def rows(self) -> int:
+        return self.ledger.to_label
+
+    @property
+    def labelled(self) -> int:
+        return len(self.ledger.labels)
+
+    @cached_property
+    def bound(self) -> Bound | None:
+        if (audit := self.audit) is None:
+            return None
+        answers = self.ledger.known(audit.rows)
+        return Bound(
+            audit.most_caught,
+            audit.most_missed,
+            audit.is_drawn,
+            answers != "",
+            answers != audit.predictions,
+            audit.rows >= self.ledger.size,
+        )
+
+    @cached_property
+    def unaudited(self) -> np.ndarray:
+        """The rows with neither a label nor an audited prediction, which count as wrong."""
+        is_unaudited = self.ledger.is_open.copy()
+        if self.audit is not None:
+            is_unaudited[self.audit.rows[self.audit.rows < self.ledger.size]] = False
+        return np.flatnonzero(is_unaudited)
+
+    @property
+    def most_errors(self) -> int:
+        return len(self.unaudited) + (0 if self.bound is None else self.bound.most_errors)
+
+    @property
+    def lower_bound(self) -> float:
+        return (self.rows - self.most_errors) / self.rows
+
+    def meets(self, goal: float) -> bool:
+        """Whether at least the share `goal` is guaranteed."""
+        return self.most_errors <= allowed_errors(goal, self.rows)
+
+    @property
+    def is_proved(self) -> bool:
+        """Whether the audit vouches for more than the user's own labels."""
+        return self.most_errors < self.rows - self.labelled
+
+    @property
+    def claim(self) -> str:
+        share = floored_percent(self.lower_bound)
+        of = f"of the {counted(self.rows, 'row')} that came without a label"
+        if self.audit is None:
+            return (
+                f"Without an audit, only your own {counted(self.labelled, 'label')} can be "
+                f"vouched for: {share} {of}."
+            )
+        if not self.lower_bound:
+            return "Nothing is guaranteed yet: the rows of the audit are still to be answered."
+        return (
+            f"With {1 - RISK:.0%} confidence, at least {share} {of} are right in the finished "
+            "file. This assumes that your own answers are right, and nothing about the model."
+        )
+
+    @property
+    def details(self) -> str:
+        if self.audit is None or (bound := self.bound) is None:
+            return ""
+        answered = bound.is_drawn & bound.is_answered
+        text = (
+            f"Audit {max(1, self.audit.attempt)} drew {bound.is_drawn.sum():,} of "
+            f"{counted(len(bound.is_drawn), 'frozen prediction')} at random. Of those, "
+            f"{answered.sum():,} are answered and {(answered & bound.is_wrong).sum():,} were "
+            "wrong; any others count as wrong."
+        )
+        if len(self.unaudited):
+            text += f" So do {counted(len(self.unaudited), 'row')} that came after it."
+        return (
+            f"{text} In all you labelled {counted(self.labelled, 'row')}, and at most "
+            f"{counted(self.most_errors, 'error')} remain."
+        )
+
+    @property
+    def findings(self) -> list[Finding]:
+        """A warning if the claim is true and yet says nothing about the rarer classes."""
+        if self.audit is None or self.bound is None or not self.is_proved:
+            return []
+        counts = Counter(self.audit.predictions[self.bound.is_open].tolist())
+        counts.update(mark.label for mark in self.ledger.labels.values())
+        commonest, count = counts.most_common(1)[0]
+        if count / self.rows < min(self.lower_bound, self.audit.goal):
+            return []
+        text = (
+            f"{count / self.rows:.0%} of the finished file is '{commonest}', so always guessing "
+            "that class would meet this goal too. The claim says nothing about how many rows of "
+            "a rarer class were found."
+        )
+        return [warning("commonest-class", text)]
+
+
+def best_guarantee(ledger: Ledger) -> Guarantee:
+    """The strongest that stands. The audits share the risk, so choosing among them is free."""
+    each = [Guarantee(ledger, audit) for audit in reversed(ledger.audits.values())]
+    return min(each, key=lambda guarantee: guarantee.most_errors, default=Guarantee(ledger))
+
+
+def progress(ledger: Ledger) -> list[tuple[int, float, float]]:
+    """After some of the answers: the labels so far, the share guaranteed and the share expected."""
+    expected = [
+        (turn, entry.expected)
+        for turn, entry in enumerate(ledger.entries)
+        if isinstance(entry, Answer) and entry.expected is not None
+    ]
+    points = []
+    for turn, share in expected[:: -(1 + len(expected) // _MOST_POINTS)][::-1]:
+        then = best_guarantee(Ledger(ledger.given, ledger.entries[: turn + 1]))
+        points += [(then.labelled, then.lower_bound, share)] if then.labelled else []
+    return points

@@ -1,0 +1,183 @@
+"""The log, read from its start: each row's answer, the budget, the skips and what undo takes."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from da_core.review.records import (
+    AUDIT,
+    BLANK,
+    CLEAR,
+    LABEL,
+    PICKED,
+    SKIP,
+    UNDO,
+    Aim,
+    Answer,
+    Audit,
+    Entry,
+    Places,
+    Question,
+)
+
+
+class Mark(NamedTuple):
+    """A label or a skip on one row. `turn` is its answer's place in the log."""
+
+    label: str
+    why: str
+    turn: int
+    answer: Answer
+
+    @property
+    def is_usable(self) -> bool:
+        return bool(self.label) and self.label not in self.answer.gone_classes
+
+
+class Ledger:
+    """What `entries` add up to, for a target whose own labels are `given` ('' for none).
+
+    `attempts` is the number of audits that these rows are known to have had besides.
+    """
+
+    def __init__(self, given: np.ndarray, entries: Sequence[Entry], attempts: int = 0) -> None:
+        self.given, self.entries, self.attempts = given, entries, attempts
+        self.size, self.aim = len(given), Aim()
+        self.questions: dict[int, Question] = {}
+        self.audits: dict[int, Audit] = {}
+        # Each row's marks, of which the last stands. Undo takes one off.
+        self.marks: dict[int, list[Mark]] = {}
+        # Why each row was last asked about, and when it last came back blank.
+        self.asked: dict[int, str] = {}
+        self.blanks: dict[int, int] = {}
+        # The row of an undo that nothing has followed.
+        self.undone: int | None = None
+        for turn, entry in enumerate(entries):
+            if isinstance(entry, Aim):
+                self.aim = entry
+            elif isinstance(entry, Answer):
+                self._take_answer(turn, entry)
+            elif isinstance(entry, Question):
+                self.questions[turn] = entry
+                self.asked |= dict.fromkeys(map(int, entry.rows), entry.why)
+            elif self._is_about_this_target(entry):
+                self.audits[turn] = entry
+                self.asked |= dict.fromkeys(entry.rows[entry.is_drawn].tolist(), AUDIT)
+                self.attempts = max(self.attempts, entry.attempt)
+
+    def _is_about_this_target(self, audit: Audit) -> bool:
+        """An audit of mostly other rows neither vouches for these nor costs them risk."""
+        return bool((audit.rows < self.size).sum() > min(len(audit.rows), self.to_label) / 2)
+
+    def _take_answer(self, turn: int, answer: Answer) -> None:
+        self.undone = None
+        for place, row in enumerate(map(int, answer.rows)):
+            marks = self.marks.pop(row, [])
+            if answer.kind == BLANK:
+                self.blanks[row] = turn
+            elif answer.kind == CLEAR:
+                marks = []
+            elif answer.kind == UNDO:
+                marks, self.undone = marks[:-1], row
+            elif answer.kind == LABEL or not (marks and marks[-1].is_usable):
+                why = self.asked.get(row, PICKED) if answer.in_review else PICKED
+                if marks and marks[-1].is_usable:  # a correction keeps how the row was chosen
+                    why = marks[-1].why
+                label = answer.labels[place] if answer.kind == LABEL else ""
+                marks.append(Mark(label, why, turn, answer))
+            if marks:
+                self.marks[row] = marks
+
+    @cached_property
+    def to_label(self) -> int:
+        """The number of rows that came without a label."""
+        return int((self.given == "").sum())
+
+    @cached_property
+    def labels(self) -> dict[int, Mark]:
+        """The user's labels that are in use, oldest first."""
+        return {
+            row: marks[-1]
+            for row, marks in self.marks.items()
+            if row < self.size and marks[-1].is_usable and not self.given[row]
+        }
+
+    @cached_property
+    def aside(self) -> dict[int, Mark]:
+        """Labels whose row or class the data no longer has."""
+        return {
+            row: marks[-1]
+            for row, marks in self.marks.items()
+            if marks[-1].label and (row >= self.size or not marks[-1].is_usable)
+        }
+
+    @cached_property
+    def answered(self) -> set[int]:
+        """The rows labelled in the review, which are what a budget counts."""
+        return {
+            row
+            for row in self.labels
+            if any(mark.label and mark.answer.in_review for mark in self.marks[row])
+        }
+
+    @cached_property
+    def is_open(self) -> np.ndarray:
+        """A mask of the target's rows that have no label yet."""
+        is_open = np.asarray(self.given == "")
+        is_open[list(self.labels)] = False
+        return is_open
+
+    @cached_property
+    def _known(self) -> np.ndarray:
+        known = np.full(max([self.size - 1, *self.marks]) + 2, "", object)
+        for row, marks in self.marks.items():
+            known[row] = marks[-1].label if marks[-1].is_usable else ""
+        known[: self.size] = np.where(self.given == "", known[: self.size], self.given)
+        return known
+
+    def known(self, rows: np.ndarray) -> np.ndarray:
+        """The label of each of `rows`, the data's own or the user's, or ''."""
+        return np.asarray(self._known[np.minimum(rows, len(self._known) - 1)])
+
+    @cached_property
+    def _skips(self) -> dict[int, int]:
+        return {
+            row: marks[-1].turn
+            for row, marks in self.marks.items()
+            if row < self.size and not marks[-1].label and self.is_open[row]
+        }
+
+    def skipped(self, since: int = -1) -> list[int]:
+        """The open rows that were skipped, after the entry at `since`."""
+        return [row for row, turn in self._skips.items() if turn > since]
+
+    def waiting(self, rows: Places, since: int) -> np.ndarray:
+        """Those of `rows`, asked about at `since`, that are neither labelled nor skipped."""
+        rows = np.asarray(rows, int)
+        rows = rows[rows < self.size]
+        return np.asarray(rows[self.is_open[rows] & ~np.isin(rows, self.skipped(since))])
+
+    @property
+    def last_answered(self) -> int | None:
+        """The row whose label or skip undo would take back."""
+        turns = {
+            row: (marks[-1].turn, place)
+            for place, (row, marks) in enumerate(self.marks.items())
+            if row < self.size and marks[-1].answer.in_review
+        }
+        return max(turns, key=turns.__getitem__, default=None)
+
+    def kind_of_blank(self, row: int, labelled: Sequence[int]) -> str | None:
+        """What a blank beside `row` means, in a sheet that has labels for the rows `labelled`.
+
+        A blank is asked once more. The second is a skip, unless the sheet shows that the user is
+        still working through it, or handed it in twice. None for a row that needs no answer.
+        """
+        if row >= self.size or not self.is_open[row] or row not in self.asked:
+            return None
+        if row not in self.blanks:
+            return BLANK
+        is_in_progress = any(other in self.blanks or other in self.labels for other in labelled)
+        return None if is_in_progress else SKIP

@@ -1,0 +1,143 @@
+"""The finished file with its claim, and sheets of rows to label."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from da_core.data.matching import KEY_COLUMN, row_digests, row_keys
+from da_core.ensemble.combine import Ensemble
+from da_core.ensemble.labelling import MOST_ROWS, rank_rows
+from da_core.methods.member import Member, labels_in_file_order
+from da_core.readers.table import name_key
+from da_core.review.claims import Guarantee, best_guarantee
+from da_core.review.records import Audit
+from da_core.study.store.results import Results
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding, warning
+from da_core.support.storage import content_key
+from da_core.support.text import counted
+from da_core.writers.tables import prediction_table, side_by_side
+
+
+def _own_columns(results: Results, positions: np.ndarray, reserved: set[str]) -> pd.DataFrame:
+    """As the user gave them. One whose name is taken is marked as theirs."""
+    dataset, target = results.dataset, results.target
+    table = dataset.table(target, positions)
+    for name in table.select_dtypes("float"):
+        if (table[name].dropna() % 1 == 0).all() and not (table[name].abs() > 2**53).any():
+            table[name] = table[name].astype("Int64")
+    own_id = next((name for name, role in dataset.schema.roles if role == "id"), "")
+    if own_id not in ("", "id") and dataset.schema.named and own_id not in table:
+        table.insert(0, own_id, target.ids[positions])
+    return table.rename(columns=lambda name: f"{name} (yours)" if name in reserved else name)
+
+
+def signature(ensemble: Ensemble) -> str:
+    """Changes when the ensemble is ticked anew or retrained."""
+    return content_key([asdict(ensemble.blend), [(m.key, m.finished) for m in ensemble.members]])
+
+
+def _differing(results: Results, audit: Audit, model: Member | Ensemble) -> int:
+    """The rows for which the model predicts another class than the audit froze."""
+    task, predicted = model.task, np.full(len(results.target) + 1, "", object)
+    if task.target != results.target.name or len(task.ids[task.target_rows]) != len(results.target):
+        return len(audit.rows)
+    predicted[task.positions[task.unlabelled_rows]] = np.array(task.classes)[model.predicted]
+    own = predicted[np.minimum(audit.rows, len(results.target))]
+    return int(((own != "") & (own != audit.predictions)).sum())
+
+
+def guarantee_of(results: Results, model: Member | Ensemble) -> Guarantee:
+    """The best among the audits of this very model. A threshold may have drifted a little since."""
+    own = signature(model) if isinstance(model, Ensemble) else None
+    audits = list(results.ledger.audits.values())
+    each = [
+        Guarantee(results.ledger, audit)
+        for audit in reversed(audits)
+        if audit.signature == own or not _differing(results, audit, model)
+    ]
+    unaudited = Guarantee(results.ledger, is_void=bool(audits))
+    return min(each, key=lambda guarantee: guarantee.most_errors, default=unaudited)
+
+
+def unaudited_findings(results: Results, model: Member | Ensemble) -> list[Finding]:
+    """A warning if the model's predictions are not those that the standing claim is for."""
+    best = best_guarantee(results.ledger)
+    if (
+        best.audit is None
+        or not best.is_proved
+        or not (count := _differing(results, best.audit, model))
+    ):
+        return []
+    text = (
+        f"These predictions are unaudited, and differ from the audited ones in "
+        f"{counted(count, 'row')}. The guarantee stands for the finished file, which keeps the "
+        "audited labels."
+    )
+    return [warning("unaudited", text)]
+
+
+def finished_table(results: Results, model: Member | Ensemble | None) -> pd.DataFrame:
+    """Every target row with its final label: by `model`, or with None by the best claim."""
+    task, target, best = results.task, results.target, best_guarantee(results.ledger)
+    audit = best.audit if model is None and best.is_proved else None
+    if (model := model or results.combine(results.blend())) is not None:
+        audit = audit or guarantee_of(results, model).audit
+    elif len(best.unaudited):
+        raise InputError("The ensemble has no member. Train or tick at least one.")
+    waiting = task.positions[task.unlabelled_rows]
+    labels = labels_in_file_order(task).astype(object)
+    confidence, unfamiliar = np.ones(len(target)), np.zeros(len(target))
+    source = np.where(results.split.shown, "given", np.where(labels != "", "reviewed", "predicted"))
+    if model is not None:
+        labels[waiting] = np.array(task.classes)[model.predicted]
+        confidence[waiting], unfamiliar[waiting] = model.confidences, results.unfamiliar(model)
+    if (audit := audit or (best.audit if model is None else None)) is not None:
+        kept = np.isin(audit.rows, waiting)
+        rows = audit.rows[kept]
+        labels[rows], confidence[rows] = audit.predictions[kept], audit.confidences[kept]
+        if audit.unfamiliar is not None:
+            unfamiliar[rows] = audit.unfamiliar[kept]
+    results_part = {
+        "final_label": labels,
+        "label_source": source,
+        "confidence": confidence.round(6),
+        "unfamiliar": unfamiliar.round(6),
+    }
+    own = _own_columns(results, np.arange(len(target)), {"id", *results_part})
+    return side_by_side(pd.Series(target.ids, name="id"), own, pd.DataFrame(results_part))
+
+
+def _keys(results: Results, positions: np.ndarray) -> list[str]:
+    digests = row_digests(results.dataset, results.target)
+    return row_keys(results.target.ids[positions], digests[positions])
+
+
+def sheet(results: Results, ids: Sequence[str]) -> pd.DataFrame:
+    """Each row's id, content and key, and an empty label. It shows no prediction."""
+    positions = np.array([results.target.position_of[i] for i in ids], int)
+    taken = ("id", "label", name_key(KEY_COLUMN))
+    own = _own_columns(results, positions, set())
+    own = own.rename(columns=lambda name: f"{name} (yours)" if name_key(name) in taken else name)
+    table = side_by_side(pd.Series(list(ids), name="id", dtype=object), own)
+    return table.assign(**{KEY_COLUMN: _keys(results, positions)}, label="")
+
+
+def rows_to_label(results: Results, model: Member | Ensemble, count: int) -> pd.DataFrame:
+    """The `count` rows that would teach `model` the most, with its predictions and blank labels."""
+    if not 1 <= count <= MOST_ROWS:
+        raise InputError(f"The number of rows to label must be from 1 to {MOST_ROWS}.")
+    task, is_own = model.task, np.array_equal(model.task.ids, results.task.ids)
+    rows = rank_rows(results.task_in() if is_own else task, model.probabilities, count)
+    ids, positions = (own[task.unlabelled_rows][rows] for own in (task.ids, task.positions))
+    table = prediction_table(
+        ids, task.classes, model.probabilities[rows], False, model.class_weights
+    )
+    table = table.assign(label="").set_index(rows)
+    if not is_own:
+        return table
+    for name in results.dataset.schema.texts:
+        table[name if name not in table else f"{name} "] = results.target.content[name][positions]
+    return table.assign(**{KEY_COLUMN: _keys(results, positions)})

@@ -1,0 +1,224 @@
+"""The user's answers: taking them into the log, listing them and clearing them."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from da_core.data.answers import AnswerReader, Sheet, read_sheets
+from da_core.review.ledger import Mark
+from da_core.review.records import BLANK, CLEAR, LABEL, SKIP, Answer
+from da_core.study.reviewing.placing import Place, place_rows
+from da_core.study.store import log
+from da_core.study.store.history import Version, places_in
+from da_core.study.store.log import Line
+from da_core.study.store.results import Results
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding, note, warning
+from da_core.support.text import counted, listed
+
+
+class Response(NamedTuple):
+    """One line of a sheet. `place` is None if its row cannot be told safely."""
+
+    place: Place | None
+    id: str
+    kind: str
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The labels that were given to the target after loading."""
+
+    _first: Results
+
+    @property
+    def _results(self) -> Results:
+        return self._first.latest()
+
+    @property
+    def classes(self) -> list[str]:
+        """The data's own, then the user's new ones as they came, so that none changes its place."""
+        results = self._results
+        known = {*results.task.classes}
+        answers = [entry for entry in results.ledger.entries if isinstance(entry, Answer)]
+        added = [label for answer in answers for label in answer.labels]
+        ordered = dict.fromkeys([*results.dataset.classes, *added, *results.task.classes])
+        return [name for name in ordered if name in known]
+
+    def class_of(self, text: str, new_classes: Sequence[str]) -> str | None:
+        """The class that a typed answer means, or None for a skip. A new one must be confirmed."""
+        reader = AnswerReader(self.classes, self._first.dataset.schema, new_classes, True)
+        return reader.meaning("Your answer", text.strip())
+
+    def row_of(self, place: Place | None) -> int:
+        """Where a sheet's row is in the target now, or -1."""
+        results = self._results
+        if place is None or place.version.name in {*results.dataset.names} - {results.target.name}:
+            return -1
+        return int(places_in(results.version, place.version)[0][place.row])
+
+    def _responses(
+        self, sheet: Sheet, reader: AnswerReader, in_review: bool
+    ) -> dict[object, Response]:
+        found: dict[object, Response] = {}
+        for line, place in enumerate(place_rows(self._results, sheet, in_review)):
+            response = Response(place, row_id := sheet.ids[line], BLANK)
+            if sheet.answers[line]:
+                label = reader.meaning(sheet.origin, sheet.answers[line])
+                response = Response(place, row_id, SKIP if label is None else LABEL, label or "")
+            before = found.get(place or row_id, response)
+            if before.label and response.label and before.label != response.label:
+                raise InputError(
+                    f"{sheet.place(line)}: the id '{row_id}' has two labels. Keep one."
+                )
+            found[place or row_id] = before if before.label else response
+        return found
+
+    def read(
+        self, data: Any, new_classes: Sequence[str], in_review: bool, asks_first: bool = False
+    ) -> tuple[list[Response], list[Finding]]:
+        """What the sheets in `data` say, and what had to be assumed. Nothing is written.
+
+        `new_classes` are accepted as they are. With `asks_first`, no other new class is.
+        """
+        results = self._results
+        classes = [*results.task.classes, *results.dataset.classes]
+        reader = AnswerReader(classes, results.dataset.schema, new_classes, asks_first)
+        found: dict[object, Response] = {}
+        for sheet in read_sheets(data):
+            own = self._responses(sheet, reader, in_review)
+            found |= {key: each for key, each in own.items() if each.label or key not in found}
+        return list(found.values()), reader.findings
+
+    def lines(self, responses: Sequence[Response], like: Answer) -> list[Line]:
+        """The responses as lines of the log, each `like` this answer, on the data that was shown."""
+        results, groups = (
+            self._results,
+            defaultdict[tuple[Version | None, str], list[Response]](list),
+        )
+        labelled = [self.row_of(each.place) for each in responses if each.label]
+        for each in responses:
+            kind: str | None = each.kind
+            if kind == BLANK:
+                is_asked = like.in_review and (row := self.row_of(each.place)) >= 0
+                kind = results.ledger.kind_of_blank(row, labelled) if is_asked else None
+            if kind == LABEL or (kind and each.place):
+                groups[each.place and each.place.version, kind].append(each)
+        lines = []
+        for (version, kind), own in groups.items():
+            rows = [each.place.row if each.place else -1 for each in own]
+            labels = [each.label for each in own] if kind == LABEL else ()
+            answer = replace(like, kind=kind, rows=rows, labels=labels, time=time.time())
+            unplaced = Line(
+                "", results.target.name, answer, [each.id for each in own], [""] * len(own)
+            )
+            lines.append(unplaced if version is None else version.line(answer))
+        return lines
+
+    def add(
+        self, data: Any, new_classes: Sequence[str] = (), asks_first: bool = False
+    ) -> list[Finding]:
+        """Take labels that nobody asked for, as `read` does, and return what had to be assumed."""
+        responses, findings = self.read(data, new_classes, False, asks_first)
+        if all(each.kind == BLANK for each in responses):
+            origin = "The labels" if hasattr(data, "items") else getattr(data, "name", data)
+            raise InputError(f"{origin}: no label is filled in. Add at least one.")
+        log.append(self._first.folder, self.lines(responses, Answer(LABEL, (), in_review=False)))
+        return findings
+
+    def _clearing(self, rows: Sequence[int]) -> list[Line]:
+        answer = Answer(CLEAR, rows, in_review=False, time=time.time())
+        return [self._first.version.line(answer)] if rows else []
+
+    def remove(self, ids: Sequence[str]) -> None:
+        """Clear the labels of the rows with these `ids`."""
+        results = self._results
+        if unknown := [row_id for row_id in ids if row_id not in results.added_labels]:
+            raise InputError(
+                f"You have given no label to id {listed(unknown)}. See ⟦list_labels⟧ for the ids."
+            )
+        log.append(results.folder, self._clearing([results.target.position_of[i] for i in ids]))
+
+    def replace_all(self, data: Any) -> None:
+        """Make the labels in `data` the only ones."""
+        before = {row: mark.label for row, mark in self._results.ledger.labels.items()}
+        wanted = [each for each in self.read(data, (), False)[0] if each.label]
+        changed = [each for each in wanted if before.pop(self.row_of(each.place), "") != each.label]
+        added = self.lines(changed, Answer(LABEL, (), in_review=False))
+        log.append(self._first.folder, [*self._clearing(list(before)), *added])
+
+    def _aside(self) -> list[tuple[Line, Mark]]:
+        """Without those that the user has given again."""
+        results = self._results
+        each = [(results.history.as_given(row), mark) for row, mark in results.ledger.aside.items()]
+        return [pair for pair in each if results.added_labels.get(pair[0].ids[0]) != pair[1].label]
+
+    def table(self) -> pd.DataFrame:
+        """Each label that stands, oldest first. `in_use` is False for one that is kept aside."""
+        results = self._results
+        marks = [
+            (results.target.ids[row], mark, True) for row, mark in results.ledger.labels.items()
+        ]
+        marks += [(line.ids[0], mark, False) for line, mark in self._aside()]
+        rows = [
+            (
+                str(i),
+                mark.label,
+                mark.why,
+                pd.Timestamp(round(mark.answer.time), unit="s", tz="UTC"),
+                used,
+            )
+            for i, mark, used in marks
+        ]
+        table = pd.DataFrame(rows, columns=["id", "label", "chosen", "time", "in_use"])
+        return table.astype({"in_use": bool})
+
+    def of_other_targets(self) -> dict[str, int]:
+        """By name, how many labels each other target was given."""
+        return {name: len(labels) for name, labels in self._results.taught.items()}
+
+    def discard_aside(self) -> None:
+        """Clear the labels that match no row of this data, also for the data that they had."""
+        lines = [
+            replace(line, entry=Answer(CLEAR, line.entry.rows, in_review=False))
+            for line, _ in self._aside()
+            if isinstance(line.entry, Answer)
+        ]
+        log.append(self._first.folder, lines)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """About labels that are not in use, those of other targets, and new classes."""
+        results, findings = self._results, []
+        ledger, ids = results.ledger, results.target.ids
+        if overruled := [
+            ids[row]
+            for row, (*_, mark) in ledger.marks.items()
+            if row < ledger.size and mark.label and ledger.given[row] not in ("", mark.label)
+        ]:
+            text = f"The data itself now gives another label than yours to id {listed(overruled)}."
+            findings.append(note("labels-overruled", f"{text} The data's label is used."))
+        if new := [name for name in results.task.classes if name not in results.dataset.classes]:
+            findings.append(note("new-class", f"Your labels add the new class {listed(new)}."))
+        for name, count in self.of_other_targets().items():
+            use = (
+                "teach this target"
+                if name in results.task.sources
+                else "are kept, but it is no source"
+            )
+            text = f"Your {counted(count, 'label')} for '{name}' {use}."
+            findings.append(note("other-target", text))
+        if aside := self._aside():
+            text = (
+                f"{counted(len(aside), 'label')} that you gave to other data cannot be matched "
+                f"safely to this data (id {listed((line.ids[0] for line, _ in aside), 3)}): those "
+                "ids now show other rows, or the rows or classes are gone. They are kept aside "
+                "(see ⟦list_labels⟧), and count again with the data that they were given to."
+            )
+            findings.append(warning("labels-aside", text))
+        return findings

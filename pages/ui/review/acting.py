@@ -1,0 +1,60 @@
+"""What follows every answer, and the question before a new class."""
+
+from collections.abc import Callable, Sequence
+
+import streamlit as st
+
+from da_core.study.study import Study
+from da_core.support.errors import NewClassError
+from pages.ui.shared import session
+from pages.ui.shared.widgets import action, literal
+
+_PENDING = "answer that waits for a new class"
+
+# It is given the new classes that are confirmed so far.
+Attempt = Callable[[Sequence[str]], object]
+
+
+def go_on(study: Study) -> None:
+    """Fix the next rows, or start the training that they wait for. Viewing a page does neither."""
+    status = study.job.status
+    is_free = not status.running and not status.unfinished
+    if study.reviewing.hand_out().status == "training" and is_free and study.members:
+        plan = study.trainer().review_plan()
+        if not study.job.downloads(plan):
+            study.job.start(plan)
+
+
+def _try(study: Study, attempt: Attempt, confirmed: Sequence[str]) -> None:
+    st.session_state.pop(session.own_key(_PENDING), None)
+    try:
+        attempt(confirmed)
+    except NewClassError as error:
+        st.session_state[session.own_key(_PENDING)] = study, attempt, confirmed, error
+    else:
+        go_on(study)
+
+
+def answering(study: Study, attempt: Attempt) -> Callable[[], None]:
+    """A callback that makes the attempt, and asks first if it would add a class."""
+    return action(_try, study, attempt, [])
+
+
+def doing(
+    study: Study, step: Callable[..., object], *args: object, **named: object
+) -> Callable[[], None]:
+    """A callback for a step of the review that cannot add a class."""
+    return answering(study, lambda _: step(*args, **named))
+
+
+def ask_about_new_class() -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if (key := session.own_key(_PENDING)) not in st.session_state:
+            return
+        study, attempt, confirmed, error = st.session_state[key]
+        st.warning(f"{literal(str(error).partition(' Correct it')[0])} Nothing is saved yet.")
+        st.button(
+            f"Add the class {literal(error.name)}",
+            on_click=action(_try, study, attempt, [*confirmed, error.name]),
+        )
+        st.button("It was a slip", on_click=lambda: st.session_state.pop(key, None))
