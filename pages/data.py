@@ -1,6 +1,5 @@
 import streamlit as st
 
-from da_core.data.demo import load_demo
 from pages.ui.data import setup, upload
 from pages.ui.shared import job, session
 from pages.ui.shared.widgets import action, heading
@@ -23,4 +22,4 @@ elif study.has_data:
     job.stand_by(study)
 else:
     left.info("This study has no data yet. Upload your files, or load the demo.")
-    left.button("Load the demo", on_click=action(lambda: study.load(load_demo())))
+    left.button("Load the demo", on_click=action(upload.load_the_demo))

@@ -7,7 +7,10 @@ from pages.ui.shift import columns, measures, rows_map
 
 heading("Shift", "How do my domains differ?", ("train", "train models"))
 study = session.study_with_data()
-st.markdown(measures.answer(study))
+if study.task.sources:
+    st.markdown(measures.answer(study))
+else:
+    st.markdown("There is one domain, so there is no shift to measure. The map shows its rows.")
 show_warnings(study, study.findings_for(None), ABOUT_SHIFT)
 
 views = {
@@ -17,4 +20,4 @@ views = {
     "Classes": columns.classes,
     "Which sources help": measures.sources,
 }
-show_tabs("shift tab", views, study)
+show_tabs("shift tab", views if study.task.sources else {"Map": rows_map.show}, study)

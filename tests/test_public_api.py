@@ -80,6 +80,7 @@ LATER_KEYWORDS = {
     "Study.predict": "download",
     "run_benchmark": "encoder metric",
 }
+LATER_KEYWORDS["Study.combine"] += " recall"
 READING = (
     "label domain id ignore missing no-label merge header no-header delimiter decimal encoding"
 )
@@ -107,6 +108,7 @@ FLAGS = {
 FLAGS["export"] += " model-only model current-only"
 FLAGS["run"] += " add-predictions saw-labels saw-no-labels"
 FLAGS["inspect"] += " leave-out shared-columns"
+FLAGS["review"] += " out-skipped"
 GRID = "sources combinations kernels c_values nu_values search"
 RIDGE = "sources combinations gamma domain_weight ridge"
 METRIC = "sources combinations classifier dimensions iterations rate target_weight rounds"

@@ -18,6 +18,7 @@ from da_core.cli.output import (
     save_table,
 )
 from da_core.data.revision import REVISABLE
+from da_core.ensemble import thresholds
 from da_core.ensemble.combine import Ensemble
 from da_core.ensemble.shares import NAMED_SHARES, Shares
 from da_core.ensemble.voting import RULES
@@ -86,6 +87,9 @@ def _train(study: Study, recipe: str | None, options: dict[str, Any]) -> Ensembl
     )
     if len(wanted := shared.given(options, ["cost", "recall"])) + ("threshold" in changes) > 1:
         raise InputError("Give one of --threshold, --cost and --recall.")
+    if "cost" in wanted:
+        changes["threshold"] = thresholds.for_cost(wanted.pop("cost"))
+    changes |= wanted
     if (shares := _parse_shares(options["shares"])) is not None:
         changes["shares"] = shares
     methods = shared.parse_methods(options["methods"])
@@ -95,12 +99,7 @@ def _train(study: Study, recipe: str | None, options: dict[str, Any]) -> Ensembl
     ]
     with progress_bar() as show:
         trainer = study.trainer(options["jobs"], options["scheduler"], show)
-        ensemble = trainer.ensemble(_SAVED_AS, recipe, methods, changes, own, options["encoder"])
-    if wanted:
-        return trainer.ensemble(
-            _SAVED_AS, None, [], {"threshold": ensemble.threshold_for(**wanted)}
-        )
-    return ensemble
+        return trainer.ensemble(_SAVED_AS, recipe, methods, changes, own, options["encoder"])
 
 
 def _findings(study: Study) -> list[Finding]:

@@ -53,6 +53,8 @@ def read_sheets(data: Any) -> list[Sheet]:
     """From a mapping or a Series of labels by id, a table, a file, or a list of those."""
     if isinstance(data, list | tuple):
         return [sheet for each in data for sheet in read_sheets(each)]
+    if isinstance(data, pd.DataFrame) and not len(data):  # the sheet of a goal that is met
+        return []
     if isinstance(data, Mapping | pd.Series):
         ids, answers = (as_text(pair[side] for pair in data.items()) for side in (0, 1))
         return [Sheet("The labels", ids, answers)]

@@ -1,5 +1,6 @@
 """From the feature columns of several tables to matrices with one meaning."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +15,7 @@ from da_core.readers import limits
 from da_core.readers.names import find_column
 from da_core.readers.numbers import MISSING_MARKERS, VERSION, parse_numbers, plain_number
 from da_core.readers.options import NO_COLUMN, ReadOptions
-from da_core.readers.table import Table, as_text, folded, is_text, name_key
+from da_core.readers.table import Table, as_text, cell_text, folded, is_text, name_key
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note
 from da_core.support.text import counted, listed
@@ -192,6 +193,15 @@ def _dates(table: Table, column: int, order: str, missing: Sequence[str]) -> lis
     return date_features(dates)
 
 
+def level_places(cells: Sequence[str], levels: Sequence[str]) -> np.ndarray:
+    """Each cell's place in `levels`, or -1. A table in memory may have made 1 of the code 01."""
+    numbers = [cell_text(plain_number(level)) for level in levels]
+    counts = Counter(numbers)
+    known = {text: place for place, text in enumerate(numbers) if text and counts[text] == 1}
+    known |= {folded(level): place for place, level in enumerate(levels)}
+    return np.array([known.get(folded(cell), -1) for cell in cells], int)
+
+
 def _vectors(
     table: Table, places: Sequence[int | None], schema: Schema
 ) -> Iterator[tuple[int, Any]]:
@@ -207,9 +217,8 @@ def _vectors(
         elif levels is None:
             yield column, column_numbers(table, column, schema.missing)
         else:
-            known = {folded(level): place for place, level in enumerate(levels)}
             codes, distinct = pd.factorize(as_text(table.columns[column]))
-            codes = np.array([known.get(folded(cell), -1) for cell in distinct])[codes]
+            codes = level_places(list(distinct), levels)[codes]
             yield from ((column, codes == place) for place in range(len(levels)))
 
 

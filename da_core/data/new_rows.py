@@ -9,7 +9,7 @@ import numpy as np
 
 from da_core.data.assemble import row_ids
 from da_core.data.dataset import INPUT_ROLES, Schema
-from da_core.data.features import FeatureColumns, build_matrix, content_of, has_input
+from da_core.data.features import FeatureColumns, build_matrix, content_of, has_input, level_places
 from da_core.data.loading import is_file, to_tables
 from da_core.data.roles import feature_columns, named_roles
 from da_core.data.sparse import spread_new_rows
@@ -100,6 +100,9 @@ def stream_new_rows(
 ) -> Iterator[NewRows]:
     """A part at a time. `notes` is whole once the last part has been taken."""
     settings = ReadOptions(**known_options(ReadOptions, options))
+    # As text, so that the code 01 stays that in a file where it is the only one.
+    kinds = [schema.titles[name] for name in (*schema.categories, *schema.dates, *schema.texts)]
+    settings = replace(settings, categorical=[*settings.categorical, *kinds])
     schema = replace(schema, missing=[*schema.missing, *settings.missing])
     gaps, new_values, count = Counter[str](), defaultdict[tuple[str, str], set[str]](set), 0
     for table, are_several in _tables(data, settings, notes):
@@ -112,11 +115,9 @@ def stream_new_rows(
                 and name in schema.categories
                 and len(new_values[table.origin, name]) < _MOST_NEW_VALUES
             ):
-                cells = {folded(cell) for cell in as_text(table.columns[column])}
-                new_values[table.origin, name] |= cells - {
-                    "",
-                    *map(folded, schema.categories[name]),
-                }
+                cells = sorted(set(as_text(table.columns[column])) - {""})
+                found = level_places(cells, schema.categories[name])
+                new_values[table.origin, name] |= {*map(folded, np.array(cells, str)[found < 0])}
         features, content = build_matrix(table, places, schema), content_of(table, places, schema)
         gaps[table.origin] += int(np.isnan(features).sum())
         notes += [finding for finding in table.notes if finding not in notes]

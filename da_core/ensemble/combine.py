@@ -11,7 +11,7 @@ from da_core.data.task import Task
 from da_core.ensemble import calibration, selection, thresholds
 from da_core.ensemble import shares as priors
 from da_core.ensemble.expectation import Expectation, blended, guessed
-from da_core.ensemble.voting import RULES, Vote, fit_vote
+from da_core.ensemble.voting import RULES, VOTES, Vote, fit_vote
 from da_core.evaluation import metrics
 from da_core.evaluation.choice import choosing_rows, merit, stitch
 from da_core.evaluation.measures import ACCURACY, Measure, cut_at, decide
@@ -24,6 +24,10 @@ from da_core.support.text import counted, listed, percent, percent_range
 
 # The sources have thousands of labels, but are not the target.
 _SOURCE_LABELS = 100
+_NO_RECALL_BY_VOTES = (
+    "A wanted recall needs probabilities, and this rule counts votes. Choose a rule that sums "
+    "probabilities, or give up the wanted recall."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +43,8 @@ class Blend:
     # For two classes: the one to find, by default the rarer, and the probability that it needs.
     positive: str | None = None
     threshold: float | None = None
+    # In place of a threshold: the share of that class to find, whatever the members and the rule.
+    recall: float | None = None
 
     def measure(self, task: Task) -> Measure:
         if len(task.classes) != 2:
@@ -52,18 +58,32 @@ class Blend:
     def check(self, task: Task) -> None:
         """For a new blend. A stored one may predate a class."""
         priors.given_shares(self.shares, task.classes)
-        if len(task.classes) != 2 and (self.threshold is not None or self.positive is not None):
+        if len(task.classes) != 2 and {self.threshold, self.positive, self.recall} != {None}:
             raise InputError("A threshold and a class to find need data with two classes.")
+        if self.recall is not None and self.threshold is not None:
+            raise InputError("Give a ⟦threshold⟧ or a wanted ⟦recall⟧, not both.")
+        if self.recall is not None and self.rule in VOTES:
+            raise InputError(_NO_RECALL_BY_VOTES)
         if self.positive not in (None, *task.classes):
             raise InputError(
                 f"'{self.positive}' is not a class (⟦positive⟧). Choose from "
                 f"{listed(task.classes)}."
             )
 
+    def changed(self, changes: Mapping[str, Any], task: Task) -> "Blend":
+        """With these fields changed and checked. A threshold and a recall replace each other."""
+        is_cut = "threshold" in changes or "recall" in changes
+        blend = replace(replace(self, threshold=None, recall=None) if is_cut else self, **changes)
+        if "members" not in changes:  # its other fields may predate a class, and are left alone
+            replace(Blend(rule=blend.rule, recall=blend.recall), **changes).check(task)
+        return blend
+
     def __post_init__(self) -> None:
         Measure(self.metric)
         if self.threshold is not None and not 0 <= self.threshold <= 1:
             raise InputError(f"⟦threshold⟧ is a probability from 0 to 1, not {self.threshold}.")
+        if self.recall is not None and not 0 < self.recall <= 1:
+            raise InputError("The wanted recall (⟦recall⟧) is a share from 0 to 1, such as 0.9.")
         if not isinstance(self.rule, str) or self.rule not in RULES:
             raise InputError(f"There is no voting rule '{self.rule}'. Choose from {listed(RULES)}.")
 
@@ -113,6 +133,8 @@ class Ensemble(Scorecard):
                 f"it learn from them, {remedy}."
             )
             findings.append(warning("out-of-date", text))
+        if self.blend.recall is not None and self.rule in VOTES:
+            findings.append(warning("no-recall", _NO_RECALL_BY_VOTES))
         if unscored := [member.name for member in self.members if not member.can_be_scored]:
             findings.append(unscored_finding(unscored, it))
         return findings
@@ -134,9 +156,15 @@ class Ensemble(Scorecard):
         return self.blend.measure(self.task)
 
     @cached_property
+    def _wanted_threshold(self) -> float | None:
+        if self.blend.recall is None or self.measure.positive is None or self.rule in VOTES:
+            return self.blend.threshold
+        return thresholds.for_recall(self, self.measure.positive, self.blend.recall)
+
+    @cached_property
     def class_weights(self) -> np.ndarray | None:
-        if self.blend.threshold is not None and self.measure.positive is not None:
-            return cut_at(self.blend.threshold, self.measure.positive)
+        if self._wanted_threshold is not None and self.measure.positive is not None:
+            return cut_at(self._wanted_threshold, self.measure.positive)
         return self.measure.class_weights(self.probabilities)
 
     @property
@@ -144,19 +172,18 @@ class Ensemble(Scorecard):
         """For two classes, the probability from which the positive one is predicted."""
         if (positive := self.measure.positive) is None:
             return None
-        if self.blend.threshold is not None or self.class_weights is None:
-            return 0.5 if self.blend.threshold is None else self.blend.threshold
+        if self._wanted_threshold is not None or self.class_weights is None:
+            return 0.5 if self._wanted_threshold is None else self._wanted_threshold
         return float(self.class_weights[1 - positive] / self.class_weights.sum())
 
     def threshold_for(self, *, cost: float | None = None, recall: float | None = None) -> float:
-        """From how many false alarms one miss is worth, or from the share that must be found."""
+        """The threshold if one miss is worth `cost` false alarms, or for a wanted `recall`."""
         if (positive := self.measure.positive) is None or (cost is None) == (recall is None):
             raise InputError("A threshold needs two classes, and one of ⟦cost⟧ and ⟦recall⟧.")
-        return (
-            thresholds.for_cost(cost or 0)
-            if recall is None
-            else thresholds.for_recall(self, positive, recall)
-        )
+        if recall is None:
+            return thresholds.for_cost(cost or 0)
+        replace(self.blend, threshold=None, recall=recall).check(self.task)
+        return thresholds.for_recall(self, positive, recall)
 
     @property
     def score(self) -> float | None:
@@ -185,7 +212,7 @@ class Ensemble(Scorecard):
         guesses = [
             m.trained.source_guess for m in self.members if m.trained.source_guess is not None
         ]
-        return guessed(max(guesses), self.mean_confidence) if guesses else None
+        return guessed(max(guesses), self.probabilities, self.predicted) if guesses else None
 
     @property
     def expected_accuracy(self) -> float | None:

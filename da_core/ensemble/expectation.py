@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from da_core.evaluation.metrics import Accuracy
 
 # The mean calibrated confidence is about as good as this many more labels.
@@ -31,6 +33,14 @@ def blended(estimate: Accuracy, confidence: float) -> Expectation:
     return Expectation(value, estimate.interval_around(value))
 
 
-def guessed(from_sources: float, confidence: float) -> Expectation:
-    part = _CONFIDENCE_IN_GUESS
-    return Expectation(part * confidence + (1 - part) * from_sources)
+def guessed(from_sources: float, probabilities: np.ndarray, predicted: np.ndarray) -> Expectation:
+    """`from_sources` is about each row's likeliest class, which a threshold may not predict.
+
+    So the probabilities are moved towards even until the likeliest class has that accuracy, and
+    the guess is then that of the `predicted` classes.
+    """
+    even, likeliest = 1 / probabilities.shape[1], float(probabilities.max(axis=1).mean())
+    value = _CONFIDENCE_IN_GUESS * likeliest + (1 - _CONFIDENCE_IN_GUESS) * from_sources
+    own = float(probabilities[np.arange(len(predicted)), predicted].mean())
+    kept = (own - even) / (likeliest - even) if own < likeliest else 1
+    return Expectation(float(np.clip(even + kept * (value - even), 0, 1)))

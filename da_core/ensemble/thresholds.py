@@ -26,9 +26,10 @@ def for_cost(cost: float) -> float:
 
 def for_recall(ensemble: Scorecard, positive: int, recall: float) -> float:
     """The highest threshold with that recall, both as expected and on the labels."""
-    if not 0 < recall <= 1:
-        raise InputError("The wanted recall (⟦recall⟧) is a share from 0 to 1, such as 0.9.")
-    curves = [operating_points(*[ensemble.probabilities[:, positive]] * 2)]
-    if (known := ensemble.estimate) is not None and (known.labels == positive).any():
-        curves.append(operating_points(known.probabilities[:, positive], known.labels == positive))
-    return float(min(curve.threshold[curve.recall >= recall - 1e-9].max() for curve in curves))
+    curves, labels = [], ensemble.task.scored_labels
+    if len(ensemble.probabilities):
+        curves.append(operating_points(*[ensemble.probabilities[:, positive]] * 2))
+    if ensemble.task.n_folds > 1 and ensemble.can_be_scored and (labels == positive).any():
+        curves.append(operating_points(ensemble.out_of_fold[:, positive], labels == positive))
+    cuts = (curve.threshold[curve.recall >= recall - 1e-9].max() for curve in curves)
+    return float(min(cuts, default=0.5))

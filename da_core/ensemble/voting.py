@@ -28,6 +28,8 @@ RULES = {
         "Each vote counts by what such a vote has meant on the labelled target rows.",
     ),
 }
+# These give shares of votes, which are no probabilities to set a threshold on.
+VOTES = ("majority", "weighted-majority", "confusion")
 # Too small to outweigh a vote.
 _TIE_BREAK = 1e-3
 # Below 1, so that a few dozen labels tilt the weights rather than pick one winner.

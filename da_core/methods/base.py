@@ -127,6 +127,7 @@ class Method:
     """
 
     needs_target_labels: ClassVar[bool] = False
+    needs_sources: ClassVar[bool] = True
     is_thread_safe: ClassVar[bool] = True
     # Of those to predict. Their kernel values then take about 25 MB.
     rows_at_a_time: ClassVar[int] = 1_024
@@ -178,7 +179,11 @@ class Method:
         for described in parameters_of(type(self)):
             described.check(getattr(self, described.name))
         scored = len(task.folds)
-        if self.needs_target_labels and not scored:
+        if not task.sources and self.needs_sources:
+            raise NotApplicableError("It learns from sources, and there are none.")
+        if is_too_few := not task.sources and task.n_folds == 1:  # that fold would hold every label
+            task = replace(task, folds=task.folds[:0], groups=None)
+        if self.needs_target_labels and not task.n_folds:
             added = task.labels[task.labelled_target_rows]
             if not len(added):
                 raise NotApplicableError("It needs labelled target rows, and there are none.")
@@ -190,7 +195,8 @@ class Method:
             view = self._view(task)
             fit = Fit(view, sources, progress or (lambda _: None), notes)
             self.model_, out_of_fold = self._fit(fit)
-        self.out_of_fold_ = out_of_fold[:scored]
+        unknown = np.full((scored, len(task.classes)), 1 / len(task.classes))
+        self.out_of_fold_ = unknown if is_too_few else out_of_fold[:scored]
         self.classes_ = np.array(task.classes)
         self.n_features_in_ = task.features.shape[1]
         self.scaling_ = fit.view.scaling

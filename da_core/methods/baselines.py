@@ -63,6 +63,7 @@ class TargetOnly(SVMMethod):
     """An SVM on the labelled target rows, with its kernel and C cross-validated."""
 
     needs_target_labels: ClassVar[bool] = True
+    needs_sources: ClassVar[bool] = False
 
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
         task, kernels = fit.task, kernel_grid(["linear", "rbf"])
@@ -110,6 +111,8 @@ class SourcesOnly(FixedSVM):
 @dataclass(kw_only=True, eq=False, repr=False)
 class Pooled(FixedSVM):
     """An SVM on the sources and the labelled target rows together."""
+
+    needs_sources: ClassVar[bool] = False
 
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
         prepare_gram(fit)

@@ -1,7 +1,7 @@
 """Logistic regression on the sources and the target's labels, with or without alignment."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -110,6 +110,8 @@ class LinearMethod(Method):
 @dataclass(kw_only=True, eq=False, repr=False)
 class WeightedLinear(LinearMethod):
     """Logistic regression in which the labelled target rows hold a set share of the weight."""
+
+    needs_sources: ClassVar[bool] = False
 
     target_share: float = target_share_parameter(0.2)
 

@@ -13,6 +13,7 @@ from da_core.data.setup import Truth
 from da_core.data.task import Task
 from da_core.encoders.catalog import COLUMNS, Space, space_title
 from da_core.encoders.spaces import Spaces
+from da_core.evaluation.measures import Measure
 from da_core.evaluation.scorecard import Scorecard
 from da_core.methods.base import Method, Plain, Progress
 from da_core.methods.catalog import OWN, OWN_PREDICTIONS, make_method, method_info
@@ -115,6 +116,12 @@ class Member(Scorecard):
     trained: Trained
     # The target rows whose label is not the one that it was trained with.
     changed_labels: int
+    # The one that it decides by, as the study's ensemble does.
+    measure: Measure = Measure()
+
+    @cached_property
+    def class_weights(self) -> np.ndarray | None:
+        return self.measure.class_weights(self.probabilities)
 
     @classmethod
     def of(cls, trained: Trained, task: Task, truth: Truth | None) -> "Member":
@@ -281,8 +288,8 @@ def train(
         created=time.time(),
         finished=time.time(),
         load_model=method.fitted_state,
-        space_merit=None if spaces.plainest == COLUMNS else space_merit(task),
-        source_guess=None if task.n_folds > 1 else source_guess(task),
+        space_merit=None if spaces.plainest == COLUMNS or not task.sources else space_merit(task),
+        source_guess=None if task.n_folds > 1 or not task.sources else source_guess(task),
         leaning=method.history_.get("leaning", 0),
         revisions=spaces.revisions(request.space),
         taught=task.taught,

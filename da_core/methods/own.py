@@ -59,6 +59,7 @@ class OwnEstimator(Method):
     """A copy of the estimator is fitted for each fold, and one on all labels."""
 
     is_thread_safe: ClassVar[bool] = False
+    needs_sources: ClassVar[bool] = False
 
     target_share: float = target_share_parameter(0.2)
 

@@ -57,7 +57,12 @@ def state_of(model: Scorecard) -> str:
 
 
 def all_models(study: Study) -> list[Scorecard]:
-    ensembles = [replace(e, name=f"Ensemble: {name}") for name, e in study.ensembles.items()]
+    """The saved ensembles and the members, all deciding by the study's measure."""
+    metric = study.measure.name
+    ensembles = [
+        replace(own, name=f"Ensemble: {name}", blend=replace(own.blend, metric=metric))
+        for name, own in study.ensembles.items()
+    ]
     return with_commonest([*ensembles, *study.members])
 
 
@@ -173,7 +178,7 @@ def describe_measure(model: Scorecard) -> str:
     if measure.positive is not None and model.class_weights is not None:
         text += (
             f"A row is '{model.task.classes[measure.positive]}' from a probability of "
-            f"{model.threshold:.2f}."
+            f"{model.threshold:.4g}."
         )
     return text.strip()
 
@@ -213,36 +218,45 @@ def describe_reliance(table: pd.DataFrame) -> str:
     )
 
 
+def _chance_of_gain(one: Outcome, other: Outcome, measure: Measure) -> float:
+    """Of so large a gap by luck. No exact test fits, so the answers are swapped on random rows."""
+    swaps = np.random.default_rng(0).random((_SWAPS, len(one.labels))) < 0.5
+
+    def mixed(swap: np.ndarray) -> float:
+        scores = np.where(swap[:, None], other.probabilities, one.probabilities)
+        return measure.value(one.labels, scores, np.where(swap, other.predicted, one.predicted))
+
+    gap = abs(one.score(measure) - other.score(measure))
+    as_large = sum(abs(mixed(swap) - mixed(~swap)) >= gap - 1e-12 for swap in swaps)
+    return (as_large + 1) / (_SWAPS + 1)
+
+
 def is_real_gain(
     best: Outcome, baseline: Outcome, tried: int, measure: Measure | None = None
 ) -> bool:
     """The best of many leads by luck more often, so each gets its part of the 5%."""
     if measure is not None and measure.name != ACCURACY:
-        # No exact test fits, so the two models' answers are swapped on random rows.
-        random, one, other = np.random.default_rng(0), best, baseline
-        swaps = random.random((_SWAPS, len(best.labels))) < 0.5
-
-        def mixed(swap: np.ndarray) -> float:
-            scores = np.where(swap[:, None], other.probabilities, one.probabilities)
-            return measure.value(one.labels, scores, np.where(swap, other.predicted, one.predicted))
-
-        gain = one.score(measure) - other.score(measure)
-        as_large = sum(abs(mixed(swap) - mixed(~swap)) >= gain - 1e-12 for swap in swaps)
-        return (as_large + 1) / (_SWAPS + 1) * tried < 0.05
+        is_ahead = best.score(measure) > baseline.score(measure)
+        return is_ahead and _chance_of_gain(best, baseline, measure) * tried < 0.05
     wins, losses, chance = metrics.paired_test(best.right, baseline.right)
     return wins > losses and chance * tried < 0.05
 
 
-def verdict(first: Outcome, second: Outcome) -> str:
-    """Whether two models really differ, in words."""
+def verdict(first: Outcome, second: Outcome, measure: Measure | None = None) -> str:
+    """Whether two models really differ under `measure`, by default accuracy, in words."""
     wins, losses, chance = metrics.paired_test(first.right, second.right)
-    if not wins + losses:
+    facts = f"Only the first is right on {counted(wins, 'row')}, and only the second on {losses:,}"
+    is_first = wins > losses
+    if measure is not None and measure.name != ACCURACY:
+        one, other = first.score(measure), second.score(measure)
+        facts = f"Their {measure.title} is {percent(one)} and {percent(other)}"
+        is_first, chance = one > other, _chance_of_gain(first, second, measure)
+    elif not wins + losses:
         return "No difference: they are right on exactly the same rows."
-    counts = f"Only the first is right on {counted(wins, 'row')}, and only the second on {losses:,}"
     p_value = "p < 0.001" if chance < 0.001 else f"p = {chance:.2g}"
     if chance >= 0.05:
-        return f"No clear difference. {counts}, which chance could explain ({p_value})."
-    return f"The {'first' if wins > losses else 'second'} is really better. {counts} ({p_value})."
+        return f"No clear difference. {facts}, which chance could explain ({p_value})."
+    return f"The {'first' if is_first else 'second'} is really better. {facts} ({p_value})."
 
 
 def describe_expectation(model: Scorecard, bold: str = "") -> str:

@@ -7,9 +7,11 @@ from typing import Any
 from da_core.encoders import hub
 from da_core.ensemble.combine import Blend, Ensemble
 from da_core.ensemble.shares import plain_shares
+from da_core.evaluation.measures import ACCURACY
 from da_core.methods.catalog import CATALOG
 from da_core.methods.member import Member, Trained
 from da_core.predict.predictor import Predictor, voters_of
+from da_core.study import own_models
 from da_core.study.store.results import Results
 from da_core.support.errors import InputError
 from da_core.support.text import checked_name, listed
@@ -33,7 +35,10 @@ class Models:
 
     @property
     def members(self) -> list[Member]:
-        return list(map(self._with_model, self.results.members().values()))
+        members = list(map(self._with_model, self.results.members().values()))
+        if (measure := self.results.blend().measure(self.results.task)).name == ACCURACY:
+            return members
+        return [replace(member, measure=measure) for member in members]
 
     def member(self, name: str | Member) -> Member:
         if not isinstance(name, str | Member):
@@ -116,6 +121,13 @@ class Models:
         with self.results.editing() as state:
             if state.saved.pop(name, None) is None:
                 raise InputError(f"There is no saved ensemble '{name}'.")
+
+    def add_predictions(
+        self, data: Any, name: str | None, saw_labels: bool | None, replaces: bool
+    ) -> Member:
+        return self.member(
+            own_models.add_predictions(self.results, data, name, saw_labels, replaces)
+        )
 
     def dismiss_failures(self) -> None:
         with self.results.editing() as state:

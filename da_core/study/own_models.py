@@ -1,5 +1,6 @@
 """Members that the user brings along. The study keeps their probabilities, never their code."""
 
+import itertools
 import time
 from dataclasses import replace
 from typing import Any
@@ -93,8 +94,19 @@ def add_estimator(
     return trained
 
 
-def add_predictions(results: Results, data: Any, name: str | None, saw_labels: bool | None) -> str:
-    """Returns the member's key."""
+def _free_name(results: Results, name: str, scores: np.ndarray) -> str:
+    """With a number, if other predictions have that name. The same ones keep theirs."""
+    others = {
+        m.name for m in results.members().values() if not np.array_equal(m.trained.scores, scores)
+    }
+    numbered = (f"{name[: MAX_NAME - 6]} ({number})" for number in itertools.count(2))
+    return next(own for own in itertools.chain([name], numbered) if own not in others)
+
+
+def add_predictions(
+    results: Results, data: Any, name: str | None, saw_labels: bool | None, replaces: bool = True
+) -> str:
+    """Returns the member's key. It `replaces` one of its name only if that name was given."""
     task, target = results.task, results.target
     given = read_predictions(data, task.classes, results.dataset.schema.label_rules)
     if len(target.position_of) < len(target):
@@ -113,8 +125,12 @@ def add_predictions(results: Results, data: Any, name: str | None, saw_labels: b
             "Was that model trained on, tuned on or shown the labelled target rows? If so, they "
             "cannot score it. To say, ⟦saw_labels⟧."
         )
-    name = checked_name(given.name[:MAX_NAME] if name is None else name)
     scores = np.where(rows[:, None] < 0, 1 / len(task.classes), given.scores[rows])
+    if name is None or not replaces:
+        name = _free_name(
+            results, checked_name(given.name[:MAX_NAME] if name is None else name), scores
+        )
+    name = checked_name(name)
     notes = [*given.notes, _NOT_STORED.format(f"'{name}'")]
     if spare := len(given.ids) - int((rows >= 0).sum()):
         notes.append(

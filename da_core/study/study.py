@@ -23,7 +23,7 @@ from da_core.predict.predictor import Predictor
 from da_core.readers.options import known_options
 from da_core.review.claims import Guarantee
 from da_core.shift.overview import Shift
-from da_core.study import explaining, own_models
+from da_core.study import explaining
 from da_core.study.findings import state_findings, study_findings
 from da_core.study.jobs import training
 from da_core.study.jobs.job import Job
@@ -354,9 +354,10 @@ class Study:
 
         They are labels, or a column of probabilities for each class. `saw_labels` says whether
         that model was trained on, tuned on or shown the labelled target rows. If it was, neither
-        it nor an ensemble that it votes in gets an estimate.
+        it nor an ensemble that it votes in gets an estimate. A `name` that you give replaces your
+        own member of that name; one taken from the file gets a number instead.
         """
-        return self.member(own_models.add_predictions(self._results, predictions, name, saw_labels))
+        return self.models.add_predictions(predictions, name, saw_labels, replaces=True)
 
     @property
     def needs_retraining(self) -> bool:
@@ -411,15 +412,19 @@ class Study:
         metric: str = ACCURACY,
         positive: str | None = None,
         threshold: float | None = None,
+        recall: float | None = None,
     ) -> Ensemble:
         """An unsaved vote under `rule` among `members` (all by default), or the few of `suggest`.
 
         `shares` is a prior on the classes: 'even', 'estimated' or a share for each. `calibrate`
         fits the confidence to the labels, and `metric` is the measure to decide by. Of two
-        classes, `positive` is predicted from the probability `threshold` up.
+        classes, `positive` is predicted from the probability `threshold` up, or so that the
+        share `recall` of it is found.
         """
         how = {"rule": rule, "suggest": suggest, "calibrate": calibrate, "metric": metric}
-        return self.models.combine(members, shares, positive, threshold=threshold, **how)
+        return self.models.combine(
+            members, shares, positive, threshold=threshold, recall=recall, **how
+        )
 
     @property
     def ensemble(self) -> Ensemble:

@@ -31,11 +31,9 @@ class Ticks:
         return tick_effects(ensemble, self._results.members())
 
     def change(self, **changes: Any) -> None:
-        """Change some fields of the blend."""
-        if "members" not in changes:
-            Blend(**changes).check(self._results.task)
+        """Change some fields of the blend. A threshold and a wanted recall replace each other."""
         with self._results.editing() as state:
-            state.blend = replace(self.blend, **changes)
+            state.blend = self.blend.changed(changes, self._results.task)
 
     def set(self, key: str, is_ticked: bool) -> None:
         """Change this one tick, so that those made in another tab stay."""

@@ -135,7 +135,9 @@ class Trainer:
             blend = self.recipe(recipe, None, encoder, None).blend
         if methods or changes or own:
             keys = list(dict.fromkeys([*blend.members, *requests, *(member.key for member in own)]))
-            self.carry_out(Plan(requests, replace(blend, **changes, members=keys), name))
+            self.carry_out(
+                Plan(requests, replace(blend.changed(changes, results.task), members=keys), name)
+            )
         return self._models.ensemble()
 
     def review_plan(self) -> Plan:

@@ -66,6 +66,11 @@ _ACTIONS = {
         "add --saw-labels or --saw-no-labels",
         "answer the question above the button",
     ),
+    "add_labels": (
+        "pass them to add_labels",
+        "give them to shiftlab labels --add",
+        "press “The ids are right” there",
+    ),
     "list_skipped": (
         "pass the step's skipped to Study.sheet",
         "write them with --out-skipped FILE",

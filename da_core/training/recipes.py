@@ -26,6 +26,8 @@ DEFAULT_RECIPE = "auto"
 _TABLE_COLUMNS, _TABLE_CLASSES = 100, 20
 # With fewer labelled rows, a tree can hardly split.
 _TABLE_ROWS = 20
+# Each fold factorises a matrix of the labelled target rows against each other.
+_KERNEL_ROWS = 5_000
 # Where sources carry over this well, so do models that pool them.
 _ALIKE = 2 / 3
 # About what sampling alone gives between sources of a few hundred rows.
@@ -107,9 +109,22 @@ def _table_members(task: Task) -> Wanted:
     return [*trees, ("gradient-boosting", {"depth": 3, "seed": 1}), ("weighted-linear", linear)]
 
 
+def _members_without_sources(task: Task, space: Space, is_table: bool) -> Wanted:
+    """The target's own labels are all there is to learn from, and to weigh the members by."""
+    wanted = _plain(["weighted-linear"])
+    if is_table and len(task.labels) >= _TABLE_ROWS:
+        wanted += _plain(["gradient-boosting", "forest", "target-forest"])
+    if len(task.labels) <= _KERNEL_ROWS:
+        refined = "gaussian-em" if space == COLUMNS else "embedding-em"
+        wanted += _plain(["kernel-ridge", refined, "graph-smoothing"])
+    return wanted
+
+
 def _auto_members(task: Task, space: Space) -> Wanted:
     columns = task.features.shape[1] - sum(end - start - 1 for start, end in task.categories)
     is_table = columns <= _TABLE_COLUMNS and len(task.classes) <= _TABLE_CLASSES
+    if not task.sources:
+        return _members_without_sources(task, space, space == COLUMNS and is_table)
     if space == COLUMNS and is_table and len(task.labels) >= _TABLE_ROWS:
         return _table_members(task)
     # The baselines vote too, and take over when the held-out labels favour them.
@@ -170,7 +185,7 @@ class Planner:
     parts: Sequence[Part] = COLUMNS
     sources: Sequence[str] | None = None
     key_of: KeyOf = Request.new_key
-    # The measure and the class to find carry over from this to a recipe's ensemble.
+    # The measure, the class to find and its threshold carry over from this to a recipe's ensemble.
     current: Blend = Blend()
     # Finds the sources whose labels conflict with the others', which takes a moment.
     distrusted: Callable[[], Sequence[str]] = tuple
@@ -180,6 +195,10 @@ class Planner:
         """Those that hold every kind of column."""
         spaces = spaces_for(self.parts)
         return [space for space in spaces if len(space) == len(spaces[0])]
+
+    @property
+    def _baselines(self) -> list[str]:
+        return _BASELINES if self.task.sources else ["target-only"]
 
     def requests(self, wanted: Wanted, spaces: Sequence[Space]) -> dict[str, Request]:
         """One request for each distinct piece of work, limited to `sources` where that applies."""
@@ -192,7 +211,7 @@ class Planner:
     def methods(self, wanted: Wanted, with_baselines: bool = False) -> Plan:
         """A plan for methods with their parameters, and perhaps the baselines beside them."""
         baselines = (
-            self.requests(_plain(_BASELINES), self._main_spaces[:1]) if with_baselines else {}
+            self.requests(_plain(self._baselines), self._main_spaces[:1]) if with_baselines else {}
         )
         return Plan(baselines | self.requests(wanted, self._main_spaces))
 
@@ -211,7 +230,9 @@ class Planner:
             trusting = replace(self, sources=[s for s in self.task.sources if s not in distrusted])
         for space in spaces:
             voters |= trusting.requests(recipe.members(self.task, space), [space])
-        compared = self.requests(_plain([*_BASELINES, *recipe.compared]), spaces[:1])
+        compared = self.requests(_plain([*self._baselines, *recipe.compared]), spaces[:1])
+        if not self.task.sources and len(self.task.labels) > _KERNEL_ROWS:
+            compared = {}
         used = Request.of(self.task, "pooled", {"sources": self.sources}).settings["sources"]
         return Plan(
             compared | voters,
@@ -220,6 +241,8 @@ class Planner:
                 members=list(voters),
                 metric=self.current.metric,
                 positive=self.current.positive,
+                threshold=self.current.threshold,
+                recall=self.current.recall,
             ),
             name if used is None else f"{name} on {' + '.join(used)}",
         )

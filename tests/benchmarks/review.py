@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 
 from da_core import Study, load_data
 from da_core.benchmark.draws import read_draws
-from da_core.review.bound import Audit, risk_of
+from da_core.review.bound import Bound, risk_of
 from da_core.review.planning import allowed_errors, plan_audit
 from da_core.support.parallel import workers
 
@@ -25,7 +25,7 @@ def audits(confidences, is_wrong, allowed, count):
     met = 0
     for _ in range(count):
         is_answered = random.random(len(is_wrong)) < design.chance
-        audit = Audit(design.most_caught, allowed, is_answered, is_answered, is_wrong)
+        audit = Bound(design.most_caught, allowed, is_answered, is_answered, is_wrong)
         checked = audit.rows_to_check(allowed, np.zeros(len(is_wrong), bool))
         is_answered[checked] = True
         met += is_wrong[~is_answered].sum() <= allowed
@@ -42,8 +42,8 @@ def loop(data, draw, goal, count):
         while step.status == "asking":
             step = study.review({row_id: truth[row_id] for row_id in step.ids})
     final = study.finished().query("label_source != 'given'")
-    frozen, allowed = study.guarantee().frozen, allowed_errors(goal, len(final))
-    is_wrong = frozen.predictions != target.labels[frozen.positions]
+    frozen, allowed = study.guarantee().audit, allowed_errors(goal, len(final))
+    is_wrong = frozen.predictions != target.labels[frozen.rows]
     shuffled = np.random.default_rng(0).permutation(is_wrong)
     return {
         "asked": step.labelled / len(final),

@@ -59,14 +59,24 @@ def test_an_empty_study_says_what_to_do(home, name):
         {"names": ODD_NAMES},
         {"names": ("a", "b"), "labels": 1, "features": 1, "sources": 1},
         {"labels": 0},
+        {"labels": 8, "sources": 0},
+        {"labels": 1, "sources": 0},
         {"names": tuple(f"class {i}" for i in range(65)), "rows": 3, "labels": 2},
     ],
-    ids=["odd names", "smallest", "no labels", "65 classes"],
+    ids=[
+        "odd names",
+        "smallest",
+        "no labels",
+        "no source",
+        "one label a class alone",
+        "65 classes",
+    ],
 )
 def test_every_tab_draws_without_any_truth(home, shape):
     study = Study(home / "studies" / "own").load(one_table(**shape)[0])
     study.train("auto")
-    study.train_method("ncm-mlda", iterations=5)
+    if study.task.sources:
+        study.train_method("ncm-mlda", iterations=5)
     for name in PAGES:
         app = open_page(name)
         for tab in [tab.label for tab in app.tabs]:

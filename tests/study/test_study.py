@@ -13,11 +13,12 @@ from da_core.methods.request import Request
 from da_core.study.jobs import training
 from da_core.study.library import Library
 from da_core.support.wording import front_end
+from da_core.training import loop
 from tests.shifted import blobs, one_table
 
 
 def test_identical_work_is_never_redone(trained, monkeypatch):
-    monkeypatch.setattr(training, "train", None)
+    monkeypatch.setattr(loop, "train", None)
     finished = [member.finished for member in trained.members]
     again = Study.open(trained.path)
     again.train("quick")

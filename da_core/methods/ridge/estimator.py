@@ -1,6 +1,7 @@
 """Domain-aware kernel ridge, averaged over source combinations by their evidence."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -94,7 +95,7 @@ def _fit_field(
     among = own_part * settings.kernel.between(target, target)
 
     def updated(combination: Combination) -> tuple[np.ndarray, np.ndarray]:
-        ridge = max(_LEAST_TARGET_RIDGE, noise if combination else 0)
+        ridge = max(_LEAST_TARGET_RIDGE, noise if combination or not task.sources else 0)
         return condition(task, learned.prior(combination), among, ridge, task.fits)
 
     fit.report(Progress(0.5, "Weighing source combinations"))
@@ -130,6 +131,8 @@ class KernelRidge(CombiningMethod):
     and the labelled target rows. The model is one (basis rows, classes) matrix of coefficients.
     """
 
+    needs_sources: ClassVar[bool] = False
+
     gamma: float = parameter(
         "float",
         1.0,
@@ -163,7 +166,9 @@ class KernelRidge(CombiningMethod):
 
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
         task, combinations = fit.task, self._combinations(fit)
-        if self.combinations is None and len(task.labelled_target_rows) > MANY_LABELS:
+        if not task.sources:
+            combinations = [()]
+        elif self.combinations is None and len(task.labelled_target_rows) > MANY_LABELS:
             combinations = [fit.sources]
             fit.note("With so many target labels, kernel ridge takes the sources together.")
         elif self.combinations is None and task.n_folds:
@@ -174,7 +179,8 @@ class KernelRidge(CombiningMethod):
                 f"{len(sources.basis_rows(fit.view)):,} of them."
             )
         kernel = Kernel("rbf", float(self.gamma))
-        noise = fit.view.once_for_sources(sources.label_noise, kernel, fit.sources)
+        once = fit.view.once_for_sources if task.sources else fit.view.once
+        noise = once(sources.label_noise, kernel, fit.sources)
 
         def fitted(ridge: float) -> Field:
             settings = Settings(kernel, self.domain_weight, ridge)

@@ -19,6 +19,7 @@ from da_core.methods.numerics.priors import ExactPriors, Prior, class_targets, n
 from da_core.methods.numerics.source_factors import SourceFactors
 from da_core.methods.numerics.view import View
 from da_core.support.parallel import in_threads
+from da_core.support.thinning import at_most
 
 # Each source holds a (landmarks, landmarks) matrix, and each combination factorises one.
 LANDMARKS = 2_000
@@ -44,15 +45,15 @@ def is_low_rank(view: View) -> bool:
 
 def basis_rows(view: View) -> np.ndarray:
     """All source rows, or a sample of landmarks when they are too many."""
-    most = min(LANDMARKS, int(np.sqrt(_MOST_PRODUCTS / view.task.n_source_rows)))
+    most = min(LANDMARKS, int(np.sqrt(_MOST_PRODUCTS / max(1, view.task.n_source_rows))))
     return view.source_rows(range(len(view.task.sources)), most if is_low_rank(view) else None)
 
 
 def label_noise(view: View, kernel: Kernel, sources: Combination) -> float:
     """The ridge with the least leave-one-out error within a source, as the median over sources."""
     best = []
-    for source in sources[:_NOISE_SOURCES]:
-        rows = view.source_rows([source], _NOISE_ROWS)
+    samples = [view.source_rows([source], _NOISE_ROWS) for source in sources[:_NOISE_SOURCES]]
+    for rows in samples or [at_most(view.task.labelled_target_rows, _NOISE_ROWS)]:
         targets = class_targets(view.task.labels[rows], len(view.task.classes))
         values, vectors = np.linalg.eigh(kernel.between(view.features[rows], view.features[rows]))
         inverses = 1 / (np.maximum(values, 0) + _NOISE_LEVELS[:, None])

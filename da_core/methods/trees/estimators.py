@@ -59,6 +59,7 @@ class TreeMethod(Method):
     # 1 for a method that gains where the domains are alike, and -1 for one that gains where not.
     favours_alike: ClassVar[int] = 0
     rows_at_a_time: ClassVar[int] = 4_096
+    needs_sources: ClassVar[bool] = False
 
     def uses_seed(self, task: Task) -> bool:
         return True
@@ -113,6 +114,8 @@ class TreeMethod(Method):
                 for f in range(task.n_folds)
             ]
             held = [own / own.sum(axis=1, keepdims=True) for own in votes]
+        if not task.sources:
+            return model, stitch(task, held.__getitem__)
         if self.favours_alike:
             alike = np.interp(fit.view.once(_transfer), _ALIKE, (0, _MOST_LEANING))
             fit.history["leaning"] = self.favours_alike * float(alike)
@@ -153,7 +156,7 @@ def _target_forest(table: TreeTable, job: tuple[int | None, int, int]) -> Plain:
     fold, trees, seed = job
     rows, chances = table.task.target_training_rows(fold), table.importance**2
     if not len(rows):  # one label a class, all held out
-        rows = table.source_rows[:1]
+        rows = table.source_rows[:1] if len(table.source_rows) else np.arange(1)
     # A tree draws its columns evenly, so the telling ones are put in several times.
     columns = np.random.default_rng(seed).choice(
         len(chances), _DRAWN_COLUMNS, p=chances / chances.sum()
@@ -231,13 +234,11 @@ class _SourceLogits:
     logits: np.ndarray
 
 
-def _adapted(shared: _SourceLogits, job: tuple[int | None, float, int, float, int]) -> Plain:
-    table, (fold, target_share, depth, rate, seed) = shared.table, job
+def _adapted(shared: _SourceLogits, job: tuple[int | None, float, int, int, float, int]) -> Plain:
+    table, (fold, target_share, rounds, depth, rate, seed) = shared.table, job
     rows, weights = table.weighted_rows(fold, target_share)
     labels, logits = table.task.labels[rows], shared.logits[rows]
-    return boost(
-        table.features[rows], labels, weights, logits, _ADAPTING_ROUNDS, depth, rate, seed
-    )[0]
+    return boost(table.features[rows], labels, weights, logits, rounds, depth, rate, seed)[0]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -255,18 +256,22 @@ class GradientBoosting(TreeMethod):
 
     def _grow(self, fit: Fit, table: TreeTable) -> list[Plain]:
         task, rows = fit.task, table.source_rows
-        fit.report(Progress(0, "Boosting on the sources"))
         settings = self.rounds, self.depth, self.rate, self.seed
+        if not task.sources:  # each fit boosts from the start
+            nothing = _SourceLogits(table, np.zeros((len(task.labels), len(task.classes))))
+            jobs = [(fold, self.target_share, *settings) for fold in task.fits]
+            grown = fit.run(_adapted, nothing, jobs, "Boosting")
+            return [{"start": nothing.logits[0], "base": own} for own in grown]
+        fit.report(Progress(0, "Boosting on the sources"))
         start, base, losses = fit.view.once_for_sources(_boosted_sources, fit.sources, *settings)
         logits = np.tile(start, (len(task.labels), 1))
         used = np.concatenate([rows, task.labelled_target_rows])
         logits[used] += total(base, table.features[used])
         fit.history |= {"curve": np.array(losses), "curve_name": CURVE_NAME}
-        jobs = [(fold, self.target_share, self.depth, self.rate, self.seed) for fold in task.fits]
+        jobs = [(fold, self.target_share, _ADAPTING_ROUNDS, *settings[1:]) for fold in task.fits]
         adapted = fit.run(_adapted, _SourceLogits(table, logits), jobs, "Adapting", (0.6, 1))
         return [{"start": start, "base": base, "adapted": own} for own in adapted]
 
     def _votes(self, model: Plain, table: np.ndarray) -> np.ndarray:
-        return softmax(
-            model["start"] + total(model["base"], table) + total(model["adapted"], table)
-        )
+        adapted = total(model["adapted"], table) if "adapted" in model else 0
+        return softmax(model["start"] + total(model["base"], table) + adapted)

@@ -29,6 +29,8 @@ def _category_order(block: np.ndarray, labels: np.ndarray, n_classes: int) -> np
 
     It is the first principal component of their class shares (Coppersmith et al. 1999).
     """
+    if not len(labels):  # with no source, they keep the order that they came in
+        return np.arange(block.shape[1], dtype=np.float32)
     counts = block.T @ np.eye(n_classes, dtype=np.float32)[labels]
     overall, sizes = np.bincount(labels, minlength=n_classes) / len(labels), counts.sum(1)[:, None]
     gaps = (counts + _CATEGORY_PRIOR * overall) / (sizes + _CATEGORY_PRIOR) - overall
@@ -89,7 +91,7 @@ class TreeTable:
             opinions[source] = (
                 total(forest, labelled) if len(labelled) else np.zeros((0, n_classes))
             )
-        importance = np.mean(importances, axis=0) + 1e-6
+        importance = np.mean(importances or [np.zeros(features.shape[1])], axis=0) + 1e-6
         return cls(task, coding, features, rows, importance / importance.sum(), opinions)
 
     def source_trust(self, fold: int | None) -> np.ndarray:
@@ -100,9 +102,9 @@ class TreeTable:
             log_likelihood(own[seen - self.task.n_source_rows], labels)
             for own in self.opinions.values()
         ]
-        trust[list(self.opinions)] = (
-            softmax(_EVIDENCE_WEIGHT * np.array(evidence)) * len(evidence) + 0.05
-        )
+        if evidence:
+            shares = softmax(_EVIDENCE_WEIGHT * np.array(evidence))
+            trust[list(self.opinions)] = shares * len(evidence) + 0.05
         return trust
 
     def weighted_rows(self, fold: int | None, target_share: float) -> tuple[np.ndarray, np.ndarray]:

@@ -114,7 +114,7 @@ def cancel(folder: StudyFolder, keeps_queue: bool = True) -> None:
     try:
         with editing_queue(folder) as job:
             _stop(folder, job)
-            job.queue = job.queue if keeps_queue else []
+            job.queue, job.parked = job.queue + job.parked if keeps_queue else [], []
             job.pid, job.error, job.cancelled = None, None, bool(job.queue)
     except StudyError:
         _stop(folder, read_queue(folder))
@@ -157,9 +157,9 @@ class Job:
         if _worker(folder, job.pid) is not None:
             return _running_status(folder, job, steps)
         return JobStatus(
-            waiting=[step.name for step in steps],
-            unfinished=bool(job.queue),
-            cancelled=job.cancelled,
+            waiting=[entry.name for entry in job.queue + job.parked if entry.blend is None],
+            unfinished=bool(job.queue or job.parked),
+            cancelled=job.cancelled if job.queue else bool(job.parked),
             error=job.error and worded(job.error),
         )
 
@@ -191,8 +191,11 @@ class Job:
             entries.append(ending)
         with editing_queue(results.folder) as job:
             is_running = _worker(results.folder, job.pid) is not None
-            # What the user cancelled does not come back with the next thing that they start.
-            job.queue = [] if job.cancelled else job.queue
+            # What the user cancelled waits for Resume, and not for the next thing that they start.
+            if job.cancelled:
+                job.queue, job.parked = [], job.parked + job.queue
+            again = {entry.name or entry.recipe for entry in entries}
+            job.parked = [own for own in job.parked if (own.name or own.recipe) not in again]
             # The member in training may have begun with older labels, so it can be queued again.
             job.queue += [entry for entry in entries if entry not in job.queue[int(is_running) :]]
             if not is_running:
@@ -206,6 +209,7 @@ class Job:
     def resume(self) -> None:
         """Go on with a queue that was cancelled or interrupted."""
         with editing_queue(folder := self._results.folder) as job:
+            job.queue, job.parked = job.queue + job.parked, []
             if job.queue and _worker(folder, job.pid) is None:
                 _start_worker(folder, job)
 

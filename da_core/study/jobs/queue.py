@@ -47,13 +47,16 @@ class Queue:
     done: float = 0
     cancelled: bool = False
     error: str | None = None
+    # What was cancelled before other work was started. It waits to be resumed.
+    parked: list[Entry] = field(default_factory=list)
 
 
 def read_queue(folder: StudyFolder) -> Queue:
     """A queue is no result, so a damaged one counts as empty."""
     with suppress(StudyError), explaining_read(folder.job_file):
         stored = read_json(folder.job_file)
-        return Queue(list(map(Entry.read, stored.pop("queue", []))), **stored)
+        lists = {name: list(map(Entry.read, stored.pop(name, []))) for name in ("queue", "parked")}
+        return Queue(lists["queue"], parked=lists["parked"], **stored)
     return Queue()
 
 

@@ -36,7 +36,8 @@ def _own_columns(results: Results, positions: np.ndarray, reserved: set[str]) ->
 
 def signature(ensemble: Ensemble) -> str:
     """Changes when the ensemble is ticked anew or retrained."""
-    return content_key([asdict(ensemble.blend), [(m.key, m.finished) for m in ensemble.members]])
+    blend = {k: v for k, v in asdict(ensemble.blend).items() if k != "recall" or v is not None}
+    return content_key([blend, [(m.key, m.finished) for m in ensemble.members]])
 
 
 def _differing(results: Results, audit: Audit, model: Member | Ensemble) -> int:

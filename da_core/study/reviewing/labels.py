@@ -96,7 +96,7 @@ class Labels:
         return list(found.values()), reader.findings
 
     def lines(self, responses: Sequence[Response], like: Answer) -> list[Line]:
-        """The responses as lines of the log, each `like` this answer, on the data that was shown."""
+        """The responses as lines of the log, each `like` this answer, on the data shown."""
         results, groups = (
             self._results,
             defaultdict[tuple[Version | None, str], list[Response]](list),
@@ -218,7 +218,8 @@ class Labels:
                 f"{counted(len(aside), 'label')} that you gave to other data cannot be matched "
                 f"safely to this data (id {listed((line.ids[0] for line, _ in aside), 3)}): those "
                 "ids now show other rows, or the rows or classes are gone. They are kept aside "
-                "(see ⟦list_labels⟧), and count again with the data that they were given to."
+                "(see ⟦list_labels⟧), and count again with the data that they were given to. If "
+                "the ids are right as they are, ⟦add_labels⟧."
             )
             findings.append(warning("labels-aside", text))
         return findings

@@ -22,7 +22,7 @@ from da_core.support.text import listed
 
 # The digits that Excel keeps of a number, and those that it writes before an exponent.
 _EXCEL_DIGITS, _SHOWN_DIGITS = 15, 6
-_WHAT_EXCEL_WRITES = re.compile(r"-?(0|[1-9]\d{0,14}0*)(\.\d*[1-9])?([eE][+-]\d+)?")
+_WHAT_EXCEL_WRITES = re.compile(r"-?(0|[1-9]\d{0,14}0*)(\.\d*[1-9])?|-?\d(\.\d+)?[eE][+-]\d+")
 
 
 class Place(NamedTuple):
@@ -110,7 +110,7 @@ def _by_id_and_content(results: Results, sheet: Sheet, in_review: bool) -> list[
     current = next(others)
     if sheet.table is None and not in_review:  # the user names rows of the data as it is
         return [current]
-    readings = [current, *(own for own in others if own.by_content or own.asked)]
+    readings = [current, *(own for own in others if own.by_content or _asked(results, own.version))]
     most = max((own.rows >= 0).sum() for own in readings)
     readings = [own for own in readings if (own.rows >= 0).sum() == most]
     # A sheet is most likely from the data in which its rows were asked about.

@@ -34,11 +34,30 @@ class Version:
         return Line.about(self.dataset_id, *self.read(), entry)
 
 
-@lru_cache(maxsize=64)
+def _next_towards(new: Version, old: Version) -> Version | None:
+    """The version that was loaded next to `old`, on the way to `new`."""
+    order = list(new.folder.manifest().datasets)
+    if old.dataset_id not in order or new.dataset_id not in order:
+        return None
+    start, end = order.index(old.dataset_id), order.index(new.dataset_id)
+    for dataset_id in order[start : end : 1 if start < end else -1][1:]:
+        for name in (old.name, new.name):
+            with suppress(StudyError, InputError):
+                (between := Version(new.folder, dataset_id, name)).read()
+                return between
+    return None
+
+
+@lru_cache(maxsize=256)
 def places_in(new: Version, old: Version) -> tuple[np.ndarray, frozenset[str]]:
     """The place in `new` of each row of `old`, or -1; and the classes that only `old` has."""
     before, now = old.read(), new.read()
     places = np.arange(len(now[1])) if old == new else match_rows(Shown.of(*before), Shown.of(*now))
+    # A row that was corrected in one file and moved in the next is found a step at a time.
+    between = _next_towards(new, old) if (places < 0).any() else None
+    if between and (step := places_in(between, old)[0])[places < 0].max() >= 0:
+        found = np.where(step < 0, -1, places_in(new, between)[0][step])
+        places = np.where((places < 0) & ~np.isin(found, places), found, places)
     return places, frozenset(before[0].classes) - {*now[0].classes}
 
 

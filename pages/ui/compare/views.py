@@ -129,10 +129,11 @@ def _picked(view: Comparison) -> dict[str, Outcome]:
     return view.outcomes(picked)
 
 
-def _verdict(outcomes: Mapping[str, Outcome]) -> None:
+def _verdict(outcomes: Mapping[str, Outcome], measure: Measure) -> None:
     if len(outcomes) > 1:
-        help = "McNemar's exact test, on the first two models."
-        st.markdown(tables.verdict(*list(outcomes.values())[:2]), help=help)
+        first, second = list(outcomes.values())[:2]
+        help = "A paired test on the first two models: McNemar's for accuracy, or else by swapping."
+        st.markdown(tables.verdict(first, second, measure), help=help)
 
 
 def confusion(view: Comparison) -> None:
@@ -146,11 +147,11 @@ def confusion(view: Comparison) -> None:
         is_difference = len(outcomes) > 1 and st.toggle(
             "Difference", help="The first less the second."
         )
-    _verdict(outcomes)
+    _verdict(outcomes, measure := view.study.measure)
     matrices = {
         n: as_shares(o.confusion) if in_shares else o.confusion for n, o in outcomes.items()
     }
-    panels = {f"{n}: {percent(o.accuracy.value)}": ([o], matrices[n]) for n, o in outcomes.items()}
+    panels = {f"{n}: {percent(o.score(measure))}": ([o], matrices[n]) for n, o in outcomes.items()}
     top: float | None = max(float(matrix.max()) for matrix in matrices.values())
     if is_difference:
         one, other = list(outcomes)[:2]
@@ -167,7 +168,7 @@ def confusion(view: Comparison) -> None:
 
 def by_class(view: Comparison) -> None:
     outcomes = _picked(view)
-    _verdict(outcomes)
+    _verdict(outcomes, view.study.measure)
     table(tables.class_scores(outcomes))
     recalls = {name: metrics.recall_by_class(o.confusion) for name, o in outcomes.items()}
     chart(recall_figure(view.study.task.classes, recalls), "recall")

@@ -61,10 +61,11 @@ def controls(study: Study) -> None:
         return {"key": key, "on_change": action(_change, study, name, key)}
 
     labelled, waiting = len(task.labelled_target_rows), len(task.unlabelled)
+    others = f" and {task.n_source_rows:,} in {counted(len(task.sources), 'source')}"
     st.markdown(
         f"Label **{counted(waiting, 'row')}** of **{literal(task.target)}**, from "
-        f"{counted(labelled, 'label')} of its own and {task.n_source_rows:,} in "
-        f"{counted(len(task.sources), 'source')}. The data has {study.dataset.describe()}."
+        f"{counted(labelled, 'label')} of its own{others if task.sources else ''}. "
+        f"The data has {study.dataset.describe()}."
     )
     _first_step(study)
     left, right = st.columns([1, 2])
@@ -225,7 +226,9 @@ def column_controls(study: Study) -> None:
 def other_setups(study: Study) -> None:
     if not (records := study.other_setups):
         return
-    with st.expander(f"Members trained under {counted(len(records), 'other setup')} are kept"):
+    with st.expander(
+        f"{counted(len(records), 'other setup')} to go back to, with data and members"
+    ):
         for record in records:
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.button(

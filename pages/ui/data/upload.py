@@ -8,11 +8,13 @@ from typing import Any
 import streamlit as st
 
 from da_core.data.dataset import Dataset
+from da_core.data.demo import load_demo
 from da_core.data.loading import load_data, to_tables
 from da_core.data.setup import Setup, likely_targets
 from da_core.readers.dispatch import files_and_sheets
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.report.data import template_table
+from da_core.study.library import DEMO_NAME
 from da_core.study.study import Study
 from da_core.support.errors import InputError
 from da_core.support.text import MAX_NAME
@@ -151,7 +153,8 @@ def _use(study: Study, keys: dict[str, str]) -> None:
     reading, setup = _read(), {name: st.session_state[key] for name, key in keys.items()}
     if reading.dataset is None:
         return  # an option that was changed a moment ago; the page says what is wrong
-    if setup.pop("is_new"):
+    # Another tab may have given data to a study that this one still shows as empty.
+    if setup.pop("is_new") or (not study.has_data and session.current_study().has_data):
         name = f"Labelling {setup['target']}"[:MAX_NAME]
         new_id = session.library().create(name, reading.dataset, **setup)
         _FILES.clear()
@@ -162,9 +165,20 @@ def _use(study: Study, keys: dict[str, str]) -> None:
     tell("The data is loaded.")
 
 
+def load_the_demo() -> None:
+    """Into a new study, if another tab has given this one data meanwhile."""
+    if (study := session.current_study()).has_data:
+        session.switch_to(session.library().create(DEMO_NAME, load_demo()))
+    else:
+        study.load(load_demo())
+
+
 def _is_alike(old: Dataset, new: Dataset) -> bool:
-    """Whether the new files could be a correction of the old."""
-    return bool({*old.classes} & {*new.classes} or {*old.names} & {*new.names})
+    """Whether the new files could be a correction of the old: most columns and classes stay."""
+    pairs = [({*old.schema.inputs}, {*new.schema.inputs}), ({*old.classes}, {*new.classes})]
+    has_names = bool({*old.names} & {*new.names})
+    is_mostly_kept = all(2 * len(one & other) > len(one | other) for one, other in pairs)
+    return is_mostly_kept and (has_names or old.schema.named)
 
 
 def staged_controls(study: Study) -> _Reading:
@@ -204,7 +218,7 @@ def staged_controls(study: Study) -> _Reading:
     if study.has_data and not is_new:
         st.caption(
             f"It takes the place of the data in {literal(study.name)}. Your labels carry over "
-            "where the rows match, and the members are kept with the old data."
+            "where the rows match. The old data and its members are kept, to go back to."
         )
     use = action(_use, study, keys)
     with st.container(horizontal=True):

@@ -14,10 +14,16 @@ from pages.ui.shared.widgets import action, chart, literal, synced
 
 def _set_from(study: Study) -> None:
     value = st.session_state["wanted value"]
-    is_cost = st.session_state["wanted"] == "Cost of a miss"
-    study.ticks.change(
-        threshold=study.ensemble.threshold_for(**{"cost" if is_cost else "recall": value})
-    )
+    if st.session_state["wanted"] == "Cost of a miss":
+        study.ticks.change(threshold=thresholds.for_cost(value))
+    else:
+        study.ticks.change(recall=value)
+
+
+def _slid(study: Study, key: str, drawn: float) -> None:
+    # A slow browser can report the rounded value that it was shown as a change.
+    if st.session_state[key] != drawn:
+        study.ticks.change(threshold=st.session_state[key])
 
 
 def _clicked(study: Study, key: str) -> None:
@@ -48,10 +54,10 @@ def show(study: Study, ensemble: Ensemble) -> None:
             1.0,
             round(threshold, 2),
             step=0.01,
-            key=synced("threshold", round(threshold, 2)),
-            on_change=action(lambda: study.ticks.change(threshold=st.session_state["threshold"])),
+            key=(key := f"threshold {threshold}"),
+            on_change=action(_slid, study, key, round(threshold, 2)),
         )
-        is_free = ensemble.blend.threshold is None
+        is_free = (ensemble.blend.threshold, ensemble.blend.recall) == (None, None)
         st.button(
             "Automatic",
             on_click=action(study.ticks.change, threshold=None),
@@ -69,6 +75,8 @@ def show(study: Study, ensemble: Ensemble) -> None:
         st.selectbox("Or set it from", ("Wanted recall", "Cost of a miss"), key="wanted", help=help)
         st.number_input("Value", 0.0, value=0.9, step=0.05, key="wanted value")
         st.form_submit_button("Set", on_click=action(_set_from, study))
+    if ensemble.blend.recall is not None:
+        st.caption(f"The threshold follows your wanted recall of {ensemble.blend.recall:g}.")
     outcome = outcome_of(ensemble, scored_on_test(study))
     if outcome is None:
         st.caption("With no labels to score on, the curves are what the probabilities expect.")

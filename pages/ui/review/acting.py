@@ -18,7 +18,7 @@ Attempt = Callable[[Sequence[str]], object]
 def go_on(study: Study) -> None:
     """Fix the next rows, or start the training that they wait for. Viewing a page does neither."""
     status = study.job.status
-    is_free = not status.running and not status.unfinished
+    is_free = not (status.running or status.unfinished)  # what was cancelled stays so
     if study.reviewing.hand_out().status == "training" and is_free and study.members:
         plan = study.trainer().review_plan()
         if not study.job.downloads(plan):

@@ -49,9 +49,9 @@ def _choices(study: Study, place: str) -> None:
 
 def _training(study: Study, questions: Questions) -> None:
     status = study.job.status
-    if status.unfinished:
-        job.panel(study)
-    elif not status.running:
+    if not status.running:
+        if status.error:
+            job.panel(study)
         with st.container(horizontal=True, vertical_alignment="center"):
             start = job.starter(study, lambda: study.trainer().review_plan())
             st.button("Train the models", type="primary", on_click=start)

@@ -18,6 +18,7 @@ _ABOUT_STATE = (
     "damaged",
     "labels-aside",
     "unaudited",
+    "no-recall",
     "commonest-class",
     "skipped-sample",
     "outdated-sample",

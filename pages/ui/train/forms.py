@@ -34,7 +34,8 @@ def _chosen_sources(study: Study) -> list[str] | None:
 
 def _sources(study: Study) -> None:
     key, names = f"train sources {study.setup_id}", study.task.sources
-    st.multiselect("Sources", names, key=key, placeholder="All", persist_state="session")
+    if names:
+        st.multiselect("Sources", names, key=key, placeholder="All", persist_state="session")
 
 
 def _encoders(study: Study) -> None:

@@ -19,8 +19,8 @@ def _add(study: Study) -> None:
     if len(files := _FILE.chosen()[0]) != 1:
         raise InputError("Choose one file of predictions.")
     name, answer = (st.session_state.get(_FILE.key(part)) for part in ("name", "saw"))
-    member = study.add_predictions(
-        files[0], (name or "").strip() or None, saw_labels=_ANSWERS.get(answer or "")
+    member = study.models.add_predictions(
+        files[0], (name or "").strip() or None, _ANSWERS.get(answer or ""), replaces=False
     )
     _FILE.clear()
     tell(f"'{member.name}' is now a member. Tick it on the Ensemble page to let it vote.")
