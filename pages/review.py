@@ -1,5 +1,6 @@
 from pages.ui.review import asking, goal, labels
 from pages.ui.shared import job, session
+from pages.ui.shared.findings import show_findings
 from pages.ui.shared.widgets import heading, show_tabs
 
 heading("Review", "How do I get to a file that I can vouch for?", ("export", "get the file"))
@@ -15,4 +16,6 @@ tabs = {
     "Progress": goal.progress,
 }
 show_tabs("review tab", tabs, study, questions)
+# Below the row, so that a warning does not move its buttons from under the pointer.
+show_findings(f for f in [*study.labels.findings, *study.reviewing.findings] if f.is_warning)
 job.stand_by(study)

@@ -57,7 +57,8 @@ def controls(study: Study) -> None:
     setup, task = study.setup, study.task
 
     def bound(name: str) -> dict[str, Any]:
-        key = synced(session.own_key(f"setup {name}"), getattr(setup, name))
+        # With the value in the key, a slow tab cannot report one that another tab has changed.
+        key = synced(session.own_key(f"setup {name} {getattr(setup, name)}"), getattr(setup, name))
         return {"key": key, "on_change": action(_change, study, name, key)}
 
     labelled, waiting = len(task.labelled_target_rows), len(task.unlabelled)

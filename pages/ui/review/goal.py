@@ -8,7 +8,6 @@ from da_core.study.study import Study
 from da_core.support.text import counted
 from pages.ui.review.acting import ask_about_new_class, doing
 from pages.ui.shared import job
-from pages.ui.shared.findings import show_findings
 from pages.ui.shared.widgets import chart, link
 
 _GOALS = (0.8, 0.9, 0.95, 0.99)
@@ -106,7 +105,6 @@ def header(study: Study) -> Questions:
         with change:
             _choices(study, "later")
     with st.container():
-        show_findings(f for f in [*study.labels.findings, *review.findings] if f.is_warning)
         if questions.status == "training":
             _training(study, questions)
         elif questions.status == "audit" and aim.goal:
