@@ -41,7 +41,8 @@ class Unfamiliarity:
         self._sample, self._scaling = sample, view.scaling
         known, self._waiting = np.split(view.features, [len(task.labels)])
         self.is_marked = np.zeros(len(self._waiting), bool)
-        if not len(self._waiting):
+        self._distance = np.zeros(len(self._waiting))
+        if not len(self._waiting) or not len(known):
             return
         self._distance = np.sqrt(nearest(self._waiting, known, _KNOWN_NEIGHBOURS)[1]).mean(axis=1)
         if len(self._waiting) >= 3 * _LEAST_ROWS:

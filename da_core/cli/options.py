@@ -78,6 +78,16 @@ reading_options = _together(
 data_options = _together(
     click.argument("files", nargs=-1, metavar="FILE..."),
     click.option("--demo", is_flag=True, help="Use the digit demo instead of files."),
+    click.option(
+        "--classes",
+        metavar="A,B|FILE",
+        help="The classes' names, or a file of names and descriptions. No label is then needed.",
+    ),
+    click.option(
+        "--split-by",
+        metavar="COLUMN[:UNIT]",
+        help="Make domains of a column's values, or of its dates by day, week, month or year.",
+    ),
     click.option("--truth", metavar="FILE", help="Ids and true labels, for scoring only."),
     reading_options,
 )

@@ -43,7 +43,11 @@ def review(folder: str, as_json: bool, **options: Any) -> None:
         step = study.review(progress=show, **options)
         # The first rows to label need no model, but the finished file does.
         if out_all and not study.members and len(study.guarantee().unaudited):
-            study.train(progress=show)
+            if study.planner().why_untrainable:
+                click.echo(f"{out_all} needs labels of two classes first.", err=True)
+                out_all = None
+            else:
+                study.train(progress=show)
     print_findings(step.findings)
     for path, ids in ((out, step.ids), (out_skipped, step.skipped)):
         if path:

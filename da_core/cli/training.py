@@ -108,10 +108,23 @@ def _findings(study: Study) -> list[Finding]:
     return list(dict.fromkeys([*study.findings, *(note("training", text) for text in texts)]))
 
 
+def _print_start(study: Study, why: str, as_json: bool) -> None:
+    """With no label to learn from, the study is all that there is to write."""
+    if as_json:
+        about = {"target": study.task.target, "sources": [], "members": [], "ensemble": None}
+        print_json(about | {"failures": {}, "notes": [why], "findings": []})
+    else:
+        click.echo(
+            f"No row is labelled yet. {why}\nNext: shiftlab review {study.path} --out ask.csv"
+        )
+
+
 def _print_outcome(study: Study, ensemble: Ensemble) -> None:
     sentences = [describe_expectation(ensemble), describe_measure(ensemble)]
     if ensemble.test is not None:
         sentences.append(f"Test accuracy: {percent(ensemble.test_accuracy)}.")
+    if not len(study.task.labels):
+        sentences.append("With no label, nothing can be said of the accuracy. A review gives it.")
     if text := " ".join(filter(None, sentences)):
         click.echo(f"{text}\n")
     print_table(readable_leaderboard(with_commonest([ensemble, *study.members])))
@@ -181,6 +194,10 @@ def run(as_json: bool, **options: Any) -> None:
     recipe = options["recipe"] or (None if options["methods"] or is_settled else DEFAULT_RECIPE)
     early = [finding for finding in study.findings_for(None) if finding.kind != "not-trained"]
     print_findings(early)
+    why = study.planner(encoder=options["encoder"]).why_untrainable
+    if why and options["study"] and not options["add_predictions"] and not study.members:
+        _print_start(study, why, as_json)
+        return
     ensemble = _train(study, recipe, options)
     findings = list(dict.fromkeys([*early, *_findings(study)]))
     print_findings(findings[len(set(early)) :])

@@ -9,12 +9,14 @@ import numpy as np
 
 from da_core.data import labels as label_rules
 from da_core.data.checks import check_dataset
+from da_core.data.class_names import read_class_names
 from da_core.data.dataset import Dataset, Domain
 from da_core.data.features import FeatureColumns, build_matrix, content_of, has_input, infer_schema
+from da_core.data.periods import column_and_unit, periods, split_offers
 from da_core.data.roles import assign_roles, feature_columns
 from da_core.data.sparse import spread_sparse
 from da_core.readers import limits
-from da_core.readers.options import ReadOptions
+from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.table import Table, as_text, is_text, name_key
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note
@@ -38,6 +40,7 @@ class _Part:
     content: dict[str, np.ndarray]
     lines: np.ndarray
     is_shard: bool
+    votes: np.ndarray
 
     @property
     def shows_labels(self) -> bool:
@@ -51,6 +54,7 @@ class _Part:
             ids=self.ids[kept],
             labels=self.labels[kept],
             lines=self.lines[kept],
+            votes=self.votes[kept],
             columns={name: cells[kept] for name, cells in self.columns.items()},
             content={name: cells[kept] for name, cells in self.content.items()},
         )
@@ -62,7 +66,11 @@ def row_ids(table: Table, roles: dict[str, int]) -> np.ndarray:
     return as_text(table.columns[roles["id"]] if "id" in roles else numbers)
 
 
-def _split_by_domain(table: Table, roles: dict[str, int], whole: _Part) -> list[_Part]:
+def _split_by_domain(
+    table: Table, roles: dict[str, int], whole: _Part, periods: np.ndarray | None
+) -> list[_Part]:
+    if periods is not None:
+        return [whole.rows(periods == name, name) for name in dict.fromkeys(periods)]
     if "domain" not in roles:
         return [whole]
     names = as_text(table.columns[roles["domain"]])
@@ -154,6 +162,7 @@ def _make_domains(parts: list[_Part], options: ReadOptions, notes: list[Finding]
                 columns=_joined_columns(group),
                 files=[(part.origin, len(part.ids)) for part in group],
                 lines=np.concatenate([part.lines for part in group]),
+                votes=votes if (votes := np.concatenate([p.votes for p in group])).any() else None,
                 content={n: np.concatenate([p.content[n] for p in group]) for n in main.content},
             )
         )
@@ -213,28 +222,38 @@ def _refuse_own_output(tables: Sequence[Table]) -> None:
 def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]) -> Dataset:
     _refuse_own_output(tables)
     reduction = spread_sparse(tables, notes)
+    options = replace(options, classes=read_class_names(options.classes))
+    splits, order = periods(tables, options) if options.split_by else ([None] * len(tables), [])
+    if options.split_by:  # the column is kept for the finished file, and not learned from
+        ignored = [*options.ignore, column_and_unit(options.split_by)[0]]
+        options = replace(options, ignore=ignored, domain=NO_COLUMN)
     all_roles = assign_roles(tables, options, notes)
     pairs = list(zip(tables, all_roles, strict=True))
-    if not any("label" in roles for roles in all_roles):
+    if not options.classes and not any("label" in roles for roles in all_roles):
         raise InputError(
-            f"{tables[0].origin} has no labels. Name the column that holds the classes (⟦label⟧), "
-            f"or put a file of labels beside a matrix, such as {tables[0].name}_labels.txt."
+            f"{tables[0].origin} has no labels. To start without any, name the classes "
+            "(⟦classes⟧). Or name the column that holds them (⟦label⟧), or put a file of labels "
+            f"beside a matrix, such as {tables[0].name}_labels.txt."
         )
-    if options.map_labels:
+    if options.map_labels and any("label" in roles for roles in all_roles):
         given = [
             as_text(table.columns[roles["label"]]) for table, roles in pairs if "label" in roles
         ]
         label_rules.check_rules(options.map_labels, np.concatenate(given))
     cells = [label_rules.read_labels(table, roles.get("label"), options) for table, roles in pairs]
     cells = label_rules.unify_spellings(cells, notes, "class")
-    first = next(index for index, roles in enumerate(all_roles) if "label" in roles)
+    if options.classes:
+        cells = [label_rules.match_classes(own, list(options.classes)) for own in cells]
+    first = next((index for index, roles in enumerate(all_roles) if "label" in roles), 0)
     columns = [FeatureColumns(t, feature_columns(t, r, options), r) for t, r in pairs]
     schema, places = infer_schema(columns, options, notes, first)
-    schema = replace(schema, reduction=reduction)
+    schema = replace(
+        schema, reduction=reduction, classes=options.classes, split_by=options.split_by
+    )
     limits.check_shape("The data", sum(map(len, tables)), len(schema.feature_names))
 
     parts = []
-    for (table, roles), place, labels in zip(pairs, places, cells, strict=True):
+    for (table, roles), place, labels, split in zip(pairs, places, cells, splits, strict=True):
         features = build_matrix(table, place, schema)
         ids = row_ids(table, roles)
         whole = _Part(
@@ -255,13 +274,16 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
             content_of(table, place, schema),
             np.zeros(len(table), int) if table.lines is None else table.lines,
             table.is_shard,
+            np.full(len(table), "", object) if table.votes is None else table.votes,
         )
-        for part in _split_by_domain(table, roles, whole):
+        for part in _split_by_domain(table, roles, whole, split):
             usable = has_input(part.content, schema, len(part.ids))
             if usable.any():
                 parts.append(part if usable.all() else part.rows(usable, part.domain))
     if not parts:
         raise InputError(f"No picture can be used. {notes[0].text if notes else ''}".strip())
+    if order:
+        parts.sort(key=lambda part: order.index(part.domain))
     _join_split_files(parts, options.merge, notes)
 
     dataset = Dataset(
@@ -274,4 +296,5 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
             f"The files hold {len(dataset.classes):,} classes between them, and the limit is "
             f"{limits.MAX_CLASSES:,}. Check the label column (⟦label⟧)."
         )
-    return replace(dataset, findings=(*_file_notes(tables), *notes, *check_dataset(dataset)))
+    findings = *_file_notes(tables), *notes, *check_dataset(dataset), *split_offers(dataset)
+    return replace(dataset, findings=findings)

@@ -13,6 +13,8 @@ from da_core.data.dataset import Dataset, Domain
 from da_core.support.findings import Finding, note, warning
 from da_core.support.text import counted, listed
 
+_FEW_CODES, _WHOLE = 12, re.compile(r"-?(0|[1-9]\d{0,8})")
+
 
 def _missing_values(dataset: Dataset) -> Iterator[Finding]:
     names = np.array(dataset.schema.feature_names)
@@ -101,7 +103,7 @@ def _lookalike_names(dataset: Dataset) -> Iterator[Finding]:
 def _several_labels(dataset: Dataset) -> Iterator[Finding]:
     """Classes such as 'bee;cat', whose parts are classes too or come in another order."""
     parts = {
-        name: frozenset(re.findall(r"[^;,|+\s\[\]'\"][^;,|+\[\]'\"]*", name))
+        name: frozenset(re.findall(r"[^;,|+#\s\[\]'\"][^;,|+#\[\]'\"]*", name))
         for name in dataset.classes
     }
     uses = Counter(parts.values())
@@ -119,6 +121,23 @@ def _several_labels(dataset: Dataset) -> Iterator[Finding]:
         )
 
 
+def _quantity(dataset: Dataset) -> Iterator[Finding]:
+    """Many whole numbers that don't count from 0 or 1, or leave gaps, are no codes for classes."""
+    if len(dataset.classes) <= _FEW_CODES or not all(map(_WHOLE.fullmatch, dataset.classes)):
+        return
+    values = np.array(dataset.classes, int)
+    counts = dataset.class_counts().sum(axis=1).to_numpy()
+    if values[0] in (0, 1) and values[-1] - values[0] < 1.1 * len(values):
+        return
+    middle = values[np.searchsorted(np.cumsum(counts), counts.sum() / 2)]
+    yield warning(
+        "quantity",
+        f"The labels are {len(values)} whole numbers from {values[0]} to {values[-1]}, and look "
+        "like a quantity. ShiftLab predicts classes, and takes each number as one. To bin them, "
+        f"use rules such as '<{middle}=low,>={middle}=high' (⟦map_labels⟧).",
+    )
+
+
 def check_dataset(dataset: Dataset) -> list[Finding]:
     checks = (
         _missing_values,
@@ -127,5 +146,6 @@ def check_dataset(dataset: Dataset) -> list[Finding]:
         _repeated_ids,
         _lookalike_names,
         _several_labels,
+        _quantity,
     )
     return [found for check in checks for found in check(dataset)]

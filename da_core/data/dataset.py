@@ -16,7 +16,8 @@ import pandas as pd
 
 from da_core.data import dates
 from da_core.readers import pictures
-from da_core.readers.table import as_text
+from da_core.readers.names import KEY_NAME
+from da_core.readers.table import as_text, name_key
 from da_core.support.errors import InputError, StudyError
 from da_core.support.findings import Finding
 from da_core.support.storage import explaining_read
@@ -42,6 +43,8 @@ class Domain:
     # The files that its rows came from, each with its number of rows; and each row's line there.
     files: Sequence[tuple[str, int]] = ()
     lines: np.ndarray | None = None
+    # Where a labelling tool says who answered what: for each row, its pairs of those as JSON.
+    votes: np.ndarray | None = None
 
     def place(self, row: int) -> str:
         ends = np.cumsum([count for _, count in self.files])
@@ -55,6 +58,20 @@ class Domain:
 
     def __len__(self) -> int:
         return len(self.features)
+
+    @cached_property
+    def keys(self) -> dict[str, np.ndarray]:
+        """Its own columns that could be the id, such as CustomerId, by name."""
+        named = {n: as_text(cells) for n, cells in self.columns.items() if KEY_NAME.search(n)}
+        return {name: cells for name, cells in named.items() if len({*cells}) == len(cells)}
+
+    def ids_from(self, column: str, cells: np.ndarray) -> np.ndarray:
+        """The ids of the rows that `cells` name, if they come from a `column` that is a key."""
+        for name, own in self.keys.items():
+            if name_key(name) == name_key(column):
+                ids = dict(zip(own, self.ids.tolist(), strict=True))
+                return np.array([ids.get(cell, f"{name} {cell}") for cell in cells], object)
+        return cells
 
     @cached_property
     def position_of(self) -> dict[str, int]:
@@ -86,6 +103,10 @@ class Schema:
     label_rules: dict[str, str] = field(default_factory=dict)
     # The labels that mean no label.
     no_label: list[str] = field(default_factory=list)
+    # The classes that the user named, each with its description or ''.
+    classes: dict[str, str] = field(default_factory=dict)
+    # The column, and perhaps the unit of time, whose values are the domains.
+    split_by: str | None = None
     # What turned very wide sparse features into the columns.
     reduction: dict[str, Any] | None = field(default=None, compare=False, repr=False)
 
@@ -158,7 +179,7 @@ class Dataset:
     @cached_property
     def classes(self) -> tuple[str, ...]:
         shown = [np.unique(domain.labels[domain.labelled]) for domain in self.domains]
-        return natural_order(np.concatenate(shown))
+        return natural_order([*np.concatenate(shown), *self.schema.classes])
 
     def domain(self, name: str) -> Domain:
         for spelling in (str, lambda text: str(text).casefold()):
@@ -175,6 +196,8 @@ class Dataset:
         content = hashlib.sha256(json.dumps([self.names, self.schema.feature_names]).encode())
         if self.schema.group is not None:
             content.update(self.schema.group.encode())
+        if self.schema.classes:
+            content.update(json.dumps(self.schema.classes).encode())
         for domain in self.domains:
             content.update(np.ascontiguousarray(domain.features).ravel().data)
             content.update(json.dumps([domain.ids.tolist(), domain.labels.tolist()]).encode())

@@ -87,7 +87,8 @@ def read_labels(table: Table, column: int | None, options: ReadOptions) -> np.nd
         raise InputError(
             f"{table.origin}: the label column '{table.names[column]}' has {len(distinct):,} "
             f"different values in {labelled:,} rows, which is {kind}. "
-            "Name the column that holds the classes (⟦label⟧)."
+            "Name the column that holds the classes (⟦label⟧), or bin a quantity with rules such "
+            "as '<40=low,>=40=high' (⟦map_labels⟧)."
         )
     return cells
 

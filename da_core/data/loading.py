@@ -1,7 +1,7 @@
 """The one way in, for the Data page, the command line and Python."""
 
 import os
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -19,7 +19,7 @@ from da_core.readers.arrays import attach, table_from_matrix
 from da_core.readers.columns import tidy_columns
 from da_core.readers.dispatch import read_tables
 from da_core.readers.frames import table_from_frame
-from da_core.readers.names import find_column
+from da_core.readers.names import find_column, key_column
 from da_core.readers.options import NO_COLUMN, ReadOptions, known_options
 from da_core.readers.picture_tables import find_pictures
 from da_core.readers.table import Table
@@ -102,6 +102,8 @@ def read_labelled_table(data: Any, options: ReadOptions) -> tuple[Table, dict[st
             roles |= {} if column is None else {role: column}
     if "id" not in roles and (key := find_column(table.names, KEY_COLUMN)) is not None:
         roles["id"] = key
+    if (key := key_column(table.names, roles.get("id"))) is not None:
+        roles["id"] = key
     if len(table.names) == 2 and not {"id", "label"} <= roles.keys():
         first_is_id = roles.get("id", 0) == 0 and roles.get("label", 1) == 1
         roles = {"id": 0, "label": 1} if first_is_id else {"id": 1, "label": 0}
@@ -112,14 +114,15 @@ def read_labelled_table(data: Any, options: ReadOptions) -> tuple[Table, dict[st
     return table, roles
 
 
-def _read_truth(
-    data: Any, options: ReadOptions, repeated: Container[str]
-) -> tuple[str, dict[str, str]]:
-    """Only the `repeated` ids, which several rows of the data have, may have several labels."""
+def _read_truth(data: Any, options: ReadOptions, dataset: Dataset) -> tuple[str, dict[str, str]]:
+    """Only ids that several rows of the data have may have several labels."""
+    repeated = {i for d in dataset.domains for i in d.ids[pd.Series(d.ids).duplicated()]}
     table, roles = read_labelled_table(data, options)
+    waiting = min(dataset.domains, key=lambda domain: domain.labelled.mean())
+    ids = waiting.ids_from(table.names[roles["id"]], row_ids(table, roles))
     labels: dict[str, str] = {}
     cells = read_labels(table, roles["label"], replace(options, map_labels=None))
-    for row, (row_id, label) in enumerate(zip(row_ids(table, roles), cells, strict=True)):
+    for row, (row_id, label) in enumerate(zip(ids, cells, strict=True)):
         if label and labels.setdefault(row_id, label) != label and row_id not in repeated:
             raise InputError(
                 f"{table.place(row, roles['id'])}: the id '{row_id}' has two labels. Keep one."
@@ -129,8 +132,7 @@ def _read_truth(
 
 def _with_truth(dataset: Dataset, truth: Any, options: ReadOptions) -> Dataset:
     """Row numbers serve as ids in every domain, so the truth goes to the one that it fits best."""
-    repeated = {i for d in dataset.domains for i in d.ids[pd.Series(d.ids).duplicated()]}
-    origin, known = _read_truth(truth, options, repeated)
+    origin, known = _read_truth(truth, options, dataset)
     masks = [np.array([i in known for i in d.ids]) & ~d.labelled for d in dataset.domains]
     domain, found = max(zip(dataset.domains, masks, strict=True), key=lambda pair: pair[1].sum())
     if not found.any():
@@ -160,7 +162,8 @@ def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
     values are any of these, an array, an `(X, y)` pair, or a list of such parts. `truth` is a
     table of ids and labels, used for scoring only. `options` are those of the command line:
     label, domain, id, ignore, keep, group, categorical, date_order, map_labels, text, image,
-    missing, no_label, merge, leave_out, shared_columns, header, delimiter, decimal and encoding.
+    missing, no_label, merge, leave_out, shared_columns, header, delimiter, decimal, encoding,
+    classes and split_by.
     """
     settings = ReadOptions(**known_options(ReadOptions, options))
     notes: list[Finding] = []
@@ -172,5 +175,6 @@ def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
         return dataset
     given = {name: value for name, value in asdict(settings).items() if name in options}
     given = {name: value for name, value in given.items() if value != getattr(ReadOptions, name)}
+    given |= {"classes": dataset.schema.classes} if dataset.schema.classes else {}
     given |= {"truth": _file_name(truth)} if is_file(truth) else {}
     return replace(dataset, read_with={"data": list(map(_file_name, files)), **given})

@@ -103,6 +103,7 @@ def stream_new_rows(
     # As text, so that the code 01 stays that in a file where it is the only one.
     kinds = [schema.titles[name] for name in (*schema.categories, *schema.dates, *schema.texts)]
     settings = replace(settings, categorical=[*settings.categorical, *kinds])
+    settings = replace(settings, keep=[*settings.keep, *schema.titles.values()])
     schema = replace(schema, missing=[*schema.missing, *settings.missing])
     gaps, new_values, count = Counter[str](), defaultdict[tuple[str, str], set[str]](set), 0
     for table, are_several in _tables(data, settings, notes):

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from da_core.data.assemble import row_ids
+from da_core.data.dataset import Domain
 from da_core.data.features import column_numbers
 from da_core.data.labels import as_classes
 from da_core.data.loading import is_file, to_tables
 from da_core.data.roles import named_roles
-from da_core.readers.names import find_column
+from da_core.readers.names import find_column, key_column
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.table import Table, as_text
 from da_core.support.errors import InputError
@@ -43,7 +44,8 @@ def _table(data: Any) -> Table:
     if isinstance(data, Mapping | pd.Series):
         data = pd.DataFrame(list(data.items()), columns=["id", "label"])
     if isinstance(data, pd.DataFrame):
-        has_ids = find_column(list(map(str, data.columns)), "id") is not None
+        names = [*map(str, data.columns), str(data.index.name)]
+        has_ids = find_column(names[:-1], "id") is not None or key_column(names) is not None
         data = {"Your predictions": data if has_ids else data.rename_axis("id").reset_index()}
     elif not is_file(data):
         raise InputError(
@@ -92,9 +94,14 @@ def _from_labels(
     return np.where(codes[:, None] < 0, np.nan, scores)
 
 
-def read_predictions(data: Any, classes: Sequence[str], rules: Mapping[str, str]) -> Predictions:
+def read_predictions(
+    data: Any, target: Domain, classes: Sequence[str], rules: Mapping[str, str]
+) -> Predictions:
+    """For rows of `target`, with labels read as `classes` under the `rules` that merged those."""
     table, notes = _table(data), list[str]()
     roles = named_roles(table, [table], ReadOptions())
+    if (key := key_column(table.names, roles.get("id"))) is not None:
+        roles["id"] = key
     if "id" not in roles and len(table.names) == 2 and not table.named:
         roles = {"id": 0, "label": 1}
     free = [
@@ -117,7 +124,7 @@ def read_predictions(data: Any, classes: Sequence[str], rules: Mapping[str, str]
         scores = _probabilities(table, [by_class[name] for name in classes])
     else:
         scores = _from_labels(table, label, classes, rules, notes)
-    ids = row_ids(table, roles)
+    ids = target.ids_from(table.names[roles["id"]], row_ids(table, roles))
     if (is_repeat := pd.Series(ids).duplicated().to_numpy()).any():
         row = int(is_repeat.argmax())
         raise InputError(

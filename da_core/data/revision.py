@@ -28,7 +28,14 @@ REVISABLE = (
     "missing",
     "map_labels",
 )
-_FROM_THE_FILES = ("reading", "uncertain-label", "truth", "placeholder-label", "broken-picture")
+_FROM_THE_FILES = (
+    "reading",
+    "uncertain-label",
+    "truth",
+    "placeholder-label",
+    "broken-picture",
+    "tied-votes",
+)
 
 
 def column_choices(dataset: Dataset) -> dict[str, Any]:
@@ -94,7 +101,8 @@ def _revised(dataset: Dataset, choices: dict[str, Any]) -> Dataset:
     now = {pair[0]: pair[1] for pair in schema.roles}
     before = dataset.schema.roles or schema.roles
     roles = [[name, now.get(name, role)] for name, role in before]
-    schema = replace(schema, roles=roles, reduction=dataset.schema.reduction)
+    fixed = {name: getattr(dataset.schema, name) for name in ("reduction", "classes", "split_by")}
+    schema = replace(schema, roles=roles, **fixed)
     domains = tuple(
         replace(
             domain,
@@ -130,7 +138,11 @@ def without_leaks(dataset: Dataset) -> Dataset:
 
 def _relabelled(dataset: Dataset, rules: dict[str, str]) -> Dataset:
     """The rules apply to the classes as they are now, after any earlier ones."""
-    check_rules(rules, np.concatenate([domain.labels for domain in dataset.domains]).tolist())
+    check_rules(
+        rules,
+        np.concatenate([domain.labels for domain in dataset.domains]).tolist()
+        + [*dataset.schema.classes],
+    )
     domains = []
     for domain in dataset.domains:
         labels = rename_all(domain.labels.tolist(), rules).astype(str)
@@ -149,9 +161,10 @@ def _relabelled(dataset: Dataset, rules: dict[str, str]) -> Dataset:
         for old, new in rules.items()
         if old not in {*earlier, *dataset.schema.label_rules.values()}
     }
-    return replace(
-        dataset, domains=tuple(domains), schema=replace(dataset.schema, label_rules=earlier | later)
-    )
+    named = {renamed(name, rules): about for name, about in dataset.schema.classes.items()}
+    named.pop("", None)
+    schema = replace(dataset.schema, label_rules=earlier | later, classes=named)
+    return replace(dataset, domains=tuple(domains), schema=schema)
 
 
 def revise(dataset: Dataset, changes: dict[str, Any]) -> Dataset:

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from da_core.data.label_guess import rank_labels
-from da_core.readers.names import ROLE_NAMES, find_column
+from da_core.data.labels import class_key
+from da_core.readers.names import KEY_NAME, ROLE_NAMES, find_column
 from da_core.readers.numbers import plain_number
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.prose import is_free_text
@@ -86,11 +87,19 @@ def _guess_label(
         return
     tables, domains = [own for own, _ in pairs], [own.get("domain") for _, own in pairs]
     candidates, is_likely, is_clear = rank_labels(free, tables, domains)
+    if options.classes:  # then only a column that holds them is the label
+        known_keys = {"", *map(class_key, options.classes)}
+        columns = {name: table.columns[table.names.index(name)] for name in candidates}
+        candidates = [
+            n for n, own in columns.items() if {*map(class_key, {*as_text(own)})} <= known_keys
+        ]
+        is_likely = is_clear = bool(candidates)
     if not is_likely:
         if candidates and not known:
             raise InputError(
                 f"{table.origin} has no column named 'label'. Name the one that holds the classes "
-                f"(⟦label⟧). It could be {listed(candidates, 20)}."
+                f"(⟦label⟧). It could be {listed(candidates, 20)}. To start with no labels, name "
+                "the classes (⟦classes⟧)."
             )
         return
     for own, own_roles in pairs:
@@ -210,5 +219,11 @@ def feature_columns(table: Table, roles: dict[str, int], options: ReadOptions) -
             if _is_unique(table.columns[column]):
                 table.note(f"column '{name or column + 1}' numbers the rows; it is not a feature.")
                 continue
+        is_wanted = key in map(
+            name_key, map(str, (*options.keep, *options.categorical, *options.text))
+        )
+        if KEY_NAME.search(name) and not is_wanted and _is_unique(table.columns[column]):
+            table.note(f"column '{name}' is a key, not a feature. Labels can be given by it.")
+            continue
         columns.append(column)
     return columns

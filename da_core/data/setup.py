@@ -63,9 +63,19 @@ class Split:
 
 
 def likely_targets(dataset: Dataset) -> list[str]:
+    """The domains that the user most likely wants labelled. One means that it is clear."""
     open_ended = [domain.name for domain in dataset.domains if not domain.labelled.all()]
-    named = [name for name in open_ended or dataset.names if name.casefold() == "target"]
-    return named or open_ended
+    if dataset.schema.split_by:
+        return open_ended[-1:]
+    candidates = open_ended or dataset.names
+    for clearer in (
+        [name for name in candidates if name.casefold() == "target"],
+        [name for name in candidates if name.casefold() in ("test", "testing")],
+        [name for name in open_ended if not dataset.domain(name).labelled.any()],
+    ):
+        if clearer:
+            return clearer
+    return open_ended or dataset.names[: len(dataset.names) == 1]
 
 
 def _whole(value: object, option: str, low: int, high: int) -> int:
@@ -95,6 +105,9 @@ def resolve_setup(dataset: Dataset, setup: Setup) -> Setup:
             f"{listed(unusable)} cannot be a source: it is the target, or has no labels."
         )
     kept = setup.labels_per_class
+    is_test_set = target.name.casefold() in ("test", "testing") and target.labelled.all()
+    if kept is None and setup.target is None and is_test_set:
+        kept = 0  # its labels are for scoring
     return replace(
         setup,
         target=target.name,
@@ -120,7 +133,7 @@ def _encode(labels: np.ndarray, classes: Sequence[str]) -> np.ndarray:
     return np.array([positions.get(label, len(classes)) for label in labels.tolist()], int)
 
 
-def _notes(task: Task, sources: list[Domain]) -> tuple[Finding, ...]:
+def _notes(task: Task, sources: list[Domain], shown: int) -> tuple[Finding, ...]:
     notes = [
         f"Source '{source.name}' has {counted(unused, 'unlabelled row')}, left out."
         for source in sources
@@ -128,6 +141,11 @@ def _notes(task: Task, sources: list[Domain]) -> tuple[Finding, ...]:
     ]
     if added := len(task.labelled_target_rows) - len(task.folds):
         notes.append(f"{counted(added, 'label')} added later will train, but not be scored.")
+    if not sources and shown:
+        notes.append(
+            f"The {counted(shown, 'label')} that came with the data teach, and give the estimate. "
+            "It assumes that those rows are like the others, as a random sample would be."
+        )
     split = task.n_source_rows
     for labels, holder in (
         (task.labels[:split], "source"),
@@ -207,11 +225,13 @@ def split_dataset(
     names = np.concatenate(
         [*(s.labels[s.labelled] for s in sources), added_labels, target.labels[shown]]
     )
-    classes = natural_order(np.unique(names))
+    classes = natural_order([*np.unique(names), *dataset.schema.classes])
+    if not classes:
+        raise InputError("No row has a label. To start without any, name the classes (⟦classes⟧).")
     if len(classes) < 2:
         raise InputError(
             f"All labelled rows are of class {listed(classes)}, and learning needs two classes. "
-            "Check the label column (⟦label⟧)."
+            "Check the label column (⟦label⟧), or name all the classes (⟦classes⟧)."
         )
     parts = [(source, np.flatnonzero(source.labelled)) for source in sources]
     parts.append((target, np.concatenate([later, np.flatnonzero(shown), unlabelled])))
@@ -241,6 +261,7 @@ def split_dataset(
             if name in dataset.schema.categories and span.stop > span.start
         ),
         groups=groups,
+        has_names=bool(dataset.schema.classes),
         # Standardising would blow up a reduction's weak directions.
         preprocessing="unit"
         if dataset.schema.reduction and setup.preprocessing == "auto"
@@ -248,4 +269,4 @@ def split_dataset(
     )
     known = np.flatnonzero((target.hidden | target.labelled)[unlabelled])
     truth = Truth(known, _encode(target.labels[unlabelled[known]], classes)) if len(known) else None
-    return replace(task, findings=_notes(task, sources)), truth
+    return replace(task, findings=_notes(task, sources, int(shown.sum()))), truth

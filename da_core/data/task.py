@@ -1,6 +1,7 @@
 """The learning problem that methods receive. It has no place for hidden labels."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +38,10 @@ class Task:
     unknown_rows: float = 0
     # Changes with the labels that other targets were given, and is '' if there are none.
     taught: str = ""
+    # Whether the user named the classes.
+    has_names: bool = False
+    # By class, where its name lies among the features, if they have a place for words.
+    names: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def domain_names(self) -> tuple[str, ...]:
@@ -45,6 +50,11 @@ class Task:
     @cached_property
     def n_source_rows(self) -> int:
         return int((self.domains < len(self.sources)).sum())
+
+    @property
+    def can_be_learned(self) -> bool:
+        """Whether two classes have a labelled row."""
+        return len(np.unique(self.labels)) > 1
 
     @property
     def n_folds(self) -> int:

@@ -28,6 +28,11 @@ class Part(NamedTuple):
         return self.encoder not in ("", NGRAMS, PIXELS)
 
     @property
+    def reads_names(self) -> bool:
+        """Whether a class's name has a place among its rows."""
+        return self.encoder == PHOTOS_AND_WORDS or (self.kind == "text" and self.is_pretrained)
+
+    @property
     def title(self) -> str:
         plain = {"": "numbers and categories", NGRAMS: "n-grams", PIXELS: "pixels"}
         return plain.get(self.encoder) or Path(self.encoder).name
@@ -47,11 +52,17 @@ class Known:
     kind: Kind
     description: str
     megabytes: int = 0
+    # Its name on the hub, if that is not the one that it goes by here.
+    repository: str = ""
+    # Roughly, for a row on two cores.
+    seconds: float | None = None
 
 
 ENGLISH = "intfloat/e5-small-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 PHOTOS = "facebook/dinov2-small"
+# It puts pictures and words into one space, so class names can stand in for labels.
+PHOTOS_AND_WORDS = "siglip"
 KNOWN = {
     NGRAMS: Known("text", "Counts of words and letters, in any language"),
     ENGLISH: Known("text", "English", 135),
@@ -60,6 +71,13 @@ KNOWN = {
     PIXELS: Known("pictures", "The colours of a 16 x 16 copy; only for the plainest pictures"),
     PHOTOS: Known("pictures", "Photos and drawings", 89),
     "microsoft/resnet-50": Known("pictures", "Photos of everyday things", 103),
+    PHOTOS_AND_WORDS: Known(
+        "pictures",
+        "Pictures and the names of their classes; three times as slow",
+        815,
+        "google/siglip-base-patch16-224",
+        0.35,
+    ),
 }
 # Common in English and rare elsewhere. They make up about a fifth of English text.
 _ENGLISH_WORD = re.compile(
@@ -105,10 +123,14 @@ def default_encoders(dataset: Dataset, allowed: Sequence[str] | None = None) -> 
 
     chosen = []
     if dataset.schema.texts:
-        best = (ENGLISH, MULTILINGUAL) if is_english(dataset) else (MULTILINGUAL,)
+        best: tuple[str, ...] = (ENGLISH, MULTILINGUAL) if is_english(dataset) else (MULTILINGUAL,)
         chosen += (first("text", *best) if has_extra() else []) or [NGRAMS]
     if dataset.schema.pictures:
-        chosen += first("pictures", PHOTOS) or [PIXELS]
+        has_names_alone = dataset.schema.classes and not any(
+            d.labelled.any() for d in dataset.domains
+        )
+        best = (PHOTOS_AND_WORDS, PHOTOS) if has_names_alone and has_extra() else (PHOTOS,)
+        chosen += first("pictures", *best) or [PIXELS]
     return chosen
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from da_core.encoders.catalog import Kind
+from da_core.encoders.catalog import PHOTOS_AND_WORDS, Kind
 from da_core.encoders.hub import ModelFiles, Permit, find
 from da_core.readers import pictures
 from da_core.support.cache import Cache, opened_cache
@@ -39,6 +39,8 @@ def _network(kind: Kind, files: ModelFiles) -> Any:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from da_core.encoders import networks  # PyTorch takes seconds to import
 
+    if files.name == PHOTOS_AND_WORDS:
+        return networks.JointNetwork(files, kind)
     return (networks.TextNetwork if kind == "text" else networks.PictureNetwork)(files)
 
 
@@ -120,6 +122,8 @@ def embed(kind: Kind, files: ModelFiles, cells: Sequence[str], report: Reporter)
             c: hashlib.sha256(c.encode(errors="replace")).hexdigest()[:32] for c in cells if c
         }
     shelf, matrix = f"{kind} {files.revision} {VERSION}", np.empty((len(cells), 0), np.float32)
+    if files.name == PHOTOS_AND_WORDS:  # under its hub name, the same model gives other vectors
+        shelf += f" {files.name}"
     with opened_cache() as cache:
         _embed_missing(kind, files, digests, cache, shelf, report)
         for row, cell in enumerate(cells):

@@ -49,6 +49,10 @@ def _reaching_hub(name: str) -> Iterator[None]:
         ) from None
 
 
+def _repository(name: str) -> str:
+    return (KNOWN[name].repository if name in KNOWN else "") or name
+
+
 def _need_extra(name: str) -> None:
     if not has_extra():
         raise InputError(f"The encoder '{name}' needs ShiftLab's embed extra. {INSTALL}")
@@ -67,20 +71,22 @@ def file_sizes(name: str) -> dict[str, int]:
     from huggingface_hub import model_info
 
     with _reaching_hub(name):
-        files = model_info(name, files_metadata=True, timeout=20).siblings or ()
+        files = model_info(_repository(name), files_metadata=True, timeout=20).siblings or ()
     return {file.rfilename: file.size or 0 for file in files if _is_wanted(file.rfilename)}
 
 
 def download_size(name: str) -> str:
     megabytes = KNOWN[name].megabytes if name in KNOWN else sum(file_sizes(name).values()) / 1e6
-    return f"about {megabytes:,.0f} MB"
+    seconds = KNOWN[name].seconds if name in KNOWN else None
+    pace = f", and then about {1 / seconds:.0f} rows a second on two cores" if seconds else ""
+    return f"about {megabytes:,.0f} MB{pace}"
 
 
 def _downloaded(name: str, revision: str | None) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     with _reaching_hub(name):
-        config = try_to_load_from_cache(name, "config.json", revision=revision)
+        config = try_to_load_from_cache(_repository(name), "config.json", revision=revision)
     folder = Path(config).parent if isinstance(config, str) else None
     if folder is None or not any(folder.glob("model*.safetensors")):
         return None
@@ -150,7 +156,7 @@ def find(name: str, permit: Permit, revision: str | None = None) -> ModelFiles:
             with _reaching_hub(name):
                 downloaded = Path(
                     snapshot_download(
-                        name,
+                        _repository(name),
                         revision=revision,
                         allow_patterns=list(_FILES),
                         ignore_patterns=list(_OTHER_FORMATS),

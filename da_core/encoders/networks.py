@@ -128,3 +128,25 @@ class PictureNetwork:
             for name, _ in self._model.named_parameters()
         )
         return np.asarray((states[:, 0] if has_summary else states.mean(dim=1)).cpu())
+
+
+class JointNetwork:
+    """Pictures and short texts in one space, through the model's own processor and pooling."""
+
+    def __init__(self, files: ModelFiles, kind: str) -> None:
+        self._model, self._is_text = _network(files), kind == "text"
+        reader = (
+            transformers.AutoTokenizer if self._is_text else transformers.SiglipImageProcessorPil
+        )
+        self._reader = _load(reader, files)
+
+    def prepare(self, cells: list[Any]) -> Any:
+        if self._is_text:  # it was trained on texts that are padded to their full length
+            return self._reader(cells, padding="max_length", truncation=True, return_tensors="pt")
+        side = self._model.config.vision_config.image_size
+        return self._reader([decode(file, side) for file in cells], return_tensors="pt")
+
+    @torch.inference_mode()
+    def run(self, batch: Any) -> np.ndarray:
+        tower = self._model.text_model if self._is_text else self._model.vision_model
+        return np.asarray(tower(**batch.to(_device())).pooler_output.cpu())

@@ -1,5 +1,6 @@
 """A dataset's spaces: each part is encoded once, and tasks and new rows are put into them."""
 
+import re
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -14,7 +15,7 @@ from da_core.data.dataset import Dataset
 from da_core.data.preprocessing import Scaling, apply_scaling, fit_scaling, resolve_steps
 from da_core.data.task import Task
 from da_core.encoders import embedding, hub, ngrams
-from da_core.encoders.catalog import COLUMNS, NGRAMS, PIXELS, Part, Space, kinds_of
+from da_core.encoders.catalog import COLUMNS, KNOWN, NGRAMS, PIXELS, Part, Space, kinds_of
 from da_core.encoders.fitted import FittedPart, pixels, unstacked
 from da_core.encoders.hub import Permit
 from da_core.support.errors import StudyError
@@ -32,10 +33,18 @@ class Encoded:
     matrix: np.ndarray
     revision: str | None = None
     model: dict[str, Any] | None = None
+    # A row for each of the schema's classes, from its name or description.
+    names: np.ndarray | None = None
 
 
 def _silent(*_: object) -> None:
     pass
+
+
+def _wording(part: Part, name: str, description: str) -> str:
+    words = " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).split()).lower()
+    text = f"{words}: {description}" if description else words
+    return text if part.kind == "text" else f"a picture of a {text}"
 
 
 class Spaces:
@@ -85,7 +94,8 @@ class Spaces:
         return [part for part in space if part.is_pretrained and self._stored(part) is None]
 
     def seconds_to_embed(self, part: Part) -> float:
-        return _SECONDS[part.kind] * sum(map(len, self._cells(part)))
+        own = KNOWN[part.encoder].seconds if part.encoder in KNOWN else None
+        return (own or _SECONDS[part.kind]) * sum(map(len, self._cells(part)))
 
     def revisions(self, space: Space) -> dict[str, str]:
         stored = {part.encoder: self._stored(part) for part in space if part.is_pretrained}
@@ -104,7 +114,11 @@ class Spaces:
             report(0, f"Downloading {part.encoder}, {hub.download_size(part.encoder)}")
         files = hub.find(part.encoder, permit)
         stacked = embedding.embed(part.kind, files, cells, report)
-        return Encoded(unstacked(stacked, len(columns)), files.revision)
+        names = None
+        if part.reads_names and (classes := self.dataset.schema.classes):
+            texts = [_wording(part, name, description) for name, description in classes.items()]
+            names = np.tile(embedding.embed("text", files, texts, _silent), len(columns))
+        return Encoded(unstacked(stacked, len(columns)), files.revision, names=names)
 
     def encoded(
         self, part: Part, permit: Permit | None = None, report: Reporter = _silent
@@ -172,8 +186,15 @@ class Spaces:
                 # Standardising would undo the parts' balance, and blow up n-grams' weak directions.
                 if steps == "auto" and (len(space) > 1 or space[0].encoder == NGRAMS):
                     steps = "unit"
+                names = self.encoded(space[0]).names if len(space) == 1 else None
                 known[space] = replace(
-                    task, features=self.joined(space, blocks), preprocessing=steps, categories=()
+                    task,
+                    features=self.joined(space, blocks),
+                    preprocessing=steps,
+                    categories=(),
+                    names={}
+                    if names is None
+                    else dict(zip(self.dataset.schema.classes, names, strict=True)),
                 )
             return known[space]
 

@@ -128,6 +128,7 @@ class Method:
 
     needs_target_labels: ClassVar[bool] = False
     needs_sources: ClassVar[bool] = True
+    needs_labels: ClassVar[bool] = True
     is_thread_safe: ClassVar[bool] = True
     # Of those to predict. Their kernel values then take about 25 MB.
     rows_at_a_time: ClassVar[int] = 1_024
@@ -181,7 +182,12 @@ class Method:
         scored = len(task.folds)
         if not task.sources and self.needs_sources:
             raise NotApplicableError("It learns from sources, and there are none.")
-        if is_too_few := not task.sources and task.n_folds == 1:  # that fold would hold every label
+        if self.needs_labels and not task.can_be_learned:
+            raise NotApplicableError("It needs labelled rows of two classes.")
+        # With no source, each fold must leave labels of two classes to learn from.
+        seen = (task.labels[task.target_training_rows(fold)] for fold in range(task.n_folds))
+        is_too_few = self.needs_labels and not task.sources and any(len({*own}) < 2 for own in seen)
+        if is_too_few:
             task = replace(task, folds=task.folds[:0], groups=None)
         if self.needs_target_labels and not task.n_folds:
             added = task.labels[task.labelled_target_rows]

@@ -7,6 +7,7 @@ from typing import Any
 from da_core.methods.base import Method
 from da_core.methods.baselines import Pooled, SourcesOnly, TargetOnly
 from da_core.methods.binarised_svm import BinarisedSVM
+from da_core.methods.class_names import ClassNames
 from da_core.methods.linear import Coral, SubspaceAlignment, WeightedLinear
 from da_core.methods.metric.estimator import MetricLearning
 from da_core.methods.own import OwnEstimator, OwnPredictions
@@ -29,6 +30,7 @@ UNLABELLED = "Using the unlabelled rows"
 ALIGNMENT = "Alignment"
 TREES = "Trees"
 OWN = "Your own models"
+NAMES, CLASS_NAMES = "Without labels", "class-names"
 OWN_ESTIMATOR, OWN_PREDICTIONS = "own-estimator", "own-predictions"
 
 
@@ -262,8 +264,16 @@ _METHODS = [
         cost=6,
     ),
 ]
-# Members can have these, but they cannot be asked for by name.
+# Members can have these, but they need more than labelled rows, so they are not on offer.
 _BROUGHT_ALONG = [
+    MethodInfo(
+        CLASS_NAMES,
+        "Class names",
+        NAMES,
+        "Starts from what the classes are called, and adapts to the target's rows.",
+        ClassNames,
+        {"sources": None},
+    ),
     MethodInfo(
         OWN_ESTIMATOR,
         "Your estimator",
@@ -281,7 +291,7 @@ _BROUGHT_ALONG = [
 ]
 CATALOG: Mapping[str, MethodInfo] = {info.name: info for info in _METHODS}
 _KNOWN = {info.name: info for info in (*_METHODS, *_BROUGHT_ALONG)}
-FAMILIES = list(dict.fromkeys([OWN, *(info.family for info in _METHODS)]))
+FAMILIES = list(dict.fromkeys([OWN, NAMES, *(info.family for info in _METHODS)]))
 
 
 def method_info(name: str) -> MethodInfo:

@@ -80,7 +80,8 @@ class Unpacker:
         if re.search(r"(^|/)(_[^./]+$|_delta_log/|_temporary/|Icon\r$)", str(path)):
             return False
         is_about = path.stem.lower() in ("readme", "license", "licence")
-        if is_about or (path.suffix.lower() in _CLUTTER_SUFFIXES and not is_shard(path)):
+        is_export = is_shard(path) or re.fullmatch(r"(labels|project-\d.*)\.json", path.name)
+        if is_about or (path.suffix.lower() in _CLUTTER_SUFFIXES and not is_export):
             self.notes.append(skipped(container, inner))
             return False
         return True

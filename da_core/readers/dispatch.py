@@ -16,13 +16,15 @@ from da_core.readers.containers import Unpacker
 from da_core.readers.decoding import head_of
 from da_core.readers.excel import read_excel, sheet_origins
 from da_core.readers.formats import Reader, reader_of
+from da_core.readers.frames import as_export
 from da_core.readers.layout import is_shard, name_domains
 from da_core.readers.names import is_role_name
 from da_core.readers.options import ReadOptions
+from da_core.readers.people import joined_people
 from da_core.readers.picture_tables import find_pictures, read_picture_folders, skipped
 from da_core.readers.pictures import SUFFIXES
 from da_core.readers.prose import are_sentences, is_free_text
-from da_core.readers.table import InputFile, Table, is_text
+from da_core.readers.table import InputFile, Table, is_text, name_key
 from da_core.readers.text import read_text, text_parts
 from da_core.support.errors import InputError, ShiftLabError
 from da_core.support.findings import Finding, note
@@ -105,7 +107,7 @@ def _read_file(file: InputFile, options: ReadOptions) -> list[Table]:
         reader = reader_of(file)
         if reader is read_parquet and is_shard(file.name) and has_no_rows(file):
             return []
-        tables = reader(file, options)
+        tables = [as_export(table, options) for table in reader(file, options)]
         for table in tables:
             tidy_columns(table, options)
     return tables
@@ -157,6 +159,7 @@ def _remarks(opened: Opened) -> list[InputFile]:
         for name, file in files
         if file.origin != name
         and file.suffix in ("", ".txt", ".log")
+        and not file.head(16).lstrip().startswith((b"PMID- ", b"TY  - "))
         and not numpy_files.may_be_labels(file)
         and not challenge.may_belong(file)
         and are_sentences(lines(file), ",")
@@ -205,8 +208,12 @@ def _read_sources(opened: Opened, options: ReadOptions, notes: list[Finding]) ->
 
 
 def _read_opened(opened: Opened, options: ReadOptions, notes: list[Finding]) -> list[Table]:
-    found = _read_sources(opened, options, notes)
+    found = joined_people(_read_sources(opened, options, notes))
     name_domains(found)
+    # What one tool's export only remarks on is not learned from in the other files either.
+    unusable = {name_key(t.names[column]) for _, t in found for column in t.hinted("unusable")}
+    for _, table in found:
+        table.hints |= {name: "unusable" for name in table.names if name_key(name) in unusable}
     for origin, count in Counter(table.origin for _, table in found).items():
         if count > 1:
             raise InputError(f"{origin} is given {count} times. Give each file a name of its own.")
@@ -238,7 +245,8 @@ def stream_tables(
             with _explaining(file.origin):
                 if reader is parquet_parts and is_shard(file.name) and has_no_rows(file):
                     continue
-                for table in reader(file, options, PART_BYTES):
+                for part in reader(file, options, PART_BYTES):
+                    table = as_export(part, options)
                     table.rows_before, rows = rows, rows + len(table)
                     tidy_columns(table, options)
                     find_pictures(table, options, file, {})

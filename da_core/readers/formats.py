@@ -9,6 +9,7 @@ from da_core.readers.json_lines import read_json
 from da_core.readers.matlab import read_matlab
 from da_core.readers.numpy_files import read_npy, read_npz
 from da_core.readers.options import ReadOptions
+from da_core.readers.references import read_pubmed, read_ris
 from da_core.readers.svmlight import is_svmlight, read_svmlight
 from da_core.readers.table import InputFile, Table
 from da_core.readers.text import read_text
@@ -27,6 +28,8 @@ _READERS: dict[Reader, tuple[str, tuple[bytes, ...]]] = {
     read_npz: (".npz", ()),
     read_json: (".jsonl .ndjson .json", (b'{"',)),
     read_arff: (".arff", ()),
+    read_ris: (".ris", (b"TY  - ", b"\xef\xbb\xbfTY  - ")),
+    read_pubmed: (".nbib", (b"PMID- ", b"\nPMID- ", b"\r\nPMID- ", b"\xef\xbb\xbfPMID- ")),
 }
 _PANDAS = "Convert it with pandas.{}(...).to_parquet(...)."
 _REFUSED: dict[str, tuple[str, tuple[bytes, ...]]] = {

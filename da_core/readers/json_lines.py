@@ -1,6 +1,8 @@
 """JSON with an object a row: one on each line, or all in one list."""
 
 import json
+import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,9 +15,18 @@ from da_core.readers.table import InputFile, Table
 from da_core.support.errors import InputError
 
 
+def _pictures_by_name(export: dict[str, Any]) -> pd.DataFrame:
+    """FiftyOne's labels.json: each picture's name, with its class or the place of that."""
+    classes = dict(enumerate(export["classes"] or ()))
+    labels = [classes.get(label, label) for label in export["labels"].values()]
+    return pd.DataFrame({"id": list(export["labels"]), "label": labels}, dtype=object)
+
+
 def read_json(file: InputFile, options: ReadOptions) -> list[Table]:
-    text, rows, lines = text_of(file, options.encoding), list[dict[str, object]](), []
+    text, rows, lines = text_of(file, options.encoding), list[dict[str, Any]](), []
     is_one_list = text.lstrip().startswith("[")
+    if re.match(r"\s*\{\s*\n", text):  # one object, spread over many lines
+        text, is_one_list = f"[{text}]", True
     fix = "Correct that line, or save the table with to_json(orient='records', lines=True)."
     for number, line in enumerate([text] if is_one_list else text.split("\n"), 1):
         try:
@@ -29,7 +40,9 @@ def read_json(file: InputFile, options: ReadOptions) -> list[Table]:
             raise InputError(f"{file.origin}, line {number}: a row is no object. {fix}")
         rows += found
         lines += [number] * len(found)
-    if len(rows) == 1 and all(isinstance(cell, dict) for cell in rows[0].values()):
+    if len(rows) == 1 and isinstance(rows[0].get("labels"), dict) and "classes" in rows[0]:
+        frame = _pictures_by_name(rows[0])
+    elif len(rows) == 1 and all(isinstance(cell, dict) for cell in rows[0].values()):
         frame = pd.DataFrame(rows[0], dtype=object).reset_index(drop=True)  # pandas' default form
     else:
         limits.check_shape(file.origin, len(rows), len({name for row in rows for name in row}))

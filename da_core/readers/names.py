@@ -1,5 +1,6 @@
 """Column names that readers must recognise before any role is given."""
 
+import re
 from collections.abc import Sequence
 
 from da_core.readers.options import ReadOptions
@@ -11,6 +12,8 @@ ROLE_NAMES = {
     "domain": ("domain", "dataset"),
     "id": ("id", "ids", "row id", "sample id", "image id", "filename", "file name"),
 }
+# Such as CustomerId. These rows are still known by their numbers, as programs rely on that.
+KEY_NAME = re.compile(r"[a-z](Id|ID)$")
 _ALL_ROLE_NAMES = {name for names in ROLE_NAMES.values() for name in names}
 
 
@@ -26,6 +29,12 @@ def find_column(names: Sequence[str], wanted: str | int) -> int | None:
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
         return int(wanted) - 1
     return None
+
+
+def key_column(names: Sequence[str], id_column: int | None = None) -> int | None:
+    """`id_column` if it has a name, or else the first that is named like a key of the user's."""
+    keys = [column for column, name in enumerate(names) if KEY_NAME.search(name)]
+    return keys[0] if keys and (id_column is None or not names[id_column]) else id_column
 
 
 def possible_role_columns(names: Sequence[str], options: ReadOptions) -> set[int]:

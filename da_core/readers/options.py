@@ -47,6 +47,8 @@ class ReadOptions:
     delimiter: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    classes: Any = None
+    split_by: str | None = None
 
     def __post_init__(self) -> None:
         for name in (

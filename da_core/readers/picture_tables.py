@@ -2,23 +2,37 @@
 
 import os
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from da_core.readers.names import find_column
+from da_core.readers.names import ROLE_NAMES, find_column
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.pictures import SUFFIXES, Picture, take_in
-from da_core.readers.table import InputFile, Table, is_text
+from da_core.readers.table import InputFile, Table, as_text, cell_text, is_text, name_key
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding
 
 PICTURE_COLUMN = "picture"
-_UNLABELLED = {"unlabelled", "unlabeled"}
+_UNLABELLED = {
+    "unlabelled",
+    "unlabeled",
+    "unsorted",
+    "unclassified",
+    "to_label",
+    "to-label",
+    "to label",
+}
 # Folders that group pictures without naming a class.
 _GROUPING = {"images", "imgs", "train", "test", "val", "valid", "validation", "labelled", "labeled"}
+_GROUPING |= {"training", "testing", "dev"}
+# A name with no folder, or as Label Studio stores an upload.
+_BARE_NAME = re.compile(r"(/data/upload/(\d+/)?([0-9a-f]{8}-)?)?(?P<name>[^/]+)")
 # Some cells may be blank or hold a slip.
 _LEAST_SHARE_OF_PATHS = 0.8
 # Every text column is probed, so only by its head.
@@ -28,9 +42,7 @@ _PROBED_CELLS = 2_000
 def _class_of(folders: Sequence[str]) -> str:
     if any(folder.casefold() in _UNLABELLED for folder in folders):
         return ""
-    return next(
-        (f for f in folders[:-1] if f.casefold() not in _GROUPING), folders[-1] if folders else ""
-    )
+    return next((folder for folder in folders if folder.casefold() not in _GROUPING), "")
 
 
 def _domains(
@@ -103,6 +115,31 @@ def _holds_paths(cells: np.ndarray) -> bool:
     return len(paths) > _LEAST_SHARE_OF_PATHS * len(filled)
 
 
+def _near(beside: InputFile | None, given: Mapping[str, InputFile]) -> dict[str, InputFile]:
+    """By name, with and without its ending: the pictures in the table's folder, or one below it.
+
+    Of several with one name, it is that in a folder named after the table, as train_images is.
+    """
+    if beside is None:
+        return {}
+    home = beside.name.parent
+    files = [file for file in given.values() if home in file.name.parents[:2]] or [*given.values()]
+    if beside.stays and not given:
+        paths = [*beside.path.parent.glob("*.*"), *beside.path.parent.glob("*/*.*")]
+        files = [InputFile(str(p), p, True) for p in paths if p.suffix.lower() in SUFFIXES]
+    by_name = defaultdict(list)
+    for file in files:
+        for name in (file.name.name, file.name.stem):
+            by_name[name].append(file)
+    own = {
+        name: [
+            f for f in alike if len(alike) == 1 or f.name.parent.name.startswith(beside.name.stem)
+        ]
+        for name, alike in by_name.items()
+    }
+    return {name: alike[0] for name, alike in own.items() if len(alike) == 1}
+
+
 def find_pictures(
     table: Table, options: ReadOptions, beside: InputFile | None, given: Mapping[str, InputFile]
 ) -> None:
@@ -111,12 +148,12 @@ def find_pictures(
     `given` are the pictures that came with it, by origin. A table that was uploaded or packed can
     name only those, so it cannot reach into the machine that reads it.
     """
-    by_name = defaultdict(list)
+    by_name, nearby = defaultdict(list), cache(partial(_near, beside, given))
     for file in given.values():
         by_name[file.name.name].append(file)
 
     def locate(row: int, column: int) -> Picture:
-        if not (cell := table.columns[column][row].replace("\\", "/")):
+        if not (cell := cell_text(table.columns[column][row]).replace("\\", "/")):
             return Picture("", None)
         origin = f"{table.place(row, column)}: '{cell}'"
         if beside is None or beside.stays:
@@ -130,15 +167,26 @@ def find_pictures(
             if f"/{f.origin}".endswith(f"/{cell}") or f"/{cell}".endswith(f"/{f.origin}")
         ]
         file = near or (alike[0] if len(alike) == 1 else None)
+        if file is None and (bare := _BARE_NAME.fullmatch(cell)):
+            file = nearby().get(posixpath.basename(cell)) or nearby().get(bare["name"])
         return Picture(origin, file.path, file.stays) if file else Picture(origin, None)
 
+    # With nothing else to learn from, ids may be the names of pictures without their endings.
+    others = [
+        column
+        for column, name in enumerate(table.names)
+        if name_key(name) not in ROLE_NAMES["label"]
+    ]
+    is_bare = len(others) == 1 and table.roles is None and options.image is None
+    if is_bare and cell_text(table.columns[others[0]][0]) in nearby():
+        options = replace(options, image=others[0] + 1)
     named = (
         find_column(table.names, options.image) if options.image not in (None, NO_COLUMN) else None
     )
     ignored = {find_column(table.names, name) for name in options.ignore}
     for column, cells in enumerate(table.columns):
         is_likely = options.image is None and column not in ignored and _holds_paths(cells)
-        if column in table.pictures or not (is_likely or (column == named and is_text(cells))):
+        if column in table.pictures or not (is_likely or column == named):
             continue
         pictures = [locate(row, column) for row in range(len(table))]
         if any(picture.content for picture in pictures):
@@ -146,8 +194,8 @@ def find_pictures(
             continue
         text = (
             f"none of the pictures in column '{table.names[column]}', such as "
-            f"'{next(filter(None, cells), '')}', is found. Give paths from the table's own folder; "
-            "to upload them, zip the table with its pictures."
+            f"'{next(filter(None, as_text(cells)), '')}', is found. Give paths from the table's "
+            "own folder; to upload them, zip the table with its pictures."
         )
         if column == named:
             raise InputError(f"{table.origin}: {text}")

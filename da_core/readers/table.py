@@ -65,6 +65,8 @@ class Table:
     hints: dict[str, Hint] = field(default_factory=dict)
     # One of several files that a writer such as Spark cut one table into.
     is_shard: bool = False
+    # From a labelling tool: each row's pairs of who answered and the label, as JSON.
+    votes: np.ndarray | None = None
 
     def __len__(self) -> int:
         if self.sparse is not None:

@@ -14,6 +14,7 @@ from da_core.review.records import (
     PICKED,
     SKIP,
     UNDO,
+    VOTE,
     Aim,
     Answer,
     Audit,
@@ -52,11 +53,16 @@ class Ledger:
         # Why each row was last asked about, and when it last came back blank.
         self.asked: dict[int, str] = {}
         self.blanks: dict[int, int] = {}
+        # By row and person, the answers that came with the data.
+        self.votes: dict[int, dict[str, str]] = {}
         # The row of an undo that nothing has followed.
         self.undone: int | None = None
         for turn, entry in enumerate(entries):
             if isinstance(entry, Aim):
                 self.aim = entry
+            elif isinstance(entry, Answer) and entry.kind == VOTE:
+                for row, label in zip(entry.rows, entry.labels, strict=True):
+                    self.votes.setdefault(int(row), {})[entry.by] = label
             elif isinstance(entry, Answer):
                 self._take_answer(turn, entry)
             elif isinstance(entry, Question):

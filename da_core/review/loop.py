@@ -71,6 +71,8 @@ class Review:
     can_ask: np.ndarray
     seed: int = 0
     is_training: bool = False
+    # False while there is nothing to train a model on.
+    can_train: bool = True
 
     @cached_property
     def guarantee(self) -> Guarantee:
@@ -213,6 +215,8 @@ class Review:
             return self._auditing(audited, goal)
         if turn := self._unfinished(RANDOM, TEACH) or self._draw(self._random_rows_wanted()):
             return turn
+        if forecast is None and not self.can_train:
+            return self._draw(_LEAST_ROUND) or Turn("spent", CHECK)
         # Labels given while it trained were not asked for, and call for no further wait.
         asked = [row for row in ledger.labels if row in ledger.asked]
         if forecast is None or self.is_training or forecast.is_unseen[asked].any():

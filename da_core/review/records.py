@@ -12,6 +12,8 @@ import numpy as np
 RANDOM, TEACH, AUDIT, CHECK, PICKED = "random", "teach", "audit", "check", "picked"
 # What was answered. A blank is a row that came back in a sheet with nothing beside it.
 LABEL, SKIP, BLANK, CLEAR, UNDO = "label", "skip", "blank", "clear", "undo"
+# One person's answer in another tool. The data has the label that the votes came to.
+VOTE = "vote"
 
 Places = Sequence[int] | np.ndarray
 

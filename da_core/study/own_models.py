@@ -108,7 +108,7 @@ def add_predictions(
 ) -> str:
     """Returns the member's key. It `replaces` one of its name only if that name was given."""
     task, target = results.task, results.target
-    given = read_predictions(data, task.classes, results.dataset.schema.label_rules)
+    given = read_predictions(data, target, task.classes, results.dataset.schema.label_rules)
     if len(target.position_of) < len(target):
         raise InputError(f"'{target.name}' repeats ids, so {given.origin} cannot be matched to it.")
     rows, labels = pd.Index(given.ids).get_indexer(target.ids), labels_in_file_order(task)

@@ -467,6 +467,9 @@ class Study:
         task, scores = chosen.task, chosen.probabilities
         ids = task.ids[task.unlabelled_rows]
         table = prediction_table(ids, task.classes, scores, probabilities, chosen.class_weights)
+        if task is self.task:
+            for name, cells in self._results.target.keys.items():
+                table[name] = cells[task.positions[task.unlabelled_rows]]
         findings = [*chosen.findings, *finished.unaudited_findings(self._results, chosen)]
         table.attrs["notes"] = list(map(str, findings))
         return table

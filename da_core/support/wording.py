@@ -21,6 +21,8 @@ CONTROLS = {
     "categorical": "Category columns",
     "date_order": "Order of dates",
     "map_labels": "Merge or rename classes",
+    "classes": "Class names",
+    "split_by": "Split by",
     "goal": "Another goal",
     "budget": "The most labels",
     "cost": "Cost of a miss",

@@ -9,14 +9,14 @@ import numpy as np
 
 from da_core.data.preprocessing import WIDE, resolve_steps, scaling_variants
 from da_core.data.task import Task
-from da_core.encoders.catalog import COLUMNS, Part, Space, spaces_for
+from da_core.encoders.catalog import COLUMNS, INSTALL, Part, Space, spaces_for
 from da_core.ensemble.combine import Blend
 from da_core.methods.base import MANY_LABELS
-from da_core.methods.catalog import BASELINES, CATALOG, METRIC, method_info
+from da_core.methods.catalog import BASELINES, CATALOG, CLASS_NAMES, METRIC, method_info
 from da_core.methods.cross import cross_predict
 from da_core.methods.request import Request
 from da_core.shift.sample import sample_task
-from da_core.support.errors import InputError
+from da_core.support.errors import InputError, NotApplicableError
 from da_core.support.text import listed
 
 Wanted = list[tuple[str, dict[str, Any]]]
@@ -120,7 +120,7 @@ def _members_without_sources(task: Task, space: Space, is_table: bool) -> Wanted
     return wanted
 
 
-def _auto_members(task: Task, space: Space) -> Wanted:
+def _learners(task: Task, space: Space) -> Wanted:
     columns = task.features.shape[1] - sum(end - start - 1 for start, end in task.categories)
     is_table = columns <= _TABLE_COLUMNS and len(task.classes) <= _TABLE_CLASSES
     if not task.sources:
@@ -133,6 +133,13 @@ def _auto_members(task: Task, space: Space) -> Wanted:
         baselines = [name for name in _BASELINES if task.n_folds or name != "target-only"]
         return [*_plain(baselines), *_refined_columns(task)]
     return [*_plain(["pooled"] if task.n_folds else []), *_refined_embeddings(space)]
+
+
+def _auto_members(task: Task, space: Space) -> Wanted:
+    has_names = task.has_names and len(space) == 1 and space[0].reads_names
+    return _plain([CLASS_NAMES] * has_names) + (
+        _learners(task, space) if task.can_be_learned else []
+    )
 
 
 RECIPES: Mapping[str, Recipe] = {
@@ -197,6 +204,18 @@ class Planner:
         return [space for space in spaces if len(space) == len(spaces[0])]
 
     @property
+    def why_untrainable(self) -> str:
+        """Why nothing can be trained yet, or ''."""
+        if self.task.can_be_learned or (
+            self.task.has_names and any(p.reads_names for p in self.parts)
+        ):
+            return ""
+        why = "numbers and categories cannot be matched to class names"
+        if any(part.kind != "columns" for part in self.parts):
+            why = f"class names need a pretrained encoder that reads them. {INSTALL}"
+        return f"Start with the review, which asks for the first labels: {why.removesuffix('.')}."
+
+    @property
     def _baselines(self) -> list[str]:
         return _BASELINES if self.task.sources else ["target-only"]
 
@@ -231,8 +250,11 @@ class Planner:
         for space in spaces:
             voters |= trusting.requests(recipe.members(self.task, space), [space])
         compared = self.requests(_plain([*self._baselines, *recipe.compared]), spaces[:1])
-        if not self.task.sources and len(self.task.labels) > _KERNEL_ROWS:
+        is_costly = not self.task.sources and len(self.task.labels) > _KERNEL_ROWS
+        if is_costly or not self.task.can_be_learned:
             compared = {}
+        if not voters:
+            raise NotApplicableError(self.why_untrainable)
         used = Request.of(self.task, "pooled", {"sources": self.sources}).settings["sources"]
         return Plan(
             compared | voters,

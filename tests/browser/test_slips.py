@@ -16,6 +16,7 @@ from tests.browser.driver import (
     type_into,
     upload,
     visit,
+    wait_for_training,
 )
 from tests.conftest import wait_until
 from tests.review.test_slips import TABLE, filled, ready, until
@@ -24,6 +25,11 @@ from tests.shifted import one_table
 
 def as_file(table, name):
     return {"name": name, "mimeType": "text/csv", "buffer": table.to_csv(index=False).encode()}
+
+
+def wait_for(page, condition):
+    """A slow link passes messages on only while the page is waited for."""
+    wait_until(lambda: page.wait_for_timeout(20) or condition())
 
 
 @pytest.fixture
@@ -68,7 +74,7 @@ def test_keys_on_a_slow_link_a_skip_a_new_class_and_a_sheet(study, page, server)
     assert study.added_labels == {step.ids[0]: "apple"}
     for key, skipped in (("s", step.ids[1:2]), ("u", []), ("s", step.ids[1:2])):
         page.keyboard.press(key)
-        wait_until(lambda skipped=skipped: study.reviewing.skipped == skipped)
+        wait_for(page, lambda skipped=skipped: study.reviewing.skipped == skipped)
         settle(page)
     page.get_by_role("combobox", name="Search the classes").fill("almond")
     page.keyboard.press("Enter")
@@ -76,7 +82,7 @@ def test_keys_on_a_slow_link_a_skip_a_new_class_and_a_sheet(study, page, server)
     expect(page.get_by_text(f"Id {step.ids[3]} ")).to_be_visible()
     settle(page)
     page.keyboard.press("1")
-    wait_until(lambda: len(study.added_labels) == 3)
+    wait_for(page, lambda: len(study.added_labels) == 3)
     assert list(study.added_labels.values()) == ["apple", "almond", "apple"]
     open_tab(page, "Skipped")
     press(page, "Ask me again")
@@ -87,7 +93,7 @@ def test_keys_on_a_slow_link_a_skip_a_new_class_and_a_sheet(study, page, server)
     press(page, "It was a slip")
     settle(page)
     upload(page, as_file(sheet.replace("ask Bob", "?"), "sheet.csv"))
-    wait_until(lambda: len(study.added_labels) == 5)
+    wait_for(page, lambda: len(study.added_labels) == 5)
     assert "ask Bob" not in study.task.classes
 
 
@@ -141,3 +147,20 @@ def test_a_threshold_a_measure_and_own_predictions_stay_as_chosen(home, page, se
     select(page, "Measure", "Balanced accuracy")
     open_tab(page, "Confusion")
     expect(page.get_by_text("Their balanced accuracy is")).to_be_visible()
+
+
+def test_three_clicks_from_a_training_and_a_test_file_to_labels(page, server):
+    table, truth = one_table(labels=8, rows=20, sources=0)
+    table = table.drop(columns=["domain", "id"])
+    page.goto(server.url)
+    settle(page)
+    upload(
+        page,
+        [as_file(table[:24], "train.csv"), as_file(table[24:].drop(columns="label"), "test.csv")],
+    )
+    press(page, "Use this data")
+    expect(page.get_by_text("Label 36 rows")).to_be_visible()
+    press(page, "Label them")
+    wait_for_training(page)
+    labels = pd.read_csv(download(page, "Download the labels").path())
+    assert (labels.prediction == truth.label.to_numpy()).mean() > 0.9

@@ -2,12 +2,15 @@
 
 import re
 
+import numpy as np
 import pytest
 from streamlit.testing.v1 import AppTest
 
 from da_core import Study, load_data
+from da_core.report.html import html_report
 from pages.ui.shared.widgets import literal
 from tests.conftest import ODD_NAMES, ROOT, wait_until
+from tests.data.test_starts import TEXTS, TOPICS
 from tests.shifted import one_table
 
 PAGES = "data", "shift", "train", "compare", "ensemble", "review", "export"
@@ -179,3 +182,22 @@ def test_several_paths_of_unrelated_data_go_to_a_new_study(study, tmp_path):
     checked(widget(app.text_input, "Or a path").set_value(paths).run())
     assert "3 domains, 2 classes" in text_of(app)
     assert widget(app.checkbox, "Put it in a new study").value
+
+
+@pytest.mark.parametrize("kind", ["table", "text"])
+def test_every_tab_draws_with_class_names_alone(home, kind):
+    data = (
+        one_table(sources=0)[0].drop(columns="label")
+        if kind == "table"
+        else {"new": np.array(TEXTS)}
+    )
+    study = Study(home / "studies" / "own").load(load_data(data, classes=list(TOPICS)))
+    if kind == "text":
+        assert "Class names" in html_report(study, study.train())
+    for name in PAGES:
+        app = open_page(name)
+        assert not app.error
+        for tab in [tab.label for tab in app.tabs]:
+            app.session_state[f"{name} tab"] = tab
+            assert not checked(app.run()).error, tab
+    assert ("Start with the review" in text_of(open_page("data"))) == (kind == "table")

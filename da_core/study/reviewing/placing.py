@@ -54,7 +54,10 @@ def _versions(results: Results) -> Iterator[Version]:
 def _rows_with_id(sheet: Sheet, target: Domain) -> list[list[int]]:
     """For each line, the rows that its id may name. A spreadsheet makes 8.2 of 8.20."""
     known = target.position_of
-    ids = [i if i in known else i.removeprefix("'") for i in sheet.ids]
+    given = (
+        target.ids_from(sheet.table.names[sheet.id_column], sheet.ids) if sheet.table else sheet.ids
+    )
+    ids = [i if i in known else i.removeprefix("'") for i in given]
     found = [[known[i]] if i in known else [] for i in ids]
     numbers = {line: n for line, i in enumerate(ids) if (n := plain_number(i)) is not None}
     are_intact = not all(_WHAT_EXCEL_WRITES.fullmatch(ids[line]) for line in numbers)

@@ -119,7 +119,14 @@ class Reviewing:
         ensemble, can_ask = results.combine(results.blend()), np.zeros(len(results.target), bool)
         can_ask[list(results.target.position_of.values())] = True
         forecast = None if ensemble is None else _forecast(results, ensemble)
-        return Review(results.ledger, forecast, can_ask, results.setup.seed, self._is_training())
+        return Review(
+            results.ledger,
+            forecast,
+            can_ask,
+            results.setup.seed,
+            self._is_training(),
+            results.task.can_be_learned,
+        )
 
     def _ids(self, rows: Any) -> list[str]:
         return list(self._first.target.ids[np.asarray(rows, int)].tolist())

@@ -1,16 +1,23 @@
 """The datasets and setups that a study has had, and the changes that lead to a new one."""
 
+import json
+import time
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
 from da_core.data.dataset import Dataset
 from da_core.data.demo import load_demo
+from da_core.data.labels import as_classes
 from da_core.data.revision import REVISABLE, column_choices, revise
 from da_core.data.setup import Setup, SetupRecord, Split, draw_split, resolve_setup, split_dataset
 from da_core.readers.options import known_options
-from da_core.study.store import records
+from da_core.review.records import VOTE, Answer
+from da_core.study.store import log, records
 from da_core.study.store.folder import StudyFolder, new_id
+from da_core.study.store.log import Line
 from da_core.support.errors import InputError, StudyError
 from da_core.support.findings import Fix
 from da_core.support.storage import (
@@ -67,6 +74,20 @@ def read_split(
     return draw_split(dataset, record.setup), damage
 
 
+def _votes(dataset_id: str, dataset: Dataset) -> Iterator[Line]:
+    """The answers that came with the data, a line for each person."""
+    for domain in dataset.domains:
+        answers = defaultdict(list)
+        for row, packed in enumerate(() if domain.votes is None else domain.votes):
+            for who, label in json.loads(packed or "[]"):
+                answers[who].append((row, label))
+        for who, own in answers.items():
+            rows, labels = [row for row, _ in own], [label for _, label in own]
+            labels = as_classes(labels, dataset.classes, dataset.schema.label_rules).tolist()
+            vote = Answer(VOTE, rows, labels, by=who, in_review=False, time=time.time())
+            yield Line.about(dataset_id, dataset, domain, vote)
+
+
 def use(folder: StudyFolder, dataset: Dataset, setup: Setup, dataset_id: str | None = None) -> str:
     """Make the setup current, and return its id: that of an equal one, if the study has one.
 
@@ -82,6 +103,8 @@ def use(folder: StudyFolder, dataset: Dataset, setup: Setup, dataset_id: str | N
             with explaining_write(folder.path):
                 folder.dataset_file(dataset_id).parent.mkdir(exist_ok=True)
             records.write_dataset(folder.dataset_file(dataset_id), dataset)
+            if dataset_id not in manifest.datasets:
+                log.append(folder, list(_votes(dataset_id, dataset)))
             manifest.datasets[dataset_id] = dataset.digest
         record = SetupRecord(new_id(), dataset_id, setup)
         if equal := [r for r in all_setups(folder) if (r.dataset, r.setup) == (dataset_id, setup)]:

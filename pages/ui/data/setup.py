@@ -45,6 +45,9 @@ def _first_step(study: Study) -> None:
         elif (ensemble := study.ticks.ensemble) is not None:
             st.markdown(expectation_text(ensemble) or "They have predictions.", width="content")
             link("export", "Get the file")
+        elif why := study.planner().why_untrainable:
+            st.markdown(literal(why), width="content")
+            link("review", "Start the review")
         else:
             if st.button("Label them", type="primary", icon=":material/play_arrow:"):
                 job.starter(study, lambda: study.planner().recipe(DEFAULT_RECIPE))()
@@ -73,7 +76,8 @@ def controls(study: Study) -> None:
     names = study.dataset.names
     left.selectbox("Target", names, names.index(task.target), **bound("target"))
     usable = [d.name for d in study.dataset.domains if d.name != task.target and d.labelled.any()]
-    right.multiselect("Sources", usable, setup.sources, **bound("sources"))
+    if usable:
+        right.multiselect("Sources", usable, setup.sources, placeholder="None", **bound("sources"))
     more = st.expander("Preprocessing, hidden labels and seed", setup.labels_per_class is not None)
     steps, kept, seed = more.columns([3, 2, 1.6])
     in_use = "chosen for each encoder"

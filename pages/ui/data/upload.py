@@ -7,9 +7,11 @@ from typing import Any
 
 import streamlit as st
 
+from da_core.data.class_names import pairs_in_text
 from da_core.data.dataset import Dataset
 from da_core.data.demo import load_demo
 from da_core.data.loading import load_data, to_tables
+from da_core.data.periods import UNITS
 from da_core.data.setup import Setup, likely_targets
 from da_core.readers.dispatch import files_and_sheets
 from da_core.readers.options import NO_COLUMN, ReadOptions
@@ -27,10 +29,15 @@ from pages.ui.shared.widgets import action, csv_button, literal, tell
 
 _FORMATS = (
     "CSV, TSV or text (gzipped too), Excel, Parquet, Arrow, JSON Lines, ARFF, .npz, .npy, .mat, "
-    "svmlight, or a zip of those. Give one table with a `domain` column, or a file for each "
-    "domain. A blank label marks a row to predict. Columns of text are recognised. For pictures, "
+    "svmlight, RIS, PubMed, a labelling tool's export, or a zip of those. Give one file, a "
+    "training and a test file, or a file for each domain. A blank label marks a row to "
+    "predict. Columns of text are recognised. For pictures, "
     "give a folder or zip laid out as DOMAIN/CLASS/FILE, or a table of paths."
 )
+
+
+# These go above the button, as they may change what the user means to load.
+_DECISIVE = ("uncertain-label", "quantity", "could-split")
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,8 @@ def chooser() -> bool:
 def _options() -> dict[str, Any]:
     given = {name: st.session_state.get(_key(name)) for name in vars(ReadOptions())}
     given["header"] = {"Yes": True, "No": False}.get(given["header"] or "")
+    # As a mapping, since a visitor's text must never be taken for a path on this machine.
+    given["classes"] = dict(pairs_in_text(given["classes"] or ""))
     if st.session_state.get(_key("keep labels")):
         given["no_label"] = [""]
     return {n: value for n, value in given.items() if value or (n == "header" and value is False)}
@@ -120,6 +129,19 @@ def _option_widgets(reading: _Reading) -> None:
             select(f"{role.title()} column", role, [NO_COLUMN, *columns], hint)
     with last:
         several("Columns to ignore", "ignore", columns)
+    names, split = st.columns(2)
+    names.text_area(
+        CONTROLS["classes"],
+        key=_key("classes"),
+        height=68,
+        placeholder="To start with no labels, such as: billing, delivery, account",
+        help="Names with commas between them; or one a line, with a description after a colon.",
+        persist_state="session",
+    )
+    with split:
+        dates = reading.dataset.schema.dates if reading.dataset else ()
+        periods = [f"{name}:{unit}" for name in dates for unit in UNITS]
+        select(CONTROLS["split_by"], "split_by", [*periods, *columns], "Nothing")
     with st.expander("More reading options, and a truth file", expanded=bool(reading.error)):
         with st.container(horizontal=True):
             select("Header row", "header", ["Yes", "No"])
@@ -190,7 +212,7 @@ def staged_controls(study: Study) -> _Reading:
         return reading
     facts = dataset.describe()
     st.markdown(f"Read **{facts}**. Check what was understood, and choose the domain to label.")
-    show_findings(f for f in dataset.findings if f.kind == "uncertain-label")
+    show_findings(f for f in dataset.findings if f.kind in _DECISIVE)
     names, likely = dataset.names, likely_targets(dataset)
     left, middle, right = st.columns([3, 2, 1.4])
     # A corrected file is most likely meant for the setup that the study has.
@@ -230,5 +252,5 @@ def staged_controls(study: Study) -> _Reading:
 def staged_details(reading: _Reading) -> None:
     _option_widgets(reading)
     if reading.dataset is not None:
-        show_findings(f for f in reading.dataset.findings if f.kind != "uncertain-label")
+        show_findings(f for f in reading.dataset.findings if f.kind not in _DECISIVE)
         understanding(reading.dataset, reading.dataset.image_shape, "staged")

@@ -8,19 +8,27 @@ from da_core.study.study import Study
 from da_core.support.text import MAX_NAME, counted, listed
 from pages.ui.shared.findings import expectation_text, show_notes, show_state, without_staleness
 from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP, measure_choice
-from pages.ui.shared.widgets import action, delete_button, link, literal, pick, table
+from pages.ui.shared.widgets import action, csv_button, delete_button, link, literal, pick, table
 
 
 def answer(study: Study) -> None:
     if study.job.status.running:
         return
     rows = f"**{counted(len(study.task.unlabelled), 'row')}** of **{literal(study.task.target)}**"
-    if (ensemble := study.ticks.ensemble) is None:
+    if (ensemble := study.ticks.ensemble) is None and (why := study.planner().why_untrainable):
+        st.markdown(f"No model can label the {rows} yet. {literal(why)}")
+        link("review", "Start the review")
+    elif ensemble is None:
         st.markdown(f"No model labels the {rows} yet. Start with the recommended mix.")
     else:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"{rows} have a prediction. {expectation_text(ensemble)}", width="content")
-            link("export", "Get the file")
+            if study.guarantee().is_proved:
+                link("export", "Get the file")
+            else:
+                name = f"{study.task.target}-predictions"
+                csv_button("Download the labels", study.predictions, name, type="primary")
+                link("export", "More formats")
     show_state(study)
 
 
