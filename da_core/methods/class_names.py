@@ -17,7 +17,7 @@ from da_core.support.errors import NotApplicableError
 
 _CENTRING_ROUNDS, _ROUNDS, _NEIGHBOURS = 3, 10, 8
 # The name keeps this part of each score, so that its class cannot wander off.
-_NAMES_PART = 0.3
+_NAMES_PART, _ROWS_FOR_A_MEAN = 0.3, 8
 # For scores of unit spread.
 _SHARPNESS = 3
 # Of the covariance within the classes, towards a sphere.
@@ -59,7 +59,9 @@ def _adapt(
         weights = shares @ (1 / (shares.sum(axis=0) + 1))
         model["centre"] = weights @ points / weights.sum()
         shares = memberships(_scores(model, points))
-    model["names"] = _NAMES_PART * model["names"] / _spread(_scores(model, points))
+    # The mean of a row or two says less than the name.
+    part = max(_NAMES_PART, 1 / (1 + len(points) / len(names) / _ROWS_FOR_A_MEAN))
+    model["names"] = part * model["names"] / _spread(_scores(model, points))
     centred = _unit(points - model["centre"])
     for _ in range(_ROUNDS):
         means = shares.T @ centred / (shares.sum(axis=0)[:, None] + 1e-9)
@@ -69,7 +71,7 @@ def _adapt(
         covariance = (1 - _SHRINKAGE) * within + _SHRINKAGE * sphere
         whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T.astype(np.float32)
         means = _unit(means @ whitening).T
-        scale = (1 - _NAMES_PART) / _spread(_unit(centred @ whitening) @ means)
+        scale = (1 - part) / _spread(_unit(centred @ whitening) @ means)
         model |= {"whitening": whitening, "means": scale * means}
         shares = memberships(_scores(model, points))
     return model
