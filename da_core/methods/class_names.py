@@ -38,7 +38,7 @@ def _scores(model: Plain, points: np.ndarray) -> np.ndarray:
     scores = centred @ model["names"]
     if "means" in model:
         scores = scores + _unit(centred @ model["whitening"]) @ model["means"]
-    return np.asarray(scores)
+    return np.asarray(scores + points @ model["uncentred"] if "uncentred" in model else scores)
 
 
 def _adapt(
@@ -74,7 +74,8 @@ def _adapt(
         scale = (1 - part) / _spread(_unit(centred @ whitening) @ means)
         model |= {"whitening": whitening, "means": scale * means}
         shares = memberships(_scores(model, points))
-    return model
+    # With so few rows the centre is unsure too.
+    return model | {"uncentred": (part - _NAMES_PART) * names.T / _spread(points @ names.T)}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -99,7 +100,7 @@ class ClassNames(Method):
         points = _unit(np.nan_to_num(fit.view.features[rows]))
         centred = _unit(points - points.mean(axis=0))
         # In a small target, the nearest rows are soon those of other classes.
-        count = int(np.clip(len(points) // (2 * len(named)), 1, _NEIGHBOURS + 1))
+        count = int(np.clip(np.ceil(len(points) / (2 * len(named))), 1, _NEIGHBOURS + 1))
         around = nearest(centred, centred, count)[0]
 
         def fitted(fold: int | None) -> Plain:
