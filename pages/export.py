@@ -1,5 +1,6 @@
 from pages.ui.export import sharing, views, why
 from pages.ui.shared import session
+from pages.ui.shared.shares import show_shares
 from pages.ui.shared.widgets import heading, show_tabs
 
 heading("Export", "What do I take away?")
@@ -8,6 +9,7 @@ export = views.header(session.study_with_members())
 
 tabs = {
     "Least confident rows": views.least_confident,
+    "Class shares": lambda export: show_shares(export.study),
     "Accuracy by confidence": views.confidence,
     "Why this answer": why.show,
     "Label a new file": views.new_rows,

@@ -1,4 +1,4 @@
-from pages.ui.review import asking, goal, labels
+from pages.ui.review import asking, goal, labels, second_look
 from pages.ui.shared import job, session
 from pages.ui.shared.findings import show_findings
 from pages.ui.shared.widgets import heading, show_tabs
@@ -13,6 +13,8 @@ tabs = {
     "In a sheet": labels.sheet,
     "Your labels": labels.given,
     "Skipped": labels.skipped,
+    "Recheck": second_look.recheck,
+    "People": second_look.people,
     "Progress": goal.progress,
 }
 show_tabs("review tab", tabs, study, questions)

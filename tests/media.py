@@ -54,3 +54,39 @@ def sentences():
     table = pd.DataFrame(rows, columns=["domain", "label", "message"])
     hidden = table.index >= len(table) - 18
     return table.assign(label=table.label.mask(hidden, "")), table.label[hidden].tolist()
+
+
+def abstracts(rows=400, included=40):
+    """Papers with no label, and by id whether each is to be included."""
+    random = np.random.default_rng(0)
+    common = [
+        "the",
+        "of",
+        "study",
+        "results",
+        "method",
+        "we",
+        "show",
+        "and",
+        "in",
+        "data",
+        "model",
+        "effect",
+        "group",
+        "was",
+        "test",
+    ]
+    subject, other = ["mice", "depression", "swim", "stress"], ["soil", "bridge", "market", "orbit"]
+    is_included = random.permutation(rows) < included
+
+    def text(own, length):
+        return " ".join(
+            random.choice([*common * 2, *(subject if own else other), "stress"], length)
+        )
+
+    table = pd.DataFrame({"id": [f"p{n}" for n in range(rows)]})
+    table["title"] = [text(own, 9).capitalize() for own in is_included]
+    table["abstract"] = [text(own, 90).capitalize() + "." for own in is_included]
+    return table, dict(
+        zip(table.id, np.where(is_included, "include", "exclude").tolist(), strict=True)
+    )

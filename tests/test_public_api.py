@@ -81,6 +81,8 @@ LATER_KEYWORDS = {
     "run_benchmark": "encoder metric",
 }
 LATER_KEYWORDS["Study.combine"] += " recall"
+LATER_KEYWORDS["Study.review"] = "find margin target by ask_twice"
+SIGNATURES["Study.class_shares"] = ""
 READING = (
     "label domain id ignore missing no-label merge header no-header delimiter decimal encoding"
 )
@@ -110,6 +112,8 @@ FLAGS["run"] += " add-predictions saw-labels saw-no-labels"
 FLAGS["inspect"] += " leave-out shared-columns"
 FLAGS["review"] += " out-skipped"
 FLAGS["run"] += " classes split-by"
+FLAGS["review"] += " find margin target by ask-twice"
+FLAGS["labels"] += " recheck disputes by"
 GRID = "sources combinations kernels c_values nu_values search"
 RIDGE = "sources combinations gamma domain_weight ridge"
 METRIC = "sources combinations classifier dimensions iterations rate target_weight rounds"

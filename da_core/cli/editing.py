@@ -13,7 +13,7 @@ from da_core.report.tables import all_models, readable_leaderboard
 from da_core.study.study import Study
 from da_core.support.errors import InputError
 from da_core.support.findings import warning
-from da_core.support.text import listed
+from da_core.support.text import checked_name, listed
 
 
 def _pairs(option: str, form: str, texts: Sequence[str]) -> dict[str, str]:
@@ -29,21 +29,30 @@ def _pairs(option: str, form: str, texts: Sequence[str]) -> dict[str, str]:
 @click.option("--set", "pairs", multiple=True, metavar="ID=LABEL", help="One label; repeatable.")
 @list_option("--remove", help="Ids whose labels to clear.")
 @click.option("--discard-aside", is_flag=True, help="Clear the labels that match no row.")
-@new_classes_option
 @click.option(
-    "--out", default="-", metavar="FILE", help="Where to write the list. Default: stdout."
+    "--recheck", metavar="FILE", help="Write the likeliest mistakes, to correct and --add."
 )
-def labels(folder: str, out: str, **options: Any) -> None:
+@click.option("--disputes", metavar="FILE", help="Write the rows in dispute, to fill in and --add.")
+@click.option("--by", metavar="NAME", default="", help="The person who gives the labels.")
+@new_classes_option
+@click.option("--out", metavar="FILE", help="Where to write the list. Default: stdout.")
+def labels(folder: str, out: str | None, by: str, **options: Any) -> None:
     """Change the labels given after loading, and list them as CSV."""
-    check_outputs([out], [options["add"]])
+    sheets = [options["recheck"], options["disputes"]]
+    out = out or (None if any(sheets) else "-")
+    check_outputs(list(filter(None, [out, *sheets])), [options["add"]])
     study = Study.open(folder)
+    study.by = by and checked_name(by)
     for given in filter(None, [options["add"], _pairs("--set", "ID=LABEL", options["pairs"])]):
         print_findings(study.labels.add(given, options["new_classes"] or ()))
     study.remove_labels(options["remove"] or ())
     if options["discard_aside"]:
         study.labels.discard_aside()
     print_findings(finding for finding in study.findings if finding not in study.dataset.findings)
-    save_table(study.labels.table(), out)
+    makers = study.labels.table, study.labels.to_recheck, study.labels.disputes
+    for path, make in zip([out, *sheets], makers, strict=True):
+        if path:
+            save_table(make(), path)
 
 
 @click.command()

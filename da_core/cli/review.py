@@ -6,6 +6,7 @@ import click
 
 from da_core.cli import options as shared
 from da_core.cli.output import print_findings, print_json, progress_bar, save_table
+from da_core.review.people import describe_agreement
 from da_core.study.study import Study
 from da_core.support.text import counted
 
@@ -13,8 +14,13 @@ from da_core.support.text import counted
 @click.command()
 @click.argument("folder", metavar="STUDY")
 @click.option(
-    "--goal", type=float, help="The share that must be right. Default: the last, or 0.95."
+    "--goal", type=float, help="The share that must be right, or found. Default: the last, or 0.95."
 )
+@click.option("--find", metavar="CLASS", help="Find the rows of this class; '' to stop finding.")
+@click.option("--margin", type=float, help="Count: every class's share to within, say, 0.03.")
+@click.option("--target", metavar="NAME", help="The target to review. Default: the current one.")
+@click.option("--by", metavar="NAME", help="Your name. Each person is given different rows.")
+@click.option("--ask-twice", type=float, metavar="SHARE", help="Of rows that two people answer.")
 @click.option("--budget", type=int, metavar="N", help="Stop after so many answers in all.")
 @click.option("--count", type=click.IntRange(1), metavar="N", help="Ask about at most N rows now.")
 @click.option(
@@ -42,7 +48,7 @@ def review(folder: str, as_json: bool, **options: Any) -> None:
     with progress_bar() as show:
         step = study.review(progress=show, **options)
         # The first rows to label need no model, but the finished file does.
-        if out_all and not study.members and len(study.guarantee().unaudited):
+        if out_all and not study.members and not study.reviewing.can_finish:
             if study.planner().why_untrainable:
                 click.echo(f"{out_all} needs labels of two classes first.", err=True)
                 out_all = None
@@ -57,14 +63,14 @@ def review(folder: str, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(step.summary())
         return
-    lead = {"met": "The goal is met.", "spent": step.reason or "The budget is spent."}.get(
-        step.status
-    )
-    lead = lead or f"{counted(len(step.ids), 'row')} to label. {step.reason}"
+    leads = {"met": "The goal is met.", "asking": f"{counted(len(step.ids), 'row')} to label. "}
+    lead = leads.get(step.status, "") + step.reason or "The budget is spent."
+    people = describe_agreement(study.reviewing.agreement)
+    people += f" Settle them: shiftlab labels {folder} --disputes FILE" if step.disputed else ""
     if step.status == "asking":
         lead += "" if out else " Write them with --out FILE."
         lead += " Fill in its label column, and hand the file back with --answers FILE."
     click.echo(
-        "\n".join(filter(None, [lead, step.claim, step.comparison])),
+        "\n".join(filter(None, [lead, step.claim, step.comparison, people])),
         err="-" in (out, out_skipped, out_all),
     )

@@ -34,6 +34,7 @@ from da_core.report.tables import (
     submission_table,
     with_commonest,
 )
+from da_core.review.shares import listed_shares
 from da_core.study.study import Study
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note
@@ -111,8 +112,8 @@ def _findings(study: Study) -> list[Finding]:
 def _print_start(study: Study, why: str, as_json: bool) -> None:
     """With no label to learn from, the study is all that there is to write."""
     if as_json:
-        about = {"target": study.task.target, "sources": [], "members": [], "ensemble": None}
-        print_json(about | {"failures": {}, "notes": [why], "findings": []})
+        about: dict[str, Any] = {"target": study.task.target, "sources": [], "members": [], "ensemble": None}
+        print_json(about | {"failures": {}, "notes": [why], "findings": [], "class_shares": None})
     else:
         click.echo(
             f"No row is labelled yet. {why}\nNext: shiftlab review {study.path} --out ask.csv"
@@ -219,7 +220,9 @@ def run(as_json: bool, **options: Any) -> None:
         about = {"target": study.task.target, "sources": study.task.sources}
         outcome = {"members": members, "ensemble": ensemble.summary(), "failures": study.failures}
         known = {"notes": list(map(str, findings)), "findings": [f.summary() for f in findings]}
-        print_json(about | outcome | known)
+        print_json(
+            about | outcome | known | {"class_shares": listed_shares(study.reviewing.shares)}
+        )
     elif "-" not in outputs:
         if recipe and RECIPES[recipe].has_submission:
             print_table(submission_table(study.members, ensemble))

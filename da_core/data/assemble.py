@@ -223,8 +223,10 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
     _refuse_own_output(tables)
     reduction = spread_sparse(tables, notes)
     options = replace(options, classes=read_class_names(options.classes))
-    splits, order = periods(tables, options) if options.split_by else ([None] * len(tables), [])
+    splits: Sequence[np.ndarray | None] = [None] * len(tables)
+    order: list[str] = []
     if options.split_by:  # the column is kept for the finished file, and not learned from
+        splits, order = periods(tables, options)
         ignored = [*options.ignore, column_and_unit(options.split_by)[0]]
         options = replace(options, ignore=ignored, domain=NO_COLUMN)
     all_roles = assign_roles(tables, options, notes)

@@ -176,21 +176,24 @@ def draw_split(dataset: Dataset, setup: Setup) -> Split:
     return Split(shown, _folds(labels, groups, setup), groups)
 
 
+def _with_answers(domain: Domain, answers: Mapping[int, str]) -> Domain:
+    if not answers:
+        return domain
+    labels, labelled = domain.labels.astype(object), domain.labelled.copy()
+    labels[list(answers)], labelled[list(answers)] = list(answers.values()), True
+    return replace(domain, labels=labels.astype(str), labelled=labelled)
+
+
 def _sources(
     dataset: Dataset, setup: Setup, taught: Mapping[str, Mapping[int, str]]
 ) -> list[Domain]:
     """Those chosen, and those that have no labels to choose them for but the user's answers."""
-    sources = []
-    for domain in dataset.domains:
-        answers = taught.get(domain.name, {})
-        if domain.name not in (setup.sources or ()) and (domain.labelled.any() or not answers):
-            continue
-        if answers:
-            labels, labelled = domain.labels.astype(object), domain.labelled.copy()
-            labels[list(answers)], labelled[list(answers)] = list(answers.values()), True
-            domain = replace(domain, labels=labels.astype(str), labelled=labelled)
-        sources.append(domain)
-    return sources
+    return [
+        _with_answers(domain, taught.get(domain.name, {}))
+        for domain in dataset.domains
+        if domain.name in (setup.sources or ())
+        or (taught.get(domain.name) and not domain.labelled.any())
+    ]
 
 
 def split_dataset(
@@ -204,12 +207,13 @@ def split_dataset(
     """The task that methods learn, and the truth that they must not see.
 
     `added` holds the labels given to target rows after loading, by id. Those in `sampled` are of
-    rows drawn at random, and are scored like the data's own. `taught` holds the labels given to
-    other targets, by name and row.
+    rows drawn at random, and are scored like the data's own. `taught` holds, by domain and row, the
+    labels given to other targets, and corrections of the data's own.
     """
     setup = resolve_setup(dataset, setup)
-    target = dataset.domain(setup.target or "")
-    sources = _sources(dataset, setup, taught or {})
+    target, taught = dataset.domain(setup.target or ""), taught or {}
+    target = _with_answers(target, taught.get(target.name, {}))
+    sources = _sources(dataset, setup, taught)
     split = split or draw_split(dataset, setup)
     shown, added = split.shown, added or {}
     is_added = np.array([row_id in added for row_id in target.ids.tolist()]) & ~shown

@@ -32,3 +32,15 @@ def progress_figure(history: Sequence[Sequence[float]], goal: float | None) -> g
             goal, line={"color": WARM, "dash": "dot", "width": 1}, annotation_text="Goal"
         )
     return chart
+
+
+def finds_figure(hits: np.ndarray, rows: int, work: int | None) -> go.Figure:
+    """The rows found against the rows read. `hits` says of each answer whether it was a find."""
+    read, found = np.arange(len(hits) + 1), np.append(0, np.cumsum(hits))
+    trace = {"type": "scatter", "mode": "lines", "x": read, "y": found, "line": {"color": ACCENT}}
+    xaxis = {"title": "Rows read", "range": [0, rows]}
+    chart = figure([trace], 300, xaxis=xaxis, yaxis={"title": "Rows found", "rangemode": "tozero"})
+    if work:
+        line = {"color": WARM, "dash": "dot", "width": 1}
+        chart.add_vline(len(hits) + work, line=line, annotation_text="Expected end")
+    return chart

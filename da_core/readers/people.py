@@ -29,7 +29,7 @@ def _are_people(tables: list[Table]) -> bool:
 
 
 def _joined(name: str, tables: list[Table]) -> Table:
-    votes = defaultdict(list)
+    votes: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for table in tables:
         for row_id, label in zip(_cells(table, "id"), _cells(table, "label"), strict=True):
             votes[row_id] += [(table.name, label)] if label else []

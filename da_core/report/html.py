@@ -28,8 +28,11 @@ from da_core.report.tables import (
     leaderboard,
     outcomes_of,
     readable_leaderboard,
+    share_table,
     with_commonest,
 )
+from da_core.review.people import describe_agreement
+from da_core.review.shares import ASSUMPTION, describe_shares
 from da_core.study.study import Model, Study
 from da_core.support.text import counted
 from da_core.writers.tables import side_by_side
@@ -90,10 +93,21 @@ def _guarantee(study: Study, model: Model) -> list[str]:
     guarantee, review = study.guarantee(model), study.reviewing
     texts = [guarantee.claim, guarantee.details, review.comparison()]
     if guarantee.is_void:
-        texts = ["This model's predictions are unaudited.", review.guarantee.claim]
+        texts = [
+            "This model's predictions are unaudited.",
+            *(own.claim for own in review.proved if not own.find),
+        ]
+    texts += [f"{own.claim} {own.details}" for own in review.proved if own.find]
+    texts.append(describe_agreement(review.agreement))
     history = review.history
     charts = [_chart(progress_figure(history, review.aim.goal))] if history else []
     return [*(f"<p>{escape(text)}</p>" for text in texts if text), *charts]
+
+
+def _shares(study: Study) -> list[str]:
+    if (shares := study.reviewing.shares) is None:
+        return [f"<p>{describe_shares(None)}</p>"]
+    return [f"<p>Corrected by the random labels. {ASSUMPTION}</p>", _table(share_table(shares))]
 
 
 def html_report(study: Study, model: Model) -> str:
@@ -126,6 +140,7 @@ def html_report(study: Study, model: Model) -> str:
             _chart(class_share_figure(task.classes, model.predicted, shares)),
         ],
         "The guarantee": _guarantee(study, model),
+        "Each class's share": _shares(study),
         "The least confident rows": _doubtful_rows(study, model),
         "Why this answer": _why(study, model),
         "Data": [

@@ -15,6 +15,7 @@ from da_core.evaluation.scorecard import COMMONEST, Outcome, Scorecard, commones
 from da_core.methods.catalog import BASELINES, method_info
 from da_core.methods.member import Member
 from da_core.plots.curves import SHIFTED
+from da_core.review.shares import Share
 from da_core.study.study import Study
 from da_core.support.text import counted, listed, percent, percent_range
 
@@ -270,3 +271,12 @@ def describe_expectation(model: Scorecard, bold: str = "") -> str:
         )
     interval = percent_range(expectation.interval)
     return f"Expect {bold}{percent(expectation.value)}{bold} right (95% interval {interval})."
+
+
+def share_table(shares: Sequence[Share]) -> pd.DataFrame:
+    """The largest class first."""
+    rows = [
+        (own.name, f"{own.share:.1%}", f"{own.low:.1%} to {own.high:.1%}")
+        for own in sorted(shares, key=lambda own: -own.share)
+    ]
+    return pd.DataFrame(rows, columns=["Class", "Share", "95% interval"])

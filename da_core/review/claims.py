@@ -8,7 +8,8 @@ import numpy as np
 
 from da_core.review.bound import RISK, Bound
 from da_core.review.ledger import Ledger
-from da_core.review.planning import allowed_errors
+from da_core.review.people import agreement
+from da_core.review.planning import allowed_errors, allowed_misses
 from da_core.review.records import Answer, Audit
 from da_core.support.findings import Finding, warning
 from da_core.support.text import counted
@@ -27,12 +28,14 @@ class Guarantee:
     """The share that is right, of the target rows that came without a label.
 
     It belongs to the frozen predictions of `audit` and to the user's labels. `is_void` marks
-    that of a model whose predictions are not the audited ones.
+    that of a model whose predictions are not the audited ones. With `find`, it is instead the
+    share of that class's rows that have been labelled so.
     """
 
     ledger: Ledger
     audit: Audit | None = None
     is_void: bool = False
+    find: str = ""
 
     def __repr__(self) -> str:
         return f"Guarantee({self.claim!r})"
@@ -55,7 +58,7 @@ class Guarantee:
             audit.most_missed,
             audit.is_drawn,
             answers != "",
-            answers != audit.predictions,
+            answers == audit.find if audit.find else answers != audit.predictions,
             audit.rows >= self.ledger.size,
         )
 
@@ -71,13 +74,24 @@ class Guarantee:
     def most_errors(self) -> int:
         return len(self.unaudited) + (0 if self.bound is None else self.bound.most_errors)
 
+    @cached_property
+    def found(self) -> int:
+        """The target's rows that are labelled as the class `find`."""
+        return int((self.ledger.known(np.arange(self.ledger.size)) == self.find).sum())
+
     @property
     def lower_bound(self) -> float:
-        return (self.rows - self.most_errors) / self.rows
+        if not self.find:
+            return (self.rows - self.most_errors) / self.rows
+        return self.found / (self.found + self.most_errors) if self.most_errors else 1.0
+
+    def allowed(self, goal: float) -> int:
+        """The most errors that may remain, if `goal` is to be met."""
+        return allowed_misses(goal, self.found) if self.find else allowed_errors(goal, self.rows)
 
     def meets(self, goal: float) -> bool:
         """Whether at least the share `goal` is guaranteed."""
-        return self.most_errors <= allowed_errors(goal, self.rows)
+        return self.most_errors <= self.allowed(goal)
 
     @property
     def is_proved(self) -> bool:
@@ -86,6 +100,25 @@ class Guarantee:
 
     @property
     def claim(self) -> str:
+        text = self._recall_claim() if self.find else self._accuracy_claim()
+        if disputed := len(agreement(self.ledger).disputes):
+            text += f" People disagree on {disputed:,} of the answers, where the last one stands."
+        return text
+
+    def _recall_claim(self) -> str:
+        found = f"{counted(self.found, 'row')} of '{self.find}'"
+        if not self.most_errors and not self.ledger.is_open.any():
+            return f"Every row has a label, so the {found} are all that there are."
+        if not self.is_proved:
+            return f"{found} found in {self.labelled:,} read. The audit tells how many are left."
+        return (
+            f"With {1 - RISK:.0%} confidence, the finished file holds at least "
+            f"{floored_percent(self.lower_bound)} of the '{self.find}' rows. You have found "
+            f"{self.found:,}. This assumes that your own answers are right, and nothing about the "
+            "model."
+        )
+
+    def _accuracy_claim(self) -> str:
         share = floored_percent(self.lower_bound)
         of = f"of the {counted(self.rows, 'row')} that came without a label"
         if self.audit is None:
@@ -105,23 +138,24 @@ class Guarantee:
         if self.audit is None or (bound := self.bound) is None:
             return ""
         answered = bound.is_drawn & bound.is_answered
+        wrong, error = (f"'{self.find}'", "unread such row") if self.find else ("wrong", "error")
         text = (
             f"Audit {max(1, self.audit.attempt)} drew {bound.is_drawn.sum():,} of "
             f"{counted(len(bound.is_drawn), 'frozen prediction')} at random. Of those, "
             f"{answered.sum():,} are answered and {(answered & bound.is_wrong).sum():,} were "
-            "wrong; any others count as wrong."
+            f"{wrong}; any others count as {wrong}."
         )
         if len(self.unaudited):
             text += f" So do {counted(len(self.unaudited), 'row')} that came after it."
         return (
             f"{text} In all you labelled {counted(self.labelled, 'row')}, and at most "
-            f"{counted(self.most_errors, 'error')} remain."
+            f"{counted(self.most_errors, error)} remain."
         )
 
     @property
     def findings(self) -> list[Finding]:
         """A warning if the claim is true and yet says nothing about the rarer classes."""
-        if self.audit is None or self.bound is None or not self.is_proved:
+        if self.audit is None or self.bound is None or not self.is_proved or self.find:
             return []
         counts = Counter(self.audit.predictions[self.bound.is_open].tolist())
         counts.update(mark.label for mark in self.ledger.labels.values())
@@ -131,15 +165,21 @@ class Guarantee:
         text = (
             f"{count / self.rows:.0%} of the finished file is '{commonest}', so always guessing "
             "that class would meet this goal too. The claim says nothing about how many rows of "
-            "a rarer class were found."
+            "a rarer class were found. To prove that, name it as ⟦find⟧."
         )
         return [warning("commonest-class", text)]
 
 
-def best_guarantee(ledger: Ledger) -> Guarantee:
+def best_guarantee(ledger: Ledger, find: str = "") -> Guarantee:
     """The strongest that stands. The audits share the risk, so choosing among them is free."""
-    each = [Guarantee(ledger, audit) for audit in reversed(ledger.audits.values())]
-    return min(each, key=lambda guarantee: guarantee.most_errors, default=Guarantee(ledger))
+    each = [Guarantee(ledger, own, find=find) for own in reversed(ledger.audits_for(find).values())]
+    return min(each, key=lambda own: own.most_errors, default=Guarantee(ledger, find=find))
+
+
+def proved_guarantees(ledger: Ledger) -> list[Guarantee]:
+    """The best of each kind that an audit has proved. Each has its own confidence."""
+    kinds = sorted({audit.find for audit in ledger.audits.values()})
+    return [own for find in kinds if (own := best_guarantee(ledger, find)).is_proved]
 
 
 def progress(ledger: Ledger) -> list[tuple[int, float, float]]:

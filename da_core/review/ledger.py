@@ -10,8 +10,10 @@ from da_core.review.records import (
     AUDIT,
     BLANK,
     CLEAR,
+    HANDED,
     LABEL,
     PICKED,
+    RECHECK,
     SKIP,
     UNDO,
     VOTE,
@@ -40,11 +42,13 @@ class Mark(NamedTuple):
 class Ledger:
     """What `entries` add up to, for a target whose own labels are `given` ('' for none).
 
-    `attempts` is the number of audits that these rows are known to have had besides.
+    `other_attempts` is the number of audits that these rows are known to have had besides.
     """
 
-    def __init__(self, given: np.ndarray, entries: Sequence[Entry], attempts: int = 0) -> None:
-        self.given, self.entries, self.attempts = given, entries, attempts
+    def __init__(
+        self, given: np.ndarray, entries: Sequence[Entry], other_attempts: int = 0
+    ) -> None:
+        self.given, self.entries, self._other_attempts = given, entries, other_attempts
         self.size, self.aim = len(given), Aim()
         self.questions: dict[int, Question] = {}
         self.audits: dict[int, Audit] = {}
@@ -55,6 +59,11 @@ class Ledger:
         self.blanks: dict[int, int] = {}
         # By row and person, the answers that came with the data.
         self.votes: dict[int, dict[str, str]] = {}
+        # Who each row was last handed to, and the labels that had a second look.
+        self.handed: dict[int, str] = {}
+        self.rechecked: dict[int, str] = {}
+        # Who skipped a row that someone else had labelled.
+        self.passed: dict[int, str] = {}
         # The row of an undo that nothing has followed.
         self.undone: int | None = None
         for turn, entry in enumerate(entries):
@@ -65,13 +74,22 @@ class Ledger:
                     self.votes.setdefault(int(row), {})[entry.by] = label
             elif isinstance(entry, Answer):
                 self._take_answer(turn, entry)
+            elif isinstance(entry, Question) and entry.why == HANDED:
+                self.handed |= dict.fromkeys(map(int, entry.rows), entry.by)
             elif isinstance(entry, Question):
                 self.questions[turn] = entry
                 self.asked |= dict.fromkeys(map(int, entry.rows), entry.why)
             elif self._is_about_this_target(entry):
                 self.audits[turn] = entry
                 self.asked |= dict.fromkeys(entry.rows[entry.is_drawn].tolist(), AUDIT)
-                self.attempts = max(self.attempts, entry.attempt)
+
+    def audits_for(self, find: str = "") -> dict[int, Audit]:
+        """By turn: those of the share that is right, or of the recall of the class `find`."""
+        return {turn: audit for turn, audit in self.audits.items() if audit.find == find}
+
+    def attempts(self, find: str = "") -> int:
+        """How many such audits have spent risk. Each kind of claim has a risk of its own."""
+        return max([self._other_attempts, *(own.attempt for own in self.audits_for(find).values())])
 
     def _is_about_this_target(self, audit: Audit) -> bool:
         """An audit of mostly other rows neither vouches for these nor costs them risk."""
@@ -81,18 +99,24 @@ class Ledger:
         self.undone = None
         for place, row in enumerate(map(int, answer.rows)):
             marks = self.marks.pop(row, [])
+            if answer.kind == RECHECK:
+                self.rechecked[row] = answer.labels[place]
+            elif answer.kind in (LABEL, CLEAR):
+                self.rechecked.pop(row, None)
             if answer.kind == BLANK:
                 self.blanks[row] = turn
             elif answer.kind == CLEAR:
                 marks = []
             elif answer.kind == UNDO:
                 marks, self.undone = marks[:-1], row
-            elif answer.kind == LABEL or not (marks and marks[-1].is_usable):
+            elif answer.labels or not (marks and marks[-1].is_usable):
                 why = self.asked.get(row, PICKED) if answer.in_review else PICKED
                 if marks and marks[-1].is_usable:  # a correction keeps how the row was chosen
                     why = marks[-1].why
-                label = answer.labels[place] if answer.kind == LABEL else ""
+                label = answer.labels[place] if answer.labels else ""
                 marks.append(Mark(label, why, turn, answer))
+            else:
+                self.passed[row] = answer.by
             if marks:
                 self.marks[row] = marks
 
@@ -108,6 +132,17 @@ class Ledger:
             row: marks[-1]
             for row, marks in self.marks.items()
             if row < self.size and marks[-1].is_usable and not self.given[row]
+        }
+
+    @cached_property
+    def corrections(self) -> dict[int, str]:
+        """Labels of the data's own that a second look has changed."""
+        return {
+            row: label
+            for row, label in self.rechecked.items()
+            if row < self.size
+            and self.given[row] not in ("", label)
+            and self.marks[row][-1].is_usable
         }
 
     @cached_property
@@ -141,6 +176,7 @@ class Ledger:
         for row, marks in self.marks.items():
             known[row] = marks[-1].label if marks[-1].is_usable else ""
         known[: self.size] = np.where(self.given == "", known[: self.size], self.given)
+        known[list(self.corrections)] = list(self.corrections.values())
         return known
 
     def known(self, rows: np.ndarray) -> np.ndarray:
@@ -165,13 +201,12 @@ class Ledger:
         rows = rows[rows < self.size]
         return np.asarray(rows[self.is_open[rows] & ~np.isin(rows, self.skipped(since))])
 
-    @property
-    def last_answered(self) -> int | None:
-        """The row whose label or skip undo would take back."""
+    def last_answered(self, by: str = "") -> int | None:
+        """The row whose label or skip an undo `by` this person would take back."""
         turns = {
             row: (marks[-1].turn, place)
             for place, (row, marks) in enumerate(self.marks.items())
-            if row < self.size and marks[-1].answer.in_review
+            if row < self.size and marks[-1].answer.in_review and marks[-1].answer.by == by
         }
         return max(turns, key=turns.__getitem__, default=None)
 

@@ -1,6 +1,7 @@
 """From the answers so far and the model's predictions to the next rows to ask about."""
 
 import zlib
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,9 +11,21 @@ import numpy as np
 from da_core.review.bound import risk_of
 from da_core.review.claims import Guarantee, best_guarantee
 from da_core.review.ledger import Ledger
-from da_core.review.planning import Design, allowed_errors, plan_audit, work_left
-from da_core.review.records import AUDIT, CHECK, PICKED, RANDOM, TEACH, Audit, Places, Question
+from da_core.review.planning import Design, plan_audit, work_left
+from da_core.review.records import (
+    AUDIT,
+    CHECK,
+    LIKELY,
+    PICKED,
+    RANDOM,
+    TEACH,
+    Audit,
+    Places,
+    Question,
+)
 from da_core.review.sample import is_current, sample_of
+from da_core.review.search import Search
+from da_core.review.shares import Share, labels_for_margin
 
 # Enough for an estimate, and for weighing the members.
 _SCORED_ROWS, _MOST_RANDOM_SHARE = 30, 0.06
@@ -73,13 +86,30 @@ class Review:
     is_training: bool = False
     # False while there is nothing to train a model on.
     can_train: bool = True
+    # For each row, a score that rises with its chance to be of the class to find; None until
+    # there is a row of that class to learn from, and one of another.
+    likelihoods: Callable[[], np.ndarray | None] = lambda: None
+    shares: Callable[[], list[Share] | None] = lambda: None
 
     @cached_property
     def guarantee(self) -> Guarantee:
-        return best_guarantee(self.ledger)
+        """The best of the kind that is aimed at."""
+        return best_guarantee(self.ledger, self.ledger.aim.find)
+
+    @cached_property
+    def audits(self) -> dict[int, Audit]:
+        """By turn, those of that kind."""
+        return self.ledger.audits_for(self.ledger.aim.find)
+
+    @property
+    def _attempt(self) -> int:
+        return self.ledger.attempts(self.ledger.aim.find) + 1
+
+    def search(self, goal: float) -> Search:
+        return Search(self.ledger, self.ledger.aim.find, goal)
 
     def _allowed(self, goal: float) -> int:
-        return allowed_errors(goal, self.ledger.to_label)
+        return self.guarantee.allowed(goal)
 
     def _askable(self, rows: Places, since: int = -1) -> np.ndarray:
         waiting = self.ledger.waiting(rows, since)
@@ -87,7 +117,7 @@ class Review:
 
     def _design(self, forecast: Forecast, goal: float) -> Design:
         falling = np.sort(forecast.confidences)[::-1]
-        return plan_audit(falling, self._allowed(goal), risk_of(self.ledger.attempts + 1))
+        return plan_audit(falling, self._allowed(goal), risk_of(self._attempt))
 
     def _is_skipped(self, turn: int) -> np.ndarray:
         """In the frozen order of the audit at `turn`: the rows that it will get no answer for."""
@@ -106,16 +136,20 @@ class Review:
 
     def audit_to_continue(self, goal: float) -> int | None:
         """The turn of the audit that leads to `goal` soonest, unless a new one is worth it."""
-        work = {turn: self._work_left(turn, goal) for turn in reversed(self.ledger.audits)}
+        work = {turn: self._work_left(turn, goal) for turn in reversed(self.audits)}
         if (best := min(work, key=work.__getitem__, default=None)) is None:
             return None
         # One audit for these rows and this goal is all that there is to be had.
         is_served = any(
             audit.goal >= goal and not len(Guarantee(self.ledger, audit).unaudited)
-            for audit in self.ledger.audits.values()
+            for audit in self.audits.values()
         )
         if is_served or work[best] <= _LEAST_ROUND:
             return best
+        if self.ledger.aim.find:
+            afresh = self.search(goal).design(risk_of(self._attempt)).work
+            is_cheaper = self._allowed(goal) > 0 and afresh < (1 - _LEAST_SAVING) * work[best]
+            return None if is_cheaper else best
         if self.forecast is None:  # new data, for which nothing is trained yet
             has_grown = len(Guarantee(self.ledger, self.ledger.audits[best]).unaudited) > 0
             return None if has_grown or self.ledger.audits[best].goal < goal else best
@@ -131,10 +165,20 @@ class Review:
             return 0
         if (turn := self.audit_to_continue(goal)) is not None:
             return self._work_left(turn, goal)
+        if self.ledger.aim.find:
+            return self.search(goal).expected_work(risk_of(self._attempt))
         if self.forecast is None:
             return None
         audited = round(self._design(self.forecast, goal).work)
         return min(audited + self._random_rows_wanted(), int(self.ledger.is_open.sum()))
+
+    def work_for_margin(self, margin: float) -> int | None:
+        """About how many more random labels `margin` takes. None until there are some."""
+        if (shares := self.shares()) is None:
+            return None
+        ledger = self.ledger
+        drawn = max(_LEAST_ROUND, len(sample_of(ledger).rows) + ledger.size - ledger.to_label)
+        return labels_for_margin(shares, drawn, drawn + int(ledger.is_open.sum()), margin)
 
     def cost_of_skips(self, goal: float) -> int:
         """About how many answers on the way to `goal` the skipped rows could spare."""
@@ -164,8 +208,9 @@ class Review:
 
     def meanwhile(self) -> np.ndarray:
         """While the models train: the least sure rows, which would most likely be asked anyway."""
-        rows = () if self.forecast is None else self._least_sure_first(self.forecast.rows)
-        return self._askable(rows)[:_LEAST_ROUND]
+        if self.forecast is None or self.ledger.aim.margin:
+            return np.zeros(0, int)
+        return self._askable(self._least_sure_first(self.forecast.rows))[:_LEAST_ROUND]
 
     def _asked(self, *reasons: str) -> dict[int, Question]:
         """The questions for these reasons that are about this target's rows, by turn."""
@@ -199,7 +244,7 @@ class Review:
         if aim.goal is not None:
             to_check = self._design(forecast, aim.goal).checked
             size = int(min(_ROUND_PART * to_check, _MOST_ROUND_SHARE * self.ledger.to_label))
-            last_audit = max(self.ledger.audits, default=-1)
+            last_audit = max(self.audits, default=-1)
             if size < _LEAST_ROUND or sum(turn > last_audit for turn in rounds) >= _MOST_ROUNDS:
                 return None
         unaskable = len(forecast.rows) - len(self._askable(forecast.rows))
@@ -209,19 +254,62 @@ class Review:
             return _asking(Question(TEACH, rows))
         return _asking(Question(TEACH, rows, was_right=forecast.right, was_wrong=forecast.wrong))
 
+    @cached_property
+    def _likeliest_first(self) -> np.ndarray | None:
+        if (scores := self.likelihoods()) is None:
+            return None
+        rows = np.flatnonzero(self.ledger.is_open)
+        return np.asarray(rows[np.argsort(-scores[rows], kind="stable")])
+
+    def _searching(self, goal: float) -> Turn:
+        if turn := self._unfinished(RANDOM, LIKELY):
+            return turn
+        search = self.search(goal)
+        if self._likeliest_first is None:
+            return self._draw(search.batch) or Turn("spent", CHECK)
+        if search.is_time_to_audit:
+            return Turn("audit")
+        return _asking(Question(LIKELY, self._askable(self._likeliest_first)[: search.batch]))
+
+    @property
+    def _must_train(self) -> bool:
+        # Labels given while it trained were not asked for, and call for no further wait.
+        asked = [row for row in self.ledger.labels if row in self.ledger.asked]
+        forecast = self.forecast
+        return forecast is None or self.is_training or bool(forecast.is_unseen[asked].any())
+
+    def _counting(self, margin: float) -> Turn:
+        if turn := self._unfinished(RANDOM):
+            return turn
+        work = self.work_for_margin(margin)
+        if work is not None and self.can_train and self._must_train:
+            return Turn("training")
+        # Half at a time, as the model may learn enough from them to spare the rest.
+        count = _SCORED_ROWS if work is None else max(_LEAST_ROUND, work // 2)
+        return self._draw(count) or Turn("spent", CHECK)
+
     def _towards_the_aim(self) -> Turn:
-        ledger, forecast, goal = self.ledger, self.forecast, self.ledger.aim.goal
-        if goal is not None and (audited := self.audit_to_continue(goal)) is not None:
-            return self._auditing(audited, goal)
+        aim, forecast = self.ledger.aim, self.forecast
+        if aim.margin is not None:
+            return self._counting(aim.margin)
+        if aim.goal is not None and (audited := self.audit_to_continue(aim.goal)) is not None:
+            return self._auditing(audited, aim.goal)
+        if aim.goal is not None and aim.find:
+            return self._searching(aim.goal)
         if turn := self._unfinished(RANDOM, TEACH) or self._draw(self._random_rows_wanted()):
             return turn
         if forecast is None and not self.can_train:
             return self._draw(_LEAST_ROUND) or Turn("spent", CHECK)
-        # Labels given while it trained were not asked for, and call for no further wait.
-        asked = [row for row in ledger.labels if row in ledger.asked]
-        if forecast is None or self.is_training or forecast.is_unseen[asked].any():
+        if forecast is None or self._must_train:
             return Turn("training")
-        return self._teaching(forecast) or Turn("spent" if goal is None else "audit")
+        return self._teaching(forecast) or Turn("spent" if aim.goal is None else "audit")
+
+    @property
+    def _is_met(self) -> bool:
+        aim = self.ledger.aim
+        if aim.margin is not None:
+            return self.work_for_margin(aim.margin) == 0
+        return self.guarantee.meets(1 if aim.goal is None else aim.goal)
 
     def next_turn(self) -> Turn:
         """The open rows of the step in progress, or else of the next one."""
@@ -230,37 +318,53 @@ class Review:
             return Turn("asking", ledger.asked.get(ledger.undone, PICKED), rows)
         if picked := self._unfinished(PICKED):
             return picked
-        if self.guarantee.meets(1 if aim.goal is None else aim.goal):
+        if self._is_met:
             return Turn("met")
         room = None if aim.budget is None else max(0, aim.budget - len(ledger.answered))
-        if room == 0 or (aim.goal, aim.budget) == (None, None):
+        if room == 0 or not aim.is_set:
             return Turn("spent")
         turn = self._towards_the_aim()
         if turn.status == "asking" and not len(turn.rows):
             return Turn("spent", CHECK)
         return Turn(turn.status, turn.step, turn.rows[:room], turn.question)
 
+    def _frozen(self, goal: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The open rows, surest first, with their predictions and confidences."""
+        if find := self.ledger.aim.find:
+            assert self._likeliest_first is not None
+            rows, known = (
+                self._likeliest_first[::-1],
+                self.ledger.known(np.arange(self.ledger.size)),
+            )
+            others = Counter(name for name in known.tolist() if name not in ("", find))
+            commonest = max(others, key=others.__getitem__, default="")
+            return rows, np.full(len(rows), commonest), self.search(goal).confidences(len(rows))
+        forecast = self.forecast
+        assert forecast is not None
+        order = np.argsort(-forecast.confidences, kind="stable")
+        return forecast.rows[order], forecast.predictions[order], forecast.confidences[order]
+
     def new_audit(self) -> Audit:
-        """Freeze the forecast, and draw the rows that test it, for the goal in force."""
-        forecast, goal, attempt = self.forecast, self.ledger.aim.goal, self.ledger.attempts + 1
-        assert forecast is not None and goal is not None
-        design, order = (
-            self._design(forecast, goal),
-            np.argsort(-forecast.confidences, kind="stable"),
-        )
-        rows, predictions = forecast.rows[order], forecast.predictions[order]
+        """Freeze the predictions, and draw the rows that test them, for the goal in force."""
+        goal, find, attempt = self.ledger.aim.goal, self.ledger.aim.find, self._attempt
+        assert goal is not None
+        rows, predictions, confidences = self._frozen(goal)
+        allowed = self.search(goal).most_missed if find else self._allowed(goal)
+        risk = risk_of(attempt)
+        design = self.search(goal).design(risk) if find else plan_audit(confidences, allowed, risk)
         # The same predictions get the same draw, so a run can be repeated but not rerolled.
         content = zlib.crc32(repr([rows.tolist(), predictions.tolist()]).encode())
         random = np.random.default_rng([self.seed, attempt, content])
         return Audit(
             rows=rows,
             predictions=predictions,
-            confidences=forecast.confidences[order],
-            is_drawn=random.random(len(order)) < design.chance,
+            confidences=confidences,
+            is_drawn=random.random(len(rows)) < design.chance,
             most_caught=design.most_caught,
-            most_missed=self._allowed(goal),
+            most_missed=allowed,
             # With no draw there is nothing to be unlucky in, and no risk is spent.
-            risk=risk_of(attempt) if design.chance else 0,
+            risk=risk if design.chance else 0,
             goal=goal,
             attempt=attempt if design.chance else attempt - 1,
+            find=find,
         )

@@ -28,6 +28,11 @@ def allowed_errors(goal: float, rows: int) -> int:
     return int((1 - goal) * rows + 1e-9)
 
 
+def allowed_misses(goal: float, found: int) -> int:
+    """The most rows of a class that may be missed, if the `found` ones must be the share `goal`."""
+    return int(found * (1 - goal) / goal + 1e-9)
+
+
 def plan_audit(confidences: np.ndarray, allowed: int, risk: float) -> Design:
     """`confidences` fall from the surest row on.
 

@@ -10,20 +10,38 @@ import numpy as np
 
 # Why a row was asked about.
 RANDOM, TEACH, AUDIT, CHECK, PICKED = "random", "teach", "audit", "check", "picked"
+# A row that is likely to be of the class to find, and one that someone else has answered already.
+LIKELY, AGAIN = "likely", "again"
+# Not a reason: rows of any question that were handed to one person.
+HANDED = "handed"
 # What was answered. A blank is a row that came back in a sheet with nothing beside it.
 LABEL, SKIP, BLANK, CLEAR, UNDO = "label", "skip", "blank", "clear", "undo"
 # One person's answer in another tool. The data has the label that the votes came to.
 VOTE = "vote"
+# A label after a second look. It settles its row, and may correct the data's own label.
+RECHECK = "recheck"
 
 Places = Sequence[int] | np.ndarray
 
 
 @dataclass(frozen=True)
 class Aim:
-    """The share of rows that must be right, the most labels to give, or both."""
+    """What the user needs, and the most labels that they will give for it.
+
+    `goal` is the share of rows that must be right or, with `find`, the share of that class that
+    must be found. `margin` is how closely each class's share must be known.
+    """
 
     goal: float | None = None
     budget: int | None = None
+    find: str = ""
+    margin: float | None = None
+    # The share of one person's rows that another is asked about too.
+    ask_twice: float = 0
+
+    @property
+    def is_set(self) -> bool:
+        return (self.goal, self.budget, self.margin) != (None, None, None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +55,8 @@ class Question:
     # For the first round of teaching: how the scored rows were predicted until then.
     was_right: Places = ()
     was_wrong: Places = ()
+    # The person that they were handed to.
+    by: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +92,8 @@ class Audit:
     # The ensemble that made the predictions, and how unlike the labelled rows it found each row.
     signature: str = ""
     unfamiliar: np.ndarray | None = None
+    # If it is about one class's recall: that class. An error is then a row of it.
+    find: str = ""
 
 
 Entry = Aim | Question | Answer | Audit

@@ -61,21 +61,28 @@ def is_current(ledger: Ledger, question: Question) -> bool:
     return _uncovered(ledger, question) <= _MOST_UNCOVERED
 
 
+def reached(ledger: Ledger, question: Question) -> list[int]:
+    """The rows of a random `question` that the user has come to: answered, or passed over."""
+    rows, skipped = [int(row) for row in question.rows if row < ledger.size], {*ledger.skipped()}
+    seen = [row in ledger.answered or row in skipped or row in ledger.blanks for row in rows]
+    last = len(seen) - seen[::-1].index(True) if any(seen) else 0
+    # A row that was handed to someone else is still to come, whatever its place.
+    return [
+        row
+        for row, is_seen in zip(rows[:last], seen, strict=False)
+        if is_seen or (ledger.is_open[row] and row not in ledger.handed)
+    ]
+
+
 def sample_of(ledger: Ledger) -> Sample:
-    """From the random questions in `ledger`. Rows that the user has not come to yet don't count."""
-    labelled, passed_over, outdated, uncovered = set[int](), set[int](), set[int](), 0.0
-    skipped = set(ledger.skipped())
-    for question in ledger.questions.values():
-        if question.why != RANDOM:
-            continue
-        rows = [int(row) for row in question.rows if row < ledger.size]
+    """From the random questions in `ledger`."""
+    drawn, outdated, uncovered = set[int](), set[int](), 0.0
+    for question in (own for own in ledger.questions.values() if own.why == RANDOM):
         if not is_current(ledger, question):
-            outdated |= ledger.answered & {*rows}
-            continue
-        seen = [row in ledger.answered or row in skipped or row in ledger.blanks for row in rows]
-        if any(seen):
-            reached = rows[: len(seen) - seen[::-1].index(True)]
-            labelled |= ledger.answered & {*reached}
-            passed_over |= {row for row in reached if ledger.is_open[row]}
-            uncovered = max(uncovered, _uncovered(ledger, question))
-    return Sample(sorted(labelled), len(passed_over), uncovered, len(outdated))
+            outdated |= ledger.answered & {*map(int, question.rows)}
+        elif rows := reached(ledger, question):
+            drawn, uncovered = drawn | {*rows}, max(uncovered, _uncovered(ledger, question))
+    labelled = drawn & ledger.answered
+    return Sample(
+        sorted(labelled), sum(ledger.is_open[list(drawn)].tolist()), uncovered, len(outdated)
+    )

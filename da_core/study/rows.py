@@ -49,9 +49,12 @@ class Rows:
 
     def of_ids(self, ids: list[str]) -> np.ndarray:
         """The task's rows for ids of the target."""
+        return self.of_places([self._results.target.position_of[i] for i in ids])
+
+    def of_places(self, places: list[int]) -> np.ndarray:
+        """The task's rows for places in the target."""
         task = self._results.task
-        by_position = np.argsort(task.positions[task.target_rows]) + task.n_source_rows
-        return np.asarray(by_position[[self._results.target.position_of[i] for i in ids]])
+        return np.asarray(np.argsort(task.positions[task.target_rows])[places] + task.n_source_rows)
 
     def nearest_labelled(self, row: int, count: int = 5) -> np.ndarray:
         return explaining.nearest_labelled(self._results, row, count)

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -22,6 +23,8 @@ from da_core.methods.member import Member, Trained
 from da_core.predict.predictor import Predictor
 from da_core.readers.options import known_options
 from da_core.review.claims import Guarantee
+from da_core.review.records import Aim
+from da_core.review.shares import listed_shares
 from da_core.shift.overview import Shift
 from da_core.study import explaining
 from da_core.study.findings import state_findings, study_findings
@@ -31,6 +34,7 @@ from da_core.study.jobs.job import JobStatus as JobStatus
 from da_core.study.models import Model as Model
 from da_core.study.models import Models
 from da_core.study.reviewing import finished
+from da_core.study.reviewing.aims import changed_aim
 from da_core.study.reviewing.labels import Labels
 from da_core.study.reviewing.reviewing import Reviewing
 from da_core.study.reviewing.step import ReviewStep, take_step
@@ -74,6 +78,8 @@ class Study:
             weakref.finalize(self._folder, shutil.rmtree, self.path, ignore_errors=True)
         # If set, the only pretrained encoders that may be used.
         self.allowed_encoders: Sequence[str] | None = None
+        # The person who answers through this object, if several take part.
+        self.by = ""
         self._setup_id = self._folder.manifest().setup
         self._estimators: dict[str, Trained] = {}
 
@@ -115,7 +121,7 @@ class Study:
 
     @property
     def labels(self) -> Labels:
-        return Labels(self._results)
+        return Labels(self._results, self.by)
 
     @property
     def job(self) -> Job:
@@ -123,7 +129,7 @@ class Study:
 
     @property
     def reviewing(self) -> Reviewing:
-        return Reviewing(self._results, lambda: self.job.status.running)
+        return Reviewing(self._results, lambda: self.job.status.running, self.by)
 
     def trainer(
         self,
@@ -569,6 +575,11 @@ class Study:
         *,
         goal: float | None = None,
         budget: int | None = None,
+        find: str | None = None,
+        margin: float | None = None,
+        target: str | None = None,
+        by: str | None = None,
+        ask_twice: float | None = None,
         count: int | None = None,
         new_classes: Sequence[str] = (),
         jobs: int | None = None,
@@ -578,17 +589,38 @@ class Study:
         """Take in `answers`, train or audit if that comes next, and return up to `count` rows.
 
         `answers` is the filled-in sheet, a list of sheets, or labels by id; `new_classes` is as in
-        `add_labels`. `goal` is the share of rows that must be right, and `budget` the most labels
-        to give. Both are remembered. Call it again until the step's status is 'met'.
+        `add_labels`. `goal` is the share of rows that must be right or, with `find`, the share of
+        that class that must be found; `find=''` goes back. `margin` asks instead for every class's
+        share to within so much. `budget` is the most labels to give. These are remembered: call it
+        again until the step's status is 'met'.
+
+        `target` first makes that domain the target. People who give their name as `by` get
+        different rows, but for the share `ask_twice`.
         """
+        aim: dict[str, Any] = {"goal": goal, "budget": budget, "find": find, "margin": margin}
+        aim = {
+            name: own for name, own in (aim | {"ask_twice": ask_twice}).items() if own is not None
+        }
+        changed_aim(Aim(), aim, self.task.classes)  # a refusal must leave the target as it is
+        name = checked_name(by) if by else self.by
+        if target is not None and self.dataset.domain(target).name != self.task.target:
+            self.configure(target=self.dataset.domain(target).name)
 
         def train() -> None:
             if not self.job.status.running:
                 trainer = self.trainer(jobs, scheduler, progress)
                 trainer.carry_out(trainer.review_plan(), download=not self.members)
 
-        aim, confirmed = {"goal": goal, "budget": budget}, as_names(new_classes)
-        return take_step(self._results, self.reviewing, answers, aim, count, confirmed, train)
+        reviewing, confirmed = replace(self.reviewing, by=name), as_names(new_classes)
+        return take_step(self._results, reviewing, answers, aim, count, confirmed, train)
+
+    def class_shares(self) -> pd.DataFrame | None:
+        """Each `class` with its `share` of all the target's rows, and the 95% `interval` of that.
+
+        Random labels correct the current ensemble's probabilities. Without any, it is None.
+        """
+        shares = listed_shares(self.reviewing.shares)
+        return None if shares is None else pd.DataFrame(shares)
 
     def guarantee(self, model: str | Model | None = None) -> Guarantee:
         """The best claim that stands; or, for a `model`, what its own audit proves."""

@@ -33,6 +33,11 @@ def predictions(data, draw):
     return truth.labels[is_known], [model.probabilities[truth.rows[is_known]] for model in models]
 
 
+def targets_of(draws_file, folder, most=None):
+    data = load_data(folder)
+    return [predictions(data, d) for d in read_draws(draws_file, data, Path(folder).name, 1)[:most]]
+
+
 class User:
     """`care` is 'careful', 'halves' (half of each sheet, and no other slip) or 'careless'."""
 
@@ -119,11 +124,8 @@ def review(*arguments):
 
 
 if __name__ == "__main__":
-    targets, count = [], int(sys.argv[2])
-    for folder in sys.argv[3:]:
-        data = load_data(folder)
-        draws = read_draws(sys.argv[1], data, Path(folder).name, 1)[:2]
-        targets += [predictions(data, draw) for draw in draws]
+    count = int(sys.argv[2])
+    targets = [own for folder in sys.argv[3:] for own in targets_of(sys.argv[1], folder, 2)]
     for care, reviews in (("careless", count), ("careful", count // 10), ("halves", count // 10)):
         jobs = (delayed(review)(*targets[n % len(targets)], n, care) for n in range(reviews))
         runs = pd.DataFrame(Parallel(-1)(jobs))

@@ -163,7 +163,27 @@ class User(RuleBasedStateMachine):
 
     @rule(goal=st.sampled_from([0.6, 0.8, 0.9]))
     def change_the_goal(self, goal):
-        assert self.study.review(goal=goal).goal == goal
+        assert self.study.review(goal=goal, find="").goal == goal
+
+    @rule(aim=st.sampled_from([{"find": "owl", "goal": 0.6}, {"margin": 0.2}]))
+    def change_the_job(self, aim):
+        assert aim.items() <= self.study.review(**aim).summary().items()
+
+    @rule()
+    def answer_as_two_people(self):
+        known = who(self.study)
+        one, other = (self.study.review(by=by, count=2) for by in ("Ann", "Bob"))
+        assert not {*one.ids} & {*other.ids}
+        self.hand_in(other.sheet, [known[i] for i in other.ids])
+
+    @precondition(lambda self: self.study.added_labels)
+    @rule()
+    def recheck_the_labels(self):
+        sheet = self.study.labels.to_recheck(500)
+        rows = sheet.f0.map(WHO)
+        self.study.add_labels(sheet.assign(label=WORLD.label[rows].tolist()))
+        self.labels |= {row: WORLD.label[row] for row in rows if row in self.labels}
+        self.presses = []
 
     @rule(name=st.sampled_from(TARGETS))
     def change_the_target(self, name):
@@ -207,18 +227,21 @@ class User(RuleBasedStateMachine):
         before, known = files_of(self.study.path), who(self.study)
         guarantee, review = self.study.guarantee(), self.study.reviewing
         final = self.study.finished()
-        assert review.questions().status and review.expected_work(0.9) >= 0
+        assert review.questions().status and (review.expected_work(0.9) or 0) >= 0
+        assert all(s.low <= s.share <= s.high for s in review.shares or ())
         assert "damaged" not in {finding.kind for finding in self.study.state_findings(None)}
         assert files_of(self.study.path) == before
         if not guarantee.is_proved:
             return
         # The same rows and answers must give the same claim and file, or a later audit's better.
-        situation = frozenset((row, self.labels.get(row)) for row in known.values())
+        answers = frozenset((row, self.labels.get(row)) for row in known.values())
+        situation = guarantee.find, answers
         is_audited = ~np.isin(np.arange(len(final)), guarantee.unaudited)
         file = dict(
             zip(final.id[is_audited].map(known), final.final_label[is_audited], strict=True)
         )
-        audits = len(guarantee.ledger.audits)
+        # Which class the unread rows get is no part of a claim about finding one.
+        audits, file = len(guarantee.ledger.audits), None if guarantee.find else file
         bound, first_file, first_audits = self.claims.setdefault(
             situation, (guarantee.lower_bound, file, audits)
         )

@@ -53,7 +53,7 @@ def _differing(results: Results, audit: Audit, model: Member | Ensemble) -> int:
 def guarantee_of(results: Results, model: Member | Ensemble) -> Guarantee:
     """The best among the audits of this very model. A threshold may have drifted a little since."""
     own = signature(model) if isinstance(model, Ensemble) else None
-    audits = list(results.ledger.audits.values())
+    audits = list(results.ledger.audits_for().values())
     each = [
         Guarantee(results.ledger, audit)
         for audit in reversed(audits)
@@ -80,9 +80,20 @@ def unaudited_findings(results: Results, model: Member | Ensemble) -> list[Findi
     return [warning("unaudited", text)]
 
 
+def standing(results: Results) -> Guarantee:
+    """The claim whose frozen predictions fill the finished file.
+
+    Of two classes, the rows that a search has left are the other one, whatever a model says.
+    """
+    best = best_guarantee(results.ledger)
+    found = best_guarantee(results.ledger, results.ledger.aim.find)
+    is_searched = found.is_proved and len(results.task.classes) == 2
+    return found if is_searched and not best.is_proved else best
+
+
 def finished_table(results: Results, model: Member | Ensemble | None) -> pd.DataFrame:
     """Every target row with its final label: by `model`, or with None by the best claim."""
-    task, target, best = results.task, results.target, best_guarantee(results.ledger)
+    task, target, best = results.task, results.target, standing(results)
     audit = best.audit if model is None and best.is_proved else None
     if (model := model or results.combine(results.blend())) is not None:
         audit = audit or guarantee_of(results, model).audit
@@ -92,6 +103,7 @@ def finished_table(results: Results, model: Member | Ensemble | None) -> pd.Data
     labels = labels_in_file_order(task).astype(object)
     confidence, unfamiliar = np.ones(len(target)), np.zeros(len(target))
     source = np.where(results.split.shown, "given", np.where(labels != "", "reviewed", "predicted"))
+    source[list(results.ledger.corrections)] = "reviewed"
     if model is not None:
         labels[waiting] = np.array(task.classes)[model.predicted]
         confidence[waiting], unfamiliar[waiting] = model.confidences, results.unfamiliar(model)

@@ -2,15 +2,19 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from da_core.data.answers import AnswerReader, Sheet, read_sheets
-from da_core.review.ledger import Mark
-from da_core.review.records import BLANK, CLEAR, LABEL, SKIP, Answer
+from da_core.review.ledger import Ledger, Mark
+from da_core.review.people import agreement
+from da_core.review.records import BLANK, CLEAR, LABEL, RECHECK, SKIP, Answer
+from da_core.study.reviewing import second_look
 from da_core.study.reviewing.placing import Place, place_rows
 from da_core.study.store import log
 from da_core.study.store.history import Version, places_in
@@ -35,6 +39,8 @@ class Labels:
     """The labels that were given to the target after loading."""
 
     _first: Results
+    # The person who gives them.
+    by: str = ""
 
     @property
     def _results(self) -> Results:
@@ -112,7 +118,7 @@ class Labels:
         lines = []
         for (version, kind), own in groups.items():
             rows = [each.place.row if each.place else -1 for each in own]
-            labels = [each.label for each in own] if kind == LABEL else ()
+            labels = [each.label for each in own] if kind in (LABEL, RECHECK) else ()
             answer = replace(like, kind=kind, rows=rows, labels=labels, time=time.time())
             unplaced = Line(
                 "", results.target.name, answer, [each.id for each in own], [""] * len(own)
@@ -128,8 +134,52 @@ class Labels:
         if all(each.kind == BLANK for each in responses):
             origin = "The labels" if hasattr(data, "items") else getattr(data, "name", data)
             raise InputError(f"{origin}: no label is filled in. Add at least one.")
-        log.append(self._first.folder, self.lines(responses, Answer(LABEL, (), in_review=False)))
+        with self._first.folder.locked():
+            like = Answer(LABEL, (), by=self.by, in_review=False)
+            log.append(self._first.folder, self.lines(self._as_second_looks(responses), like))
         return findings
+
+    def _as_second_looks(self, responses: Sequence[Response]) -> list[Response]:
+        """A label for a row that has one corrects it, or settles a dispute. Else it is no news."""
+        results, kept = self._results, []
+
+        @cache
+        def about(version: Version) -> tuple[Ledger, np.ndarray, Collection[int]]:
+            name = version.name if version.name in results.dataset.names else results.target.name
+            ledger = results.history_of(results.dataset.domain(name)).ledger
+            places = places_in(replace(results.version, name=name), version)[0]
+            return ledger, places, agreement(ledger).disputes
+
+        for each in responses:
+            if each.label and each.place:
+                ledger, places, disputed = about(each.place.version)
+                row = places[each.place.row]
+                if row >= 0 and (before := ledger.known(row)):
+                    if before == each.label and row not in disputed:
+                        continue
+                    each = each._replace(kind=RECHECK)
+            kept.append(each)
+        return kept
+
+    def recheck(self, row: int, label: str) -> None:
+        """Confirm or correct the label of the task's `row`, which may be a source's."""
+        task = self._first.task
+        version = replace(self._first.version, name=task.domain_names[task.domains[row]])
+        place = [int(task.positions[row])]
+        answer = Answer(RECHECK, place, [label], self.by, in_review=False, time=time.time())
+        log.append(self._first.folder, [version.line(answer)])
+
+    def suspects(self) -> pd.DataFrame:
+        """By row of the task, the labels not yet rechecked, the likeliest mistakes first."""
+        return second_look.suspects(self._first)
+
+    def to_recheck(self, count: int = 100) -> pd.DataFrame:
+        """A sheet of the `count` likeliest mistakes. Correct its labels, and give it to `add`."""
+        return second_look.recheck_sheet(self._results, count)
+
+    def disputes(self) -> pd.DataFrame:
+        """A sheet of the rows that people disagree on. Fill in its labels, and give it to `add`."""
+        return second_look.dispute_sheet(self._results)
 
     def _clearing(self, rows: Sequence[int]) -> list[Line]:
         answer = Answer(CLEAR, rows, in_review=False, time=time.time())
@@ -172,10 +222,11 @@ class Labels:
                 mark.why,
                 pd.Timestamp(round(mark.answer.time), unit="s", tz="UTC"),
                 used,
+                mark.answer.by,
             )
             for i, mark, used in marks
         ]
-        table = pd.DataFrame(rows, columns=["id", "label", "chosen", "time", "in_use"])
+        table = pd.DataFrame(rows, columns=["id", "label", "chosen", "time", "in_use", "by"])
         return table.astype({"in_use": bool})
 
     def of_other_targets(self) -> dict[str, int]:
@@ -199,7 +250,9 @@ class Labels:
         if overruled := [
             ids[row]
             for row, (*_, mark) in ledger.marks.items()
-            if row < ledger.size and mark.label and ledger.given[row] not in ("", mark.label)
+            if row < ledger.size
+            and mark.label
+            and ledger.known(np.array(row)) not in ("", mark.label)
         ]:
             text = f"The data itself now gives another label than yours to id {listed(overruled)}."
             findings.append(note("labels-overruled", f"{text} The data's label is used."))

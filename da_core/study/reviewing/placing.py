@@ -1,10 +1,11 @@
 """Which row each line of a returned sheet is about, in whichever data it was taken from."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -165,7 +166,8 @@ def place_rows(results: Results, sheet: Sheet, in_review: bool) -> list[Place | 
     """
     places: list[Place | None] = [None] * len(sheet.ids)
     if sheet.keys is not None:
-        for version in _versions(results):
+        sources = (replace(results.version, name=name) for name in results.task.sources)
+        for version in itertools.chain(_versions(results), sources):
             known, single = places_by_key(version), version.read()[1]
             for line, key in enumerate(sheet.keys):
                 if (

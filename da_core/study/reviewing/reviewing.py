@@ -14,12 +14,16 @@ from da_core.ensemble.labelling import MOST_ROWS, rank_rows
 from da_core.evaluation.metrics import paired_test
 from da_core.methods.catalog import OWN
 from da_core.methods.member import labels_in_file_order
-from da_core.review.claims import Guarantee, best_guarantee, progress
-from da_core.review.loop import Forecast, Review
+from da_core.review.claims import Guarantee, best_guarantee, progress, proved_guarantees
+from da_core.review.loop import Forecast, Review, Turn
+from da_core.review.people import Agreement, agreement, share_for, to_ask_again
 from da_core.review.records import (
+    AGAIN,
     AUDIT,
     CHECK,
+    HANDED,
     LABEL,
+    LIKELY,
     PICKED,
     RANDOM,
     SKIP,
@@ -30,22 +34,28 @@ from da_core.review.records import (
     Entry,
     Question,
 )
+from da_core.review.search import Search
+from da_core.review.shares import Share
 from da_core.study.reviewing import finished
+from da_core.study.reviewing.aims import changed_aim
+from da_core.study.reviewing.counting import shares_of
 from da_core.study.reviewing.labels import Labels, Response
 from da_core.study.reviewing.placing import Place
+from da_core.study.reviewing.ranking import likelihoods
 from da_core.study.store import log
 from da_core.study.store.results import Results
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note, warning
 from da_core.support.text import counted, listed
 
-DEFAULT_GOAL = 0.95
 REASONS = {
     RANDOM: "A random row: it teaches the models, and narrows the estimate.",
     TEACH: "The models are in doubt about this row, and about many like it.",
     AUDIT: "Drawn for the audit. The prediction is hidden, so that it cannot sway you.",
     CHECK: "One of the least sure rows, which the audit cannot vouch for.",
     PICKED: "A row that you asked to label.",
+    LIKELY: "One of the likeliest to be of the class that you are looking for.",
+    AGAIN: "Someone else has answered it. Their answer is hidden, so that it cannot sway you.",
 }
 
 # A ranking takes a second, and is asked for on every click until its first row is answered.
@@ -54,7 +64,7 @@ _rankings: weakref.WeakKeyDictionary[Ensemble, dict[int, np.ndarray]] = weakref.
 
 @dataclass(frozen=True)
 class Questions:
-    """A `Turn` of the review, with its rows by id."""
+    """A `Turn` of the review, with its rows by id. A person may also be 'waiting' for others."""
 
     status: str
     ids: Sequence[str] = ()
@@ -64,11 +74,15 @@ class Questions:
     def reason(self) -> str:
         if (self.status, self.step) == ("spent", CHECK):
             return "Only rows that you skipped, or whose ids repeat, could still meet the goal."
+        if self.status == "waiting":
+            return (
+                "Other people hold all the rows of this step. More follow once they have answered."
+            )
         return REASONS.get(self.step, "")
 
     @property
     def hides_prediction(self) -> bool:
-        return self.step in (RANDOM, AUDIT)
+        return self.step in (RANDOM, AUDIT, LIKELY, AGAIN)
 
 
 def _most_useful(results: Results, ensemble: Ensemble, count: int) -> np.ndarray:
@@ -108,6 +122,8 @@ class Reviewing:
 
     _first: Results
     _is_training: Callable[[], bool]
+    # The person who is asked and who answers, if several take part.
+    by: str = ""
 
     @property
     def _results(self) -> Results:
@@ -126,6 +142,8 @@ class Reviewing:
             results.setup.seed,
             self._is_training(),
             results.task.can_be_learned,
+            partial(likelihoods, results, results.ledger.aim.find),
+            partial(shares_of, results),
         )
 
     def _ids(self, rows: Any) -> list[str]:
@@ -150,12 +168,36 @@ class Reviewing:
 
     @property
     def can_undo(self) -> bool:
-        return self._results.ledger.last_answered is not None
+        return self._results.ledger.last_answered(self.by) is not None
 
     @property
     def guarantee(self) -> Guarantee:
-        """The best that stands."""
-        return best_guarantee(self._results.ledger)
+        """The best that stands, of the kind that is aimed at."""
+        return best_guarantee(self._results.ledger, self.aim.find)
+
+    @property
+    def proved(self) -> list[Guarantee]:
+        """The best of each kind that an audit has proved."""
+        return proved_guarantees(self._results.ledger)
+
+    @property
+    def can_finish(self) -> bool:
+        """Whether the finished file can be had without a model."""
+        return not len(finished.standing(self._results).unaudited)
+
+    @property
+    def shares(self) -> list[Share] | None:
+        return shares_of(self._results)
+
+    @property
+    def search(self) -> Search | None:
+        """While the aim is to find a class."""
+        aim = self.aim
+        return Search(self._results.ledger, aim.find, aim.goal) if aim.find and aim.goal else None
+
+    @property
+    def agreement(self) -> Agreement:
+        return agreement(self._results.ledger)
 
     @property
     def history(self) -> list[tuple[int, float, float]]:
@@ -166,6 +208,7 @@ class Reviewing:
     def findings(self) -> list[Finding]:
         """About the sample, the claim, and what the skipped rows cost."""
         findings = [*self._results.sample.findings, *self.guarantee.findings]
+        findings += self.search.findings if self.search else []
         if skipped := self.skipped:
             text = f"You skipped {counted(len(skipped), 'row')} (id {listed(skipped, 3)})."
             if spared := self.aim.goal and self._review.cost_of_skips(self.aim.goal):
@@ -177,21 +220,32 @@ class Reviewing:
             findings.append((warning if spared else note)("skipped", text))
         return findings
 
-    def expected_work(self, goal: float) -> int | None:
-        """About how many more answers `goal` takes. None while that needs a model to tell."""
-        return self._review.expected_work(goal)
+    def expected_work(self, goal: float | None = None) -> int | None:
+        """About how many more answers `goal` takes, or else the aim. None while nothing tells."""
+        if goal is None and (margin := self.aim.margin):
+            return self._review.work_for_margin(margin)
+        goal = goal or self.aim.goal
+        return None if goal is None else self._review.expected_work(goal)
 
     def needs_new_audit(self, goal: float) -> bool:
         """Whether `goal` is best reached by an audit after those that there have been."""
         review = self._review
-        is_open = bool(review.ledger.audits) and not review.guarantee.meets(goal)
+        is_open = bool(review.audits) and not review.guarantee.meets(goal)
         return is_open and review.audit_to_continue(goal) is None
 
-    def questions(self) -> Questions:
-        """What comes next. While the models train, it has rows to go on with."""
-        turn = (review := self._review).next_turn()
+    def _own_turn(self, review: Review, count: int | None) -> Turn:
+        turn = review.next_turn()
         if turn.status == "training":
-            return Questions(turn.status, self._ids(review.meanwhile()), TEACH)
+            turn = Turn(turn.status, TEACH, review.meanwhile())
+        if turn.status == "asking" and len(again := to_ask_again(review.ledger, self.by)):
+            return Turn("asking", AGAIN, again[review.can_ask[again]][:count])
+        rows = share_for(review.ledger, turn.rows, self.by, count)
+        is_waiting = turn.status == "asking" and not len(rows)
+        return replace(turn, rows=rows, status="waiting" if is_waiting else turn.status)
+
+    def questions(self, count: int | None = None) -> Questions:
+        """What comes next, up to `count` rows. While models train, it has rows to go on with."""
+        turn = self._own_turn(self._review, count)
         return Questions(turn.status, self._ids(turn.rows), turn.step)
 
     def comparison(self) -> str:
@@ -217,37 +271,45 @@ class Reviewing:
         return text + (" That is a real change." if is_real else " So small a change is noise.")
 
     def set_aim(self, **changes: Any) -> None:
-        """Change the `goal`, the `budget` or both. None takes one away."""
-        goal, budget = changes.get("goal"), changes.get("budget")
-        if goal is not None and not 0 < goal <= 1:
-            raise InputError(f"The goal (⟦goal⟧) is a share from 0 to 1, such as 0.95, not {goal}.")
-        if budget is not None and budget < 1:
-            raise InputError(f"The budget of labels (⟦budget⟧) must be 1 or more, not {budget}.")
+        """Change fields of the aim, as `changed_aim` does."""
         with self._first.folder.locked():
-            if (aim := replace(self.aim, **changes)) != self.aim:
+            if (aim := changed_aim(self.aim, changes, self._results.task.classes)) != self.aim:
                 self._append(aim)
 
-    def hand_out(self) -> Questions:
-        """Log the next question, so that its rows stay the same until they are answered."""
+    def _hand(self, rows: np.ndarray) -> None:
+        holders = self._results.ledger.handed
+        if self.by and (new := [row for row in rows.tolist() if holders.get(row) != self.by]):
+            self._append(Question(HANDED, new, by=self.by))
+
+    def hand_out(self, count: int | None = None) -> Questions:
+        """Log the next question, and who has `count` of its rows, until they are answered."""
         with self._first.folder.locked():
-            if (question := self._review.next_turn().question) is not None:
-                self._append(question)
-            return self.questions()
+            if self.aim.find:  # there is no ensemble to choose first
+                self.start_audit()
+            if (turn := self._own_turn(self._review, count)).question is not None:
+                self._append(turn.question)
+            if turn.step != AGAIN:
+                self._hand(turn.rows)
+            return self.questions(count)
+
+    def take_over(self) -> None:
+        """Take the rows of this step that other people hold."""
+        with self._first.folder.locked():
+            self._hand(self._review.next_turn().rows)
 
     def start_audit(self) -> None:
-        """Freeze the current ensemble's predictions and draw from them, if that comes next."""
+        """Freeze the predictions and draw from them, if that comes next."""
         with self._first.folder.locked():
             results, review = self._results, self._review
-            ensemble = results.combine(results.blend())
-            if ensemble is None or review.next_turn().status != "audit":
+            if review.next_turn().status != "audit":
                 return
-            audit = review.new_audit()
-            unfamiliar = np.zeros(len(results.target))
-            unfamiliar[results.task.positions[results.task.unlabelled_rows]] = results.unfamiliar(
-                ensemble
-            )
-            signature = finished.signature(ensemble)
-            self._append(replace(audit, signature=signature, unfamiliar=unfamiliar[audit.rows]))
+            audit, task = review.new_audit(), results.task
+            if not audit.find and (ensemble := results.combine(results.blend())) is not None:
+                unfamiliar = np.zeros(len(results.target))
+                unfamiliar[task.positions[task.unlabelled_rows]] = results.unfamiliar(ensemble)
+                signature = finished.signature(ensemble)
+                audit = replace(audit, signature=signature, unfamiliar=unfamiliar[audit.rows])
+            self._append(audit)
 
     def ask_about(self, ids: Sequence[str]) -> None:
         """Put the rows with these `ids` before all others."""
@@ -264,7 +326,7 @@ class Reviewing:
                 question = review.next_turn().question
                 if question is not None and rows <= {*map(int, question.rows)}:
                     self._append(question)
-            like = Answer(LABEL, ())
+            like = Answer(LABEL, (), by=self.by)
             if (forecast := review.forecast) is not None:
                 is_left = ~np.isin(
                     forecast.rows, [labels.row_of(r.place) for r in responses if r.label]
@@ -308,7 +370,7 @@ class Reviewing:
         With `once`, nothing happens if that is no longer the one of when this object was made.
         """
         with self._first.folder.locked():
-            if (row := self._results.ledger.last_answered) is None:
+            if (row := self._results.ledger.last_answered(self.by)) is None:
                 raise InputError("There is no answer to undo.")
-            if not once or row == self._first.ledger.last_answered:
-                self._append(Answer(UNDO, [row], time=time.time()))
+            if not once or row == self._first.ledger.last_answered(self.by):
+                self._append(Answer(UNDO, [row], by=self.by, time=time.time()))

@@ -6,9 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from da_core.review.shares import describe_shares, listed_shares
+from da_core.study.reviewing.aims import DEFAULT_GOAL, changed_aim
 from da_core.study.reviewing.finished import sheet
 from da_core.study.reviewing.labels import Labels
-from da_core.study.reviewing.reviewing import DEFAULT_GOAL, Reviewing
+from da_core.study.reviewing.reviewing import Reviewing
 from da_core.study.store.results import Results
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding
@@ -16,7 +18,10 @@ from da_core.support.findings import Finding
 
 @dataclass(frozen=True, eq=False)
 class ReviewStep:
-    """`status` is 'asking', 'met' or 'spent'. Fill in `sheet` and hand it back."""
+    """Fill in `sheet` and hand it back.
+
+    `status` is 'asking', 'met', 'spent' or, for one of several people, 'waiting'.
+    """
 
     status: str
     step: str
@@ -32,6 +37,12 @@ class ReviewStep:
     skipped: list[str] = field(repr=False)
     sheet: pd.DataFrame = field(repr=False)
     findings: list[Finding] = field(repr=False)
+    find: str | None = None
+    margin: float | None = None
+    class_shares: list[dict[str, Any]] | None = field(default=None, repr=False)
+    # The share of pairs of people's answers that are alike, and the ids of the rows in dispute.
+    agreement: float | None = None
+    disputed: list[str] = field(default_factory=list, repr=False)
 
     @property
     def ids(self) -> list[str]:
@@ -54,34 +65,40 @@ def take_step(
     new_classes: Sequence[str],
     train: Callable[[], None],
 ) -> ReviewStep:
-    """As `Study.review`. `aim` has the goal and the budget, or None for one that stays."""
-    aim = {name: value for name, value in aim.items() if value is not None}
-    is_aimless = (reviewing.aim.goal, reviewing.aim.budget) == (None, None)
+    """As `Study.review`. `aim` has the fields of the `Aim` that change."""
+    if not changed_aim(reviewing.aim, aim, results.task.classes).is_set:
+        aim["goal"] = DEFAULT_GOAL
     # The answers are read first, so that a refused sheet leaves the goal as it was too.
     responses, findings = Labels(results).read(
         [] if answers is None else answers, new_classes, True
     )
-    reviewing.set_aim(**aim or ({"goal": DEFAULT_GOAL} if is_aimless else {}))
+    reviewing.set_aim(**aim)
     if responses:
         reviewing.respond(responses)
     if reviewing.questions().status == "training":
         train()
     reviewing.start_audit()
-    if (questions := reviewing.hand_out()).status == "training":
+    if (questions := reviewing.hand_out(count)).status == "training":
         raise InputError("The dashboard is training this study. Wait for it, or cancel it there.")
-    goal, guarantee = reviewing.aim.goal, reviewing.guarantee
+    wanted, guarantee, shares = reviewing.aim, reviewing.guarantee, reviewing.shares
+    agreement = reviewing.agreement
     aside = [finding for finding in Labels(results).findings if finding.is_warning]
     return ReviewStep(
         status=questions.status,
         step=questions.step,
         reason=questions.reason,
-        goal=goal,
+        goal=wanted.goal,
         labelled=guarantee.labelled,
         lower_bound=guarantee.lower_bound,
-        claim=guarantee.claim,
+        claim=describe_shares(shares) if wanted.margin else guarantee.claim,
         comparison=reviewing.comparison(),
-        expected_work=None if goal is None else reviewing.expected_work(goal),
+        expected_work=reviewing.expected_work(),
         skipped=reviewing.skipped,
-        sheet=sheet(results, questions.ids[:count]),
+        sheet=sheet(results, questions.ids),
         findings=[*findings, *aside, *reviewing.findings],
+        find=wanted.find or None,
+        margin=wanted.margin,
+        class_shares=listed_shares(shares),
+        agreement=agreement.agreeing / agreement.pairs if agreement.pairs else None,
+        disputed=results.target.ids[list(agreement.disputes)].tolist(),
     )

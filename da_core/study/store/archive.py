@@ -47,7 +47,9 @@ def _without_gone_rows(entry: Entry, ledger: Ledger) -> Entry:
         labels = np.array(entry.labels)[kept].tolist() if entry.labels else ()
         return replace(entry, rows=rows[kept], labels=labels, gone_classes=())
     # A drawn row that counted against the predictions goes on doing so, without a name.
-    nameless = ~kept & entry.is_drawn & (ledger.known(rows) != entry.predictions)
+    known = ledger.known(rows)
+    is_error = np.isin(known, ["", entry.find]) if entry.find else known != entry.predictions
+    nameless = ~kept & entry.is_drawn & is_error
     entry = replace(entry, rows=np.where(kept, rows, -1))
     arrays = {name: own for name, own in vars(entry).items() if isinstance(own, np.ndarray)}
     return replace(entry, **{name: own[kept | nameless] for name, own in arrays.items()})  # type: ignore[arg-type]

@@ -126,7 +126,7 @@ def _line(stored: dict[str, Any]) -> Line:
     stored |= {name: _unpacked(stored[name]) for name in ROW_SETS if name in stored}
     entry = _KINDS[kind](**stored)
     lengths = {len(ids), len(digests), len(getattr(entry, "rows", ()))}
-    if isinstance(entry, Answer) and entry.kind == LABEL:
+    if isinstance(entry, Answer) and (entry.kind == LABEL or entry.labels):
         lengths.add(len(entry.labels))
     if len(lengths) > 1:
         raise ValueError("Each row needs an id, a digest and an answer.")

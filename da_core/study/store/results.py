@@ -54,8 +54,9 @@ class Results:
         self.sample, ids = sample_of(self.ledger), self.target.ids
         self.added_labels = {str(ids[row]): mark.label for row, mark in self.ledger.labels.items()}
         self.taught = taught = self._taught()
+        answers = taught | {self.target.name: self.ledger.corrections}
         task, self.truth = split_dataset(
-            self.dataset, self.setup, self.split, self.added_labels, ids[self.sample.rows], taught
+            self.dataset, self.setup, self.split, self.added_labels, ids[self.sample.rows], answers
         )
         used = [sorted(taught[name].items()) for name in task.sources if name in taught]
         self.task = replace(
@@ -81,11 +82,12 @@ class Results:
     def _taught(self) -> dict[str, dict[int, str]]:
         answered = {line.target for line in self.log.lines} - {self.target.name}
         others = [domain for domain in self.dataset.domains if domain.name in answered]
-        return {
-            domain.name: {row: mark.label for row, mark in labels.items()}
-            for domain in others
-            if (labels := self.history_of(domain).ledger.labels)
-        }
+        taught: dict[str, dict[int, str]] = {}
+        for domain in others:
+            ledger = self.history_of(domain).ledger
+            labels = {row: mark.label for row, mark in ledger.labels.items()} | ledger.corrections
+            taught |= {domain.name: labels} if labels else {}
+        return taught
 
     @cached_property
     def spaces(self) -> Spaces:

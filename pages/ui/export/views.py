@@ -120,14 +120,15 @@ def _finished_file(export: Export, make: Callable[[], bytes], name: str) -> None
 def claim(study: Study) -> None:
     """The best claim that stands and its file, whatever has been trained since."""
     with st.container():
-        if not (guarantee := study.guarantee()).is_proved:
+        if not (proved := (review := study.reviewing).proved):
             return
-        st.success(guarantee.claim)
-        if study.members or not len(guarantee.unaudited):
+        for guarantee in proved:
+            st.success(literal(guarantee.claim))
+        if study.members or review.can_finish:
             with st.container(horizontal=True, vertical_alignment="center"):
                 _finished_file(export := _export_of(study), export.audited, study.task.target)
         if not study.members:
-            show_findings(guarantee.findings)
+            show_findings(proved[0].findings)
 
 
 def _choices(study: Study) -> Export:
@@ -159,7 +160,7 @@ def _choices(study: Study) -> Export:
 def header(study: Study) -> Export:
     answer, export = st.container(), _choices(study)
     model = export.model
-    target, is_proved = study.task.target, study.guarantee().is_proved
+    target, is_proved = study.task.target, bool(study.reviewing.proved)
     is_audited = study.guarantee(model).is_proved
     noun = "unaudited prediction" if is_proved and not is_audited else "prediction"
     text = f"**{counted(len(model.predicted), noun)}**"

@@ -14,6 +14,7 @@ from pages.ui.review.acting import Attempt, answering, doing
 from pages.ui.shared.widgets import literal
 
 _MOST_KEYS, _SIMILAR_ROWS, _GRID_ROWS, _MOST_COLUMNS = 10, 4, 18, 120
+_PARAGRAPH, _TITLE_LENGTH = "white-space:pre-wrap;margin:0 0 .5em;max-width:52em", 300
 
 
 def _shown(cell: str | float) -> str:
@@ -26,9 +27,12 @@ def _cells_html(study: Study, row: int, most: int) -> str:
     """Texts in full, then the other columns by name."""
     schema = study.dataset.schema
     texts = [cells[0] for cells in study.rows.texts(np.array([row])).values()]
-    parts = [
-        f'<p style="white-space:pre-wrap;margin:0 0 .5em">{html.escape(text)}</p>' for text in texts
-    ]
+    parts, longest = [], max(map(len, texts), default=0)
+    for place, text in enumerate(texts):
+        style = "font-size:.85em;line-height:1.6" if len(text) > _TITLE_LENGTH else ""
+        if place == 0 and len(texts) > 1 and len(text) <= _TITLE_LENGTH < longest:
+            style = "font-weight:600"
+        parts.append(f'<p style="{_PARAGRAPH};{style}">{html.escape(text)}</p>')
     if study.rows.picture_shape is None:
         shown = {schema.titles[name] for name in (*schema.texts, *schema.pictures)}
         cells = study.rows.columns(np.array([row]), most).iloc[0]
@@ -57,7 +61,7 @@ def _probabilities(study: Study, rows: np.ndarray) -> np.ndarray | None:
 
 
 def _is_idle(questions: Questions) -> bool:
-    if not questions.ids and questions.status == "spent":
+    if not questions.ids and questions.status in ("spent", "waiting"):
         st.info(
             questions.reason or "Nothing is being asked. Choose a goal, or more labels to give."
         )
@@ -115,7 +119,8 @@ def one_row(study: Study, questions: Questions) -> None:
     left = f"{len(questions.ids):,} left in this step."
     if questions.status == "training":
         left = "The models are retraining meanwhile." if study.job.status.running else ""
-    st.caption(f"Id {literal(row_id)} · {questions.reason} {left}")
+    who = f"For {literal(study.by)} · " if study.by else ""
+    st.caption(f"{who}Id {literal(row_id)} · {questions.reason} {left}")
     _class_keys(study, row_id, None if probabilities is None else probabilities[0])
     with st.container(horizontal=True, vertical_alignment="center"):
         key = f"searched {row_id}"
@@ -144,7 +149,7 @@ def one_row(study: Study, questions: Questions) -> None:
             shortcut="u",
             type="tertiary",
         )
-    this, similar = st.columns([3, 2], gap="large")
+    this, similar = st.columns([9, 1] if questions.hides_prediction else [3, 2], gap="large")
     this.container(border=True).html(content_html(study, rows[0], 280, size="1.25em"))
     if not questions.hides_prediction:
         task = study.task

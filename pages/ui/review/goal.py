@@ -1,49 +1,17 @@
-"""Choosing the goal, and what can be claimed so far."""
+"""Where the review stands, and what can be claimed so far."""
 
 import streamlit as st
 
-from da_core.plots.progress import progress_figure
+from da_core.plots.progress import finds_figure, progress_figure
+from da_core.review.shares import describe_shares
 from da_core.study.reviewing.reviewing import Questions
 from da_core.study.study import Study
 from da_core.support.text import counted
+from pages.ui.review import aims
 from pages.ui.review.acting import ask_about_new_class, doing
 from pages.ui.shared import job
-from pages.ui.shared.widgets import chart, link
-
-_GOALS = (0.8, 0.9, 0.95, 0.99)
-
-
-def _own_aim(study: Study) -> None:
-    goal = st.session_state["own goal"]
-    study.reviewing.set_aim(goal=goal and goal / 100, budget=st.session_state["own budget"])
-
-
-def _choices(study: Study, place: str) -> None:
-    review = study.reviewing
-    for column, goal in zip(st.columns(len(_GOALS), border=True), _GOALS, strict=True):
-        column.button(
-            f"At least {goal:.0%} right",
-            f"{place} {goal}",
-            on_click=doing(study, review.set_aim, goal=goal, budget=None),
-            width="stretch",
-        )
-        work = review.expected_work(goal)
-        if work is None:
-            column.caption("The work shows once a model is trained.")
-        else:
-            again = ", with a new audit" if review.needs_new_audit(goal) else ""
-            column.caption(
-                f"About {counted(work, 'more answer')}{again}" if work else "Already met"
-            )
-    with (
-        st.form(f"{place} own aim", border=False),
-        st.container(horizontal=True, vertical_alignment="bottom"),
-    ):
-        st.number_input("Or another goal, in %", 1.0, 100.0, None, 0.5, "%g", "own goal", width=220)
-        st.number_input(
-            "Or the most labels that you will give", 1, value=None, key="own budget", width=280
-        )
-        st.form_submit_button("Start", on_click=doing(study, _own_aim, study))
+from pages.ui.shared.shares import show_shares
+from pages.ui.shared.widgets import chart, link, literal
 
 
 def _training(study: Study, questions: Questions) -> None:
@@ -76,50 +44,69 @@ def _audit(study: Study, goal: float) -> None:
         )
 
 
+def _so_far(study: Study) -> str:
+    review = study.reviewing
+    aim, guarantee = review.aim, review.guarantee
+    budget = f"**{review.answered:,} of {aim.budget:,}** labels given." if aim.budget else ""
+    if aim.margin or aim.find:
+        work = review.expected_work()
+        left = f"About {counted(work, 'more answer')}." if work else ""
+        if aim.margin:
+            given = counted(guarantee.labelled, "label")
+            return (
+                f"Goal: shares to **±{100 * aim.margin:g} points**. {budget or given + '.'} {left}"
+            )
+        return (
+            f"Goal: **{100 * (aim.goal or 0):g}%** of {literal(aim.find)}. **{guarantee.found:,} "
+            f"found** in {guarantee.labelled:,} read, of {guarantee.rows:,}. {budget} {left}"
+        )
+    goal = f"Goal: **{100 * aim.goal:g}%** right." if aim.goal else ""
+    labels = f"{counted(guarantee.labelled, 'label')} so far. The audit gives the guarantee."
+    return f"{goal} {budget} {guarantee.claim if guarantee.is_proved else labels}"
+
+
 def header(study: Study) -> Questions:
     review = study.reviewing
-    aim, questions, guarantee = review.aim, review.questions(), review.guarantee
+    aim, questions = review.aim, review.questions()
     ask_about_new_class()
-    if (aim.goal, aim.budget) == (None, None) and not questions.ids:
-        st.markdown(
-            "Say how good the finished file must be. ShiftLab then asks for the labels that get "
-            "you there soonest."
-        )
-        _choices(study, "first")
+    if not aim.is_set and not questions.ids:
+        aims.choices(study)
         return questions
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         if questions.status == "met":
-            st.success(f"**The goal is met.** {guarantee.claim}")
+            claim = describe_shares(review.shares) if aim.margin else review.guarantee.claim
+            st.success(f"**The goal is met.** {literal(claim)}")
             link("export", "Get the finished file")
         else:
-            parts = [f"Goal: **{100 * aim.goal:g}%** right."] if aim.goal else []
-            if aim.budget:
-                parts.append(f"**{review.answered:,} of {aim.budget:,}** labels given.")
-            so_far = (
-                f"{counted(guarantee.labelled, 'label')} so far. The audit gives the guarantee."
-            )
-            parts.append(guarantee.claim if guarantee.is_proved else so_far)
-            st.markdown(" ".join(parts), width="stretch")
+            st.markdown(_so_far(study), width="stretch")
         change = st.popover("Change the goal", key="change goal", on_change="rerun")
     if change.open:
         with change:
-            _choices(study, "later")
+            aims.choices(study)
     with st.container():
         if questions.status == "training":
             _training(study, questions)
         elif questions.status == "audit" and aim.goal:
             _audit(study, aim.goal)
+        elif questions.status == "waiting":
+            st.button("Take over their rows", on_click=doing(study, review.take_over))
     return questions
 
 
 def progress(study: Study, _: Questions) -> None:
     review = study.reviewing
-    goal, history = review.aim.goal, review.history
-    if not history:
+    if review.aim.margin:
+        show_shares(study)
+        return
+    if (search := review.search) is not None:
+        chart(finds_figure(search.hits, review.guarantee.rows, review.expected_work()), "finds")
+        st.markdown(literal(review.guarantee.details))
+        return
+    if not (history := review.history):
         st.info("Your first answers to a trained model start this chart.")
         return
-    chart(progress_figure(history, goal), "progress")
-    if goal is not None and (work := review.expected_work(goal)):
+    chart(progress_figure(history, review.aim.goal), "progress")
+    if work := review.expected_work():
         st.markdown(f"About **{counted(work, 'more answer')}** to the goal.")
     for text in filter(None, [review.guarantee.details, review.comparison()]):
         st.markdown(text)

@@ -8,10 +8,11 @@ import streamlit as st
 from da_core.study.library import Library
 from da_core.study.study import Study
 from da_core.support.errors import StudyError
+from da_core.support.text import MAX_NAME
 from pages.ui.shared import access
 from pages.ui.shared.widgets import stop_with
 
-_STUDY = "open study"
+_STUDY, _PERSON = "open study", "person"
 _first_visit = threading.Lock()
 
 
@@ -27,9 +28,20 @@ def study_id() -> str:
     return str(st.session_state[_STUDY])
 
 
+def person() -> str:
+    """The name that this tab answers under, or ''. The URL keeps it over a reload."""
+    return str(st.session_state.setdefault(_PERSON, st.query_params.get("by", "")[:MAX_NAME]))
+
+
+def set_person(name: str) -> None:
+    st.session_state[_PERSON] = name
+    st.query_params.pop("by", None)
+
+
 def show_in_url() -> None:
-    if st.query_params.get("study") != study_id():
-        st.query_params["study"] = study_id()
+    for key, value in (("study", study_id()), ("by", person())):
+        if st.query_params.get(key, "") != value:
+            st.query_params[key] = value
 
 
 def switch_to(new_id: str) -> None:
@@ -52,7 +64,7 @@ def ask_to_label(study: Study, ids: list[str]) -> None:
 
 def current_study() -> Study:
     study = library().open(study_id())
-    study.allowed_encoders = access.allowed_encoders()
+    study.allowed_encoders, study.by = access.allowed_encoders(), person()
     return study
 
 

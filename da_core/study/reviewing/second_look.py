@@ -1,0 +1,80 @@
+"""Labels that deserve a second look: the likeliest mistakes, and those in dispute."""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from da_core.checks.doubtful_labels import doubts, held_out_probabilities
+from da_core.data.matching import KEY_COLUMN, row_digests, row_keys
+from da_core.review.people import agreement
+from da_core.study.reviewing.finished import sheet
+from da_core.study.rows import Rows
+from da_core.study.store.results import Results
+from da_core.support.errors import InputError
+from da_core.support.storage import content_key
+from da_core.writers.tables import side_by_side
+
+NO_NAME, THE_DATA = "you", "the data"
+# By setup and labelled rows. A confirmation or a correction leaves the other rows' as they are.
+_held_out: dict[object, np.ndarray] = {}
+
+
+def _probabilities(results: Results, rows: np.ndarray) -> np.ndarray:
+    """`rows` are the labelled ones, as places in the dataset."""
+    space, order = results.known_spaces()[0], np.argsort(rows)
+    key = results.path, space, results.task.classes, content_key(rows[order].tolist())
+    if key not in _held_out:
+        _held_out.clear()
+        _held_out[key] = held_out_probabilities(results.task_in(space))[order]
+    return np.asarray(_held_out[key][np.argsort(order)])
+
+
+@lru_cache(maxsize=1)
+def suspects(results: Results) -> pd.DataFrame:
+    """By row of the task, the labels that nobody has rechecked, the likeliest mistakes first."""
+    task = results.task
+    if not task.can_be_learned:
+        raise InputError("There is nothing to recheck yet. It takes labels of two classes.")
+    count, classes = len(task.labels), np.array(task.classes, object)
+    givers, is_checked = np.full(count, THE_DATA, object), np.zeros(count, bool)
+    for place, name in enumerate(task.domain_names):
+        ledger = results.history_of(results.dataset.domain(name)).ledger
+        rows = np.flatnonzero(task.domains[:count] == place)
+        for row, position in zip(rows, task.positions[rows].tolist(), strict=True):
+            is_checked[row] = position in ledger.rechecked
+            if position in ledger.labels:
+                givers[row] = ledger.labels[position].answer.by or NO_NAME
+            elif position in ledger.votes:
+                givers[row] = ", ".join(ledger.votes[position])
+    domains = np.array(task.domain_names, object)[task.domains[:count]]
+    probabilities = _probabilities(results, results.spaces.rows_of(task)[:count])
+    others = np.where(np.eye(len(classes), dtype=bool)[task.labels], -1, probabilities)
+    doubt = doubts(probabilities, task.labels, pd.factorize(domains + "\n" + givers)[0])
+    table = {"id": task.ids[:count], "domain": domains, "label": classes[task.labels]}
+    table |= {"by": givers, "likelier": classes[others.argmax(axis=1)], "doubt": doubt}
+    return pd.DataFrame(table)[~is_checked].sort_values("doubt", ascending=False, kind="stable")
+
+
+def recheck_sheet(results: Results, count: int) -> pd.DataFrame:
+    """The first `count` suspects, each with what its row shows and its key."""
+    table, task, dataset = suspects(results)[:count], results.task, results.dataset
+    rows, table = table.index.to_numpy(), table.reset_index(drop=True).round(3)
+    digests = np.concatenate([row_digests(dataset, domain) for domain in dataset.domains])
+    keys = row_keys(task.ids[rows], digests[results.spaces.rows_of(task)[rows]])
+    taken = {*table, KEY_COLUMN}
+    own = Rows(results).columns(rows).rename(columns=lambda n: f"{n} (yours)" if n in taken else n)
+    shown = side_by_side(table[["id", "domain"]], own.reset_index(drop=True), table.iloc[:, 2:])
+    return shown.assign(**{KEY_COLUMN: keys})
+
+
+def dispute_sheet(results: Results) -> pd.DataFrame:
+    """The target's rows that people disagree on, with their answers and a label to fill in."""
+    disputes = agreement(results.ledger).disputes
+    rows = [row for row in disputes if results.target.ids[row] in results.target.position_of]
+    table = sheet(results, results.target.ids[rows].tolist())
+    answers = [
+        "; ".join(f"{who or NO_NAME}: {n}" for who, n in disputes[row].items()) for row in rows
+    ]
+    table.insert(len(table.columns) - 2, "answers", answers, allow_duplicates=True)
+    return table

@@ -1,0 +1,89 @@
+"""Checking the labellers: the likeliest mistakes, and what people disagree on."""
+
+import streamlit as st
+
+from da_core.review.people import describe_agreement
+from da_core.study.reviewing.reviewing import Questions
+from da_core.study.study import Study
+from da_core.support.text import checked_name
+from pages.ui.review.acting import doing
+from pages.ui.review.asking import content_html
+from pages.ui.shared import session
+from pages.ui.shared.widgets import action, csv_button, literal, synced
+
+_SHOWN_DISPUTES = 5
+
+
+def recheck(study: Study, _: Questions) -> None:
+    if not study.task.can_be_learned or (suspects := study.labels.suspects()).empty:
+        st.info("The labels that are likeliest to be wrong are shown here, once there are some.")
+        return
+    row, first = suspects.index[0], suspects.iloc[0]
+    name, labels = f"{first.domain} {study.task.positions[row]}", study.labels
+    st.caption(
+        f"Id {literal(first.id)} of {literal(first.domain)}, labelled by {literal(first.by)}. "
+        "It is the likeliest mistake, by models that did not see its label. Stop when you have "
+        "confirmed many in a row."
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for verb, label, key in (("Keep", first.label, "k"), ("Change to", first.likelier, "c")):
+            decide = action(labels.recheck, row, label)
+            st.button(f"{verb} {literal(label)}", f"{verb} {name}", on_click=decide, shortcut=key)
+        st.selectbox(
+            "Another class",
+            study.task.classes,
+            None,
+            key=(box := f"other class {name}"),
+            on_change=action(lambda: labels.recheck(row, st.session_state[box])),
+            placeholder="Another class",
+            label_visibility="collapsed",
+            width=220,
+        )
+        csv_button("The first 100 as a sheet", labels.to_recheck, "to-recheck", type="tertiary")
+    st.container(border=True, width=820).html(content_html(study, row, 280, size="1.1em"))
+
+
+def _sign_in(study: Study) -> None:
+    name = st.session_state["your name"].strip()
+    study.by = name and checked_name(name)
+    session.set_person(study.by)
+
+
+def _ask_twice(study: Study) -> None:
+    study.reviewing.set_aim(ask_twice=st.session_state["ask twice"] / 100)
+
+
+def people(study: Study, _: Questions) -> None:
+    review = study.reviewing
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        sign_in = doing(study, _sign_in, study)
+        st.text_input(
+            "Your name", study.by, key=synced("your name", study.by), on_change=sign_in, width=240
+        )
+        twice = round(100 * review.aim.ask_twice)
+        st.number_input(
+            "Share to ask twice, in %",
+            0,
+            100,
+            twice,
+            5,
+            key=synced("ask twice", twice),
+            on_change=action(_ask_twice, study),
+            width=200,
+        )
+        st.caption("Everyone who gives a name is asked about different rows.")
+    agreement = review.agreement
+    st.markdown(describe_agreement(agreement))
+    for place, opinions in list(agreement.disputes.items())[:_SHOWN_DISPUTES]:
+        row = int(study.rows.of_places([place])[0])
+        with st.container(border=True):
+            st.html(content_html(study, row, 96, 12))
+            with st.container(horizontal=True):
+                for label in dict.fromkeys(opinions.values()):
+                    who = ", ".join(by or "no name" for by, own in opinions.items() if own == label)
+                    settle = action(study.labels.recheck, row, label)
+                    st.button(
+                        literal(f"{label} ({who})"), f"settle {place} {label}", on_click=settle
+                    )
+    if agreement.disputes:
+        csv_button("All rows in dispute, as a sheet", study.labels.disputes, "in-dispute")
