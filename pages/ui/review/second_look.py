@@ -26,7 +26,7 @@ def recheck(study: Study, _: Questions) -> None:
         "confirmed many in a row."
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        for verb, label, key in (("Keep", first.label, "k"), ("Change to", first.likelier, "c")):
+        for verb, label, key in (("Keep", first.label, "k"), ("Change to", first.likelier, "y")):
             decide = action(labels.recheck, row, label)
             st.button(f"{verb} {literal(label)}", f"{verb} {name}", on_click=decide, shortcut=key)
         st.selectbox(
