@@ -5,7 +5,7 @@ from streamlit import runtime
 
 from pages.ui.shared import access, server
 
-PAGES = ("data", "shift", "train", "compare", "ensemble", "review", "export")
+PAGES = ("data", "shift", "train", "compare", "ensemble", "review", "export", "targets")
 
 
 def start() -> None:

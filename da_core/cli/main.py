@@ -18,6 +18,7 @@ INTERRUPTED = 130
 _MODULES = {
     "inspect": "reading",
     "run": "training",
+    "add": "adding",
     "methods": "training",
     "review": "review",
     "labels": "editing",

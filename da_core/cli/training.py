@@ -34,6 +34,7 @@ from da_core.report.tables import (
     submission_table,
     with_commonest,
 )
+from da_core.report.targets import target_table
 from da_core.review.shares import listed_shares
 from da_core.study.study import Study
 from da_core.support.errors import InputError
@@ -112,7 +113,13 @@ def _findings(study: Study) -> list[Finding]:
 def _print_start(study: Study, why: str, as_json: bool) -> None:
     """With no label to learn from, the study is all that there is to write."""
     if as_json:
-        about: dict[str, Any] = {"target": study.task.target, "sources": [], "members": [], "ensemble": None}
+        about: dict[str, Any] = {
+            "target": study.task.target,
+            "sources": [],
+            "members": [],
+            "ensemble": None,
+        }
+        about["targets"] = [own.summary() for own in study.standings]
         print_json(about | {"failures": {}, "notes": [why], "findings": [], "class_shares": None})
     else:
         click.echo(
@@ -136,7 +143,11 @@ def _print_outcome(study: Study, ensemble: Ensemble) -> None:
 
 @click.command()
 @shared.data_options
-@click.option("--target", metavar="NAME", help="The domain to label. Default: the one with blanks.")
+@click.option(
+    "--target",
+    metavar="NAME",
+    help="The domain to label, or several as A,B. Default: the one with blanks.",
+)
 @shared.training_options
 @click.option("--folds", type=int, help="The most folds for the estimate, 2 to 10. Default: 5.")
 @click.option("--add-labels", metavar="FILE", help="Ids and labels of rows that you picked.")
@@ -199,11 +210,21 @@ def run(as_json: bool, **options: Any) -> None:
     if why and options["study"] and not options["add_predictions"] and not study.members:
         _print_start(study, why, as_json)
         return
-    ensemble = _train(study, recipe, options)
+    each = study.together()
+    if each[1:] and (options["add_predictions"] or options["to_label"]):
+        raise InputError("--add-predictions and --to-label take one --target at a time.")
+    ensembles = {}
+    for own in each:
+        ensembles[own.task.target] = _train(
+            own,
+            recipe or (None if own.ticks.are_chosen or options["methods"] else DEFAULT_RECIPE),
+            options,
+        )
+    ensemble = ensembles[study.task.target]
     findings = list(dict.fromkeys([*early, *_findings(study)]))
     print_findings(findings[len(set(early)) :])
     if options["out"]:
-        table = study.predictions(ensemble, probabilities=not options["no_probabilities"])
+        table = study.predictions(probabilities=not options["no_probabilities"])
         save_table(table, options["out"])
     if options["out_all"]:
         save_table(study.finished(), options["out_all"], is_exact=True)
@@ -220,13 +241,16 @@ def run(as_json: bool, **options: Any) -> None:
         about = {"target": study.task.target, "sources": study.task.sources}
         outcome = {"members": members, "ensemble": ensemble.summary(), "failures": study.failures}
         known = {"notes": list(map(str, findings)), "findings": [f.summary() for f in findings]}
-        print_json(
-            about | outcome | known | {"class_shares": listed_shares(study.reviewing.shares)}
-        )
+        shares = {"class_shares": listed_shares(study.reviewing.shares)}
+        targets = {"targets": [own.summary() for own in study.standings]}
+        print_json(about | outcome | known | shares | targets)
     elif "-" not in outputs:
         if recipe and RECIPES[recipe].has_submission:
             print_table(submission_table(study.members, ensemble))
-        _print_outcome(study, ensemble)
+        if each[1:]:
+            print_table(target_table(study.standings))
+        else:
+            _print_outcome(study, ensemble)
 
 
 @click.command()

@@ -10,7 +10,7 @@ import numpy as np
 from da_core.data import labels as label_rules
 from da_core.data.checks import check_dataset
 from da_core.data.class_names import read_class_names
-from da_core.data.dataset import Dataset, Domain
+from da_core.data.dataset import Dataset, Domain, Schema
 from da_core.data.features import FeatureColumns, build_matrix, content_of, has_input, infer_schema
 from da_core.data.periods import column_and_unit, periods, split_offers
 from da_core.data.roles import assign_roles, feature_columns
@@ -26,7 +26,7 @@ _PART_SUFFIX = re.compile(r"(^|[ _.-]+)(train(ing)?|test|(un)?labell?ed)$", re.I
 
 
 @dataclass
-class _Part:
+class Part:
     """The rows that one table gives to one domain."""
 
     domain: str
@@ -46,7 +46,7 @@ class _Part:
     def shows_labels(self) -> bool:
         return not self.is_truth and bool((self.labels != "").any())
 
-    def rows(self, kept: slice | np.ndarray, domain: str) -> "_Part":
+    def rows(self, kept: slice | np.ndarray, domain: str) -> "Part":
         return replace(
             self,
             domain=domain,
@@ -67,8 +67,8 @@ def row_ids(table: Table, roles: dict[str, int]) -> np.ndarray:
 
 
 def _split_by_domain(
-    table: Table, roles: dict[str, int], whole: _Part, periods: np.ndarray | None
-) -> list[_Part]:
+    table: Table, roles: dict[str, int], whole: Part, periods: np.ndarray | None
+) -> list[Part]:
     if periods is not None:
         return [whole.rows(periods == name, name) for name in dict.fromkeys(periods)]
     if "domain" not in roles:
@@ -91,7 +91,7 @@ def _split_by_domain(
     return [whole.rows(mask, name) for name, mask in zip(distinct, masks, strict=True)]
 
 
-def _join_split_files(parts: list[_Part], merge: Sequence[str], notes: list[Finding]) -> None:
+def _join_split_files(parts: list[Part], merge: Sequence[str], notes: list[Finding]) -> None:
     """Rename the parts of a target that came as a labelled and an unlabelled file."""
     names = [part.domain for part in parts]
     if unknown := [name for name in merge if name not in names]:
@@ -116,7 +116,7 @@ def _join_split_files(parts: list[_Part], merge: Sequence[str], notes: list[Find
                 part.domain = name
 
 
-def _joined_columns(parts: list[_Part]) -> dict[str, np.ndarray]:
+def _joined_columns(parts: list[Part]) -> dict[str, np.ndarray]:
     """Matched by name. A column that one file lacks is blank there."""
     if len(parts) == 1:
         return parts[0].columns
@@ -133,7 +133,7 @@ def _joined_columns(parts: list[_Part]) -> dict[str, np.ndarray]:
     return joined
 
 
-def _make_domains(parts: list[_Part], options: ReadOptions, notes: list[Finding]) -> list[Domain]:
+def make_domains(parts: list[Part], options: ReadOptions, notes: list[Finding]) -> list[Domain]:
     groups = defaultdict(list)
     spelling: dict[str, str] = {}
     for part in parts:
@@ -169,7 +169,7 @@ def _make_domains(parts: list[_Part], options: ReadOptions, notes: list[Finding]
     return domains
 
 
-def _file_notes(tables: Sequence[Table]) -> list[Finding]:
+def file_notes(tables: Sequence[Table]) -> list[Finding]:
     """What holds for every file is said once."""
 
     def plain(table: Table) -> list[Finding]:
@@ -190,15 +190,15 @@ def _own_columns(
     table: Table,
     roles: dict[str, int],
     titles: dict[int | None, str],
-    first: Table,
+    spelt: Sequence[str],
     group: str | None,
 ) -> dict[str, np.ndarray]:
     """The columns as given, less the roles and a wide table's numbers, which the features hold.
 
-    `titles` names those that are learned from. The others are spelt as in the `first` table.
+    `titles` names those that are learned from. The others take their names from `spelt`.
     """
     is_narrow = len(table.names) <= limits.MAX_EXACT_COLUMNS
-    spelling = {name_key(n): n for n in first.names}
+    spelling = {name_key(n): n for n in spelt}
     columns: dict[str, np.ndarray] = {}
     for place, (name, cells) in enumerate(zip(table.names, table.columns, strict=True)):
         if place in titles:
@@ -207,6 +207,37 @@ def _own_columns(
         elif (place not in roles.values() or name == group) and name:
             columns.setdefault(spelling.get(name_key(name), name), cells)
     return columns
+
+
+def parts_of(
+    table: Table,
+    roles: dict[str, int],
+    schema: Schema,
+    places: Sequence[int | None],
+    labels: np.ndarray,
+    periods: np.ndarray | None,
+) -> list[Part]:
+    """What `table` gives to each domain. `places` are the columns of the schema's inputs."""
+    titles = dict(zip(places, schema.titles.values(), strict=True))
+    whole = Part(
+        table.name,
+        table.origin,
+        build_matrix(table, places, schema),
+        row_ids(table, roles),
+        "id" in roles,
+        labels,
+        table.labels_are_truth,
+        _own_columns(table, roles, titles, [name for name, _ in schema.roles], schema.group),
+        content_of(table, places, schema),
+        np.zeros(len(table), int) if table.lines is None else table.lines,
+        table.is_shard,
+        np.full(len(table), "", object) if table.votes is None else table.votes,
+    )
+    parts = []
+    for part in _split_by_domain(table, roles, whole, periods):
+        if (usable := has_input(part.content, schema, len(part.ids))).any():
+            parts.append(part if usable.all() else part.rows(usable, part.domain))
+    return parts
 
 
 def _refuse_own_output(tables: Sequence[Table]) -> None:
@@ -256,32 +287,7 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
 
     parts = []
     for (table, roles), place, labels, split in zip(pairs, places, cells, splits, strict=True):
-        features = build_matrix(table, place, schema)
-        ids = row_ids(table, roles)
-        whole = _Part(
-            table.name,
-            table.origin,
-            features,
-            ids,
-            "id" in roles,
-            labels,
-            table.labels_are_truth,
-            _own_columns(
-                table,
-                roles,
-                dict(zip(place, schema.titles.values(), strict=True)),
-                tables[first],
-                schema.group,
-            ),
-            content_of(table, place, schema),
-            np.zeros(len(table), int) if table.lines is None else table.lines,
-            table.is_shard,
-            np.full(len(table), "", object) if table.votes is None else table.votes,
-        )
-        for part in _split_by_domain(table, roles, whole, split):
-            usable = has_input(part.content, schema, len(part.ids))
-            if usable.any():
-                parts.append(part if usable.all() else part.rows(usable, part.domain))
+        parts += parts_of(table, roles, schema, place, labels, split)
     if not parts:
         raise InputError(f"No picture can be used. {notes[0].text if notes else ''}".strip())
     if order:
@@ -289,7 +295,7 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
     _join_split_files(parts, options.merge, notes)
 
     dataset = Dataset(
-        domains=tuple(_make_domains(parts, options, notes)),
+        domains=tuple(make_domains(parts, options, notes)),
         schema=schema,
         image_shape=tables[0].image_shape,
     )
@@ -298,5 +304,5 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
             f"The files hold {len(dataset.classes):,} classes between them, and the limit is "
             f"{limits.MAX_CLASSES:,}. Check the label column (⟦label⟧)."
         )
-    findings = *_file_notes(tables), *notes, *check_dataset(dataset), *split_offers(dataset)
+    findings = *file_notes(tables), *notes, *check_dataset(dataset), *split_offers(dataset)
     return replace(dataset, findings=findings)

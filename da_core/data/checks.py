@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from da_core.data.dataset import Dataset, Domain
+from da_core.data.features import blank_counts
 from da_core.support.findings import Finding, note, warning
 from da_core.support.text import counted, listed
 
@@ -17,22 +18,20 @@ _FEW_CODES, _WHOLE = 12, re.compile(r"-?(0|[1-9]\d{0,8})")
 
 
 def _missing_values(dataset: Dataset) -> Iterator[Finding]:
-    names = np.array(dataset.schema.feature_names)
-    for domain in dataset.domains:
-        gaps = np.isnan(domain.features)
-        if gaps.any():
-            yield note(
-                "missing-values",
-                (
-                    f"'{domain.name}' has {counted(int(gaps.sum()), 'missing value')}, "
-                    "which trees take as they are and other methods fill with the mean."
-                ),
-            )
-            if len(empty := names[gaps.all(axis=0)]):
-                yield note(
-                    "missing-values",
-                    f"Column {listed(empty)} is empty in '{domain.name}'; other domains fill it.",
-                )
+    schema = dataset.schema
+    titles = np.array([schema.titles[name] for name in schema.columns], object)
+    blanks = {domain: blank_counts(schema, domain.features) for domain in dataset.domains}
+    if names := [domain.name for domain, own in blanks.items() if own.any()]:
+        count = counted(int(np.sum([*blanks.values()])), "missing value")
+        yield note(
+            "missing-values",
+            f"{listed(names)} {'have' if names[1:] else 'has'} {count}, which trees take as they "
+            "are and other methods fill with the mean.",
+        )
+    for domain, own in blanks.items():
+        if len(empty := titles[own == len(domain)]):
+            text = f"Column {listed(empty)} is empty in '{domain.name}'; other domains fill it."
+            yield note("missing-values", text)
 
 
 def _class_coverage(dataset: Dataset) -> Iterator[Finding]:

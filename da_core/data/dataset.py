@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from da_core.data import dates
+from da_core.data.preprocessing import quantiles_of
 from da_core.readers import pictures
 from da_core.readers.names import KEY_NAME
 from da_core.readers.table import as_text, name_key
@@ -72,6 +73,14 @@ class Domain:
                 ids = dict(zip(own, self.ids.tolist(), strict=True))
                 return np.array([ids.get(cell, f"{name} {cell}") for cell in cells], object)
         return cells
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        return np.unique(self.labels[self.labelled])
+
+    @cached_property
+    def quantiles(self) -> np.ndarray:
+        return quantiles_of(self.features)
 
     @cached_property
     def position_of(self) -> dict[str, int]:
@@ -152,14 +161,26 @@ class Dataset:
     is_demo: bool = False
     # The arguments of `load_data` that read it, if it came from files.
     read_with: dict[str, Any] | None = None
-    # A study's zip file of thumbnails. Until a study has the dataset, the cache holds them.
-    album: Path | None = None
+    # A study's zip files of thumbnails. Until a study has the dataset, the cache holds them.
+    albums: tuple[Path, ...] = ()
+    # How many of the last domains were added later, one batch after another.
+    added: int = 0
+    # The stored dataset whose domains are the first of these.
+    base: "Dataset | None" = field(default=None, repr=False)
+
+    @property
+    def is_in_order(self) -> bool:
+        """Whether each domain came after the one before it."""
+        return bool(self.added or self.schema.split_by)
 
     def thumbnails(self, digests: Sequence[str]) -> list[bytes | None]:
-        if self.album is not None:
-            with suppress(StudyError), explaining_read(self.album), ZipFile(self.album) as album:
-                return [album.read(digest) if digest else None for digest in digests]
-        return pictures.thumbnails(digests)
+        found: dict[str, bytes | None] = {}
+        for path in self.albums:
+            with suppress(StudyError), explaining_read(path), ZipFile(path) as album:
+                found |= {own: album.read(own) for own in digests if own in album.NameToInfo}
+        if lacking := [digest for digest in digests if digest and digest not in found]:
+            found |= zip(lacking, pictures.thumbnails(lacking), strict=True)
+        return list(map(found.get, digests))
 
     def describe(self) -> str:
         """Such as '3 domains, 2 classes, 1 text column'."""
@@ -178,7 +199,7 @@ class Dataset:
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
-        shown = [np.unique(domain.labels[domain.labelled]) for domain in self.domains]
+        shown = [domain.classes for domain in self.domains]
         return natural_order([*np.concatenate(shown), *self.schema.classes])
 
     def domain(self, name: str) -> Domain:
@@ -196,6 +217,8 @@ class Dataset:
         content = hashlib.sha256(json.dumps([self.names, self.schema.feature_names]).encode())
         if self.schema.group is not None:
             content.update(self.schema.group.encode())
+        if self.added:
+            content.update(f"{self.added} added".encode())
         if self.schema.classes:
             content.update(json.dumps(self.schema.classes).encode())
         for domain in self.domains:

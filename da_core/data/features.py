@@ -241,3 +241,9 @@ def build_matrix(table: Table, places: Sequence[int | None], schema: Schema) -> 
         if slot == _BLOCK - 1 or position == width - 1:
             matrix[:, position - slot : position + 1] = block[: slot + 1].T
     return matrix
+
+
+def blank_counts(schema: Schema, features: np.ndarray) -> np.ndarray:
+    """For each of the schema's columns, its blank cells. A date is several features of one cell."""
+    gaps = np.isnan(features).sum(axis=0)
+    return np.array([gaps[span].max(initial=0) for span in schema.spans.values()], int)

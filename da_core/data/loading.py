@@ -130,7 +130,7 @@ def _read_truth(data: Any, options: ReadOptions, dataset: Dataset) -> tuple[str,
     return table.origin, labels
 
 
-def _with_truth(dataset: Dataset, truth: Any, options: ReadOptions) -> Dataset:
+def with_truth(dataset: Dataset, truth: Any, options: ReadOptions) -> Dataset:
     """Row numbers serve as ids in every domain, so the truth goes to the one that it fits best."""
     origin, known = _read_truth(truth, options, dataset)
     masks = [np.array([i in known for i in d.ids]) & ~d.labelled for d in dataset.domains]
@@ -169,7 +169,7 @@ def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
     notes: list[Finding] = []
     dataset = without_leaks(assemble(to_tables(data, settings, notes), settings, notes))
     if truth is not None:
-        dataset = _with_truth(dataset, truth, settings)
+        dataset = with_truth(dataset, truth, settings)
     files = list(data) if isinstance(data, list | tuple) else [data]
     if not all(map(is_file, files)):
         return dataset

@@ -29,6 +29,8 @@ _FENCE_ROWS = 1_000
 # Some 50 standard deviations of a bell curve, which leaves room for long tails.
 _FENCE_RANGES = 10
 
+QUANTILES = (np.arange(64) + 0.5) / 64
+
 Scaling = dict[str, Any]
 
 
@@ -192,3 +194,10 @@ def apply_scaling(stages: list[Scaling], features: np.ndarray) -> np.ndarray:
     for stage in stages:
         _apply(stage, points)
     return points
+
+
+def quantiles_of(features: np.ndarray) -> np.ndarray:
+    """(QUANTILES, columns): values that cut each column into equal parts; NaN if it is blank."""
+    ordered = np.sort(about(features, _SAMPLE_ROWS), axis=0)
+    counts = (~np.isnan(ordered)).sum(axis=0)
+    return np.take_along_axis(ordered, (QUANTILES[:, None] * counts).astype(int), 0)

@@ -119,6 +119,7 @@ def _revised(dataset: Dataset, choices: dict[str, Any]) -> Dataset:
     earlier = [finding for finding in dataset.findings if finding.kind in _FROM_THE_FILES]
     shape = dataset.image_shape if schema.columns == dataset.schema.columns else None
     revised = replace(dataset, domains=domains, schema=schema, image_shape=shape, is_demo=False)
+    revised = replace(revised, base=None)
     return replace(revised, findings=(*earlier, *notes, *check_dataset(revised)))
 
 

@@ -65,7 +65,7 @@ class Split:
 def likely_targets(dataset: Dataset) -> list[str]:
     """The domains that the user most likely wants labelled. One means that it is clear."""
     open_ended = [domain.name for domain in dataset.domains if not domain.labelled.all()]
-    if dataset.schema.split_by:
+    if dataset.is_in_order:
         return open_ended[-1:]
     candidates = open_ended or dataset.names
     for clearer in (
@@ -76,6 +76,13 @@ def likely_targets(dataset: Dataset) -> list[str]:
         if clearer:
             return clearer
     return open_ended or dataset.names[: len(dataset.names) == 1]
+
+
+def named_targets(dataset: Dataset, wanted: object) -> list[str]:
+    """The domains in a list, or in a text such as 'A,B' unless a domain has that very name."""
+    if isinstance(wanted, str) and wanted.casefold() not in map(str.casefold, dataset.names):
+        wanted = [name.strip() for name in wanted.split(",")]
+    return list(dict.fromkeys(dataset.domain(name).name for name in as_names(wanted)))
 
 
 def _whole(value: object, option: str, low: int, high: int) -> int:
@@ -266,6 +273,10 @@ def split_dataset(
         ),
         groups=groups,
         has_names=bool(dataset.schema.classes),
+        is_in_order=dataset.is_in_order,
+        quantiles=np.array([dataset.domain(own.name).quantiles for own, _ in parts])
+        if dataset.is_in_order
+        else None,
         # Standardising would blow up a reduction's weak directions.
         preprocessing="unit"
         if dataset.schema.reduction and setup.preprocessing == "auto"

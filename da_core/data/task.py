@@ -42,6 +42,10 @@ class Task:
     has_names: bool = False
     # By class, where its name lies among the features, if they have a place for words.
     names: Mapping[str, np.ndarray] = field(default_factory=dict)
+    # Whether the domains are batches, each later than the one before.
+    is_in_order: bool = False
+    # For batches, each one's quantiles over all of its rows, labelled or not.
+    quantiles: np.ndarray | None = None
 
     @property
     def domain_names(self) -> tuple[str, ...]:

@@ -1,9 +1,10 @@
 """A dataset's spaces: each part is encoded once, and tasks and new rows are put into them."""
 
+import itertools
 import re
 import threading
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from da_core.data.dataset import Dataset
+from da_core.data.dataset import Dataset, Domain
 from da_core.data.preprocessing import Scaling, apply_scaling, fit_scaling, resolve_steps
 from da_core.data.task import Task
 from da_core.encoders import embedding, hub, ngrams
@@ -37,6 +38,12 @@ class Encoded:
     names: np.ndarray | None = None
 
 
+def _stacked(batches: Sequence[Encoded]) -> Encoded:
+    if len(batches) == 1:
+        return batches[0]
+    return replace(batches[0], matrix=np.concatenate([own.matrix for own in batches]))
+
+
 def _silent(*_: object) -> None:
     pass
 
@@ -48,19 +55,29 @@ def _wording(part: Part, name: str, description: str) -> str:
 
 
 class Spaces:
-    """`file_of` says where a part is stored; without it, parts stay in memory."""
+    """A dataset that has grown is encoded a batch at a time, and each batch is stored once.
 
-    def __init__(self, dataset: Dataset, file_of: Callable[[Part], Path] | None = None) -> None:
-        self.dataset, self._file_of = dataset, file_of
+    `files` say where a part is stored, for the first dataset and for each batch. Without them,
+    parts stay in memory.
+    """
+
+    def __init__(self, dataset: Dataset, files: Sequence[Callable[[Part], Path]] = ()) -> None:
+        self.dataset, self._files = dataset, files
         self._parts: dict[Part, Encoded] = {}
+        ends, base = [len(dataset.domains)], dataset.base
+        while base is not None and files:
+            ends, base = [len(base.domains), *ends], base.base
+        self._batches = [dataset.domains[a:b] for a, b in itertools.pairwise([0, *ends])]
         self.__setstate__({})
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"dataset": self.dataset, "_file_of": None, "_parts": self._parts}
+        kept = {name: getattr(self, name) for name in ("dataset", "_parts", "_batches")}
+        return kept | {"_files": ()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._lock = threading.RLock()
+        self._unstored: dict[Path, Encoded] = {}
         self._scaled: tuple[Space, np.ndarray] | None = None
         self._tasks: weakref.WeakKeyDictionary[Task, dict[Space, Task]] = (
             weakref.WeakKeyDictionary()
@@ -76,17 +93,24 @@ class Spaces:
         schema = self.dataset.schema
         return {"text": schema.texts, "pictures": schema.pictures}.get(part.kind, [])
 
-    def _cells(self, part: Part) -> list[np.ndarray]:
-        domains = self.dataset.domains
+    def _cells(self, part: Part, domains: Sequence[Domain]) -> list[np.ndarray]:
         return [np.concatenate([d.content[name] for d in domains]) for name in self._names(part)]
 
+    def _stored_batches(self, part: Part) -> Iterator[Encoded | None]:
+        """A damaged file is made again, from the cache if that still has the rows."""
+        for domains, file_of in itertools.zip_longest(self._batches, self._files):
+            stored = None
+            if domains and file_of:
+                with suppress(StudyError), explaining_read(path := file_of(part)):
+                    stored = Encoded(**read_section(path, "encoded"))
+            if domains:
+                yield stored if stored and len(stored.matrix) == sum(map(len, domains)) else None
+
     def _stored(self, part: Part) -> Encoded | None:
-        if part not in self._parts and self._file_of is not None:
-            # A damaged file is made again, from the cache if that still has the rows.
-            with suppress(StudyError), explaining_read(path := self._file_of(part)):
-                stored = Encoded(**read_section(path, "encoded"))
-                if len(stored.matrix) == sum(map(len, self.dataset.domains)):
-                    self._parts[part] = stored
+        if part not in self._parts:
+            batches = list(itertools.takewhile(bool, self._stored_batches(part)))
+            if len(batches) == len(self._batches):
+                self._parts[part] = _stacked(list(filter(None, batches)))
         return self._parts.get(part)
 
     def missing(self, space: Sequence[Part]) -> list[Part]:
@@ -95,56 +119,77 @@ class Spaces:
 
     def seconds_to_embed(self, part: Part) -> float:
         own = KNOWN[part.encoder].seconds if part.encoder in KNOWN else None
-        return (own or _SECONDS[part.kind]) * sum(map(len, self._cells(part)))
+        return (own or _SECONDS[part.kind]) * sum(map(len, self._cells(part, self._batches[-1])))
 
     def revisions(self, space: Space) -> dict[str, str]:
         stored = {part.encoder: self._stored(part) for part in space if part.is_pretrained}
         return {name: each.revision for name, each in stored.items() if each and each.revision}
 
-    def _encode(self, part: Part, permit: Permit, report: Reporter) -> Encoded:
-        columns = self._cells(part)
+    def _encode(
+        self,
+        part: Part,
+        domains: Sequence[Domain],
+        first: Encoded | None,
+        permit: Permit,
+        report: Reporter,
+    ) -> Encoded:
+        """A later batch goes into the space of the `first`."""
+        columns = self._cells(part, domains)
         if part.encoder == NGRAMS:
             report(0, "Counting n-grams")
+            if first is not None:
+                return Encoded(ngrams.apply(self._ngrams(part, first) or {}, columns))
             matrix, model = ngrams.fit(columns)
             return Encoded(matrix, model=model)
         cells = np.concatenate(columns).tolist()
         if part.encoder == PIXELS:
             return Encoded(unstacked(pixels(self.dataset.thumbnails(cells)), len(columns)))
+        if first is not None and not any(cells):
+            return Encoded(np.full((len(columns[0]), first.matrix.shape[1]), np.nan, np.float32))
         if hub.needs_download(part.encoder) and permit.download:
             report(0, f"Downloading {part.encoder}, {hub.download_size(part.encoder)}")
-        files = hub.find(part.encoder, permit)
+        files = hub.find(part.encoder, permit, first.revision if first else None)
         stacked = embedding.embed(part.kind, files, cells, report)
         names = None
-        if part.reads_names and (classes := self.dataset.schema.classes):
+        if part.reads_names and (classes := self.dataset.schema.classes) and first is None:
             texts = [_wording(part, name, description) for name, description in classes.items()]
             names = np.tile(embedding.embed("text", files, texts, _silent), len(columns))
         return Encoded(unstacked(stacked, len(columns)), files.revision, names=names)
 
+    def _ngrams(self, part: Part, known: Encoded) -> dict[str, Any] | None:
+        return known.model and ngrams.standalone(known.model, self._cells(part, self._batches[0]))
+
     def encoded(
         self, part: Part, permit: Permit | None = None, report: Reporter = _silent
     ) -> Encoded:
-        """Without a permit, nothing pretrained is run."""
+        """Without a permit, nothing pretrained is run, and nothing is written."""
         if part.kind == "columns":
             return Encoded(np.concatenate([domain.features for domain in self.dataset.domains]))
         with self._lock:
-            if self._stored(part) is None:
-                if part.is_pretrained and permit is None:
-                    raise StudyError(
-                        f"The embeddings from '{part.encoder}' are damaged or missing. "
-                        "Train a member with that encoder again."
-                    )
-                self._parts[part] = self._encode(part, permit or Permit(), report)
-                if self._file_of is not None:
-                    self._store(part, self._file_of(part))
-            return self._parts[part]
+            if (known := self._stored(part)) is not None:
+                return known
+            if part.is_pretrained and permit is None:
+                raise StudyError(
+                    f"The embeddings from '{part.encoder}' are damaged or missing. "
+                    "Train a member with that encoder again."
+                )
+            batches: list[Encoded] = []
+            for place, own in enumerate(list(self._stored_batches(part))):
+                if own is None:
+                    first, domains = next(iter(batches), None), self._batches[place]
+                    own = self._encode(part, domains, first, permit or Permit(), report)
+                    self._unstored |= {self._files[place](part): own} if self._files else {}
+                batches.append(own)
+            if permit is not None:
+                self.store()
+            return self._parts.setdefault(part, _stacked(batches))
 
-    def _store(self, part: Part, path: Path) -> None:
-        try:
-            write_sections(path, encoded=vars(self._parts[part]))
-        except StudyError:
-            if part.is_pretrained:  # the others are quick to make again
-                del self._parts[part]
-                raise
+    def store(self) -> None:
+        """Write what has been encoded and is not on disk yet."""
+        with self._lock:
+            for path in list(self._unstored):
+                write_sections(path, encoded=vars(self._unstored[path]))
+                del self._unstored[path]
 
     def _scaling(self, part: Part) -> list[Scaling]:
         """Beside others, each part is scaled to the same spread, so that each has its say."""
@@ -192,6 +237,7 @@ class Spaces:
                     features=self.joined(space, blocks),
                     preprocessing=steps,
                     categories=(),
+                    quantiles=None,
                     names={}
                     if names is None
                     else dict(zip(self.dataset.schema.classes, names, strict=True)),
@@ -203,5 +249,5 @@ class Spaces:
         if part.kind == "columns":
             return FittedPart(scaling=scaling)
         known = self.encoded(part)
-        model = known.model and ngrams.standalone(known.model, self._cells(part))
+        model = self._ngrams(part, known)
         return FittedPart(self._names(part), known.matrix.shape[1], known.revision, model, scaling)

@@ -6,6 +6,7 @@ from typing import Any
 
 from da_core.methods.base import Method
 from da_core.methods.baselines import Pooled, SourcesOnly, TargetOnly
+from da_core.methods.batches import Batches
 from da_core.methods.binarised_svm import BinarisedSVM
 from da_core.methods.class_names import ClassNames
 from da_core.methods.linear import Coral, SubspaceAlignment, WeightedLinear
@@ -230,6 +231,13 @@ _METHODS = [
         TargetForest,
         cost=1,
         defaults={"trees": 240, "smoothing": 0.7},
+    ),
+    MethodInfo(
+        "batches",
+        "Batch by batch",
+        ALIGNMENT,
+        "Trees and a linear model that scale each batch by itself, and can forget old ones.",
+        Batches,
     ),
     MethodInfo(
         "coral",

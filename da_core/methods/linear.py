@@ -37,27 +37,32 @@ class Aligned(NamedTuple):
     axes: np.ndarray
 
 
-def _fit_fold(problem: _Problem, fold: int | None) -> tuple[np.ndarray, np.ndarray]:
+def logistic_weights(
+    points: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes: int, c: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Slopes W, (axes, classes), and offsets b that minimise C sum w_i loss_i + |W|^2 / 2.
 
     loss_i is -ln softmax(x_i W + b) at row i's class.
     """
     from sklearn.linear_model import LogisticRegression
 
-    task = problem.view.task
-    seen = ~np.isin(problem.rows, task.held_rows(fold))
-    labels, is_target = task.labels[problem.rows[seen]], problem.rows[seen] >= task.n_source_rows
-    weights = target_weights(is_target, problem.target_share)
-    slopes = np.zeros((problem.features.shape[1], len(task.classes)), np.float32)
-    offsets, present = np.full(len(task.classes), _ABSENT), np.unique(labels)
+    slopes = np.zeros((points.shape[1], n_classes), np.float32)
+    offsets, present = np.full(n_classes, _ABSENT), np.unique(labels)
     offsets[present] = 0
     if len(present) > 1:
-        model = LogisticRegression(C=problem.c, max_iter=200)
-        model.fit(problem.features[seen], labels, sample_weight=weights)
+        model = LogisticRegression(C=c, max_iter=200).fit(points, labels, sample_weight=weights)
         # With two classes there is one set of weights, for the second.
         slopes[:, present[-len(model.coef_) :]] = model.coef_.T
         offsets[present[-len(model.coef_) :]] = model.intercept_
     return slopes, offsets
+
+
+def _fit_fold(problem: _Problem, fold: int | None) -> tuple[np.ndarray, np.ndarray]:
+    task = problem.view.task
+    seen = ~np.isin(problem.rows, task.held_rows(fold))
+    labels, is_target = task.labels[problem.rows[seen]], problem.rows[seen] >= task.n_source_rows
+    weights = target_weights(is_target, problem.target_share)
+    return logistic_weights(problem.features[seen], labels, weights, len(task.classes), problem.c)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from da_core.plots.style import ACCENT, GREY, WARM, figure
+from da_core.ensemble.expectation import Expectation
+from da_core.plots.style import ACCENT, GREY, WARM, figure, named_axis
 
 
 def progress_figure(history: Sequence[Sequence[float]], goal: float | None) -> go.Figure:
@@ -44,3 +45,30 @@ def finds_figure(hits: np.ndarray, rows: int, work: int | None) -> go.Figure:
         line = {"color": WARM, "dash": "dot", "width": 1}
         chart.add_vline(len(hits) + work, line=line, annotation_text="Expected end")
     return chart
+
+
+def over_time_figure(names: Sequence[str], expected: Sequence[Expectation | None]) -> go.Figure:
+    """Each target's accuracy with its interval. A guess is a hollow mark, and has none."""
+    traces = []
+    for is_guess, title in ((False, "From labels, with its 95% interval"), (True, "A guess")):
+        own = {i: e for i, e in enumerate(expected) if e is not None and e.is_guess == is_guess}
+        values = np.array([each.value for each in own.values()])
+        ends = np.array([each.interval or (each.value,) * 2 for each in own.values()])
+        if own:
+            bars = {"array": ends[:, 1] - values, "arrayminus": values - ends[:, 0], "width": 3}
+            symbol, shade = ("circle-open", GREY) if is_guess else ("circle", ACCENT)
+            traces.append(
+                {
+                    "type": "scatter",
+                    "mode": "markers",
+                    "name": title,
+                    "x": list(own),
+                    "y": values,
+                    "marker": {"symbol": symbol, "color": shade, "size": 11},
+                    "error_y": bars | {"color": shade, "thickness": 1.5, "visible": not is_guess},
+                    "hovertemplate": "%{y:.0%}<extra></extra>",
+                }
+            )
+    xaxis = named_axis(names, ticks=24, range=[-0.5, len(names) - 0.5])
+    yaxis = {"tickformat": ".0%", "title": "Accuracy"}
+    return figure(traces, 260, xaxis=xaxis, yaxis=yaxis, showlegend=True)

@@ -12,20 +12,21 @@ import pandas as pd
 
 from da_core.checks.new_rows import NewRowCheck, UsualValues
 from da_core.data.dataset import Schema
+from da_core.data.labels import as_classes
 from da_core.data.new_rows import NewRows, stream_new_rows
-from da_core.data.task import Task
 from da_core.encoders.catalog import Part, Space
 from da_core.encoders.fitted import FittedPart, new_rows_in
 from da_core.encoders.hub import Permit
 from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Combiner, Ensemble
 from da_core.ensemble.voting import Vote
+from da_core.evaluation.measures import decide
 from da_core.methods.base import Method, Plain
 from da_core.methods.catalog import OWN, make_method
 from da_core.methods.member import Member, no_model_message, over_classes
 from da_core.methods.request import Request
 from da_core.readers.containers import checked_entries
-from da_core.shift.drift import DriftCheck
+from da_core.shift.drift import DriftCheck, Reference
 from da_core.support.errors import NotApplicableError, StudyError
 from da_core.support.findings import Finding, warning
 from da_core.support.storage import explaining_read, read_section, write_sections
@@ -86,8 +87,8 @@ class Predictor:
     parts: Mapping[Part, FittedPart]
     usual: UsualValues
     findings: Sequence[Finding]
-    # The training rows, in the first voter's space, for the drift warning. No export has them.
-    task: Task | None = None
+    # For the drift warning. Older model files have none.
+    reference: Reference | None = None
 
     @classmethod
     def of(cls, model: Member | Ensemble, spaces: Spaces) -> "Predictor":
@@ -96,6 +97,11 @@ class Predictor:
             raise NotApplicableError(no_model_message(lacking))
         joined = {part for member in members if len(member.space) > 1 for part in member.space}
         parts = dict.fromkeys(part for member in members for part in member.space)
+        target, reference = dataset.domain(model.task.target), None
+        if len(model.probabilities):
+            votes = np.array([member.probabilities.argmax(axis=1) for member in members])
+            accuracy = getattr(model, "expected_accuracy", model.estimated_accuracy)
+            reference = Reference.of(target, votes, model.probabilities, accuracy)
         return cls(
             name=model.name,
             schema=dataset.schema,
@@ -104,29 +110,35 @@ class Predictor:
             combiner=model.combiner if isinstance(model, Ensemble) else None,
             class_weights=model.class_weights,
             parts={part: spaces.fitted(part, part in joined) for part in parts},
-            usual=UsualValues.of(dataset, dataset.domain(model.task.target)),
+            usual=UsualValues.of(dataset, target),
             findings=model.findings,
+            reference=reference,
         )
 
     def __repr__(self) -> str:
         return f"Predictor({self.name!r}, classes {listed(self.classes)})"
 
+    def _voted(self, features: Mapping[Space, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Each voter's class for each row, and the rows' class probabilities."""
+        step, votes, parts = max(1, _MOST_SCORES // (len(self.voters) * len(self.classes))), [], []
+        for start in range(0, len(next(iter(features.values()))), step):
+            scores = np.array(
+                [
+                    over_classes(
+                        method.predict_proba(features[request.space][start : start + step]),
+                        method.classes_.tolist(),
+                        self.classes,
+                    )
+                    for request, method in self.voters
+                ]
+            )
+            votes.append(scores.argmax(axis=2))
+            parts.append(scores[0] if self.combiner is None else self.combiner.apply(scores))
+        return np.hstack(votes), np.concatenate(parts)
+
     def scores(self, features: Mapping[Space, np.ndarray]) -> np.ndarray:
         """Class probabilities for rows that are given in each voter's space."""
-        step, parts = max(1, _MOST_SCORES // (len(self.voters) * len(self.classes))), []
-        for start in range(0, len(next(iter(features.values()))), step):
-            scores = [
-                over_classes(
-                    method.predict_proba(features[request.space][start : start + step]),
-                    method.classes_.tolist(),
-                    self.classes,
-                )
-                for request, method in self.voters
-            ]
-            parts.append(
-                scores[0] if self.combiner is None else self.combiner.apply(np.array(scores))
-            )
-        return np.concatenate(parts)
+        return self._voted(features)[1]
 
     def _features(self, rows: NewRows, permit: Permit) -> dict[Space, np.ndarray]:
         spaces = list(dict.fromkeys(request.space for request, _ in self.voters))
@@ -134,6 +146,23 @@ class Predictor:
 
     def probabilities(self, rows: NewRows, permit: Permit) -> np.ndarray:
         return self.scores(self._features(rows, permit))
+
+    def _watched(self, rows: NewRows, permit: Permit, drift: DriftCheck) -> np.ndarray:
+        """The rows' probabilities, which `drift` is told of."""
+        votes, scores = self._voted(self._features(rows, permit))
+        is_right = np.zeros(0, bool)
+        if rows.labels is not None:
+            cells, distinct = pd.factorize(rows.labels)
+            labels = as_classes(distinct, self.classes, self.schema.label_rules)[cells]
+            predicted = np.array(self.classes, object)[decide(scores, self.class_weights)]
+            is_right = (predicted == labels)[pd.Series(labels).isin(self.classes)]
+        drift.add(rows.features, votes, scores, is_right)
+        return scores
+
+    def check(self, rows: NewRows, permit: Permit) -> list[Finding]:
+        """How the model seems to do on `rows`."""
+        self._watched(rows, permit, drift := DriftCheck(self.schema, self.reference))
+        return list(drift.findings())
 
     def _parts(
         self,
@@ -144,14 +173,16 @@ class Predictor:
         findings: list[Finding],
     ) -> Iterator[tuple[NewRows, pd.DataFrame]]:
         """`findings` is filled in by the time that the last part has been taken."""
-        values, drift = NewRowCheck(self.schema, self.usual), DriftCheck(self.task)
+        values, drift = (
+            NewRowCheck(self.schema, self.usual),
+            DriftCheck(self.schema, self.reference),
+        )
         for rows in stream_new_rows(data, self.schema, findings, **options):
-            features = self._features(rows, permit)
+            scores = self._watched(rows, permit, drift)
             table = prediction_table(
-                rows.ids, self.classes, self.scores(features), probabilities, self.class_weights
+                rows.ids, self.classes, scores, probabilities, self.class_weights
             )
             values.add(rows.ids, rows.features)
-            drift.add(features[self.voters[0][0].space])
             # Ids such as row numbers come again in each file.
             yield rows, table if rows.file is None else table.assign(file=rows.file)
         findings += [*values.findings(), *self.findings, *drift.findings()]
@@ -207,7 +238,9 @@ class Predictor:
     def contents(self) -> str:
         """What of the training data an export of it holds."""
         models = [method.model_ for _, method in self.voters]
-        held = ["the names of the columns, categories and classes, and each column's range"]
+        held = [
+            "the names of the columns, categories and classes, and each column's range and mean"
+        ]
         if rows := _most_rows(models, "rows"):
             held.append(
                 f"the scaled features of {counted(rows, 'training row')} or more, from which "
@@ -247,6 +280,7 @@ class Predictor:
             "class_weights": self.class_weights,
             "parts": [[part, vars(fitted)] for part, fitted in self.parts.items()],
             "usual": vars(self.usual),
+            "reference": self.reference and vars(self.reference),
             "warnings": [[finding.kind, finding.text] for finding in self.findings],
         }
         write_sections(file, format=MODEL_FORMAT, **{_SECTION: model})
@@ -279,4 +313,5 @@ class Predictor:
                 parts={Part(*part): FittedPart(**fitted) for part, fitted in model["parts"]},
                 usual=UsualValues(**model["usual"]),
                 findings=[warning(*pair) for pair in model["warnings"]],
+                reference=model.get("reference") and Reference(**model["reference"]),
             )

@@ -11,6 +11,7 @@ from da_core.plots.matrices import agreement_figure, confusion_figure, heat_map
 from da_core.plots.scatter import MapOptions, map_figure
 from da_core.plots.scores import class_share_figure, coverage_figure, leaderboard_figure
 from da_core.report.tables import all_models, leaderboard, outcomes_of
+from da_core.report.targets import target_chart
 from da_core.study.study import Model, Study
 from da_core.support.errors import InputError
 from da_core.support.text import listed
@@ -42,6 +43,7 @@ _OF_THE_DATA: dict[str, Callable[[Study], go.Figure]] = {
     "map": lambda study: _map(study, MapOptions()),
     "class-map": lambda study: _map(study, MapOptions(by_class=True)),
     "distances": _distances,
+    "targets": lambda study: target_chart(study.standings),
 }
 _OF_A_MODEL: dict[str, Callable[[Study, Model], go.Figure]] = {
     "leaderboard": lambda study, _: leaderboard_figure(
@@ -63,8 +65,8 @@ CHARTS = [*_OF_THE_DATA, *_OF_A_MODEL]
 def plot(study: Study, chart: str = "map", model: str | Model | None = None) -> go.Figure:
     """One of the dashboard's charts, for the current ensemble unless `model` names another.
 
-    Of the data: 'map', 'class-map' and 'distances'. Of the models: 'leaderboard', 'confusion',
-    'confidence', 'shares', 'agreement' and 'reliance'.
+    Of the data: 'map', 'class-map', 'distances' and 'targets'. Of the models: 'leaderboard',
+    'confusion', 'confidence', 'shares', 'agreement' and 'reliance'.
     """
     if not isinstance(study, Study):
         raise InputError(f"Give the study first, not {type(study).__name__}: plot(study, 'map').")

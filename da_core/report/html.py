@@ -31,9 +31,11 @@ from da_core.report.tables import (
     share_table,
     with_commonest,
 )
+from da_core.report.targets import target_chart, target_table
 from da_core.review.people import describe_agreement
 from da_core.review.shares import ASSUMPTION, describe_shares
 from da_core.study.study import Model, Study
+from da_core.study.targets import advice
 from da_core.support.text import counted
 from da_core.writers.tables import side_by_side
 
@@ -110,6 +112,15 @@ def _shares(study: Study) -> list[str]:
     return [f"<p>Corrected by the random labels. {ASSUMPTION}</p>", _table(share_table(shares))]
 
 
+def _targets(study: Study) -> list[str]:
+    standings = study.standings
+    return [
+        f"<p><b>{escape(advice(standings))}</b></p>",
+        _chart(target_chart(standings)),
+        _table(target_table(standings)),
+    ]
+
+
 def html_report(study: Study, model: Model) -> str:
     task, sample, outcomes = study.task, study.shift.sample, outcomes_of(model)
     models = with_commonest(
@@ -140,6 +151,7 @@ def html_report(study: Study, model: Model) -> str:
             _chart(class_share_figure(task.classes, model.predicted, shares)),
         ],
         "The guarantee": _guarantee(study, model),
+        **({"Is the model still good?": _targets(study)} if study.targets[1:] else {}),
         "Each class's share": _shares(study),
         "The least confident rows": _doubtful_rows(study, model),
         "Why this answer": _why(study, model),

@@ -54,7 +54,9 @@ def study_findings(results: Results, model: Member | Ensemble | None) -> list[Fi
     """All of them: about the data, the labels and `model`."""
     scores = [] if model is None else score_findings(model)
     checked = results.checks().findings
-    return [*results.dataset.findings, *checked, *scores, *state_findings(results, model)]
+    # Once the target's own labels give an estimate, a guess about its drift has nothing to add.
+    read = [f for f in results.dataset.findings if f.kind != "drift" or results.task.n_folds < 2]
+    return [*read, *checked, *scores, *state_findings(results, model)]
 
 
 def data_findings(dataset: Dataset, target: str | None = None) -> list[Finding]:

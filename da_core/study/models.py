@@ -150,14 +150,11 @@ class Models:
             return self.member(model)
         return self.ensemble(model.blend, model.name)
 
-    def predictor(self, model: str | Model | None, watches_drift: bool = False) -> Predictor:
+    def predictor(self, model: str | Model | None) -> Predictor:
         chosen = self.find(model)
         for member in voters_of(chosen):
             self.member(member)  # under another setup, the columns may mean something else
-        predictor = Predictor.of(chosen, self.results.spaces)
-        if not watches_drift:
-            return predictor
-        return replace(predictor, task=self.results.task_in(predictor.voters[0][0].space))
+        return Predictor.of(chosen, self.results.spaces)
 
     def downloads(self, model: str | Model | None, allowed: Sequence[str] | None) -> dict[str, str]:
         """The size of each pretrained encoder that predicting would have to fetch, by name."""

@@ -24,7 +24,8 @@ class Rows:
     def picture_shape(self) -> tuple[int, ...] | None:
         """The shape in which a row's features are a picture, if they are."""
         results = self._results
-        given = results.folder.manifest().picture_shapes.get(results.dataset_id)
+        manifest = results.folder.manifest()
+        given = manifest.picture_shapes.get(manifest.line_of(results.dataset_id)[0])
         width = results.task.features.shape[1]
         return parse_shape(given, width) if given else results.dataset.image_shape
 
@@ -33,7 +34,7 @@ class Rows:
         if text := text.strip():
             parse_shape(text, results.task.features.shape[1])
         with results.folder.editing() as manifest:
-            manifest.picture_shapes[results.dataset_id] = text
+            manifest.picture_shapes[manifest.line_of(results.dataset_id)[0]] = text
 
     def with_own_id(self, ids: list[str]) -> list[str]:
         """Those ids of the target that name one row each, as labelling needs."""

@@ -1,9 +1,10 @@
 """The one interface that the pages, the command line and Python callers share."""
 
+import copy
 import shutil
 import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, Self
@@ -26,7 +27,7 @@ from da_core.review.claims import Guarantee
 from da_core.review.records import Aim
 from da_core.review.shares import listed_shares
 from da_core.shift.overview import Shift
-from da_core.study import explaining
+from da_core.study import explaining, targets
 from da_core.study.findings import state_findings, study_findings
 from da_core.study.jobs import training
 from da_core.study.jobs.job import Job
@@ -42,16 +43,17 @@ from da_core.study.rows import Rows
 from da_core.study.store import archive, migration, setups
 from da_core.study.store.folder import StudyFolder
 from da_core.study.store.results import Results, open_results
+from da_core.study.targets import Added, Standing
 from da_core.study.ticks import Ticks
 from da_core.study.trainer import Encoders, Trainer
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding
 from da_core.support.notebook import Reporter, summary_html
 from da_core.support.storage import stamp_of, writing
-from da_core.support.text import MAX_NAME, as_names, checked_name, counted
+from da_core.support.text import MAX_NAME, as_names, checked_name, counted, listed
 from da_core.support.wording import worded
 from da_core.training.recipes import DEFAULT_RECIPE, Planner
-from da_core.writers.tables import prediction_table, wide_table
+from da_core.writers.tables import by_domain, prediction_table, wide_table
 
 File = str | Path | IO[bytes]
 
@@ -81,6 +83,8 @@ class Study:
         # The person who answers through this object, if several take part.
         self.by = ""
         self._setup_id = self._folder.manifest().setup
+        # The setups of the targets that were named together with that one.
+        self._others: Sequence[str] = ()
         self._estimators: dict[str, Trained] = {}
 
     def __repr__(self) -> str:
@@ -192,8 +196,8 @@ class Study:
 
     # The data and the setup
 
-    def _switch(self, setup_id: str, labels: Any = None) -> Self:
-        self._setup_id = setup_id
+    def _switch(self, setup_id: str, *others: str, labels: Any = None) -> Self:
+        self._setup_id, self._others = setup_id, others
         if labels is not None:
             self.labels.replace_all(labels)
         return self
@@ -203,16 +207,17 @@ class Study:
 
         `setup` takes target, sources, preprocessing, labels_per_class, seed and folds. Answers
         follow their rows into the new data, unless `added_labels` gives others in their place.
+        With several targets, `train` serves them all, and tables gain a `domain` column.
         """
         labels = setup.pop("added_labels", None)
         chosen = Setup(**known_options(Setup, setup, " Reading options go to load_data."))
         dataset = data if isinstance(data, Dataset) else load_data(data)
-        return self._switch(setups.load(self._folder, dataset, chosen), labels)
+        return self._switch(*setups.load(self._folder, dataset, chosen), labels=labels)
 
     def configure(self, **changes: Any) -> Self:
         """Make `changes`, as `load` takes them, to the current setup. Members stay with theirs."""
         labels = changes.pop("added_labels", None)
-        return self._switch(setups.configure(self._folder, changes), labels)
+        return self._switch(*setups.configure(self._folder, changes), labels=labels)
 
     def revise(self, **options: Any) -> Self:
         """Read the data's columns with other `options`, without its files. Answers carry over."""
@@ -225,6 +230,60 @@ class Study:
     def return_to(self, setup_id: str) -> Self:
         """Go back to the one of `other_setups` whose id is `setup_id`."""
         return self._switch(setups.return_to(self._folder, setup_id))
+
+    def add(
+        self,
+        data: Any,
+        *,
+        name: str | None = None,
+        truth: Any = None,
+        train: bool = True,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Reporter | None = None,
+        **options: Any,
+    ) -> Added:
+        """Make the rows in `data` one more target, now the current one, and `train` for it.
+
+        They are read with the study's own columns, and with `truth` and `options` as in
+        `load_data`. The target takes its `name` from the file, or from the column that named the
+        others. Rows that the study already has change nothing. The result has the names of
+        these rows' `targets`, and `findings` about them.
+        """
+        permit = Permit(False, self.allowed_encoders)
+        ids, findings = targets.add(self._results, data, name, truth, options, permit)
+        if ids:
+            self._switch(*ids)
+        for own in (new := self.together() if ids else []):
+            if train and not own.ticks.are_chosen and not own.planner().why_untrainable:
+                trainer = own.trainer(jobs, scheduler, progress)
+                trainer.carry_out(trainer.review_plan(), download=False)
+        return Added([own.task.target for own in new], findings)
+
+    def _showing(self, setup_id: str) -> Self:
+        (view := copy.copy(self))._setup_id, view._others = setup_id, ()  # noqa: SLF001
+        return view
+
+    def for_target(self, name: str) -> Self:
+        """The study as it stands for the target `name`. The current target stays as it is."""
+        known = {own.target.name: own.id for own in targets.each_target(self._results)}
+        if name not in known:
+            raise InputError(f"There is no target '{name}'. Choose from {listed(known, 20)}.")
+        return self._showing(known[name])
+
+    def together(self) -> list[Self]:
+        """The study for each of the targets that were last named or added at once."""
+        each = [self._showing(own) for own in (self._results.id, *self._others)]
+        order = self.targets if self._others else [self.task.target]
+        return sorted(each, key=lambda own: order.index(own.task.target))
+
+    def _stacked(self, make: Callable[[Self], pd.DataFrame]) -> pd.DataFrame:
+        return by_domain({own.task.target: make(own) for own in self.together()})
+
+    @property
+    def standings(self) -> list[Standing]:
+        """How each target stands, in order of arrival."""
+        return list(map(Standing.of, targets.each_target(self._results)))
 
     @property
     def other_setups(self) -> list[SetupRecord]:
@@ -255,7 +314,7 @@ class Study:
     @property
     def targets(self) -> list[str]:
         """The names of the domains that have been the target, in order of arrival."""
-        return [name for name in self._folder.manifest().targets if name in self.dataset.names]
+        return list(setups.targets_of(self._folder, self._results.dataset_id))
 
     @property
     def task(self) -> Task:
@@ -314,6 +373,8 @@ class Study:
         `sources` limits what they learn from. `encoder` names the models for text or pictures.
         `metric` is the measure that it decides by; by default, that of the current ensemble.
         """
+        for other in map(self._showing, self._others):
+            other.trainer(jobs, scheduler, progress).recipe(recipe, sources, encoder, metric)
         return self.trainer(jobs, scheduler, progress).recipe(recipe, sources, encoder, metric)
 
     def train_method(
@@ -469,6 +530,8 @@ class Study:
         self, model: str | Model | None = None, *, probabilities: bool = True
     ) -> pd.DataFrame:
         """A row for each unlabelled target row, in input order, with or without `probabilities`."""
+        if self._others and model is None:
+            return self._stacked(lambda own: own.predictions(probabilities=probabilities))
         chosen = self.model(model)
         task, scores = chosen.task, chosen.probabilities
         ids = task.ids[task.unlabelled_rows]
@@ -482,6 +545,8 @@ class Study:
 
     def all_predictions(self) -> pd.DataFrame:
         """A column of predicted classes for each member and saved ensemble."""
+        if self._others:
+            return self._stacked(Study.all_predictions)
         return wide_table(self.task, [*self.members, *self.ensembles.values()])
 
     def predict(
@@ -499,7 +564,7 @@ class Study:
         fetched only with `download`.
         """
         permit = Permit(download, self.allowed_encoders)
-        return self.models.predictor(model, True).table(data, probabilities, permit, options)
+        return self.predictor(model).table(data, probabilities, permit, options)
 
     def predict_to(
         self,
@@ -513,7 +578,7 @@ class Study:
     ) -> list[Finding]:
         """As `predict`, written to `out` a part at a time. Returns the notes and warnings."""
         permit = Permit(download, self.allowed_encoders)
-        return self.models.predictor(model, True).write(data, out, probabilities, permit, options)
+        return self.predictor(model).write(data, out, probabilities, permit, options)
 
     def predictor(self, model: str | Model | None = None) -> Predictor:
         """The model on its own, with no need of the study."""
@@ -603,8 +668,8 @@ class Study:
         }
         changed_aim(Aim(), aim, self.task.classes)  # a refusal must leave the target as it is
         name = checked_name(by) if by else self.by
-        if target is not None and self.dataset.domain(target).name != self.task.target:
-            self.configure(target=self.dataset.domain(target).name)
+        if target is not None and target != self.task.target:
+            self.configure(target=[target])
 
         def train() -> None:
             if not self.job.status.running:
@@ -633,4 +698,6 @@ class Study:
 
         By default it is the file that `guarantee()` is about, whatever was trained since.
         """
+        if self._others and model is None:
+            return self._stacked(Study.finished)
         return finished.finished_table(self._results, None if model is None else self.model(model))

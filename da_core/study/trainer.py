@@ -17,6 +17,7 @@ from da_core.study.jobs import training
 from da_core.study.models import Models
 from da_core.study.reviewing.finished import guarantee_of
 from da_core.study.store.results import Results
+from da_core.study.targets import last_trained
 from da_core.support.errors import NotApplicableError
 from da_core.support.notebook import Reporter, notebook_progress
 from da_core.support.text import as_names
@@ -147,7 +148,12 @@ class Trainer:
         if ensemble is not None and state.blend not in (None, state.saved.get(DEFAULT_RECIPE)):
             requests = training.plan_retraining(results).requests
             return Plan({key: requests[key] for key in ensemble.blend.members if key in requests})
+        if ensemble is None and (last := last_trained(results)) is not None:
+            ensemble = last.combine(last.blend())  # a new target goes on as the last one did
         used = [part.encoder for m in (ensemble.members if ensemble else ()) for part in m.space]
-        plan = self.planner(encoder=list(filter(None, used))).recipe(DEFAULT_RECIPE)
+        planner = self.planner(encoder=list(filter(None, used)))
+        plan = replace(planner, current=ensemble.blend if ensemble else planner.current).recipe(
+            DEFAULT_RECIPE
+        )
         voters = plan.blend.members if plan.blend else ()
         return replace(plan, requests={key: plan.requests[key] for key in voters})

@@ -76,6 +76,11 @@ _ACTIONS = {
         "give them to shiftlab labels --add",
         "press “The ids are right” there",
     ),
+    "give_labels": (
+        "pass them to add_labels for that target",
+        "give them to shiftlab labels --add",
+        "upload them under Review → In a sheet",
+    ),
     "list_skipped": (
         "pass the step's skipped to Study.sheet",
         "write them with --out-skipped FILE",

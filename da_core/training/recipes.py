@@ -32,6 +32,8 @@ _KERNEL_ROWS = 5_000
 _ALIKE = 2 / 3
 # About what sampling alone gives between sources of a few hundred rows.
 _SAME_MIX = 0.08
+# In batches; and how many of those a method that weighs each source is given.
+_HALF_LIFE, _MOST_BATCHES = 2.0, 6
 _BASELINES = [name for name, info in CATALOG.items() if info.family == BASELINES]
 
 
@@ -135,11 +137,29 @@ def _learners(task: Task, space: Space) -> Wanted:
     return [*_plain(["pooled"] if task.n_folds else []), *_refined_embeddings(space)]
 
 
+def _batch_members(task: Task, space: Space) -> Wanted:
+    """They learn from every batch. The labels decide whether scaling and forgetting pay."""
+    recent: dict[str, Any] = {"half_life": _HALF_LIFE}
+    ways: list[dict[str, Any]] = [{}, recent] if space == COLUMNS else []
+    return [("batches", way) for way in (*ways, recent | {"scaling": "together"})]
+
+
+def _main_sources(task: Task, names: Sequence[str] | None) -> Sequence[str] | None:
+    """Of many batches, the latest and the largest. Most methods take time for each source."""
+    if not task.is_in_order or len(pool := names or task.sources) <= _MOST_BATCHES:
+        return names
+    sizes = dict(zip(task.domain_names, np.bincount(task.domains), strict=True))
+    earlier, latest = pool[: -_MOST_BATCHES // 2], pool[-_MOST_BATCHES // 2 :]
+    return [*sorted(earlier, key=sizes.__getitem__)[-len(latest) :], *latest]
+
+
 def _auto_members(task: Task, space: Space) -> Wanted:
     has_names = task.has_names and len(space) == 1 and space[0].reads_names
-    return _plain([CLASS_NAMES] * has_names) + (
-        _learners(task, space) if task.can_be_learned else []
-    )
+    wanted = _plain([CLASS_NAMES] * has_names)
+    if task.can_be_learned:
+        wanted += _learners(task, space)
+        wanted += _batch_members(task, space) if task.is_in_order and task.sources else []
+    return wanted
 
 
 RECIPES: Mapping[str, Recipe] = {
@@ -219,11 +239,15 @@ class Planner:
     def _baselines(self) -> list[str]:
         return _BASELINES if self.task.sources else ["target-only"]
 
-    def requests(self, wanted: Wanted, spaces: Sequence[Space]) -> dict[str, Request]:
+    def requests(
+        self, wanted: Wanted, spaces: Sequence[Space], few_sources: bool = False
+    ) -> dict[str, Request]:
         """One request for each distinct piece of work, limited to `sources` where that applies."""
         requests = []
         for space, (method, params) in itertools.product(spaces, wanted):
-            limited = {} if "sources" in method_info(method).fixed else {"sources": self.sources}
+            is_few = few_sources and method != "batches"
+            sources = _main_sources(self.task, self.sources) if is_few else self.sources
+            limited = {} if "sources" in method_info(method).fixed else {"sources": sources}
             requests.append(Request.of(self.task, method, limited | params, space))
         return {self.key_of(request): request for request in requests}
 
@@ -248,7 +272,7 @@ class Planner:
         if recipe.avoids_conflicts and self.sources is None and (distrusted := self.distrusted()):
             trusting = replace(self, sources=[s for s in self.task.sources if s not in distrusted])
         for space in spaces:
-            voters |= trusting.requests(recipe.members(self.task, space), [space])
+            voters |= trusting.requests(recipe.members(self.task, space), [space], few_sources=True)
         compared = self.requests(_plain([*self._baselines, *recipe.compared]), spaces[:1])
         is_costly = not self.task.sources and len(self.task.labels) > _KERNEL_ROWS
         if is_costly or not self.task.can_be_learned:

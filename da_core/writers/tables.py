@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -186,3 +186,12 @@ def side_by_side(*columns: pd.Series | pd.DataFrame) -> pd.DataFrame:
         seen.add(name)
         names.append(name)
     return table.set_axis(names, axis=1)
+
+
+def by_domain(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """One below the other, with each one's name in a `domain` column after the id."""
+    parts = []
+    for name, table in tables.items():
+        parts.append(table.rename(columns={"domain": "domain (yours)"}))
+        parts[-1].insert(1, "domain", name)
+    return pd.concat(parts, ignore_index=True)

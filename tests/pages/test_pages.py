@@ -13,7 +13,7 @@ from tests.conftest import ODD_NAMES, ROOT, wait_until
 from tests.data.test_starts import TEXTS, TOPICS
 from tests.shifted import one_table
 
-PAGES = "data", "shift", "train", "compare", "ensemble", "review", "export"
+PAGES = "data", "shift", "train", "compare", "ensemble", "review", "export", "targets"
 
 
 def open_page(name):

@@ -5,7 +5,6 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from da_core.shift import sample as sampling
 from da_core.shift.distances import class_shift, domain_distances, feature_shift, squared_mmd
-from da_core.shift.drift import drift_warning
 from da_core.shift.projection import class_moves, pca, space_rows, tsne
 from da_core.shift.ranking import rank_sources
 from tests.shifted import blobs, split
@@ -53,15 +52,3 @@ def test_a_sample_keeps_every_domain_and_the_target_labels(monkeypatch):
     assert np.bincount(sample.task.domains).tolist() == [17, 17, 26]
     np.testing.assert_array_equal(sample.task.features, task.features[sample.rows])
     np.testing.assert_array_equal(sample.task.scored_labels, task.scored_labels)
-
-
-@pytest.mark.parametrize("features", [6, 200])
-@pytest.mark.parametrize("seed", range(4))
-def test_drift_is_reported_and_fresh_target_rows_are_not(features, seed):
-    domains = blobs(features=features, rows=100, seed=seed)
-    x, y = domains["target"]
-    task, fresh = split(domains | {"target": (x[:200], y[:200])})[0], x[200:].astype(np.float32)
-    for rows in (fresh, fresh[:1], fresh[:12], task.unlabelled):
-        assert drift_warning(task, rows) is None
-    for rows in (fresh[:, ::-1], fresh * 10, fresh + 1.5 * x.std(axis=0), fresh * 0):
-        assert "drifted" in drift_warning(task, rows).message

@@ -190,6 +190,17 @@ class User(RuleBasedStateMachine):
         self.study.configure(target=name)
         self.train()
 
+    @rule(name=st.sampled_from(TARGETS))
+    def add_a_batch_and_come_back(self, name):
+        rows, self.spare[name] = self.spare[name][:8], self.spare[name][8:]
+        before = self.study.task.target
+        if rows:
+            batch = self.table.iloc[rows].drop(columns=["label"] + ["id"] * (not self.has_ids))
+            self.study.add(batch, name="batch", train=False)
+            assert sorted(who(self.study).values()) == sorted(rows)
+            self.study.configure(target=before)
+            self.train()
+
     @rule(current_only=st.booleans())
     def export_and_import(self, current_only):
         self.study.export_to(file := self.folder / "study.zip", current_only=current_only)

@@ -47,6 +47,7 @@ class StudyShelf:
         return None if key in {*_up_to_date(results), *results.state().deleted} else results.task
 
     def keep(self, trained: Trained) -> None:
+        self.spaces.store()
         self.results.latest().add(trained)
 
     def record_failure(self, key: str, request: Request, error: Exception) -> None:

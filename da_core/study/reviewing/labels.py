@@ -64,7 +64,7 @@ class Labels:
     def row_of(self, place: Place | None) -> int:
         """Where a sheet's row is in the target now, or -1."""
         results = self._results
-        if place is None or place.version.name in {*results.dataset.names} - {results.target.name}:
+        if place is None or place.version.name in results.domain_names - {results.target.name}:
             return -1
         return int(places_in(results.version, place.version)[0][place.row])
 
@@ -142,6 +142,7 @@ class Labels:
     def _as_second_looks(self, responses: Sequence[Response]) -> list[Response]:
         """A label for a row that has one corrects it, or settles a dispute. Else it is no news."""
         results, kept = self._results, []
+        later = results.domain_names - {*results.dataset.names}
 
         @cache
         def about(version: Version) -> tuple[Ledger, np.ndarray, Collection[int]]:
@@ -151,7 +152,7 @@ class Labels:
             return ledger, places, agreement(ledger).disputes
 
         for each in responses:
-            if each.label and each.place:
+            if each.label and each.place and each.place.version.name not in later:
                 ledger, places, disputed = about(each.place.version)
                 row = places[each.place.row]
                 if row >= 0 and (before := ledger.known(row)):
@@ -258,14 +259,11 @@ class Labels:
             findings.append(note("labels-overruled", f"{text} The data's label is used."))
         if new := [name for name in results.task.classes if name not in results.dataset.classes]:
             findings.append(note("new-class", f"Your labels add the new class {listed(new)}."))
-        for name, count in self.of_other_targets().items():
-            use = (
-                "teach this target"
-                if name in results.task.sources
-                else "are kept, but it is no source"
-            )
-            text = f"Your {counted(count, 'label')} for '{name}' {use}."
-            findings.append(note("other-target", text))
+        others = self.of_other_targets()
+        for teaches, use in ((True, "teach this target"), (False, "are kept, but it is no source")):
+            if names := [name for name in others if (name in results.task.sources) == teaches]:
+                count = counted(sum(others[name] for name in names), "label")
+                findings.append(note("other-target", f"Your {count} for {listed(names)} {use}."))
         if aside := self._aside():
             text = (
                 f"{counted(len(aside), 'label')} that you gave to other data cannot be matched "

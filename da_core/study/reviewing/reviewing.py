@@ -290,6 +290,7 @@ class Reviewing:
                 self._append(turn.question)
             if turn.step != AGAIN:
                 self._hand(turn.rows)
+            self._first.spaces.store()  # so that the next command need not count n-grams again
             return self.questions(count)
 
     def take_over(self) -> None:

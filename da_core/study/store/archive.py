@@ -1,5 +1,6 @@
 """A whole study as one zip file."""
 
+import itertools
 import json
 import re
 import shutil
@@ -55,12 +56,19 @@ def _without_gone_rows(entry: Entry, ledger: Ledger) -> Entry:
     return replace(entry, **{name: own[kept | nameless] for name, own in arrays.items()})  # type: ignore[arg-type]
 
 
+def _with_bases(results: Results) -> list[str]:
+    line = results.folder.manifest().line_of(results.dataset_id)
+    return line[: line.index(results.dataset_id) + 1]
+
+
 def _write_current(results: Results, scratch: StudyFolder) -> None:
     """A manifest and a log with no trace of other data. What bears on this data carries over."""
     manifest, own = results.folder.manifest(), results.dataset_id
     manifest.setup, manifest.targets = results.id, {results.target.name: results.id}
-    manifest.datasets = {own: manifest.datasets[own]}
-    manifest.picture_shapes = {i: s for i, s in manifest.picture_shapes.items() if i == own}
+    kept = _with_bases(results)
+    manifest.datasets = {i: manifest.datasets[i] for i in kept}
+    manifest.picture_shapes = {i: s for i, s in manifest.picture_shapes.items() if i in kept}
+    manifest.grown = dict(itertools.pairwise(kept))
     write_json(scratch.path / MANIFEST, asdict(manifest))
     for domain in results.dataset.domains:
         ledger = results.history_of(domain).ledger
@@ -94,13 +102,14 @@ def pack(folder: StudyFolder, stream: IO[bytes], only: Results | None = None) ->
                 shutil.copyfile(path, scratch.path / path.name)
         else:
             _write_current(only, scratch)
-            wanted = f"datasets/{only.dataset_id}.", f"setups/{only.id}/"
+            wanted = *(f"datasets/{own}." for own in _with_bases(only)), f"setups/{only.id}/"
         for name, path in (_files(folder.path, wanted) | _files(scratch.path)).items():
             archive.write(path, name)
 
 
 def contents(folder: StudyFolder, current_only: bool) -> str:
-    earlier = 0 if current_only else max(0, len(folder.manifest().datasets) - 1)
+    manifest = folder.manifest()
+    earlier = 0 if current_only else max(0, len(manifest.datasets) - len(manifest.grown) - 1)
     data = (
         f"the current data and of {counted(earlier, 'earlier data set')}"
         if earlier

@@ -47,6 +47,17 @@ class Manifest:
     picture_shapes: dict[str, str] = field(default_factory=dict)
     # By target, in order of arrival: the setup that it last had.
     targets: dict[str, str] = field(default_factory=dict)
+    # By dataset, the next: the same with one more batch.
+    grown: dict[str, str] = field(default_factory=dict)
+
+    def line_of(self, dataset_id: str) -> list[str]:
+        """The datasets that this one grew from, then itself, then those that grew from it."""
+        line, bases = [dataset_id], {later: base for base, later in self.grown.items()}
+        while line[0] in bases and bases[line[0]] not in line:
+            line.insert(0, bases[line[0]])
+        while line[-1] in self.grown and self.grown[line[-1]] not in line:
+            line.append(self.grown[line[-1]])
+        return line
 
     @classmethod
     def read(cls, origin: object, stored: dict[str, Any]) -> "Manifest":
@@ -57,9 +68,8 @@ class Manifest:
                 f"{FORMAT}. It was left untouched. Upgrade ShiftLab to open it."
             )
         kinds: dict[str, Any] = {"name": str, "setup": str | None}
-        kinds |= {
-            name: dict for name in ("datasets", "picture_shapes", "targets") if name in stored
-        }
+        tables = "datasets", "picture_shapes", "targets", "grown"
+        kinds |= {name: dict for name in tables if name in stored}
         if version not in range(1, FORMAT + 1) or not all(
             isinstance(stored.get(name, ...), kind) for name, kind in kinds.items()
         ):

@@ -1,5 +1,6 @@
 """The log as it bears on today's data: each entry with its rows where they are now."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -52,7 +53,9 @@ def _next_towards(new: Version, old: Version) -> Version | None:
 def places_in(new: Version, old: Version) -> tuple[np.ndarray, frozenset[str]]:
     """The place in `new` of each row of `old`, or -1; and the classes that only `old` has."""
     before, now = old.read(), new.read()
-    places = np.arange(len(now[1])) if old == new else match_rows(Shown.of(*before), Shown.of(*now))
+    if before[1] is now[1]:
+        return np.arange(len(now[1])), frozenset(before[0].classes) - {*now[0].classes}
+    places = match_rows(Shown.of(*before), Shown.of(*now))
     # A row that was corrected in one file and moved in the next is found a step at a time.
     between = _next_towards(new, old) if (places < 0).any() else None
     if between and (step := places_in(between, old)[0])[places < 0].max() >= 0:
@@ -72,21 +75,22 @@ def places_by_key(version: Version) -> dict[str, int]:
 class History:
     """`ledger` is the review of the target `now`, whose own labels are `given`.
 
-    With `takes_strays`, it includes targets that the data no longer has, as a renamed file is one.
+    With `names`, it takes in the targets that are not among them, as a renamed file is one.
     """
 
-    def __init__(self, log: Log, now: Version, given: np.ndarray, takes_strays: bool) -> None:
+    def __init__(
+        self, log: Log, now: Version, given: np.ndarray, names: Collection[str] | None
+    ) -> None:
         self._now, (self._dataset, _) = now, now.read()
         self._end = len(given)
         self._places: dict[tuple[str, str], tuple[np.ndarray | None, frozenset[str]]] = {}
         self._unknown: dict[tuple[str, str, str], int] = {}
-        names = set(self._dataset.names)
         self.lines: list[Line] = []
         attempts = log.lost_attempts.get(now.name, 0)
         for line in log.lines:
-            if line.target == now.name or (takes_strays and line.target not in names):
+            if line.target == now.name or (names and line.target not in names):
                 self.lines.append(line)
-            elif takes_strays and isinstance(line.entry, Audit) and self._is_a_copy(line):
+            elif names and isinstance(line.entry, Audit) and self._is_a_copy(line):
                 attempts = max(attempts, line.entry.attempt)
         self.ledger = Ledger(given, list(map(self._placed, self.lines)), attempts)
 

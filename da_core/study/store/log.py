@@ -133,7 +133,7 @@ def _line(stored: dict[str, Any]) -> Line:
     return Line(str(dataset), str(target), entry, ids, digests)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=128)
 def _audit(path: Path, stamp: Stamp) -> Line:
     with explaining_read(path, "Restore it from a copy, or let the review audit again."):
         return _line(read_section(path, "audit"))

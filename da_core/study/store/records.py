@@ -1,8 +1,10 @@
 """Datasets and members as files."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, fields
 from functools import lru_cache
 from pathlib import Path
+from weakref import WeakValueDictionary
 from zipfile import ZipFile
 
 from da_core.data.dataset import Dataset, Domain, Schema
@@ -23,10 +25,13 @@ from da_core.support.storage import (
 
 _PICTURES_AT_A_TIME = 1_000
 _RELOAD = "Load the same data again; the members and labels are kept."
+_ABOUT = "image_shape", "is_demo", "read_with", "added"
+# A grown dataset keeps its bases alive, so they all share their domains.
+_in_use: WeakValueDictionary[tuple[Path, Stamp], Dataset] = WeakValueDictionary()
 
 
-def _write_album(path: Path, dataset: Dataset) -> None:
-    columns = [d.content[name] for d in dataset.domains for name in dataset.schema.pictures]
+def _write_album(path: Path, dataset: Dataset, domains: Sequence[Domain]) -> None:
+    columns = [d.content[name] for d in domains for name in dataset.schema.pictures]
     digests = list(dict.fromkeys(digest for cells in columns for digest in cells if digest))
     with replacing(path) as stream, ZipFile(stream, "w") as album:
         for start in range(0, len(digests), _PICTURES_AT_A_TIME):
@@ -35,34 +40,48 @@ def _write_album(path: Path, dataset: Dataset) -> None:
                 album.writestr(digest, thumbnail or b"")
 
 
-def write_dataset(path: Path, dataset: Dataset) -> None:
+def write_dataset(path: Path, dataset: Dataset, base: Path | None = None) -> None:
+    """The domains that the file `base` beside it holds are not written again."""
+    own = dataset.domains[len(read_dataset(base).domains) if base else 0 :]
     if dataset.schema.pictures:
-        _write_album(path.with_suffix(".zip"), dataset)
-    domains = [{f.name: getattr(d, f.name) for f in fields(d)} for d in dataset.domains]
-    about = {name: getattr(dataset, name) for name in ("image_shape", "is_demo", "read_with")}
+        _write_album(path.with_suffix(".zip"), dataset, own)
+    domains = [{f.name: getattr(d, f.name) for f in fields(d)} for d in own]
+    about = {name: getattr(dataset, name) for name in _ABOUT} | {"base": base and base.stem}
     about["findings"] = [
-        {"kind": f.kind, "severity": f.severity, "text": f.text} for f in dataset.findings
+        {"kind": f.kind, "severity": f.severity, "text": f.text, "domain": f.domain}
+        for f in dataset.findings
     ]
-    write_sections(path, domains=domains, schema=asdict(dataset.schema), about=about)
+    schema = None if base else asdict(dataset.schema)
+    write_sections(path, domains=domains, schema=schema, about=about)
 
 
-@lru_cache(maxsize=3)
-def _dataset(path: Path, stamp: Stamp) -> Dataset:
+def _read(path: Path, stamp: Stamp) -> Dataset:
+    if (known := _in_use.get((path, stamp))) is not None:
+        return known
     with explaining_read(path, _RELOAD):
-        about = read_section(path, "about")
-        return Dataset(
-            tuple(Domain(**domain) for domain in read_section(path, "domains")),
-            Schema(**read_section(path, "schema")),
-            tuple(Finding(**finding) for finding in about["findings"]),
-            about["image_shape"] and tuple(about["image_shape"]),
-            about["is_demo"],
-            about["read_with"],
-            path.with_suffix(".zip"),
+        about, base = read_section(path, "about"), None
+        if about.get("base"):
+            base = _read(file := path.with_stem(about["base"]), stamp_of(file))
+        domains = tuple(Domain(**domain) for domain in read_section(path, "domains"))
+        dataset = _in_use[path, stamp] = Dataset(
+            domains=(*base.domains, *domains) if base else domains,
+            schema=base.schema if base else Schema(**read_section(path, "schema")),
+            findings=tuple(Finding(**finding) for finding in about["findings"]),
+            image_shape=about["image_shape"] and tuple(about["image_shape"]),
+            is_demo=about["is_demo"],
+            read_with=about["read_with"],
+            albums=(*(base.albums if base else ()), path.with_suffix(".zip")),
+            added=about.get("added", 0),
+            base=base,
         )
+    return dataset
+
+
+_recent = lru_cache(maxsize=3)(_read)
 
 
 def read_dataset(path: Path) -> Dataset:
-    return _dataset(path, stamp_of(path))
+    return _recent(path, stamp_of(path))
 
 
 _FACTS = (

@@ -1,6 +1,6 @@
 """One setup as it stands: its task under today's labels, and what has been trained for it."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
@@ -28,7 +28,8 @@ from da_core.support.storage import Stamp, content_key, explaining_read, explain
 
 @lru_cache(maxsize=2)
 def _spaces(folder: StudyFolder, dataset_id: str, dataset: Dataset) -> Spaces:
-    return Spaces(dataset, partial(folder.part_file, dataset_id))
+    line = folder.manifest().line_of(dataset_id)
+    return Spaces(dataset, [partial(folder.part_file, own) for own in line])
 
 
 @lru_cache(maxsize=3)
@@ -73,11 +74,19 @@ class Results:
         """The same setup, with whatever has been answered since."""
         return open_results(self.folder, self.id)
 
+    @cached_property
+    def domain_names(self) -> set[str]:
+        """The dataset's, and those of the batches that were added after it."""
+        with suppress(StudyError):
+            return {*setups.latest_dataset(self.folder, self.dataset_id)[1].names}
+        return {*self.dataset.names}
+
     def history_of(self, domain: Domain) -> History:
         """The log as it bears on one of the dataset's domains."""
         is_target = domain is self.target
         given = np.where(self.split.shown if is_target else domain.labelled, domain.labels, "")
-        return History(self.log, replace(self.version, name=domain.name), given, is_target)
+        names = self.domain_names if is_target else None
+        return History(self.log, replace(self.version, name=domain.name), given, names)
 
     def _taught(self) -> dict[str, dict[int, str]]:
         answered = {line.target for line in self.log.lines} - {self.target.name}

@@ -3,7 +3,7 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
@@ -12,11 +12,19 @@ from da_core.data.dataset import Dataset
 from da_core.data.demo import load_demo
 from da_core.data.labels import as_classes
 from da_core.data.revision import REVISABLE, column_choices, revise
-from da_core.data.setup import Setup, SetupRecord, Split, draw_split, resolve_setup, split_dataset
+from da_core.data.setup import (
+    Setup,
+    SetupRecord,
+    Split,
+    draw_split,
+    named_targets,
+    resolve_setup,
+    split_dataset,
+)
 from da_core.readers.options import known_options
 from da_core.review.records import VOTE, Answer
 from da_core.study.store import log, records
-from da_core.study.store.folder import StudyFolder, new_id
+from da_core.study.store.folder import Manifest, StudyFolder, new_id
 from da_core.study.store.log import Line
 from da_core.support.errors import InputError, StudyError
 from da_core.support.findings import Fix
@@ -76,7 +84,7 @@ def read_split(
 
 def _votes(dataset_id: str, dataset: Dataset) -> Iterator[Line]:
     """The answers that came with the data, a line for each person."""
-    for domain in dataset.domains:
+    for domain in dataset.domains[len(dataset.base.domains) if dataset.base else 0 :]:
         answers = defaultdict(list)
         for row, packed in enumerate(() if domain.votes is None else domain.votes):
             for who, label in json.loads(packed or "[]"):
@@ -88,6 +96,55 @@ def _votes(dataset_id: str, dataset: Dataset) -> Iterator[Line]:
             yield Line.about(dataset_id, dataset, domain, vote)
 
 
+def _store(folder: StudyFolder, manifest: Manifest, dataset: Dataset, base: str | None) -> str:
+    """Returns its id: that of an equal one, if the study has one."""
+    same = (i for i, digest in manifest.datasets.items() if digest == dataset.digest)
+    dataset_id = new_id() if base else next(same, new_id())
+    if base:
+        manifest.grown[base] = dataset_id
+    base = next((i for i, later in manifest.grown.items() if later == dataset_id), None)
+    with explaining_write(folder.path):
+        (path := folder.dataset_file(dataset_id)).parent.mkdir(exist_ok=True)
+    records.write_dataset(path, dataset, folder.dataset_file(base) if base else None)
+    if dataset_id not in manifest.datasets:
+        log.append(folder, list(_votes(dataset_id, dataset)))
+    manifest.datasets[dataset_id] = dataset.digest
+    return dataset_id
+
+
+def latest_dataset(folder: StudyFolder, dataset_id: str) -> tuple[str, Dataset]:
+    """The dataset with every batch that was added to it since, and its id."""
+    latest = folder.manifest().line_of(dataset_id)[-1]
+    return latest, records.read_dataset(folder.dataset_file(latest))
+
+
+def grow(folder: StudyFolder, base: str, dataset: Dataset, wanted: Sequence[Setup]) -> list[str]:
+    """Store `dataset`, which is `base` with one more batch, and return the ids of its setups.
+
+    The last becomes the current one. Until the manifest is replaced, the study is as it was.
+    """
+    splits = [draw_split(dataset, setup) for setup in wanted]
+    for setup, split in zip(wanted, splits, strict=True):
+        split_dataset(dataset, setup, split)
+    with folder.editing() as manifest:
+        dataset_id = _store(folder, manifest, dataset, base)
+        made = [SetupRecord(new_id(), dataset_id, resolve_setup(dataset, own)) for own in wanted]
+        for record, split in zip(made, splits, strict=True):
+            write_setup(folder, record, split)
+            manifest.setup = manifest.targets[record.setup.target or ""] = record.id
+    return [record.id for record in made]
+
+
+def targets_of(folder: StudyFolder, dataset_id: str) -> dict[str, SetupRecord]:
+    """By target, in order of arrival: its last setup, with this data or with other data."""
+    names = {*latest_dataset(folder, dataset_id)[1].names}
+    found: dict[str, SetupRecord] = {}
+    for name, setup_id in folder.manifest().targets.items():
+        with suppress(StudyError):
+            found |= {name: read_setup(folder, setup_id)} if name in names else {}
+    return found
+
+
 def use(folder: StudyFolder, dataset: Dataset, setup: Setup, dataset_id: str | None = None) -> str:
     """Make the setup current, and return its id: that of an equal one, if the study has one.
 
@@ -97,15 +154,7 @@ def use(folder: StudyFolder, dataset: Dataset, setup: Setup, dataset_id: str | N
     split = draw_split(dataset, setup)
     split_dataset(dataset, setup, split)
     with folder.editing() as manifest:
-        if dataset_id is None:
-            same = (i for i, digest in manifest.datasets.items() if digest == dataset.digest)
-            dataset_id = next(same, new_id())
-            with explaining_write(folder.path):
-                folder.dataset_file(dataset_id).parent.mkdir(exist_ok=True)
-            records.write_dataset(folder.dataset_file(dataset_id), dataset)
-            if dataset_id not in manifest.datasets:
-                log.append(folder, list(_votes(dataset_id, dataset)))
-            manifest.datasets[dataset_id] = dataset.digest
+        dataset_id = dataset_id or _store(folder, manifest, dataset, None)
         record = SetupRecord(new_id(), dataset_id, setup)
         if equal := [r for r in all_setups(folder) if (r.dataset, r.setup) == (dataset_id, setup)]:
             record = min(equal, key=lambda r: (r.id != manifest.setup, r.is_superseded))
@@ -115,11 +164,28 @@ def use(folder: StudyFolder, dataset: Dataset, setup: Setup, dataset_id: str | N
     return record.id
 
 
-def load(folder: StudyFolder, dataset: Dataset, setup: Setup, dataset_id: str | None = None) -> str:
-    """As `use`. The demo's target is made when it is chosen."""
-    if dataset.is_demo and setup.target is not None:
-        return use(folder, load_demo(str(setup.target)), setup)
-    return use(folder, dataset, setup, dataset_id)
+def load(
+    folder: StudyFolder, dataset: Dataset, setup: Setup, dataset_id: str | None = None
+) -> list[str]:
+    """As `use`, for each of the targets that `setup` names. The first becomes the current one."""
+    names = named_targets(dataset, setup.target or ())
+    if dataset.is_demo and names:  # its target is made when it is chosen
+        if names[1:]:
+            raise InputError("The demo takes one ⟦target⟧ at a time.")
+        return [use(folder, load_demo(names[0]), setup)]
+    if not names[1:]:
+        return [use(folder, dataset, replace(setup, target=next(iter(names), None)), dataset_id)]
+    # Labels that are hidden from one target must not teach another.
+    barred, each = names if setup.labels_per_class is not None else [], []
+    for name in names:
+        own = resolve_setup(dataset, replace(setup, target=name, sources=None)).sources
+        chosen = own if setup.sources is None else named_targets(dataset, setup.sources)
+        kept = [source for source in chosen or () if source not in (name, *barred)]
+        each.append(resolve_setup(dataset, replace(setup, target=name, sources=kept)))
+        split_dataset(dataset, each[-1])
+    with folder.locked():
+        ids = [use(folder, dataset, own, dataset_id) for own in each]
+        return [return_to(folder, ids[0]), *ids[1:]]
 
 
 def _current(folder: StudyFolder) -> tuple[SetupRecord, Dataset]:
@@ -129,27 +195,27 @@ def _current(folder: StudyFolder) -> tuple[SetupRecord, Dataset]:
     return record, records.read_dataset(folder.dataset_file(record.dataset))
 
 
-def configure(folder: StudyFolder, changes: dict[str, Any]) -> str:
-    """Apply `changes` to the current setup. A target that had one comes back with its sources."""
+def configure(folder: StudyFolder, changes: dict[str, Any]) -> list[str]:
+    """Apply `changes` to the current setup. A target that had one comes back as it was."""
     with folder.locked():
         record, dataset = _current(folder)
-        setup, target = record.setup, changes.get("target", record.setup.target)
-        if target != setup.target:
-            setup = replace(setup, sources=None)
-            with suppress(StudyError):
-                earlier = read_setup(folder, folder.manifest().targets.get(str(target), ""))
-                if earlier.dataset == record.dataset:
-                    setup = replace(setup, sources=earlier.setup.sources)
-        return load(
-            folder, dataset, replace(setup, **known_options(Setup, changes)), record.dataset
-        )
+        setup, dataset_id = record.setup, record.dataset
+        if changes.get("target", setup.target) != setup.target:
+            setup, line = replace(setup, sources=None), folder.manifest().line_of(dataset_id)
+            dataset_id, dataset = latest_dataset(folder, dataset_id)
+            first, *more = named_targets(dataset, changes["target"] or ()) or [""]
+            earlier = targets_of(folder, dataset_id).get(first)
+            if earlier is not None and earlier.dataset in line and not more:
+                setup, dataset_id = earlier.setup, earlier.dataset
+                dataset = records.read_dataset(folder.dataset_file(dataset_id))
+        return load(folder, dataset, replace(setup, **known_options(Setup, changes)), dataset_id)
 
 
 def reread(folder: StudyFolder, options: dict[str, Any]) -> str:
     """Read the current data's columns with these `options`, under the current setup."""
     with folder.locked():
-        record, dataset = _current(folder)
-        return use(folder, revise(dataset, options), record.setup)
+        record = _current(folder)[0]
+        return use(folder, revise(latest_dataset(folder, record.dataset)[1], options), record.setup)
 
 
 def apply_fix(folder: StudyFolder, fix: Fix | None) -> str:
@@ -157,7 +223,7 @@ def apply_fix(folder: StudyFolder, fix: Fix | None) -> str:
     if fix is None or fix.option == "label":
         raise InputError("This finding has no automatic fix. Its message says what to do.")
     if fix.option not in REVISABLE:
-        return configure(folder, {fix.option: fix.value})
+        return configure(folder, {fix.option: fix.value})[0]
     with folder.locked():
         before = column_choices(_current(folder)[1])[fix.option]
         value = [*before, *fix.value] if isinstance(before, list) else fix.value
@@ -177,7 +243,9 @@ def return_to(folder: StudyFolder, setup_id: str) -> str:
 
 def others(folder: StudyFolder, current: str | None) -> list[SetupRecord]:
     """The setups worth going back to: those with members, and one for each other dataset."""
-    known = [record for record in all_setups(folder) if record.id != current]
-    reached = {r.dataset for r in all_setups(folder) if r.members or r.id == current}
+    every, manifest = all_setups(folder), folder.manifest()
+    known = [record for record in every if record.id != current]
+    reached = {r.dataset for r in every if r.members or r.id == current}
+    reached |= {*manifest.grown, *manifest.grown.values()}
     only_ways = {r.dataset: r for r in known if r.dataset not in reached}
     return [record for record in known if record.members or record in only_ways.values()]

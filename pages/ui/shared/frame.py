@@ -111,7 +111,16 @@ def _sidebar() -> None:
     if study.has_data:
         task = study.task
         facts = counted(len(task.sources), "source"), counted(len(study.members), "member")
-        st.markdown(f"Target: **{literal(task.target)}**  \n:gray[{' · '.join(facts)}]")
+        if len(targets := study.targets) > 1:
+            pick(
+                "Target",
+                dict(zip(targets, targets, strict=True)),
+                synced(session.own_key("target"), task.target),
+                on_change=lambda name: action(study.configure, target=[name])(),
+            )
+        else:
+            st.markdown(f"Target: **{literal(task.target)}**")
+        st.caption(" · ".join(facts))
         job.sidebar_status(study)
 
 

@@ -1,0 +1,59 @@
+"""`shiftlab add`."""
+
+from typing import Any
+
+import click
+
+from da_core.cli import options as shared
+from da_core.cli.output import print_findings, print_json, print_table, progress_bar, save_table
+from da_core.report.targets import target_table
+from da_core.review.shares import listed_shares
+from da_core.study.study import Study
+from da_core.study.targets import advice
+
+_MOST_SHOWN = 6
+
+
+@click.command()
+@click.argument("folder", metavar="STUDY")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--out", metavar="FILE", help="Write the predictions as CSV; - for stdout.")
+@shared.out_all_option
+@click.option("--name", help="The new target's name. Default: the file's.")
+@shared.json_option
+@click.option("--truth", metavar="FILE", help="Ids and labels, for scoring only.")
+@shared.worker_options
+@shared.reading_options
+def add(folder: str, files: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Label the next file, with all that the study has learned so far."""
+    outputs = list(shared.given(options, ["out", "out_all"]).values())
+    shared.check_outputs([*outputs, "-"] if as_json else outputs, [*files, options["truth"]])
+    study = Study.open(folder)
+    how = shared.given(options, ["name", "truth", "jobs", "scheduler"])
+    with progress_bar() as show:
+        added = study.add(list(files), progress=show, **how, **shared.read_options(options))
+    print_findings(findings := added.findings)
+    has_models = bool(added.targets) and study.ticks.ensemble is not None
+    if outputs and not has_models:
+        click.echo("No file is written, as there is no prediction for these rows.", err=True)
+    if options["out"] and has_models:
+        save_table(study.predictions(), options["out"])
+    if options["out_all"] and has_models:
+        save_table(study.finished(), options["out_all"], is_exact=True)
+    standings = study.standings
+    if as_json:
+        print_json(
+            {
+                "target": study.task.target,
+                "sources": study.task.sources,
+                "ensemble": study.ensemble.summary() if has_models else None,
+                "class_shares": listed_shares(study.reviewing.shares),
+                "targets": [own.summary() for own in standings],
+                "advice": advice(standings),
+                "notes": list(map(str, findings)),
+                "findings": [finding.summary() for finding in findings],
+            }
+        )
+    elif "-" not in outputs:
+        print_table(target_table(standings[-_MOST_SHOWN:]))
+        click.echo(advice(standings))

@@ -1,0 +1,1 @@
+"""The Targets page's widgets."""

@@ -1,0 +1,66 @@
+"""The targets side by side, and adding the next one."""
+
+import streamlit as st
+
+from da_core.report.targets import target_chart, target_table
+from da_core.study.study import Study
+from da_core.study.targets import advice
+from da_core.support.errors import InputError
+from da_core.support.text import listed
+from da_core.writers.tables import by_domain
+from pages.ui.shared import job, session
+from pages.ui.shared.files import Chooser
+from pages.ui.shared.findings import show_findings
+from pages.ui.shared.widgets import action, chart, csv_button, link, literal, table, tell
+
+_FILES = Chooser("next file")
+_SAID = "findings of the last file"
+
+
+def overview(study: Study) -> None:
+    standings = study.standings
+    last = study.for_target(standings[-1].name)
+    if standings[1:]:
+        chart(target_chart(standings), "accuracy by target")
+    table(target_table(standings), 6)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if study.job.status.running:
+            st.info("The models are training.")
+            return
+        st.info(literal(advice(standings)), icon=":material/lightbulb:")
+        if standings[-1].is_out_of_date and not last.planner().why_untrainable:
+            st.button("Retrain", on_click=job.starter(last, last.trainer().review_plan))
+        elif last.setup_id == study.setup_id:
+            link("review", "Label rows")
+    if standings[1:] and all(own.expected or own.guarantee for own in standings):
+        names = [own.name for own in standings]
+        csv_button(
+            "One finished file for all targets",
+            lambda: by_domain({name: study.for_target(name).finished() for name in names}),
+            f"{study.name}-labelled",
+            type="tertiary",
+        )
+
+
+def _add(study: Study) -> None:
+    if not (files := _FILES.chosen()[0]):
+        raise InputError("Choose a file first.")
+    added = study.add(files, train=False)
+    _FILES.clear()
+    st.session_state[session.own_key(_SAID)] = added.findings
+    for own in study.together() if added.targets else ():
+        if not own.ticks.are_chosen and not own.planner().why_untrainable:
+            job.starter(own, own.trainer().review_plan)()
+            tell(f"{listed([own.task.target])} is added, and is being labelled.")
+
+
+def add_file(study: Study) -> None:
+    show_findings(
+        finding
+        for finding in st.session_state.get(session.own_key(_SAID), ())
+        if finding.kind != "drift" or study.task.n_folds < 2
+    )
+    with st.container(border=True, width=720):
+        help = "It needs the study's columns. Labels are optional. Earlier files and claims stay."
+        _FILES.show("**Add the next file**", help)
+        st.button("Add and label it", type="primary", on_click=action(_add, study))
