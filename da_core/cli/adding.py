@@ -16,7 +16,7 @@ _MOST_SHOWN = 6
 
 @click.command()
 @click.argument("folder", metavar="STUDY")
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...", callback=shared.expanded)
 @click.option("--out", metavar="FILE", help="Write the predictions as CSV; - for stdout.")
 @shared.out_all_option
 @click.option("--name", help="The new target's name. Default: the file's.")

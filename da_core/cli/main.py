@@ -10,6 +10,7 @@ from importlib import import_module
 import click
 
 from da_core.cli.dashboard import serve
+from da_core.cli.device import device_option
 from da_core.support.errors import ShiftLabError
 from da_core.support.wording import front_end
 
@@ -59,6 +60,7 @@ class _Commands(click.Group):
     metavar="NAME",
     help="A name that visitors reach the server by, such as a proxy's. Turns shared mode on.",
 )
+@device_option
 @click.version_option(package_name="shiftlab")
 @click.pass_context
 def shiftlab(
@@ -79,7 +81,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: Sequence[str] | None) -> int:
     front_end.set("shell")
     try:
-        return int(shiftlab.main(arguments, "shiftlab", standalone_mode=False) or 0)
+        code = shiftlab.main(
+            arguments, "shiftlab", standalone_mode=False, windows_expand_args=False
+        )
+        return int(code or 0)
     except click.ClickException as error:
         click.echo(f"Error: {error.format_message()} See --help.", err=True)
     except ShiftLabError as error:

@@ -1,12 +1,15 @@
 """Options that several commands share, and their parsing."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import fields
+from glob import glob
 from pathlib import Path
 from typing import Any
 
 import click
 
+from da_core.cli.device import device_option
 from da_core.data.dataset import Dataset
 from da_core.data.demo import load_demo
 from da_core.data.loading import load_data
@@ -29,6 +32,12 @@ def _together(*options: Decorator) -> Decorator:
 
 def _split(_: click.Context, __: click.Parameter, values: Sequence[str]) -> list[str] | None:
     return [part.strip() for value in values for part in value.split(",")] or None
+
+
+def expanded(_: click.Context, __: click.Parameter, names: Sequence[str]) -> tuple[str, ...]:
+    """Windows leaves *.csv to the program. Only files are expanded, and no option's value."""
+    matches = (sorted(glob(name)) if os.name == "nt" else [] for name in names)  # noqa: PTH207
+    return tuple(f for name, found in zip(names, matches, strict=True) for f in found or [name])
 
 
 def list_option(*names: str, help: str) -> Decorator:
@@ -58,7 +67,7 @@ reading_options = _together(
     click.option("--group", metavar="COLUMN", help="Rows that share its value belong together."),
     list_option("--text", help="Columns of free text, if they are not recognised."),
     click.option("--image", metavar="COLUMN", help="The column of picture paths, or 'none'."),
-    list_option("--missing", help="More markers of a missing value, such as -9."),
+    list_option("--missing", help="More markers of a missing value: -9, or age=0 for one column."),
     list_option("--no-label", help="Labels that mean 'unlabelled'; '' keeps every label."),
     list_option("--merge", help="Domains to join under the first name."),
     list_option("--leave-out", help="Files or sheets not to read."),
@@ -73,10 +82,10 @@ reading_options = _together(
     ),
     click.option("--delimiter", help="One character, 'tab' or 'space'."),
     click.option("--decimal", help="The decimal mark, '.' or ','."),
-    click.option("--encoding", help="The text encoding, such as latin-1."),
+    click.option("--encoding", help="The text encoding, such as cp1251."),
 )
 data_options = _together(
-    click.argument("files", nargs=-1, metavar="FILE..."),
+    click.argument("files", nargs=-1, metavar="FILE...", callback=expanded),
     click.option("--demo", is_flag=True, help="Use the digit demo instead of files."),
     click.option(
         "--classes",
@@ -94,6 +103,7 @@ data_options = _together(
 worker_options = _together(
     click.option("--jobs", type=int, help="Cores to use. Default: all."),
     click.option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask cluster."),
+    device_option,
 )
 training_options = _together(
     list_option("--sources", help="The source domains. Default: all others."),
@@ -120,7 +130,7 @@ training_options = _together(
         multiple=True,
         callback=lambda _, __, names: list(names) or None,
         metavar="NAME",
-        help="For text or pictures: a hub name, a folder or 'ngrams'; repeatable.",
+        help="For text or pictures: fast, best, a hub name, a folder or ngrams; repeatable.",
     ),
     click.option(
         "--metric",

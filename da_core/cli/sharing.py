@@ -8,7 +8,8 @@ from zipfile import is_zipfile
 
 import click
 
-from da_core.cli.options import check_outputs, read_options, reading_options
+from da_core.cli.device import device_option
+from da_core.cli.options import check_outputs, expanded, read_options, reading_options
 from da_core.cli.output import print_findings
 from da_core.predict.predictor import Predictor, is_model_file
 from da_core.study.study import Study
@@ -18,13 +19,14 @@ from da_core.support.findings import warning
 
 @click.command()
 @click.argument("study")
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...", callback=expanded)
 @click.option(
     "--model", metavar="NAME", help="A member or saved ensemble. Default: the current one."
 )
 @click.option("--out", default="-", metavar="FILE", help="CSV, .parquet or .xlsx. Default: stdout.")
 @click.option("--no-probabilities", is_flag=True, help="Leave out the p_<class> columns.")
 @click.option("--download", is_flag=True, help="Fetch the study's encoders if they are missing.")
+@device_option
 @reading_options
 def predict(
     study: str, files: tuple[str, ...], model: str | None, out: str, **options: Any

@@ -210,6 +210,9 @@ def run(as_json: bool, **options: Any) -> None:
     if why and options["study"] and not options["add_predictions"] and not study.members:
         _print_start(study, why, as_json)
         return
+    if recipe or options["methods"]:
+        for name, cost in study.trainer().embedding_costs(options["encoder"]).items():
+            click.echo(f"Embedding with {name}: {cost}.", err=True)
     each = study.together()
     if each[1:] and (options["add_predictions"] or options["to_label"]):
         raise InputError("--add-predictions and --to-label take one --target at a time.")

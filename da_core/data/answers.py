@@ -93,7 +93,7 @@ class AnswerReader:
         return self._meanings[answer]
 
     def _is_dont_know(self, answer: str) -> bool:
-        markers = {*MISSING_MARKERS, *self._schema.no_label, *self._schema.missing}
+        markers = {*MISSING_MARKERS, *self._schema.no_label}
         is_marker = class_key(answer) in map(class_key, markers)
         words = re.sub(r"[\W_]", "", answer.casefold())
         return is_marker or answer.endswith("?") or _DONT_KNOW.fullmatch(words) is not None

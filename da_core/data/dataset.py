@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,13 +19,15 @@ from da_core.data import dates
 from da_core.data.preprocessing import quantiles_of
 from da_core.readers import pictures
 from da_core.readers.names import KEY_NAME
-from da_core.readers.table import as_text, name_key
+from da_core.readers.table import as_text, is_text, name_key
 from da_core.support.errors import InputError, StudyError
 from da_core.support.findings import Finding
 from da_core.support.storage import explaining_read
 from da_core.support.text import counted, listed, natural_order
 
 INPUT_ROLES = ("feature", "text", "picture")
+# Or a blank. A leading zero, or more digits than a float holds, makes a code.
+_PLAIN_NUMBER = re.compile(r"(-?(0|[1-9]\d{0,14})(\.\d+([eE][-+]?\d\d?)?)?)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +68,15 @@ class Domain:
         """Its own columns that could be the id, such as CustomerId, by name."""
         named = {n: as_text(cells) for n, cells in self.columns.items() if KEY_NAME.search(n)}
         return {name: cells for name, cells in named.items() if len({*cells}) == len(cells)}
+
+    @cached_property
+    def numbers(self) -> dict[str, np.ndarray]:
+        """Its own columns of plain numbers that were read as text, in case they were labels."""
+        found = {}
+        for name, cells in self.columns.items():
+            if is_text(cells) and all(map(_PLAIN_NUMBER.fullmatch, cells)) and any(cells):
+                found[name] = np.where(cells == "", "nan", cells).astype(float)
+        return found
 
     def ids_from(self, column: str, cells: np.ndarray) -> np.ndarray:
         """The ids of the rows that `cells` name, if they come from a `column` that is a key."""
@@ -264,6 +276,10 @@ class Dataset:
         for title in cells.keys() - domain.columns.keys():
             if cells[title].dtype.kind == "f":  # so that 0.1 does not show as 0.10000000149
                 cells[title] = cells[title].astype(str).astype(float)
+        schema = self.schema
+        words = {schema.titles[name] for name in (*schema.categories, *schema.texts)}
+        for title in (cells.keys() & domain.numbers.keys()) - words:
+            cells[title] = domain.numbers[title][positions]
         return pd.DataFrame(cells, index=range(len(positions)))
 
     def class_counts(self) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """From the feature columns of several tables to matrices with one meaning."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,14 +11,20 @@ import pandas as pd
 
 from da_core.data.dataset import INPUT_ROLES, Schema
 from da_core.data.dates import date_features, parse_dates
-from da_core.data.kinds import read_column
+from da_core.data.kinds import read_column, without_names
 from da_core.readers import limits
 from da_core.readers.names import find_column
-from da_core.readers.numbers import MISSING_MARKERS, VERSION, parse_numbers, plain_number
+from da_core.readers.numbers import (
+    MISSING_MARKERS,
+    VERSION,
+    markers_for,
+    parse_numbers,
+    plain_number,
+)
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.table import Table, as_text, cell_text, folded, is_text, name_key
 from da_core.support.errors import InputError
-from da_core.support.findings import Finding, note
+from da_core.support.findings import Finding, note, warning
 from da_core.support.text import counted, listed
 
 _BLOCK = 32
@@ -100,6 +107,7 @@ def infer_schema(
             if (column := place[position]) is not None
         ]
         readings.append(read_column(name, found, options))
+    readings = without_names(names, readings)
     notes += [reading.finding for reading in readings if reading.finding]
     kept = [
         [position for position, reading in enumerate(readings) if reading.kind in kinds]
@@ -112,6 +120,12 @@ def infer_schema(
             "Check the delimiter (⟦delimiter⟧), or name a column of text (⟦text⟧)."
         )
     columns, texts, pictures = ([names[i] for i in positions] for positions in kept)
+    if texts:
+        notes.append(note("column", f"Column {listed(texts)} is read as text."))
+    for column, sign, _ in (marker.partition("=") for marker in options.missing):
+        if sign and re.search(r"\w", column) and find_column(names, column) is None:
+            text = f"No column to learn from is named '{column}' (given as ⟦missing⟧)."
+            notes.append(warning("column", text))
     named = list(zip(names, readings, strict=True))
     table = parts[first].table
     titles, roles = list(table.names), {place: role for role, place in parts[first].roles.items()}
@@ -207,15 +221,15 @@ def _vectors(
 ) -> Iterator[tuple[int, Any]]:
     """Each feature's values, after the column that they come from."""
     for name, column in zip(schema.columns, places, strict=False):
-        levels = schema.categories.get(name)
+        levels, missing = schema.categories.get(name), markers_for(name, schema.missing)
         if column is None:
             yield from [(0, 0)] * (schema.spans[name].stop - schema.spans[name].start)
         elif name in schema.dates:
             yield from (
-                (column, part) for part in _dates(table, column, schema.dates[name], schema.missing)
+                (column, part) for part in _dates(table, column, schema.dates[name], missing)
             )
         elif levels is None:
-            yield column, column_numbers(table, column, schema.missing)
+            yield column, column_numbers(table, column, missing)
         else:
             codes, distinct = pd.factorize(as_text(table.columns[column]))
             codes = level_places(list(distinct), levels)[codes]

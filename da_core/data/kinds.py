@@ -11,9 +11,9 @@ import pandas as pd
 
 from da_core.data.dates import possible_orders
 from da_core.readers.names import find_column
-from da_core.readers.numbers import MISSING_MARKERS, VERSION, parse_numbers
+from da_core.readers.numbers import MISSING_MARKERS, VERSION, markers_for, parse_numbers
 from da_core.readers.options import ReadOptions
-from da_core.readers.prose import is_free_text, word_count
+from da_core.readers.prose import are_names, is_free_text, word_count
 from da_core.readers.table import Table, as_text, folded, is_text
 from da_core.support.findings import Finding, note, warning
 
@@ -37,6 +37,7 @@ class Reading:
     finding: Finding | None = None
     levels: list[str] = field(default_factory=list)
     date_order: str = ""
+    holds_names: bool = False
 
 
 def _levels(cells: np.ndarray, missing: Sequence[str]) -> Counter[str]:
@@ -117,6 +118,7 @@ def read_column(name: str, found: list[tuple[Table, int]], options: ReadOptions)
         return any(column == find_column(t.names, n) for n in names for t, column in found)
 
     columns = [(table, table.columns[column]) for table, column in found]
+    missing = markers_for(name, options.missing)
     if any(column in table.pictures for table, column in found):
         return Reading("picture")
     if is_named(options.text):
@@ -124,9 +126,9 @@ def read_column(name: str, found: list[tuple[Table, int]], options: ReadOptions)
     is_category, is_kept = is_named(options.categorical), is_named(options.keep)
     is_category |= any(table.hints.get(table.names[c]) == "category" for table, c in found)
     if not is_category and not (
-        any(is_text(c) for _, c in columns) and _is_mostly_words(columns, options.missing)
+        any(is_text(c) for _, c in columns) and _is_mostly_words(columns, missing)
     ):
-        if (versions := _versions(name, found, options.missing)) is not None:
+        if (versions := _versions(name, found, missing)) is not None:
             return versions
         if is_kept or not _looks_like_ids(name, columns):
             return Reading("number")
@@ -136,7 +138,7 @@ def read_column(name: str, found: list[tuple[Table, int]], options: ReadOptions)
         )
         return Reading("unused", note("unused-column", text))
     cells = np.concatenate([as_text(column) for _, column in columns])
-    counts = _levels(cells, options.missing)
+    counts = _levels(cells, missing)
     if is_category:
         return _category(name, counts)
     if orders := possible_orders(np.array([level.upper() for level in counts], object)):
@@ -147,9 +149,22 @@ def read_column(name: str, found: list[tuple[Table, int]], options: ReadOptions)
     if is_short and (is_kept or counts.total() >= _ROWS_A_LEVEL * len(counts)):
         return _category(name, counts)
     if is_kept or is_free_text(cells):
-        return Reading("text")
+        return Reading("text", holds_names=not is_kept and are_names(name, cells))
     text = (
         f"Column '{name}' has {len(counts):,} different values that look like codes, and is not "
         "learned from. To use it, name it in ⟦categorical⟧ or ⟦text⟧."
     )
     return Reading("unused", warning("unused-column", text))
+
+
+def without_names(names: Sequence[str], readings: list[Reading]) -> list[Reading]:
+    """People's names are no prose, and are learned from only where there is nothing else."""
+    if all(reading.holds_names or reading.kind == "unused" for reading in readings):
+        return readings
+    text = (
+        "Column '{}' holds people's names, and is not learned from. To use it, name it in ⟦text⟧."
+    )
+    return [
+        Reading("unused", note("unused-column", text.format(name))) if own.holds_names else own
+        for name, own in zip(names, readings, strict=True)
+    ]

@@ -70,7 +70,7 @@ def read_labels(table: Table, column: int | None, options: ReadOptions) -> np.nd
     if column is None:
         return np.full(len(table), "", object)
     cells = as_text(table.columns[column])
-    blanks = {class_key(mark) for mark in ("?", *options.missing, *(options.no_label or ()))}
+    blanks = {class_key(mark) for mark in ("?", *(options.no_label or ()))}
     keys = {cell: class_key(cell) for cell in set(cells)}
     cells[[keys[cell] in blanks for cell in cells]] = ""
     if options.map_labels:

@@ -92,7 +92,7 @@ def to_tables(data: Any, options: ReadOptions, notes: list[Finding]) -> list[Tab
 
 def read_labelled_table(data: Any, options: ReadOptions) -> tuple[Table, dict[str, int]]:
     """A table of ids and labels, and the columns of the two. A sheet's key can be its id."""
-    plain = ReadOptions(missing=options.missing, no_label=options.no_label, image=NO_COLUMN)
+    plain = ReadOptions(no_label=options.no_label, image=NO_COLUMN)
     table = to_tables(data, plain, [])[0]
     roles = named_roles(table, [table], plain)
     for role in ("id", "label"):

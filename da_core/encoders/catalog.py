@@ -52,33 +52,34 @@ class Known:
     kind: Kind
     description: str
     megabytes: int = 0
-    # Its name on the hub, if that is not the one that it goes by here.
-    repository: str = ""
-    # Roughly, for a row on two cores.
-    seconds: float | None = None
+    # Roughly, on two cores: for a picture, or for a sentence.
+    seconds: float = 0
 
 
 ENGLISH = "intfloat/e5-small-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 PHOTOS = "facebook/dinov2-small"
 # It puts pictures and words into one space, so class names can stand in for labels.
-PHOTOS_AND_WORDS = "siglip"
+PHOTOS_AND_WORDS = "google/siglip-base-patch16-224"
+# What a word stands for. Text that is not English always gets MULTILINGUAL.
+WORDS: dict[str, dict[Kind, str]] = {
+    "fast": {"text": "sentence-transformers/all-MiniLM-L6-v2", "pictures": "microsoft/resnet-18"},
+    "best": {"text": "intfloat/e5-base-v2", "pictures": PHOTOS_AND_WORDS},
+}
 KNOWN = {
     NGRAMS: Known("text", "Counts of words and letters, in any language"),
-    ENGLISH: Known("text", "English", 135),
-    MULTILINGUAL: Known("text", "About 50 languages", 490),
-    "sentence-transformers/all-MiniLM-L6-v2": Known("text", "English, and the fastest", 92),
+    ENGLISH: Known("text", "English", 135, 0.01),
+    MULTILINGUAL: Known("text", "About 50 languages", 490, 0.01),
+    WORDS["fast"]["text"]: Known("text", "English; faster, and less accurate", 92, 0.005),
+    WORDS["best"]["text"]: Known("text", "English; the most accurate", 440, 0.035),
     PIXELS: Known("pictures", "The colours of a 16 x 16 copy; only for the plainest pictures"),
-    PHOTOS: Known("pictures", "Photos and drawings", 89),
-    "microsoft/resnet-50": Known("pictures", "Photos of everyday things", 103),
-    PHOTOS_AND_WORDS: Known(
-        "pictures",
-        "Pictures and the names of their classes; three times as slow",
-        815,
-        "google/siglip-base-patch16-224",
-        0.35,
-    ),
+    PHOTOS: Known("pictures", "Photos and drawings", 89, 0.13),
+    WORDS["fast"]["pictures"]: Known("pictures", "Faster, and far less accurate", 47, 0.035),
+    "microsoft/resnet-50": Known("pictures", "Photos of everyday things", 103, 0.09),
+    PHOTOS_AND_WORDS: Known("pictures", "The most accurate, and reads class names", 815, 0.4),
 }
+# In characters.
+_SENTENCE, _LONGEST_READ = 100, 2_000
 # Common in English and rare elsewhere. They make up about a fifth of English text.
 _ENGLISH_WORD = re.compile(
     "the|and|of|to|is|it|this|that|for|with|you|my|not|are|be|have|has|at|what|how|from"
@@ -88,7 +89,10 @@ _LEAST_ENGLISH = 0.08
 
 
 def has_extra() -> bool:
-    return all(importlib.util.find_spec(name) for name in ("torch", "transformers"))
+    return all(
+        importlib.util.find_spec(name)
+        for name in ("torch", "transformers", "sentence_transformers")
+    )
 
 
 def kinds_of(dataset: Dataset) -> list[Kind]:
@@ -139,12 +143,31 @@ def kind_of(name: str, kinds: Sequence[Kind]) -> Kind:
     if name in KNOWN:
         return KNOWN[name].kind
     if Path(name).is_dir():
-        return "pictures" if (Path(name) / "preprocessor_config.json").exists() else "text"
+        return "pictures" if any(Path(name).glob("*processor_config.json")) else "text"
     if "text" in kinds and "pictures" in kinds:
         from da_core.encoders.hub import file_sizes
 
-        return "pictures" if "preprocessor_config.json" in file_sizes(name) else "text"
+        return (
+            "pictures" if any("processor_config" in file for file in file_sizes(name)) else "text"
+        )
     return "pictures" if "pictures" in kinds else "text"
+
+
+def meaning_of(dataset: Dataset, name: str) -> list[str]:
+    """The encoders that `name` stands for with this data: itself, unless it is one of WORDS."""
+    if name not in WORDS:
+        return [name]
+    meant = WORDS[name] | ({} if is_english(dataset) else {"text": MULTILINGUAL})
+    return [meant[kind] for kind in kinds_of(dataset) if kind in meant]
+
+
+def seconds_to_embed(part: Part, cells: Sequence[str]) -> float:
+    """Roughly, on two cores."""
+    usual = KNOWN[ENGLISH if part.kind == "text" else PHOTOS]
+    lengths = (min(len(cell), _LONGEST_READ) / _SENTENCE for cell in cells)
+    return KNOWN.get(part.encoder, usual).seconds * (
+        sum(lengths) if part.kind == "text" else len(cells)
+    )
 
 
 def parts_for(
@@ -152,7 +175,7 @@ def parts_for(
 ) -> list[Part]:
     """The named encoders, and the default for each kind of column that none of them reads."""
     kinds, named = kinds_of(dataset), []
-    for given in dict.fromkeys(encoders or ()):
+    for given in dict.fromkeys(own for name in encoders or () for own in meaning_of(dataset, name)):
         check_allowed(given, allowed)
         is_folder = given not in KNOWN and Path(given).expanduser().is_dir()
         name = str(Path(given).expanduser().resolve()) if is_folder else given

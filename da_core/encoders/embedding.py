@@ -5,14 +5,16 @@ import itertools
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from joblib import cpu_count
 
-from da_core.encoders.catalog import PHOTOS_AND_WORDS, Kind
+from da_core.encoders.catalog import Kind
 from da_core.encoders.hub import ModelFiles, Permit, find
 from da_core.readers import pictures
 from da_core.support.cache import Cache, opened_cache
@@ -20,11 +22,13 @@ from da_core.support.notebook import Reporter
 from da_core.support.parallel import has_cluster, run_tasks
 from da_core.support.text import time_left
 
-# Raise it when a change gives other vectors for the same model.
-VERSION = 1
-# Small batches keep memory low, and little is lost when a run is cut short.
+if TYPE_CHECKING:
+    from da_core.encoders.device import Runner
+
+# On a CPU, small batches are as fast, and little is lost when a run is cut short.
 _PICTURES_A_BATCH = 8
 _TEXTS_A_BATCH, _CHARACTERS_A_BATCH = 64, 8_000
+_TIMES_ON_A_GPU, _MOST_DECODERS = 16, 16
 # Far more than any model's tokens cover. It keeps a huge cell from stalling the tokenizer.
 _MOST_CHARACTERS = 8_000
 # Enough to keep a cluster busy, and few enough for their files to fit in memory.
@@ -34,23 +38,30 @@ _one_at_a_time = threading.Lock()
 
 
 @lru_cache(maxsize=1)
-def _network(kind: Kind, files: ModelFiles) -> Any:
+def _runner_on(device: str, kind: Kind, files: ModelFiles) -> "Runner":
+    from da_core.encoders import earlier, networks
+    from da_core.encoders.device import Runner
+
+    network = (earlier if files.is_earlier else networks).network_for(kind, files)
+    return Runner(network, device, is_exact=files.is_earlier)
+
+
+def _runner(kind: Kind, files: ModelFiles) -> "Runner":
     # Threads that spin while they wait make PyTorch two to three times slower on a busy machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    from da_core.encoders import networks  # PyTorch takes seconds to import
+    from da_core.encoders.device import chosen_device  # PyTorch takes seconds to import
 
-    if files.name == PHOTOS_AND_WORDS:
-        return networks.JointNetwork(files, kind)
-    return (networks.TextNetwork if kind == "text" else networks.PictureNetwork)(files)
+    return _runner_on(chosen_device(), kind, files)
 
 
-def _batches(kind: Kind, cells: list[str]) -> list[list[str]]:
+def _batches(kind: Kind, cells: list[str], times: int) -> list[list[str]]:
     if kind == "pictures":
-        return [cells[i : i + _PICTURES_A_BATCH] for i in range(0, len(cells), _PICTURES_A_BATCH)]
+        size = times * _PICTURES_A_BATCH
+        return [cells[start : start + size] for start in range(0, len(cells), size)]
     # Texts of like length go together, so that little is padding.
     batches: list[list[str]] = []
     for text in sorted(cells, key=len, reverse=True):
-        if not batches or len(batches[-1]) >= min(
+        if not batches or len(batches[-1]) >= times * min(
             _TEXTS_A_BATCH, _CHARACTERS_A_BATCH / len(batches[-1][0])
         ):
             batches.append([])
@@ -59,22 +70,23 @@ def _batches(kind: Kind, cells: list[str]) -> list[list[str]]:
 
 
 def _locally(kind: Kind, files: ModelFiles, batches: Iterator[list[Any]]) -> Iterator[np.ndarray]:
-    """The next batch is decoded while this one runs."""
-    network = _network(kind, files)
-    with ThreadPoolExecutor(1) as pool:
-        ahead = pool.submit(network.prepare, next(batches))
+    """Every core decodes one of the next batches while this one runs."""
+    runner, cores = _runner(kind, files), min(cpu_count(), _MOST_DECODERS)
+    with ThreadPoolExecutor(cores) as pool:
+        ahead: deque[Future[Any]] = deque()
         for batch in batches:
-            ready, ahead = ahead.result(), pool.submit(network.prepare, batch)
-            yield network.run(ready)
-        yield network.run(ahead.result())
+            ahead.append(pool.submit(runner.network.prepare, batch))
+            if len(ahead) > cores:
+                yield runner.run(ahead.popleft().result())
+        yield from (runner.run(ready.result()) for ready in ahead)
 
 
 def _embed_there(files: ModelFiles, job: tuple[Kind, list[Any]]) -> np.ndarray:
     """On a worker, with the revision that the user already has. A network uses every core."""
     kind, batch = job
     with _one_at_a_time:
-        network = _network(kind, find(files.name, Permit(download=True), files.revision))
-        return np.asarray(network.run(network.prepare(batch)))
+        runner = _runner(kind, find(files.name, Permit(download=True), files.revision))
+        return runner.run(runner.network.prepare(batch))
 
 
 def _on_cluster(
@@ -97,7 +109,9 @@ def _embed_missing(
     if not missing:
         return
     report(0, "Loading the encoder")
-    batches, noun = _batches(kind, missing), "texts" if kind == "text" else "pictures"
+    has_gpu = not has_cluster() and _runner(kind, files).device != "cpu"
+    batches = _batches(kind, missing, _TIMES_ON_A_GPU if has_gpu else 1)
+    noun = "texts" if kind == "text" else "pictures"
     contents: Iterator[list[Any]] = iter(batches)
     if kind == "pictures":
         contents = ([pictures.original(pictures.place_of(cache, d), d) for d in b] for b in batches)
@@ -121,8 +135,9 @@ def embed(kind: Kind, files: ModelFiles, cells: Sequence[str], report: Reporter)
         digests = {
             c: hashlib.sha256(c.encode(errors="replace")).hexdigest()[:32] for c in cells if c
         }
-    shelf, matrix = f"{kind} {files.revision} {VERSION}", np.empty((len(cells), 0), np.float32)
-    if files.name == PHOTOS_AND_WORDS:  # under its hub name, the same model gives other vectors
+    # What release 2 cached is not trusted: it may be from a model that was broken or misread.
+    shelf, matrix = f"{kind} vectors {files.revision}", np.empty((len(cells), 0), np.float32)
+    if files.is_earlier:
         shelf += f" {files.name}"
     with opened_cache() as cache:
         _embed_missing(kind, files, digests, cache, shelf, report)

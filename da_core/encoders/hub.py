@@ -2,6 +2,7 @@
 
 import fnmatch
 import hashlib
+import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,10 @@ from da_core.support.storage import stamp_of
 
 # Settings, vocabularies and weights that are no pickle. No code is ever fetched.
 _FILES = ("*.json", "*.txt", "*.model", "model.safetensors", "model-*.safetensors")
+_MODULE_WEIGHTS = "[0-9]*/model.safetensors"
+_VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model", "*processor_config.json")
+# A revision says how its vectors are made, too. Release 2's have no such mark.
+_OWN_VECTORS = "+own"
 _OTHER_FORMATS = ("onnx/*", "openvino/*", "coreml/*")
 _log = logging.getLogger("da_core")
 
@@ -33,6 +38,24 @@ class ModelFiles:
     folder: Path
     revision: str
 
+    @property
+    def is_earlier(self) -> bool:
+        return not self.revision.endswith(_OWN_VECTORS)
+
+
+def commit_of(revision: str) -> str:
+    """As the hub knows it."""
+    return revision.removesuffix(_OWN_VECTORS)
+
+
+def module_folders(folder: Path) -> list[Path]:
+    """Those of a sentence-transformers model's modules that have files."""
+    listing = folder / "modules.json"
+    modules = json.loads(listing.read_bytes()) if listing.exists() else []
+    if any(not module["type"].startswith("sentence_transformers.") for module in modules):
+        raise InputError(f"{listing} names code of its own, which is not run. Change ⟦encoder⟧.")
+    return [folder / own["path"] for own in modules if not own["type"].endswith("Normalize")]
+
 
 @contextmanager
 def _reaching_hub(name: str) -> Iterator[None]:
@@ -49,17 +72,13 @@ def _reaching_hub(name: str) -> Iterator[None]:
         ) from None
 
 
-def _repository(name: str) -> str:
-    return (KNOWN[name].repository if name in KNOWN else "") or name
-
-
 def _need_extra(name: str) -> None:
     if not has_extra():
         raise InputError(f"The encoder '{name}' needs ShiftLab's embed extra. {INSTALL}")
 
 
 def _is_wanted(file: str) -> bool:
-    return any(fnmatch.fnmatch(file, p) for p in _FILES) and not any(
+    return any(fnmatch.fnmatch(file, p) for p in (*_FILES, _MODULE_WEIGHTS)) and not any(
         fnmatch.fnmatch(file, p) for p in _OTHER_FORMATS
     )
 
@@ -71,31 +90,32 @@ def file_sizes(name: str) -> dict[str, int]:
     from huggingface_hub import model_info
 
     with _reaching_hub(name):
-        files = model_info(_repository(name), files_metadata=True, timeout=20).siblings or ()
+        files = model_info(name, files_metadata=True, timeout=20).siblings or ()
     return {file.rfilename: file.size or 0 for file in files if _is_wanted(file.rfilename)}
 
 
 def download_size(name: str) -> str:
     megabytes = KNOWN[name].megabytes if name in KNOWN else sum(file_sizes(name).values()) / 1e6
-    seconds = KNOWN[name].seconds if name in KNOWN else None
-    pace = f", and then about {1 / seconds:.0f} rows a second on two cores" if seconds else ""
-    return f"about {megabytes:,.0f} MB{pace}"
+    return f"about {megabytes:,.0f} MB"
 
 
 def _downloaded(name: str, revision: str | None) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     with _reaching_hub(name):
-        config = try_to_load_from_cache(_repository(name), "config.json", revision=revision)
+        config = try_to_load_from_cache(
+            name, "config.json", revision=revision and commit_of(revision)
+        )
     folder = Path(config).parent if isinstance(config, str) else None
     if folder is None or not any(folder.glob("model*.safetensors")):
         return None
     # A download that was cut short may have the weights and lack the rest.
-    return (
-        folder
-        if any(folder.glob("tokenizer*.json")) or (folder / "preprocessor_config.json").exists()
-        else None
+    with _reaching_hub(name):
+        modules = [own for own in module_folders(folder) if own != folder]
+    is_whole = all(
+        any(own.glob("*.safetensors" if "Dense" in own.name else "*")) for own in modules
     )
+    return folder if is_whole and any(any(folder.glob(own)) for own in _VOCABULARIES) else None
 
 
 def needs_download(name: str, revision: str | None = None) -> bool:
@@ -134,16 +154,13 @@ def check(name: str, permit: Permit, revision: str | None = None) -> None:
 def find(name: str, permit: Permit, revision: str | None = None) -> ModelFiles:
     """`revision` is the one that a study recorded, if it has used this encoder."""
     check(name, permit, revision)
+    mark = _OWN_VECTORS if revision is None or revision.endswith(_OWN_VECTORS) else ""
     if (folder := Path(name)).is_dir():
-        files = tuple(
-            sorted(
-                f
-                for f in folder.rglob("*")
-                if f.is_file() and _is_wanted(f.relative_to(folder).as_posix())
-            )
-        )
+        unread = () if mark else list(folder.glob(_MODULE_WEIGHTS))
+        inside = [file for file in folder.rglob("*") if file.is_file() and file not in unread]
+        files = tuple(sorted(f for f in inside if _is_wanted(f.relative_to(folder).as_posix())))
         found = _folder_revision(files, tuple(map(stamp_of, files)))
-        if revision not in (None, found):
+        if revision not in (None, found + mark):
             raise InputError(
                 f"The model in {folder} has changed since this study used it. "
                 "Restore it, or train in a new study."
@@ -156,9 +173,9 @@ def find(name: str, permit: Permit, revision: str | None = None) -> ModelFiles:
             with _reaching_hub(name):
                 downloaded = Path(
                     snapshot_download(
-                        _repository(name),
-                        revision=revision,
-                        allow_patterns=list(_FILES),
+                        name,
+                        revision=revision and commit_of(revision),
+                        allow_patterns=[*_FILES, _MODULE_WEIGHTS],
                         ignore_patterns=list(_OTHER_FORMATS),
                     )
                 )
@@ -168,4 +185,4 @@ def find(name: str, permit: Permit, revision: str | None = None) -> ModelFiles:
             f"The encoder '{name}' has no model.safetensors. Pickled weights could run code, so "
             "they are never opened. Choose another encoder, or convert it with save_pretrained."
         )
-    return ModelFiles(name, folder, found)
+    return ModelFiles(name, folder, found + mark)

@@ -1,39 +1,43 @@
-"""Running a pretrained network. Only this module imports PyTorch."""
+"""A pretrained model's own vectors, through the libraries that it was saved for."""
 
+import hashlib
 import json
-from pathlib import Path
-from typing import Any
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol
 
-import numpy as np
 import torch
 import transformers
-from PIL import Image
 
-from da_core.encoders.hub import ModelFiles
+from da_core.encoders.catalog import PHOTOS_AND_WORDS, Kind
+from da_core.encoders.hub import ModelFiles, module_folders
 from da_core.readers.pictures import decode
-from da_core.support.errors import InputError
+from da_core.support.errors import InputError, ShiftLabError
 
-# Attention's cost grows with the square of this.
-_MOST_TOKENS = 512
-
-
-def _settings(path: Path) -> Any:
-    return json.loads(path.read_bytes()) if path.exists() else {}
+_SAFELY = {"local_files_only": True, "trust_remote_code": False}
+_WEIGHTS = {"use_safetensors": True, "dtype": torch.float32}
+# Only E5's model card says that it needs a prompt, so a copy is known by its first word vectors.
+E5_PROMPT, _E5_MARKS = "query: ", {"1b0f86a7e3e67b15", "1d03975ffd663e7a"}
 
 
-def _device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+class Network(Protocol):
+    model: Any
+
+    def prepare(self, cells: list[Any]) -> Any:
+        """The work for the CPU, on any thread: a list or a tensor with an entry for each cell."""
+
+    def forward(self, batch: Any) -> torch.Tensor: ...
 
 
-def _load(kind: Any, files: ModelFiles, **options: Any) -> Any:
+@contextmanager
+def _loading(files: ModelFiles) -> Iterator[None]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        return kind.from_pretrained(
-            files.folder, local_files_only=True, trust_remote_code=False, **options
-        )
+        yield
+    except ShiftLabError:
+        raise
     except Exception as error:  # each architecture fails in its own way
         reason = str(error).strip().partition("\n")[0][:200]
         raise InputError(
@@ -42,111 +46,136 @@ def _load(kind: Any, files: ModelFiles, **options: Any) -> Any:
         ) from None
 
 
-def _network(files: ModelFiles) -> Any:
-    model = _load(transformers.AutoModel, files, use_safetensors=True, dtype=torch.float32)
-    return model.to(_device()).eval()
+def _broken(files: ModelFiles, fault: str) -> InputError:
+    return InputError(
+        f"The encoder '{files.name}' {fault}. Fetch or copy {files.folder} again, whole, or choose "
+        "another ⟦encoder⟧."
+    )
+
+
+def checked_model(files: ModelFiles, kind: Any = transformers.AutoModel) -> tuple[Any, bool]:
+    """Also whether its pooler was trained. The library fills in missing weights at random."""
+    with _loading(files):
+        model, found = kind.from_pretrained(
+            files.folder,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+            **_SAFELY,
+            **_WEIGHTS,
+        )
+    unread = ("pooler.", "mask_token", "num_batches_tracked")
+    lacking = [key for key in found["missing_keys"] if not any(own in key for own in unread)]
+    if lacking or found["mismatched_keys"]:
+        raise _broken(files, "has weights that do not match its config.json")
+    return model.eval(), not any("pooler." in key for key in found["missing_keys"])
+
+
+def _check_vocabulary(files: ModelFiles, tokenizer: Any, model: Any) -> None:
+    """Without its files, the library makes a tokenizer to which every word is unknown."""
+    if len(set(tokenizer.get_vocab()) - set(tokenizer.all_special_tokens)) < 5:
+        raise _broken(files, "lacks its vocabulary")
+    if tokenizer.vocab_size > len(model.get_input_embeddings().weight):
+        raise _broken(files, "has another model's vocabulary")
+
+
+def is_named_e5(name: str) -> bool:
+    return "e5" in re.split(r"[/\\]", name)[-1].lower().split("-")
+
+
+def _is_e5(files: ModelFiles, model: Any) -> bool:
+    first = model.get_input_embeddings().weight[:8].detach().half().numpy()
+    mark = hashlib.sha256(first.tobytes()).hexdigest()[:16]
+    origin = json.loads((files.folder / "config.json").read_bytes()).get("_name_or_path", "")
+    return mark in _E5_MARKS or is_named_e5(files.name) or is_named_e5(origin)
 
 
 class TextNetwork:
-    """Pooling, prompt and length follow the model's sentence-transformers settings, if any."""
+    """The model's own list of modules decides the pooling, the prompt and the length."""
 
     def __init__(self, files: ModelFiles) -> None:
-        model, self._tokenizer = _network(files), _load(transformers.AutoTokenizer, files)
-        self._model = (
-            model.get_encoder() if getattr(model.config, "is_encoder_decoder", False) else model
-        )
-        self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
-        self._tokenizer.padding_side = "right"
-        pooling = _settings(files.folder / "1_Pooling" / "config.json")
-        modes = {name for name, is_on in pooling.items() if is_on is True} | {
-            pooling.get("pooling_mode")
-        }
-        self._first_token = bool(modes & {"pooling_mode_cls_token", "cls"})
-        self._last_token = bool(modes & {"pooling_mode_lasttoken", "lasttoken"})
-        prompts = _settings(files.folder / "config_sentence_transformers.json")
-        self._prompt = prompts.get("prompts", {}).get(prompts.get("default_prompt_name"), "")
-        if "e5" in Path(files.name).name.lower().split("-"):  # only its model card says so
-            self._prompt = self._prompt or "query: "
-        stated = _settings(files.folder / "sentence_bert_config.json").get("max_seq_length")
-        self._length = min(stated or self._tokenizer.model_max_length, _MOST_TOKENS)
+        from sentence_transformers import SentenceTransformer  # slow to import
 
-    def prepare(self, texts: list[str]) -> Any:
-        prompted = [self._prompt + text for text in texts]
-        return self._tokenizer(
-            prompted, padding=True, truncation=True, max_length=self._length, return_tensors="pt"
-        )
+        with _loading(files):
+            for folder in module_folders(files.folder):
+                if any(folder.glob("*.bin")) and not any(folder.glob("*.safetensors")):
+                    raise _broken(files, f"has pickled weights in {folder.name}, never opened")
+            options = _WEIGHTS | {"ignore_mismatched_sizes": True}  # refused below, by name
+            self.model = SentenceTransformer(
+                str(files.folder), device="cpu", model_kwargs=options, **_SAFELY
+            ).eval()
+        self.prompt = None
+        if (inner := self.model.transformers_model) is not None:
+            tokenizer = self.model.tokenizer
+            checked_model(files, type(inner))
+            _check_vocabulary(files, tokenizer, inner)
+            tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+            if self.model.default_prompt_name is None and _is_e5(files, inner):
+                self.prompt = E5_PROMPT
 
-    @torch.inference_mode()
-    def run(self, batch: Any) -> np.ndarray:
-        batch = batch.to(_device())
-        states, mask = self._model(**batch).last_hidden_state, batch["attention_mask"]
-        if self._first_token:
-            pooled = states[:, 0]
-        elif self._last_token:
-            pooled = states[torch.arange(len(states)), mask.sum(dim=1) - 1]
-        else:
-            pooled = (states * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True).clamp(
-                min=1
-            )
-        return np.asarray(pooled.cpu())
+    def prepare(self, cells: list[str]) -> list[str]:
+        return cells
+
+    def forward(self, batch: list[str]) -> torch.Tensor:
+        how = {"batch_size": len(batch), "convert_to_tensor": True, "show_progress_bar": False}
+        return self.model.encode(batch, prompt=self.prompt, **how)
+
+
+def summary_of(model: Any, states: torch.Tensor) -> torch.Tensor:
+    """For a model with no pooler: its summary token, or the mean over the picture."""
+    if states.ndim == 4:
+        return states.mean(dim=(2, 3))
+    has_summary = any("cls_token" in name for name, _ in model.named_parameters())
+    return states[:, 0] if has_summary else states.mean(dim=1)
 
 
 class PictureNetwork:
-    """Size and colour scaling follow the model's settings. Nothing is cropped away."""
+    """The model's own processor, and its pooled output."""
 
     def __init__(self, files: ModelFiles) -> None:
-        model, settings = _network(files), _settings(files.folder / "preprocessor_config.json")
-        if not settings:
+        if not any(files.folder.glob("*processor_config.json")):
             raise InputError(
                 f"The encoder '{files.name}' does not read pictures. Choose another ⟦encoder⟧."
             )
-        self._model = getattr(model, "vision_model", model)
-        size = settings.get("crop_size") or settings.get("size") or 224
-        self._side = size if isinstance(size, int) else min(filter(None, size.values()))
-        is_scaled = settings.get("do_normalize", True)
-        self._mean = np.array(settings.get("image_mean", 0.5) if is_scaled else 0, np.float32)
-        self._spread = np.array(settings.get("image_std", 0.5) if is_scaled else 1, np.float32)
+        self.model, self._has_pooler = checked_model(files)
+        with _loading(files):
+            self._processor = transformers.AutoImageProcessor.from_pretrained(
+                files.folder, **_SAFELY
+            )
+        if hasattr(self.model.config, "mask_ratio"):  # MAE hides patches at random, for training
+            self.model.config.mask_ratio = 0.0
+        self._side = max(filter(None, dict(self._processor.size).values()), default=224)
 
-    def prepare(self, files: list[bytes]) -> Any:
-        shape = self._side, self._side
-        pixels = np.stack(
-            [
-                np.array(decode(file, self._side).resize(shape, Image.Resampling.BICUBIC))
-                for file in files
-            ]
-        )
-        scaled = (pixels.astype(np.float32) / 255 - self._mean) / self._spread
-        return torch.from_numpy(scaled).permute(0, 3, 1, 2)
+    def prepare(self, cells: list[bytes]) -> torch.Tensor:
+        pictures = [decode(file, self._side) for file in cells]
+        return self._processor(pictures, return_tensors="pt")["pixel_values"]
 
-    @torch.inference_mode()
-    def run(self, batch: Any) -> np.ndarray:
-        states = self._model(pixel_values=batch.to(_device())).last_hidden_state
-        if states.ndim == 4:
-            return np.asarray(states.mean(dim=(2, 3)).cpu())
-        has_summary = any(
-            "cls_token" in name or "class_embedding" in name
-            for name, _ in self._model.named_parameters()
-        )
-        return np.asarray((states[:, 0] if has_summary else states.mean(dim=1)).cpu())
+    def forward(self, batch: torch.Tensor) -> torch.Tensor:
+        pixels = batch.to(self.model.device, memory_format=torch.channels_last)
+        output = getattr(self.model, "get_image_features", self.model)(pixel_values=pixels)
+        if self._has_pooler and getattr(output, "pooler_output", None) is not None:
+            return output.pooler_output.flatten(1)
+        return summary_of(self.model, output.last_hidden_state)
 
 
-class JointNetwork:
-    """Pictures and short texts in one space, through the model's own processor and pooling."""
+class CaptionNetwork:
+    """Short texts in the space of a model's pictures."""
 
-    def __init__(self, files: ModelFiles, kind: str) -> None:
-        self._model, self._is_text = _network(files), kind == "text"
-        reader = (
-            transformers.AutoTokenizer if self._is_text else transformers.SiglipImageProcessorPil
-        )
-        self._reader = _load(reader, files)
+    def __init__(self, files: ModelFiles) -> None:
+        self.model = checked_model(files)[0]
+        with _loading(files):
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(files.folder, **_SAFELY)
+        _check_vocabulary(files, self._tokenizer, self.model.text_model)
 
-    def prepare(self, cells: list[Any]) -> Any:
-        if self._is_text:  # it was trained on texts that are padded to their full length
-            return self._reader(cells, padding="max_length", truncation=True, return_tensors="pt")
-        side = self._model.config.vision_config.image_size
-        return self._reader([decode(file, side) for file in cells], return_tensors="pt")
+    def prepare(self, cells: list[str]) -> list[str]:
+        return cells
 
-    @torch.inference_mode()
-    def run(self, batch: Any) -> np.ndarray:
-        tower = self._model.text_model if self._is_text else self._model.vision_model
-        return np.asarray(tower(**batch.to(_device())).pooler_output.cpu())
+    def forward(self, batch: list[str]) -> torch.Tensor:
+        # It was trained on texts that are padded to their full length.
+        tokens = self._tokenizer(batch, padding="max_length", truncation=True, return_tensors="pt")
+        return self.model.get_text_features(**tokens.to(self.model.device)).pooler_output
+
+
+def network_for(kind: Kind, files: ModelFiles) -> Network:
+    if kind == "pictures":
+        return PictureNetwork(files)
+    return CaptionNetwork(files) if files.name == PHOTOS_AND_WORDS else TextNetwork(files)

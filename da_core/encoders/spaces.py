@@ -16,15 +16,21 @@ from da_core.data.dataset import Dataset, Domain
 from da_core.data.preprocessing import Scaling, apply_scaling, fit_scaling, resolve_steps
 from da_core.data.task import Task
 from da_core.encoders import embedding, hub, ngrams
-from da_core.encoders.catalog import COLUMNS, KNOWN, NGRAMS, PIXELS, Part, Space, kinds_of
+from da_core.encoders.catalog import (
+    COLUMNS,
+    NGRAMS,
+    PIXELS,
+    Part,
+    Space,
+    kinds_of,
+    seconds_to_embed,
+)
 from da_core.encoders.fitted import FittedPart, pixels, unstacked
 from da_core.encoders.hub import Permit
 from da_core.support.errors import StudyError
 from da_core.support.notebook import Reporter
 from da_core.support.storage import explaining_read, read_section, write_sections
-
-# Roughly the seconds for a row on two cores, for the estimate of time left.
-_SECONDS = {"text": 0.01, "pictures": 0.13}
+from da_core.support.text import time_left
 
 
 @dataclass(frozen=True)
@@ -118,8 +124,14 @@ class Spaces:
         return [part for part in space if part.is_pretrained and self._stored(part) is None]
 
     def seconds_to_embed(self, part: Part) -> float:
-        own = KNOWN[part.encoder].seconds if part.encoder in KNOWN else None
-        return (own or _SECONDS[part.kind]) * sum(map(len, self._cells(part, self._batches[-1])))
+        cells = np.concatenate(self._cells(part, self._batches[-1])).tolist()
+        return max(seconds_to_embed(part, cells), 0.01)
+
+    def cost(self, part: Part) -> str:
+        """What embedding all rows through `part` takes: its download, and the time."""
+        size = hub.download_size(part.encoder) if hub.needs_download(part.encoder) else ""
+        time = time_left(self.seconds_to_embed(part)).removesuffix(" left")
+        return (f"a download of {size}, then " if size else "") + f"{time} on two cores"
 
     def revisions(self, space: Space) -> dict[str, str]:
         stored = {part.encoder: self._stored(part) for part in space if part.is_pretrained}

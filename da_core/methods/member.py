@@ -12,6 +12,7 @@ import numpy as np
 from da_core.data.setup import Truth
 from da_core.data.task import Task
 from da_core.encoders.catalog import COLUMNS, Space, space_title
+from da_core.encoders.hub import commit_of
 from da_core.encoders.spaces import Spaces
 from da_core.evaluation.measures import Measure
 from da_core.evaluation.scorecard import Scorecard
@@ -229,6 +230,11 @@ class Member(Scorecard):
         messages = [*map(str, self.findings), *self.notes]
         return summary_html(f"Member: {self.name}", self.readouts() | facts, messages)
 
+    @property
+    def encoders(self) -> dict[str, str]:
+        """The revision of each pretrained model that it learned through."""
+        return {name: commit_of(own) for name, own in self.trained.revisions.items()}
+
     def summary(self) -> dict[str, Any]:
         about = {"method": self.method, "params": self.params, "family": self.family}
         state = {"notes": self.notes, "seconds": self.seconds, "out_of_date": self.out_of_date}
@@ -236,7 +242,7 @@ class Member(Scorecard):
             super().summary()
             | about
             | state
-            | {"space": space_title(self.space), "encoders": dict(self.trained.revisions)}
+            | {"space": space_title(self.space), "encoders": self.encoders}
         )
 
 

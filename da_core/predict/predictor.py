@@ -95,6 +95,13 @@ class Predictor:
         members, dataset = voters_of(model), spaces.dataset
         if lacking := [member.name for member in members if not member.has_model]:
             raise NotApplicableError(no_model_message(lacking))
+        for member in members:
+            now = spaces.revisions(member.space)
+            if any(now.get(name, own) != own for name, own in member.trained.revisions.items()):
+                raise NotApplicableError(
+                    f"'{member.name}' learned from other vectors than the study now has. Delete "
+                    "that member, and train it again."
+                )
         joined = {part for member in members if len(member.space) > 1 for part in member.space}
         parts = dict.fromkeys(part for member in members for part in member.space)
         target, reference = dataset.domain(model.task.target), None

@@ -36,12 +36,14 @@ def _size(group: parquet.RowGroupMetaData) -> int:
     return sum(group.column(place).num_values for place in range(group.num_columns))
 
 
-def _name_classes(frame: pd.DataFrame, schema: pa.Schema) -> None:
+def _frame(rows: pa.Table | pa.RecordBatch, schema: pa.Schema) -> pd.DataFrame:
     """Hugging Face numbers the classes, keeps their names apart, and writes -1 for no label."""
+    frame = rows.to_pandas(integer_object_nulls=True)
     about = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     for name, feature in about.get("info", {}).get("features", {}).items():
         if isinstance(feature, dict) and feature.get("_type") == "ClassLabel" and name in frame:
             frame[name] = frame[name].map(dict(enumerate(feature["names"])))
+    return frame
 
 
 def read_parquet(file: InputFile, options: ReadOptions) -> list[Table]:
@@ -53,10 +55,8 @@ def read_parquet(file: InputFile, options: ReadOptions) -> list[Table]:
         limits.check_unpacked_size(file.origin, sum(group.total_byte_size for group in groups))
         pictures = _picture_columns(stored)
         others = [name for name in schema.names if name not in pictures] if pictures else None
-        frame = stored.read(others).to_pandas(integer_object_nulls=True)
+        frame = _frame(stored.read(others), schema)
         table = Table(file.origin, file.name.stem, [], [])
-        if pictures:
-            _name_classes(frame, schema)
         if others != []:
             table = table_from_frame(file.origin, file.name.stem, frame, options)
         for name in pictures:
@@ -83,7 +83,7 @@ def parquet_parts(file: InputFile, options: ReadOptions, size: int) -> Iterator[
             index["name"] or index["start"] or index["step"] > 1
         )
         for batch in stored.iter_batches(max(1, size // max(1, row_bytes))):
-            frame = batch.to_pandas(integer_object_nulls=True)
+            frame = _frame(batch, stored.schema_arrow)
             if is_range:
                 steps = pd.RangeIndex(done, done + len(frame), name=index["name"])
                 frame.index = index["start"] + index["step"] * steps
@@ -105,8 +105,5 @@ def read_arrow(file: InputFile, options: ReadOptions) -> list[Table]:
             rows, size = rows + len(batch), size + batch.nbytes
             limits.check_shape(file.origin, rows, batch.num_columns)
             limits.check_unpacked_size(file.origin, size)
-        frame = pd.DataFrame()
-        if kept:
-            frame = pa.Table.from_batches(kept).to_pandas(integer_object_nulls=True)
-            _name_classes(frame, kept[0].schema)
+        frame = _frame(pa.Table.from_batches(kept), kept[0].schema) if kept else pd.DataFrame()
         return [table_from_frame(file.origin, file.name.stem, frame, options)]

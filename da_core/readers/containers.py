@@ -1,16 +1,19 @@
 """Folders, zip archives, gzip and uploads, unpacked to plain files."""
 
 import gzip
+import os
 import re
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 from zipfile import ZipFile, ZipInfo
 
+import chardet
+
 from da_core.readers import limits
-from da_core.readers.decoding import encoding_of_names
+from da_core.readers.delta import removed_files
 from da_core.readers.formats import check_format
 from da_core.readers.layout import is_shard
 from da_core.readers.picture_tables import skipped
@@ -49,7 +52,19 @@ def _opened_zip(path: Path) -> ZipFile:
     with ZipFile(path) as archive:
         unmarked = [entry for entry in archive.infolist() if not entry.flag_bits & _UTF8_FLAG]
     names = b" ".join(entry.orig_filename.encode("cp437") for entry in unmarked)
-    return ZipFile(path, metadata_encoding=encoding_of_names(names))
+    # The format's own encoding is cp437, and most tools write UTF-8 without saying so.
+    found = chardet.detect(names, include_encodings=["utf-8", "cp437"], no_match_encoding="cp437")
+    return ZipFile(path, metadata_encoding=found["encoding"])
+
+
+def _files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Linked folders too, but for one that leads back to where it lies."""
+    if folder.resolve() not in above:
+        for path in folder.iterdir():
+            if path.is_dir() and os.access(path, os.R_OK):
+                yield from _files_in(path, (*above, folder.resolve()))
+            elif path.is_file():
+                yield path
 
 
 @dataclass
@@ -86,9 +101,12 @@ class Unpacker:
             return False
         return True
 
-    def _data_among(self, container: str, names: Collection[str]) -> list[str]:
+    def _data_among(
+        self, container: str, names: Collection[str], read: Callable[[str], bytes]
+    ) -> list[str]:
         """JSON is taken for data only where there is no other."""
-        names, before = natural_order(names), len(self.notes)
+        names = natural_order({*names} - removed_files(container, names, read))
+        before = len(self.notes)
         if found := [name for name in names if self._is_data(container, name)]:
             return [name for name in found if not self._is_left_out(f"{container}/{name}")]
         del self.notes[before:]
@@ -106,11 +124,9 @@ class Unpacker:
 
     def _contents(self, file: InputFile) -> list[InputFile] | None:
         if file.path.is_dir():
-            paths = {p.relative_to(file.path).as_posix(): p for p in file.path.rglob("*")}
-            return [
-                InputFile(f"{file.origin}/{inner}", paths[inner], True)
-                for inner in self._data_among(file.origin, [p for p in paths if paths[p].is_file()])
-            ]
+            paths = {p.relative_to(file.path).as_posix(): p for p in _files_in(file.path)}
+            found = self._data_among(file.origin, paths, lambda name: paths[name].read_bytes())
+            return [InputFile(f"{file.origin}/{inner}", paths[inner], True) for inner in found]
         if file.suffix in SUFFIXES:
             return None
         size = file.path.stat().st_size
@@ -130,7 +146,7 @@ class Unpacker:
             entries = {entry.filename: entry for entry in checked_entries(file.origin, archive)}
             size = sum(entry.file_size for entry in entries.values())
             limits.check_unpacked_size(file.origin, self.unpacked_bytes + size)
-            for inner in self._data_among(file.origin, entries):
+            for inner in self._data_among(file.origin, entries, archive.read):
                 with archive.open(entries[inner]) as packed:
                     files.append(self.store(f"{file.origin}/{inner}", packed))
         return files

@@ -9,18 +9,30 @@ import chardet
 from da_core.readers.table import InputFile
 from da_core.support.errors import InputError
 
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+
+def _encoding_of(content: bytes) -> str:
+    era = chardet.EncodingEra.MODERN_WEB  # what programs save today, and no mainframe's
+    found = chardet.detect(content, encoding_era=era, max_bytes=len(content) + 1)["encoding"]
+    return "utf-8" if found in (None, "ascii") else str(found)
 
 
-def _encoding_of(content: bytes, among: list[str] = _ENCODINGS) -> str:
-    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=among)
-    return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
+def _check_not_mixed(file: InputFile, content: bytes) -> None:
+    """No one encoding reads a UTF-8 file that a few bytes of another were pasted into."""
+    text = content.decode("utf-8", "replace").rstrip("\ufffd")
+    strays = text.count("\ufffd")
+    if 0 < 5 * strays < len(text) - len(text.encode("ascii", "ignore")):
+        line = text.count("\n", 0, text.index("\ufffd")) + 1
+        raise InputError(
+            f"{file.origin}, line {line}: a character is not UTF-8, though the rest of the file "
+            "is. Type it again there, or name the file's encoding (⟦encoding⟧)."
+        )
 
 
 @contextmanager
 def open_text(file: InputFile, encoding: str | None = None, judged: int = -1) -> Iterator[TextIO]:
     """With plain line ends. The encoding is found from the first `judged` bytes, or from all."""
-    encoding = encoding or _encoding_of(file.head(judged))
+    if not encoding and not (encoding := _encoding_of(file.head(judged))).lower().startswith("utf"):
+        _check_not_mixed(file, file.head(judged))
     try:
         with file.path.open(encoding=encoding) as stream:
             yield stream
@@ -42,8 +54,3 @@ def head_of(file: InputFile, size: int) -> str:
     """Enough of the text to tell its format."""
     content = file.head(size)
     return content.decode(_encoding_of(content), "replace")
-
-
-def encoding_of_names(names: bytes) -> str:
-    """In a zip archive that does not say: the format's own, or UTF-8, which most tools write."""
-    return _encoding_of(names, ["ascii", "utf-8", "cp437"])

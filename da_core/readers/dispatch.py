@@ -15,7 +15,7 @@ from da_core.readers.columns import tidy_columns
 from da_core.readers.containers import Unpacker
 from da_core.readers.decoding import head_of
 from da_core.readers.excel import read_excel, sheet_origins
-from da_core.readers.formats import Reader, reader_of
+from da_core.readers.formats import Reader, is_named_as_table, reader_of
 from da_core.readers.frames import as_export
 from da_core.readers.layout import is_shard, name_domains
 from da_core.readers.names import is_role_name
@@ -180,8 +180,8 @@ def _read_sources(opened: Opened, options: ReadOptions, notes: list[Finding]) ->
     files, remarks = [file for _, own in opened for file in own], _remarks(opened)
     pictures = {file.origin: file for file in files if file.suffix in SUFFIXES}
     others = [file for file in files if file.origin not in pictures]
-    # A stray text file must not stop a folder of pictures, though a broken table must.
-    may_be_stray = len(pictures) > len(others) and all(f.suffix in ("", ".txt") for f in others)
+    # A stray file must not stop a folder of pictures, though a broken table must.
+    may_be_stray = len(pictures) > len(others) and not any(map(is_named_as_table, others))
     try:
         found = _read_files([file for file in others if file not in remarks], options, pictures)
     except InputError:

@@ -41,6 +41,14 @@ def _unsaved_formulas(file: InputFile) -> list[str]:
     return [cell.decode() for cell in cells]
 
 
+def _merges_unseen(file: InputFile) -> bool:
+    """Calamine tells the merged cells of every format but OpenDocument."""
+    if file.suffix != ".ods":
+        return False
+    with ZipFile(file.path) as archive:
+        return bool(re.search(rb'number-rows-spanned="(?!1")', archive.read("content.xml")))
+
+
 def _rows(sheet: CalamineSheet) -> list[list[Any]]:
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
@@ -119,6 +127,12 @@ def read_excel(file: InputFile, options: ReadOptions) -> list[Table]:
         main.origin, main.name = file.origin, file.name.stem
     for title, why in skipped.items():
         tables[0].note(f"the workbook's sheet '{title}' {why}, and is skipped.")
+    if _merges_unseen(file):
+        tables[0].warn(
+            "reading",
+            "a cell that is merged over several rows counts for the first alone, and the others "
+            "are blank. Save the file as .xlsx, and it counts for all of them.",
+        )
     if unsaved:
         tables[0].warn(
             "reading",

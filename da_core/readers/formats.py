@@ -80,9 +80,17 @@ _REFUSED: dict[str, tuple[str, tuple[bytes, ...]]] = {
 }
 
 
+def _has_reader(file: InputFile) -> bool:
+    return any(file.suffix in endings.split() for endings, _ in _READERS.values())
+
+
+def is_named_as_table(file: InputFile) -> bool:
+    return _has_reader(file) or file.suffix in (".csv", ".tsv", ".tab", ".data", ".svm", ".libsvm")
+
+
 def check_format(file: InputFile) -> None:
     head = file.head(16)
-    if any(file.suffix in endings.split() for endings, _ in _READERS.values()):
+    if _has_reader(file):
         return
     by_name = [what for what, (endings, _) in _REFUSED.items() if file.suffix in endings.split()]
     by_content = [what for what, (_, marks) in _REFUSED.items() if head.startswith(marks)]

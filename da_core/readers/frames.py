@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from PIL import Image
+from PIL import Image, ImageOps
 
 from da_core.readers.lists import SPARK_VECTOR, is_list, spread_lists
 from da_core.readers.options import ReadOptions
@@ -37,7 +37,7 @@ def add_pictures(table: Table, title: str, cells: Iterable[object]) -> None:
         names.append(cell["path"] or "" if isinstance(cell, dict) else "")
         content = cell["bytes"] if isinstance(cell, dict) else cell
         if isinstance(content, Image.Image):
-            content.save(stream := io.BytesIO(), "TIFF")
+            ImageOps.exif_transpose(content).save(stream := io.BytesIO(), "TIFF")
             content = stream.getvalue()
         if not isinstance(content, bytes):
             return Picture("", None)

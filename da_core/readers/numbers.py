@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from da_core.readers.table import name_key
 from da_core.support.errors import InputError
 
 MISSING_MARKERS = frozenset(
@@ -71,3 +72,12 @@ def parse_numbers(
 def plain_number(cell: str, decimal: str = ".") -> float | None:
     cell = cell.replace("−", "-").replace(decimal, ".")
     return float(cell) if re.fullmatch(_PLAIN, cell) else None
+
+
+def markers_for(column: str, missing: Sequence[str]) -> list[str]:
+    """Of the markers of a missing value, the plain ones and those given as COLUMN=MARKER."""
+    pairs = (marker.partition("=") for marker in missing)
+    return [
+        *missing,
+        *(own for name, sign, own in pairs if sign and name_key(name) == name_key(column)),
+    ]

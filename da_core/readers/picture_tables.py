@@ -1,5 +1,6 @@
 """Pictures as tables: folders laid out as DOMAIN/CLASS/FILE, and columns of paths."""
 
+import itertools
 import os
 import posixpath
 import re
@@ -8,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
+from unicodedata import normalize
 
 import numpy as np
 
@@ -37,6 +39,9 @@ _BARE_NAME = re.compile(r"(/data/upload/(\d+/)?([0-9a-f]{8}-)?)?(?P<name>[^/]+)"
 _LEAST_SHARE_OF_PATHS = 0.8
 # Every text column is probed, so only by its head.
 _PROBED_CELLS = 2_000
+
+
+_nfc = partial(normalize, "NFC")
 
 
 def _class_of(folders: Sequence[str]) -> str:
@@ -130,7 +135,7 @@ def _near(beside: InputFile | None, given: Mapping[str, InputFile]) -> dict[str,
     by_name = defaultdict(list)
     for file in files:
         for name in (file.name.name, file.name.stem):
-            by_name[name].append(file)
+            by_name[_nfc(name)].append(file)
     own = {
         name: [
             f for f in alike if len(alike) == 1 or f.name.parent.name.startswith(beside.name.stem)
@@ -148,19 +153,22 @@ def find_pictures(
     `given` are the pictures that came with it, by origin. A table that was uploaded or packed can
     name only those, so it cannot reach into the machine that reads it.
     """
+    # A Mac stores an accent in a file's name apart from its letter.
+    given = {_nfc(origin): replace(file, origin=_nfc(origin)) for origin, file in given.items()}
     by_name, nearby = defaultdict(list), cache(partial(_near, beside, given))
     for file in given.values():
         by_name[file.name.name].append(file)
 
     def locate(row: int, column: int) -> Picture:
-        if not (cell := cell_text(table.columns[column][row]).replace("\\", "/")):
+        if not (cell := _nfc(cell_text(table.columns[column][row])).replace("\\", "/")):
             return Picture("", None)
         origin = f"{table.place(row, column)}: '{cell}'"
         if beside is None or beside.stays:
-            for folder in ([beside.path.parent] if beside else []) + [Path()]:
-                if os.path.isfile(path := folder / os.path.expanduser(cell)):  # noqa: PTH111, PTH113
+            folders = ([beside.path.parent] if beside else []) + [Path()]
+            for folder, name in itertools.product(folders, (cell, normalize("NFD", cell))):
+                if os.path.isfile(path := folder / os.path.expanduser(name)):  # noqa: PTH111, PTH113
                     return Picture(origin, path, True)
-        near = given.get(posixpath.normpath(beside.name.parent / cell)) if beside else None
+        near = given.get(_nfc(posixpath.normpath(beside.name.parent / cell))) if beside else None
         alike = [
             f
             for f in by_name[posixpath.basename(cell)]

@@ -21,9 +21,21 @@ from da_core.support.findings import Finding, warning
 from da_core.support.storage import explaining_write, replacing
 from da_core.support.text import counted
 
-SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp")
-_THUMBNAILS, _PLACES = "thumbnails 1", "places"
-_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP")
+SUFFIXES: tuple[str, ...] = (
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".webp",
+    ".tif",
+    ".tiff",
+    ".bmp",
+    ".avif",
+)
+# These are known as pictures too, so that each is named and skipped.
+SUFFIXES += (".heic", ".heif", ".jxl", ".jp2", ".psd", ".dng", ".cr2", ".cr3", ".nef", ".arw")
+_THUMBNAILS, _PLACES = "thumbnails 2", "places"
+_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "AVIF")
 _THUMBNAIL_SIDE = 224
 _BATCH = 64
 _MOST_NAMED = 10
@@ -46,7 +58,9 @@ class Picture:
 def _to_rgb(picture: Image.Image) -> Image.Image:
     if picture.mode.startswith(("I", "F")):
         values = np.nan_to_num(np.asarray(picture, np.float32))
-        white = max(1 if picture.mode == "F" else 65_535, float(values.max()))
+        # A camera's 8 or 12 bits are often stored in 16 or 32.
+        depths = (1,) if picture.mode == "F" else (255, 4_095, 65_535)
+        white = next((own for own in depths if own >= values.max()), float(values.max()))
         picture = Image.fromarray((values.clip(0) * (255 / white)).round().astype(np.uint8))
     if picture.mode == "CMYK" and (profile := picture.info.get("icc_profile")):
         with suppress(ImageCms.PyCMSError):
@@ -78,7 +92,7 @@ def _thumbnail(content: bytes) -> bytes | str:
     except Image.DecompressionBombError:
         return f"is past the limit of {limits.MAX_PIXELS / 1e6:g} megapixels; scale it down"
     except Exception:  # each decoder fails in its own way
-        return "is damaged, or no JPEG, PNG, WebP, TIFF or BMP; save it again"
+        return "is damaged, or no JPEG, PNG, WebP, AVIF, TIFF or BMP; save it as one of those"
     picture.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
     picture.save(stream, "JPEG", quality=80)
     return stream.getvalue()
@@ -135,7 +149,7 @@ def take_in(pictures: Iterable[Picture], notes: list[Finding]) -> np.ndarray:
     waiting = iter(pictures)
     with (
         opened_cache() as cache,
-        ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool,
+        ThreadPoolExecutor(os.cpu_count()) as pool,
         warnings.catch_warnings(),
     ):
         warnings.simplefilter("ignore")  # about odd metadata, and sizes that our own limit covers

@@ -12,6 +12,8 @@ _SAMPLE, _JUDGED_LINES = 2_000, 30
 _WORD = re.compile(r"[^\W\d_]+")
 # Thai, Lao, Japanese and Chinese are written without spaces.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+_ABOUT_THINGS = re.compile(r"title|subject|head|product|item|job|company|brand|topic|text", re.I)
+_PARTICLES = {"de", "da", "del", "della", "di", "du", "la", "le", "van", "von", "der", "den", "bin"}
 
 
 def word_count(cell: str) -> float:
@@ -25,6 +27,19 @@ def is_free_text(cells: np.ndarray) -> bool:
     """Phrases, as against codes, dates and ids."""
     filled = [cell for cell in about(cells, _SAMPLE) if isinstance(cell, str) and cell]
     return sum(word_count(cell[:200]) >= 2 for cell in filled) > 0.3 * len(filled)
+
+
+def _is_name(cell: str) -> bool:
+    words = [word.strip('("') for word in cell.split() if word not in _PARTICLES]
+    is_capitalised = all(word[:1].isupper() for word in words) and not cell.isupper()
+    return 1 <= len(words) <= 5 and is_capitalised and not re.search(r"[\d?!:]", cell)
+
+
+def are_names(heading: str, cells: np.ndarray) -> bool:
+    """People's names, one or several a cell. Titles look alike, so the heading must not say so."""
+    filled = [cell for cell in about(cells, _SAMPLE) if cell]
+    names = sum(all(map(_is_name, re.split(r"; ?| and | & ", cell))) for cell in filled)
+    return names > 0.85 * len(filled) and not _ABOUT_THINGS.search(heading)
 
 
 def are_sentences(lines: list[str], delimiter: str) -> bool:

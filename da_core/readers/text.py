@@ -1,5 +1,6 @@
 """CSV, TSV and whitespace-separated text."""
 
+import csv
 import io
 import itertools
 import re
@@ -25,6 +26,7 @@ from da_core.support.errors import InputError
 from da_core.support.text import counted
 
 _DELIMITERS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
+_AS_R = '\\"'
 _BLANKS = ["", "?", "NA", "NaN", "nan"]
 # Whole numbers of more digits are codes, and would be rounded.
 _EXACT_DIGITS = 15
@@ -42,30 +44,55 @@ class _Form:
 
     origin: str
     delimiter: str
-    has_escapes: bool
+    quoting: str
     layout: Layout
     decimal: str
     texts: set[int]
 
 
-def _dialect(lines: list[str]) -> tuple[str, bool]:
-    """The delimiter, and whether a quotation mark in a value is written as R does: \\"."""
+def _widths(lines: list[str], delimiter: str, quote: str) -> set[int]:
+    """How many cells the rows have; nothing if `quote` is not used as the standard says."""
+    rows = csv.reader(lines, delimiter=delimiter, quotechar=quote, strict=True)
+    try:
+        return {len(row) for row in itertools.islice(filter(None, rows), _SNIFFED_LINES)}
+    except csv.Error:
+        return set()
+
+
+def _dialect(lines: list[str]) -> tuple[str, str]:
+    """The delimiter, and the quoting. Any but the standard's must explain the rows better."""
     import clevercsv  # slow to import
 
     sample = "".join(lines[:_SNIFFED_LINES])[:_SNIFFED_CHARACTERS]
     found = clevercsv.Sniffer().sniff(sample.rpartition("\n")[0] or sample, list(_DELIMITERS))
-    return (found.delimiter or ",", found.escapechar == "\\") if found else (",", False)
+    delimiter = (found and found.delimiter) or ","
+    widths = _widths(lines, delimiter, '"')
+    if found and found.escapechar == "\\" and not widths:
+        return delimiter, _AS_R
+    if found and found.quotechar == "'" and len(_widths(lines, delimiter, "'")) == 1 != len(widths):
+        return delimiter, "'"
+    return delimiter, '"'
 
 
-def _requoted(text: str, has_escapes: bool) -> str:
-    return text.replace('\\"', '""') if has_escapes else text
+def _requoted(text: str, delimiter: str, quoting: str) -> str:
+    """With the standard's quoting."""
+
+    def doubled(cell: re.Match[str]) -> str:
+        return '"' + cell[1].replace("''", "'").replace('"', '""') + '"'
+
+    if quoting == "'":
+        inside = f"[^{re.escape(delimiter)}\n]"
+        return re.sub(f"(?<!{inside})'((?:[^']|'')*)'(?!{inside})", doubled, text)
+    return text.replace(_AS_R, '""') if quoting == _AS_R else text
 
 
 def _form(origin: str, lines: list[str], options: ReadOptions) -> tuple[_Form, int]:
     """Also the number of lines above the data."""
-    delimiter, has_escapes = _dialect(lines)
+    delimiter, quoting = _dialect(lines)
     delimiter = options.delimiter or (WHOLE_LINES if are_sentences(lines, delimiter) else delimiter)
-    lines = [_requoted(line, has_escapes) for line in lines]
+    quoting = '"' if delimiter == WHOLE_LINES else quoting
+    if quoting != '"':
+        lines = io.StringIO(_requoted("".join(lines), delimiter, quoting)).readlines()
     sample: list[Record] = []
     with suppress(InputError):  # the head may end in a value; the whole text will tell
         sample.extend(itertools.islice(records(origin, lines, delimiter), SAMPLE_ROWS))
@@ -81,7 +108,7 @@ def _form(origin: str, lines: list[str], options: ReadOptions) -> tuple[_Form, i
         if (cell not in _BLANKS and plain_number(cell, decimal) is None)
         or (len(cell) > _EXACT_DIGITS and cell.isdecimal())
     }
-    form = _Form(origin, delimiter, has_escapes, layout, decimal, texts)
+    form = _Form(origin, delimiter, quoting, layout, decimal, texts)
     return form, sum(record.length for record in above)
 
 
@@ -178,19 +205,24 @@ def _parts(
     start = next(pieces, "").removeprefix("\ufeff")
     lines = io.StringIO(start[: start.find("\n", _HEAD_CHARACTERS) + 1 or None]).readlines()
     form, above = _form(file.origin, lines, options)
+    # A few accents fit several encodings, and only the user can see which is right.
+    word = re.search(r"\w{0,12}[^\x00-\x7f]\w{0,12}", start[:_SNIFFED_CHARACTERS])
+    spelling = f", which spells '{word[0]}'" if word else ""
     start, first, layout = start[sum(map(len, lines[:above])) :], above + 1, form.layout
     rest = (text for text in pieces if re.search(rf"[^\s{re.escape(form.delimiter)}]", text))
     for text in itertools.chain([start], rest):
         table = Table(
             file.origin, file.name.stem, list(layout.names), [], layout.named, decimal=form.decimal
         )
-        text, count = _requoted(text, form.has_escapes), text.count("\n")
+        text, count = _requoted(text, form.delimiter, form.quoting), text.count("\n")
         if not _read_plain(text, form, table, range(first, first + count)):
             _read_any(text, form, table, first)
         if form.decimal == ",":
             table.note("numbers are read with a decimal comma (change with ⟦decimal⟧).")
         if not stream.encoding.lower().startswith("utf-8"):
-            table.note(f"read as {stream.encoding.lower()} text (change with ⟦encoding⟧).")
+            table.note(
+                f"read as {stream.encoding.lower()} text{spelling} (change with ⟦encoding⟧)."
+            )
         if form.delimiter not in (",", WHOLE_LINES, options.delimiter):
             table.note(f"values are separated by {_DELIMITERS[form.delimiter]}.")
         first += count

@@ -132,7 +132,7 @@ def html_report(study: Study, model: Model) -> str:
     how = RULES[model.rule][1] if isinstance(model, Ensemble) else ""
     projection, snippet = study.shift.projection(), python_snippet(study, model)
     findings = study.findings_for(model)
-    used = {name: own for m in voters for name, own in m.trained.revisions.items()}
+    used = {name: own for m in voters for name, own in m.encoders.items()}
     notes = [f"The encoder is {name}, revision {own}." for name, own in used.items()]
     notes += [f.message for f in findings if not f.is_warning] + [
         n for m in voters for n in m.notes

@@ -53,6 +53,11 @@ class Trainer:
             lambda: results.checks().distrusted_sources,
         )
 
+    def embedding_costs(self, encoder: Encoders = None) -> dict[str, str]:
+        """The download and the time of each model that `encoder` has yet to run, by name."""
+        spaces, parts = self.results.spaces, self.planner(encoder=encoder).parts
+        return {part.encoder: spaces.cost(part) for part in spaces.missing(parts)}
+
     def carry_out(self, plan: Plan, download: bool = True) -> None:
         """Train what `plan` lacks, and fetch an encoder for it only with `download`."""
         permit = Permit(download, self.allowed)

@@ -20,6 +20,8 @@ Value = TypeVar("Value")
 Stamp = tuple[int, int, int] | None
 
 PARTIAL_SUFFIX = ".partial"
+# What Windows answers when a file is to be replaced that another program has open.
+_IN_USE = 5, 32, 33
 _ARRAY, _TEXTS = "$array", "$texts"
 
 
@@ -48,6 +50,8 @@ def explaining_write(path: Path) -> Iterator[None]:
         fix = "Choose a folder that exists and that you may write to."
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             fix = "Free some disk space and try again."
+        elif getattr(error, "winerror", None) in _IN_USE and path.is_file():
+            fix = "Close it in Excel, or whichever program has it open, and try again."
         elif error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
             fix = "Make its folder writable, or use another."
         raise WriteError(f"{path} cannot be written: {error.strerror}. {fix}") from None

@@ -61,6 +61,11 @@ CONTROLS = {
 _ACTIONS = {
     "retrain": ("call retrain()", "run shiftlab retrain", "press Retrain"),
     "download": ("pass download=True", "add --download", "press Download"),
+    "use_cpu": (
+        "set SHIFTLAB_DEVICE=cpu in the environment",
+        "add --device cpu",
+        "start the dashboard with shiftlab --device cpu",
+    ),
     "keep_labels": (
         "pass no_label=['']",
         "pass --no-label ''",

@@ -1,6 +1,7 @@
 """Predictions as tables, and tables as CSV files that no spreadsheet will execute."""
 
 import io
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ from da_core.support.storage import explaining_write, replacing
 from da_core.support.text import listed
 
 _PICTURE_HEIGHT = 96
+# What a workbook must spell as _x000D_, and the underscore of text that looks like that already.
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 
 
@@ -72,9 +75,15 @@ def guard_notice(table: pd.DataFrame) -> Finding | None:
     return note("guarded-cells", text)
 
 
+def _is_past_excel(value: object) -> bool:
+    """It keeps 15 digits of a whole number, and has no infinity."""
+    if isinstance(value, int):
+        return abs(value) >= 10**15
+    return isinstance(value, float) and math.isinf(value)
+
+
 def _excel_bytes(table: pd.DataFrame, pictures: Sequence[bytes] | None) -> bytes:
     import openpyxl  # slow to import, and rarely needed
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
     from openpyxl.drawing.image import Image
 
     longest = max(
@@ -92,8 +101,10 @@ def _excel_bytes(table: pd.DataFrame, pictures: Sequence[bytes] | None) -> bytes
     sheet = book.worksheets[0]
     for number, row in enumerate([table.columns, *table.astype(object).itertuples(index=False)], 1):
         for column, value in enumerate(row, 1):
+            if _is_past_excel(value):
+                value = str(value)
             if isinstance(value, str) and value:
-                escaped = ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+                escaped = _NOT_IN_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
                 sheet.cell(number, column, escaped).data_type = "s"  # never a formula
             elif not isinstance(value, str) and not pd.isna(value):
                 sheet.cell(number, column, value)
@@ -143,9 +154,11 @@ def csv_text(table: pd.DataFrame, is_exact: bool = False, with_header: bool = Tr
         index=False,
         header=with_header and header,
         float_format=None if is_exact else "%.8g",
-        lineterminator="\n",
+        lineterminator="\r\n",  # so that a cell with either character is quoted
     )
-    return str(text)
+    pieces = text.split('"')
+    pieces[::2] = [outside.replace("\r\n", "\n") for outside in pieces[::2]]
+    return '"'.join(pieces)
 
 
 def csv_bytes(table: pd.DataFrame, is_exact: bool = False) -> bytes:

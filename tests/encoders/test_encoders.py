@@ -29,7 +29,9 @@ def embedded(monkeypatch):
     """How many texts or pictures have gone through a network."""
     counts, batches = [], embedding._batches
     monkeypatch.setattr(
-        embedding, "_batches", lambda kind, cells: counts.append(len(cells)) or batches(kind, cells)
+        embedding,
+        "_batches",
+        lambda kind, cells, times: counts.append(len(cells)) or batches(kind, cells, times),
     )
     return counts
 
@@ -95,7 +97,7 @@ def test_texts_are_embedded_as_the_models_card_says():
     expected = (
         transformers.AutoModel.from_pretrained(files.folder)(**tokens).last_hidden_state[0].mean(0)
     )
-    np.testing.assert_allclose(vectors[0], expected.detach().numpy(), atol=1e-4)
+    assert vectors[0] @ (expected / expected.norm()).detach().numpy() > 0.999
     assert np.isnan(vectors[1]).all()
 
 

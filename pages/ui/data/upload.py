@@ -27,6 +27,7 @@ from pages.ui.shared.files import Chooser
 from pages.ui.shared.findings import show_findings
 from pages.ui.shared.widgets import action, csv_button, literal, tell
 
+_ENCODINGS = ("utf-8", "utf-16", "windows-1252", "latin-1", "cp1250", "cp1251", "gbk", "shift-jis")
 _FORMATS = (
     "CSV, TSV or text (gzipped too), Excel, Parquet, Arrow, JSON Lines, ARFF, .npz, .npy, .mat, "
     "svmlight, RIS, PubMed, a labelling tool's export, or a zip of those. Give one file, a "
@@ -147,7 +148,7 @@ def _option_widgets(reading: _Reading) -> None:
             select("Header row", "header", ["Yes", "No"])
             select("Delimiter", "delimiter", [",", ";", "tab", "space", "|"])
             select("Decimal mark", "decimal", [".", ","])
-            select("Encoding", "encoding", ["utf-8", "utf-16", "windows-1252", "latin-1"])
+            select("Encoding", "encoding", _ENCODINGS, "Automatic, or type any")
         with st.container(horizontal=True):
             select("Group column", "group", [NO_COLUMN, *columns], "None")
             several("Columns to keep", "keep", columns)
@@ -158,7 +159,7 @@ def _option_widgets(reading: _Reading) -> None:
             select("Order of dates", "date_order", ["dmy", "mdy", "ymd"])
             several("Merge or rename classes", "map_labels", hint="Type such as 1-4=ill")
         with st.container(horizontal=True):
-            several("Missing-value markers", "missing")
+            several("Missing-value markers", "missing", hint="Type such as -9, or age=0")
             several("Labels that mean no label", "no_label")
             several("Domains to merge", "merge", reading.dataset.names if reading.dataset else ())
         several(CONTROLS["leave_out"], "leave_out", reading.parts)

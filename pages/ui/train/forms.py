@@ -1,5 +1,6 @@
 """Starting a recipe, or methods of the user's choice."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from da_core.encoders.catalog import (
     KNOWN,
     NGRAMS,
     PIXELS,
+    WORDS,
     default_encoders,
     has_extra,
     kinds_of,
@@ -44,10 +46,11 @@ def _encoders(study: Study) -> None:
     if not kinds:
         return
     names = [name for name, known in KNOWN.items() if known.kind in kinds]
+    names = [*WORDS, *names] if has_extra() else names
     if allowed is not None:
         names = [*(name for name in names if name in (NGRAMS, PIXELS)), *allowed]
     automatic = ", ".join(Path(name).name for name in default_encoders(study.dataset, allowed))
-    st.multiselect(
+    chosen = st.multiselect(
         "Encoders",
         names,
         key=f"encoders {study.setup_id}",
@@ -58,6 +61,9 @@ def _encoders(study: Study) -> None:
         "a hub name or a folder.\n"
         + "".join(f"\n- {name}: {KNOWN[name].description}" for name in names if name in KNOWN),
     )
+    with suppress(InputError):  # training says what is wrong with the choice
+        for name, cost in study.trainer().embedding_costs(chosen).items():
+            st.caption(literal(f"{Path(name).name} takes {cost}."))
     if not has_extra() and allowed is None:
         st.caption(
             f"Pretrained encoders are more accurate, and need the embed extra. {literal(INSTALL)}"
