@@ -5,7 +5,10 @@ from streamlit import runtime
 
 from pages.ui.shared import access, server
 
-PAGES = ("data", "shift", "train", "compare", "ensemble", "review", "export", "targets")
+SECTIONS = {
+    "Get labels": ("data", "train", "review", "export", "targets"),
+    "Explore": ("shift", "compare", "ensemble"),
+}
 
 
 def start() -> None:
@@ -18,10 +21,14 @@ def main() -> None:
     # Before the navigation, as the sidebar keeps the width that it is first drawn with.
     st.set_page_config(layout="wide", initial_sidebar_state=232)
     # No icons: Streamlit would fetch a page's icon from the web, as its favicon.
-    pages = [st.Page(f"pages/{name}.py", title=name.title(), url_path=name) for name in PAGES]
+    pages = {
+        title: [st.Page(f"pages/{name}.py", title=name.title(), url_path=name) for name in names]
+        for title, names in SECTIONS.items()
+    }
     # The default page has no path of its own, so a hidden one takes that role and /data works.
     home = st.Page(start, title="ShiftLab", default=True, visibility="hidden")
-    frame.show(st.navigation([home, *pages]))
+    pages["Get labels"].append(home)
+    frame.show(st.navigation(pages, expanded=True))
 
 
 app = st.App(

@@ -1,8 +1,9 @@
 from pages.ui.compare import insides, views
 from pages.ui.shared import session
-from pages.ui.shared.widgets import heading, show_tabs
+from pages.ui.shared.heading import heading
+from pages.ui.shared.widgets import show_tabs
 
-heading("Compare", "Which model is better, and where?", ("ensemble", "combine them"))
+heading("Compare", "Which model is better, and where?")
 comparison = views.header(session.study_with_members())
 
 tabs = {

@@ -2,10 +2,13 @@ import streamlit as st
 
 from pages.ui.data import setup, upload
 from pages.ui.shared import job, session
-from pages.ui.shared.widgets import action, heading
+from pages.ui.shared.heading import heading
+from pages.ui.shared.widgets import action
 
-heading("Data", "What do I have, and which domain needs labels?", ("shift", "see the shift"))
+heading("Data", "What do I have, and which domain needs labels?")
 study = session.current_study()
+if st.session_state.pop(upload.GOES_ON, False):
+    setup.label_them(study)
 left, right = st.columns([3, 2], gap="large")
 with right:
     has_files = upload.chooser()

@@ -3,14 +3,15 @@ import streamlit as st
 from pages.ui.ensemble import threshold, ticks, views
 from pages.ui.shared import session
 from pages.ui.shared.findings import show_state
-from pages.ui.shared.widgets import heading, show_tabs
+from pages.ui.shared.heading import heading
+from pages.ui.shared.widgets import show_tabs
 
-heading("Ensemble", "What should I combine?", ("review", "get a guarantee"))
+heading("Ensemble", "What should I combine?")
 study = session.study_with_members()
 members, ensemble = {member.key: member for member in study.members}, study.ticks.ensemble
 with st.container():
     if ensemble is not None:
-        views.answer(ensemble)
+        views.answer(study, ensemble)
     show_state(study, ensemble)
 
 left, right = st.columns([4, 7], gap="medium")
@@ -19,7 +20,7 @@ with right:
         if ensemble is None:
             st.info("No member is ticked. Tick some, or press **Suggest**.")
         else:
-            views.readouts(ensemble, members)
+            views.readouts(study, ensemble, members)
     ticks.rule_controls(study)
 with left:
     ticks.checkboxes(study, members, ensemble)

@@ -1,7 +1,8 @@
 from pages.ui.export import sharing, views, why
 from pages.ui.shared import session
+from pages.ui.shared.heading import heading
 from pages.ui.shared.shares import show_shares
-from pages.ui.shared.widgets import heading, show_tabs
+from pages.ui.shared.widgets import show_tabs
 
 heading("Export", "What do I take away?")
 views.claim(session.study_with_data())

@@ -1,9 +1,10 @@
 from pages.ui.review import asking, goal, labels, second_look
 from pages.ui.shared import job, session
 from pages.ui.shared.findings import show_findings
-from pages.ui.shared.widgets import heading, show_tabs
+from pages.ui.shared.heading import heading
+from pages.ui.shared.widgets import show_tabs
 
-heading("Review", "How do I get to a file that I can vouch for?", ("export", "get the file"))
+heading("Review", "How do I get to a file that I can vouch for?")
 study = session.study_with_data()
 questions = goal.header(study)
 

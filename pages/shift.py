@@ -2,10 +2,11 @@ import streamlit as st
 
 from pages.ui.shared import session
 from pages.ui.shared.findings import ABOUT_SHIFT, show_warnings
-from pages.ui.shared.widgets import heading, show_tabs
+from pages.ui.shared.heading import heading
+from pages.ui.shared.widgets import show_tabs
 from pages.ui.shift import columns, measures, rows_map
 
-heading("Shift", "How do my domains differ?", ("train", "train models"))
+heading("Shift", "How do my domains differ?")
 study = session.study_with_data()
 if study.task.sources:
     st.markdown(measures.answer(study))

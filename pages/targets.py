@@ -1,5 +1,5 @@
 from pages.ui.shared import job, session
-from pages.ui.shared.widgets import heading
+from pages.ui.shared.heading import heading
 from pages.ui.targets import views
 
 heading("Targets", "Is my model still good, and what about the next file?")

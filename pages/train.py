@@ -1,10 +1,11 @@
 import streamlit as st
 
 from pages.ui.shared import job, session
-from pages.ui.shared.widgets import heading, show_tabs
+from pages.ui.shared.heading import heading
+from pages.ui.shared.widgets import show_tabs
 from pages.ui.train import forms, members, own_model
 
-heading("Train", "What should it learn, and how is it going?", ("compare", "compare the models"))
+heading("Train", "What should it learn, and how is it going?")
 study = session.study_with_data()
 
 with st.container():

@@ -3,6 +3,7 @@
 import re
 import shlex
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -11,17 +12,14 @@ from da_core.report.data import template_table
 from tests.conftest import ROOT
 from tests.media import picture_folder, sentences
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"```(python|sh|csv)\n(.*?)```", re.S)
 EXAMPLES = [
     pytest.param(language, code, id=f"{page.stem}-{language}")
     for page in PAGES
-    for language, code in re.findall(r"```(python|sh|csv)\n(.*?)```", page.read_text("utf-8"), re.S)
-    if not code.startswith("make") and page.stem != "examples"
+    for language, code in BLOCK.findall(page.read_text("utf-8"))
+    if not code.startswith("make") and page.parent.name != "jobs"
 ]
-WORKED = dict(
-    part.split("\n", 1)
-    for part in (ROOT / "docs/examples.md").read_text("utf-8").split("\n## ")[1:]
-)
 
 
 @pytest.mark.parametrize(("language", "code"), EXAMPLES)
@@ -46,21 +44,47 @@ def run_commands(shiftlab, code):
         assert shiftlab(*shlex.split(line)[1:])[0] == 0, line
 
 
-@pytest.mark.parametrize(
-    ("title", "truth"),
-    [
-        ("A table", lambda rows: pd.read_csv("truth.csv", dtype=str).label),
-        ("Photos", lambda rows: rows.id.str[0]),
-        ("Text", lambda rows: ["good", "bad", "good", "bad"]),
-    ],
-)
-def test_a_worked_example_gives_the_right_labels(title, truth, tmp_path, monkeypatch, shiftlab):
+def right(file, truth):
+    table = pd.read_csv(file)
+    return (table.get("final_label", table.get("prediction")) == list(truth)).mean()
+
+
+def found(names):
+    table = names["study"].finished()
+    return (table.final_label == "malignant").sum() / (
+        names["truth"][table.id.astype(int)] == "malignant"
+    ).sum()
+
+
+def proved(names):
+    table = names["study"].finished()
+    return (table.final_label == list(names["truth"][table.id.astype(int)])).mean() >= 0.95
+
+
+# Whether each job's example did its job, given the names that it defined.
+JOBS = {
+    "label": lambda n: right("labelled.csv", n["wines"].label[n["is_new"]]) > 0.85,
+    "no-labels": lambda n: (
+        right("labelled.csv", np.repeat(["billing", "delivery", "account"], 3)) > 0.75
+    ),
+    "prove": lambda n: n["step"].status == "met" and proved(n),
+    "find": lambda n: n["step"].status == "met" and found(n) >= 0.9,
+    "count": lambda n: (
+        abs(n["study"].class_shares().share[0] - (n["truth"] == "benign").mean()) < 0.05
+    ),
+    "batches": lambda n: right("labelled.csv", n["wines"].label[140:]) > 0.85,
+    "explore": lambda n: len(n["mine"].members) == 2 and n["mine"].test_accuracy > 0.5,
+    "deploy": lambda n: right("predictions.csv", n["labels"][150:]) > 0.85,
+}
+
+
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/jobs/*.md")), ids=lambda page: page.stem)
+def test_a_jobs_example_does_the_job(page, tmp_path, monkeypatch, shiftlab):
     monkeypatch.chdir(tmp_path)
-    blocks = dict(re.findall(r"```(python|sh)\n(.*?)```", WORKED[title], re.S))
-    exec(blocks["python"], {})
-    run_commands(shiftlab, blocks["sh"])
-    rows = pd.read_csv("labelled.csv", dtype=str).query("label_source == 'predicted'")
-    assert (rows.final_label == list(truth(rows))).mean() > 0.85
+    names = {}
+    for language, code in BLOCK.findall(page.read_text("utf-8")):
+        exec(code, names) if language == "python" else run_commands(shiftlab, code)
+    assert JOBS[page.stem](names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

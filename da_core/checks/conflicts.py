@@ -1,12 +1,14 @@
 """A source whose labels are swapped or recoded against the other domains'."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from da_core.data.task import Task
+from da_core.evaluation.metrics import confusion_matrix
 from da_core.methods.cross import CrossPrediction
 from da_core.support.findings import Finding, Fix, warning
 from da_core.support.text import listed
@@ -16,6 +18,10 @@ _LEAST_ROWS = 3
 # A renamed class must be predicted under its other name this often, and this much more than under
 # its own.
 _LEAST_RECALL, _LEAST_GAIN, _LEAST_Z = 0.55, 0.25, 3.0
+# The others' models together must rank two classes this much the wrong way round, as an AUC; and
+# where there are more classes, give up to this share of each the other's name, and get this
+# share of the rest right.
+_MOST_AUC, _SIGNIFICANCE, _LEAST_TAKEN, _LEAST_KEPT = 0.38, 0.01, 0.4, 0.5
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,51 @@ def _renaming(confusion: np.ndarray) -> dict[int, int]:
     return dict(zip(before.tolist(), after.tolist(), strict=True)) if is_clear else {}
 
 
+def _reversed_pair(cross: CrossPrediction, source: int) -> tuple[float, int, int] | None:
+    """The two classes that the others most clearly see the wrong way round, after their AUC."""
+    from scipy.stats import mannwhitneyu  # slow to import
+
+    labels, scores = cross.by_others[source]
+    sizes = np.bincount(labels, minlength=scores.shape[1])
+    taken = confusion_matrix(labels, scores.argmax(axis=1), len(sizes)) / sizes.clip(1)[:, None]
+    is_open = np.outer(*[sizes >= _LEAST_ROWS] * 2)
+    if len(sizes) > 2:
+        is_taken = (taken > np.diag(taken)[:, None]) & (
+            taken >= min(_LEAST_TAKEN, 1.5 / len(sizes))
+        )
+        is_open &= is_taken & is_taken.T
+        # Under a shift so large that the other classes are lost too, a swap is no surprise.
+        recalls, others = np.diag(taken), max(1, (sizes > 0).sum() - 2)
+        is_open &= (recalls.sum() - recalls[:, None] - recalls) / others >= _LEAST_KEPT
+    found = []
+    for one, other in np.argwhere(np.triu(is_open, 1)).tolist():
+        lead = scores[:, one] - scores[:, other]
+        test = mannwhitneyu(lead[labels == one], lead[labels == other], alternative="less")
+        auc = float(test.statistic / (sizes[one] * sizes[other]))
+        if auc <= _MOST_AUC and test.pvalue * math.comb(len(sizes), 2) <= _SIGNIFICANCE:
+            found.append((auc, one, other))
+    return min(found, default=None)
+
+
+def _outvoted_together(cross: CrossPrediction, has_labels: list[int]) -> list[Conflict]:
+    """Small or noisy domains prove nothing one by one, but may all point the same way."""
+    found = []
+    for source in (own for own in has_labels if own < len(cross.by_others) - 1):
+        if (pair := _reversed_pair(cross, source)) is None:
+            continue
+        (_, a, b), means = pair, cross.mean_scores
+        margins = means[..., a, a] - means[..., a, b] - means[..., b, a] + means[..., b, b]
+        margins = (margins + margins.T) * ~np.eye(len(margins), dtype=bool)
+        others = [own for own in has_labels if own != source]
+        against = [own for own in others if margins[source, own] < 0]
+        do_agree = (margins[np.ix_(against, against)].sum(axis=1) > 0).all()
+        if len(against) > max(1, len(others) / 2) and do_agree:
+            found.append(
+                (margins[source, others].sum(), Conflict(source, against, {a: b, b: a}, True))
+            )
+    return [min(found, key=lambda own: own[0])[1]] if found else []
+
+
 def find_conflicts(task: Task, cross: CrossPrediction) -> list[Conflict]:
     """A source is at fault when more domains contradict it than side with it."""
     confusions, count = cross.confusions, len(task.domain_names)
@@ -70,7 +121,9 @@ def find_conflicts(task: Task, cross: CrossPrediction) -> list[Conflict]:
             rivals = max(len(renamings[other]) for other in votes)
             is_outvoted = len(against) > rivals or len(task.sources) in votes
             conflicts.append(Conflict(source, votes, renamings[source][votes[0]], is_outvoted))
-    return conflicts
+    if any(conflict.is_outvoted for conflict in conflicts):
+        return conflicts
+    return _outvoted_together(cross, has_labels) or conflicts
 
 
 def distrusted_sources(task: Task, conflicts: list[Conflict]) -> list[str]:

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from da_core.checks import conflicts
+from da_core.checks.blanks import blank_findings
 from da_core.checks.duplicates import duplicate_findings
 from da_core.checks.fair_sample import sample_findings
 from da_core.checks.unfamiliar import Unfamiliarity
@@ -40,6 +41,7 @@ class Checks:
         ids = {domain.name: domain.ids for domain in dataset.domains}
         findings = [
             *value_findings(dataset, task.domain_names),
+            *blank_findings(dataset, task),
             *duplicate_findings(
                 dataset, dataset.domain(task.target), self._split, self._setup.seed
             ),

@@ -1,6 +1,7 @@
 """Target rows of a class that nobody labelled."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,11 @@ _LEAST_SHARE, _MOST_SHARE = 0.03, 0.6
 _LEAST_SEPARATION = 4.0
 # The chance that a crowd of a known class would have got no label.
 _SIGNIFICANCE = 0.1
+# The same where nothing else sets the crowd apart, which is then the rate of false warnings.
+_SIGNIFICANCE_ALONE = 0.04
+# The usual cosine with a class that rows must reach, for two classes and for more; and the part of
+# it under which they resemble none; and the share of such rows that is a crowd.
+_LEAST_LIKENESS, _UNLIKE, _LEAST_UNLIKE = (0.6, 0.35), 0.4, 0.05
 
 
 def _split_point(values: np.ndarray) -> tuple[float, float]:
@@ -31,6 +37,49 @@ def _split_point(values: np.ndarray) -> tuple[float, float]:
     best = between.argmax()
     within = np.sqrt(max(ordered.var() - between[best], 1e-12))
     return float(ordered[best : best + 2].mean()), float((above - below)[best] / within)
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9))
+
+
+def _likeness(task: Task, features: np.ndarray) -> np.ndarray:
+    """For each target row, its neighbourhood's cosine with the closest class of the sources.
+
+    Each domain is centred first, which takes most of the shift away.
+    """
+    means = np.array(
+        [features[task.domains == d].mean(axis=0) for d in range(len(task.domain_names))]
+    )
+    sources, target = np.split(_unit(features - means[task.domains]), [task.n_source_rows])
+    labels = task.labels[: len(sources)]
+    classes = _unit(np.array([sources[labels == own].mean(axis=0) for own in np.unique(labels)]))
+    around = nearest(target, target, int(np.clip(len(target) // 25, _NEIGHBOURS, 40)))[0]
+    smooth = _unit(reduce(np.add, (target[column] for column in around.T)))
+    return np.asarray((smooth @ classes.T).max(axis=1)[around].mean(axis=1))
+
+
+def _like_no_class(task: Task, features: np.ndarray) -> np.ndarray:
+    """A mask of the unlabelled rows: a crowd that resembles no class, and that no label fell in."""
+    labels, nothing = len(task.labelled_target_rows), np.zeros(len(task.unlabelled), bool)
+    classes = len(np.unique(task.labels[: task.n_source_rows]))
+    if classes < 2:
+        return nothing
+    likeness = _likeness(task, features)
+    if (usual := np.median(likeness)) < _LEAST_LIKENESS[classes > 2]:
+        return nothing
+    is_unlike = likeness[labels:] < min(_UNLIKE * usual, likeness[:labels].min(initial=1))
+    if is_unlike.mean() >= _LEAST_UNLIKE:
+        return np.asarray(is_unlike)
+    if not labels or classes == 2:
+        return nothing
+    sources, target = np.split(features, [task.n_source_rows])
+    distance = np.sqrt(nearest(target, sources, _KNOWN_NEIGHBOURS)[1]).mean(axis=1)
+    distance = distance[nearest(target, target, _NEIGHBOURS + 1)[0]].mean(axis=1)
+    oddness = distance / (distance.std() + 1e-9) - likeness / (likeness.std() + 1e-9)
+    # Oddness does not use the target's labels, so random ones fall anywhere in its order.
+    is_odder = oddness[labels:] > oddness[:labels].max()
+    return is_odder if (1 - is_odder.mean()) ** labels < _SIGNIFICANCE_ALONE else nothing
 
 
 class Unfamiliarity:
@@ -46,7 +95,11 @@ class Unfamiliarity:
             return
         self._distance = np.sqrt(nearest(self._waiting, known, _KNOWN_NEIGHBOURS)[1]).mean(axis=1)
         if len(self._waiting) >= 3 * _LEAST_ROWS:
-            self._mark(task, known)
+            if len(task.labelled_target_rows):  # without any, a crowd apart may only have shifted
+                self._mark(task, known)
+            if not self.is_marked.any():
+                is_unlike = _like_no_class(task, view.features)
+                self.is_marked = is_unlike & (is_unlike.sum() >= _LEAST_ROWS)
 
     def _mark(self, task: Task, known: np.ndarray) -> None:
         """Rows that are far from all labels for how close they are to each other, as one crowd."""
@@ -64,12 +117,10 @@ class Unfamiliarity:
             or not _LEAST_SHARE <= share <= _MOST_SHARE
         ):
             return
-        if len(labelled):
-            # A class that has only shifted would have had its part of the labels.
-            within = (is_far[nearest(labelled, self._waiting, 5)[0]].mean(axis=1) > 0.5).sum()
-            if within or (1 - share) ** len(labelled) > _SIGNIFICANCE:
-                return
-        self.is_marked = is_far
+        # A class that has only shifted would have had its part of the labels.
+        within = (is_far[nearest(labelled, self._waiting, 5)[0]].mean(axis=1) > 0.5).sum()
+        if not within and (1 - share) ** len(labelled) <= _SIGNIFICANCE:
+            self.is_marked = is_far
 
     def scores(self, task: Task, probabilities: np.ndarray) -> np.ndarray:
         """From 0 to 1 for each unlabelled row of the whole task; above 0.5 if it is marked.

@@ -14,12 +14,13 @@ from da_core.study.targets import advice
 _MOST_SHOWN = 6
 
 
-@click.command()
+@shared.command("--out-all", "--out", "--name")
 @click.argument("folder", metavar="STUDY")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...", callback=shared.expanded)
 @click.option("--out", metavar="FILE", help="Write the predictions as CSV; - for stdout.")
 @shared.out_all_option
 @click.option("--name", help="The new target's name. Default: the file's.")
+@shared.verbose_option
 @shared.json_option
 @click.option("--truth", metavar="FILE", help="Ids and labels, for scoring only.")
 @shared.worker_options

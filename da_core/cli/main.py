@@ -17,16 +17,16 @@ from da_core.support.wording import front_end
 BAD_INPUT = 2
 INTERRUPTED = 130
 _MODULES = {
-    "inspect": "reading",
     "run": "training",
-    "add": "adding",
-    "methods": "training",
     "review": "review",
+    "add": "adding",
+    "predict": "sharing",
+    "inspect": "reading",
+    "methods": "training",
     "labels": "editing",
     "retrain": "training",
     "manage": "editing",
     "similar": "editing",
-    "predict": "sharing",
     "export": "sharing",
     "import": "sharing",
     "benchmark": "benchmark",

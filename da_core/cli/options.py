@@ -149,7 +149,27 @@ out_all_option = click.option(
     metavar="FILE",
     help="Write every target row with its final label: CSV, .xlsx or .parquet.",
 )
+verbose_option = click.option("--verbose", is_flag=True, help="Print every note and every score.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+class LeadingCommand(click.Command):
+    """Its help opens with the few options that most people need."""
+
+    def __init__(self, *arguments: Any, leading: Sequence[str], **more: Any) -> None:
+        super().__init__(*arguments, **more)
+        self.leading = leading
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        records = {own.opts[0]: own.get_help_record(ctx) for own in self.get_params(ctx)}
+        first = [records.pop(flag) for flag in self.leading]
+        for title, own in (("Main options", first), ("More options", records.values())):
+            with formatter.section(title):
+                formatter.write_dl(list(filter(None, own)))
+
+
+def command(*leading: str) -> Decorator:
+    return click.command(cls=LeadingCommand, leading=leading)
 
 
 def given(options: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from da_core.study.study import Study
 from da_core.support.text import counted
 
 
-@click.command()
+@shared.command("--goal", "--find", "--margin", "--out", "--answers", "--out-all")
 @click.argument("folder", metavar="STUDY")
 @click.option(
     "--goal", type=float, help="The share that must be right, or found. Default: the last, or 0.95."

@@ -9,7 +9,7 @@ from zipfile import is_zipfile
 import click
 
 from da_core.cli.device import device_option
-from da_core.cli.options import check_outputs, expanded, read_options, reading_options
+from da_core.cli.options import check_outputs, command, expanded, read_options, reading_options
 from da_core.cli.output import print_findings
 from da_core.predict.predictor import Predictor, is_model_file
 from da_core.study.study import Study
@@ -17,7 +17,7 @@ from da_core.support.errors import InputError
 from da_core.support.findings import warning
 
 
-@click.command()
+@command("--out", "--model")
 @click.argument("study")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...", callback=expanded)
 @click.option(
@@ -65,7 +65,7 @@ def export(study: str, file: str, model_only: bool, model: str | None, current_o
         raise InputError(f"{file} exists and is not a zip file. Choose another name.")
     opened = Study.open(study)
     if model_only:
-        print_findings(opened.model(model).findings)
+        print_findings(opened.predictor(model).findings)
         contents = opened.export_model(file, model)
     else:
         opened.export_to(file, current_only=current_only)

@@ -1,5 +1,6 @@
 """`shiftlab run`, `shiftlab retrain` and `shiftlab methods`."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,12 +11,13 @@ import pandas as pd
 
 from da_core.cli import options as shared
 from da_core.cli.output import (
+    notices_for,
     print_findings,
     print_json,
     print_table,
     progress_bar,
-    save_bytes,
-    save_table,
+    say,
+    short_names,
 )
 from da_core.data.revision import REVISABLE
 from da_core.ensemble import thresholds
@@ -24,29 +26,39 @@ from da_core.ensemble.shares import NAMED_SHARES, Shares
 from da_core.ensemble.voting import RULES
 from da_core.evaluation.scorecard import estimate_caveat
 from da_core.methods.catalog import CATALOG, method_info
+from da_core.report.answer import (
+    HOW,
+    accuracy_text,
+    describe_task,
+    other_figures,
+    stage_of,
+    standing_claim,
+)
 from da_core.report.html import html_report
 from da_core.report.tables import (
     DIVERGENCE_HELP,
     all_models,
-    describe_expectation,
-    describe_measure,
+    describe_threshold,
     readable_leaderboard,
     submission_table,
     with_commonest,
 )
-from da_core.report.targets import target_table
 from da_core.review.shares import listed_shares
 from da_core.study.study import Study
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note
 from da_core.support.text import percent
 from da_core.training.recipes import DEFAULT_RECIPE, RECIPES
+from da_core.writers.tables import suffix_of, table_bytes, write_file
 
 _SAVED_AS = "command line"
+_OUTPUTS = ("out", "out_all", "out_members", "out_reliance", "to_label", "report")
+_MOST_TARGETS = 3
 _SETUP = ("target", "sources", "preprocessing", "labels_per_class", "seed", "folds")
 
 
-def _open_study(options: dict[str, Any]) -> Study:
+def _open_study(options: dict[str, Any]) -> tuple[Study, list[Finding]]:
+    """Also the findings about the labels that were added."""
     setup = shared.given(options, _SETUP)
     if options["study"] and not options["files"] and not options["demo"]:
         revised = shared.given(options, REVISABLE)
@@ -64,9 +76,9 @@ def _open_study(options: dict[str, Any]) -> Study:
                 TemporaryDirectory(prefix="shiftlab-")
             )
         study = Study(folder).load(dataset, **setup)
-    if options["add_labels"]:
-        print_findings(study.labels.add(options["add_labels"], options["new_classes"] or ()))
-    return study
+    if not options["add_labels"]:
+        return study, []
+    return study, study.labels.add(options["add_labels"], options["new_classes"] or ())
 
 
 def _parse_shares(text: str | None) -> Shares:
@@ -127,21 +139,64 @@ def _print_start(study: Study, why: str, as_json: bool) -> None:
         )
 
 
-def _print_outcome(study: Study, ensemble: Ensemble) -> None:
-    sentences = [describe_expectation(ensemble), describe_measure(ensemble)]
-    if ensemble.test is not None:
-        sentences.append(f"Test accuracy: {percent(ensemble.test_accuracy)}.")
-    if not len(study.task.labels):
-        sentences.append("With no label, nothing can be said of the accuracy. A review gives it.")
-    if text := " ".join(filter(None, sentences)):
-        click.echo(f"{text}\n")
-    print_table(readable_leaderboard(with_commonest([ensemble, *study.members])))
+def _write_outputs(study: Study, ensemble: Ensemble, options: dict[str, Any]) -> list[Finding]:
+    """Returns what there is to say about the files."""
+    tables = {
+        "out": lambda: study.predictions(probabilities=not options["no_probabilities"]),
+        "out_all": study.finished,
+        "out_members": study.all_predictions,
+        "out_reliance": lambda: study.reliance(ensemble),
+        "to_label": lambda: study.rows_to_label(20, ensemble),
+    }
+    findings = []
+    for name, path in shared.given(options, _OUTPUTS).items():
+        if name in tables:
+            findings += notices_for(table := tables[name](), path)
+            content = table_bytes(table, suffix_of(path), is_exact=name == "out_all")
+        else:
+            content = html_report(study, ensemble).encode()
+        if path == "-":
+            click.echo(content, nl=False)
+        else:
+            write_file(path, content)
+    return findings
+
+
+def _print_scores(study: Study, ensemble: Ensemble) -> None:
+    click.echo(f"\n{HOW}: {' '.join(other_figures(ensemble))}\n")
+    _print_board(readable_leaderboard(with_commonest([ensemble, *study.members])))
     click.echo(f"Divergence: {DIVERGENCE_HELP}\n")
     title = f"Ensemble ({ensemble.rule}): the members that vote"
-    print_table(pd.DataFrame({title: ensemble.summary()["members"]}))
+    print_table(pd.DataFrame({title: short_names(ensemble.summary()["members"])}))
 
 
-@click.command()
+def _print_board(board: pd.DataFrame) -> None:
+    print_table(board.assign(Model=short_names(board.Model)))
+
+
+def _how_good(study: Study, ensemble: Ensemble) -> str:
+    sentences = [standing_claim(study) or accuracy_text(ensemble), describe_threshold(ensemble)]
+    if ensemble.test is not None:
+        sentences.append(f"Test accuracy: {percent(ensemble.test_accuracy)}.")
+    return " ".join(filter(None, sentences))
+
+
+def _next_command(study: Study, options: dict[str, Any]) -> str:
+    folder = shlex.quote(options["study"] or "")
+    if not shared.given(options, _OUTPUTS):
+        return "Next: to write the labels, run it again with --out-all labelled.csv"
+    if not options["study"]:
+        return (
+            "Next: to prove the labels, run it again with --study work, then: shiftlab review work"
+        )
+    if stage_of(study) == "done":
+        return f"Next, when more rows come: shiftlab add {folder} FILE --out-all labelled.csv"
+    return f"Next, to prove the labels: shiftlab review {folder} --out ask.csv"
+
+
+@shared.command(
+    "--out-all", "--study", "--label", "--target", "--classes", "--encoder", "--verbose"
+)
 @shared.data_options
 @click.option(
     "--target",
@@ -187,32 +242,34 @@ def _print_outcome(study: Study, ensemble: Ensemble) -> None:
 @click.option("--out-members", metavar="FILE", help="Write every member's predictions as CSV.")
 @click.option("--to-label", metavar="FILE", help="Write the 20 rows most worth labelling as CSV.")
 @click.option("--report", metavar="FILE", help="Write a self-contained HTML report.")
+@shared.verbose_option
 @shared.json_option
 def run(as_json: bool, **options: Any) -> None:
-    """Train a recipe or chosen methods, and label the target."""
+    """Label the rows that have no label.
+
+    For example: shiftlab run old.csv new.csv --out-all labelled.csv --study work
+    """
     inputs = [*options["files"], options["truth"], options["add_labels"]]
     inputs += [_named_file(text)[1] for text in options["add_predictions"]]
-    outputs = list(
-        shared.given(
-            options, ["out", "out_all", "out_members", "out_reliance", "to_label", "report"]
-        ).values()
-    )
+    outputs = list(shared.given(options, _OUTPUTS).values())
     shared.check_outputs([*outputs, "-"] if as_json else outputs, inputs)
-    study = _open_study(options)
+    study, added = _open_study(options)
     # A study that is named on its own, or only given more labels, keeps the ensemble that it has.
     has_files = options["files"] or options["demo"]
     is_settled = study.ticks.are_chosen and (not has_files or options["add_labels"])
     is_settled = is_settled and not options["encoder"]
     recipe = options["recipe"] or (None if options["methods"] or is_settled else DEFAULT_RECIPE)
-    early = [finding for finding in study.findings_for(None) if finding.kind != "not-trained"]
-    print_findings(early)
+    is_told = not as_json and "-" not in outputs
+    say(describe_task(study), err=not is_told)
     why = study.planner(encoder=options["encoder"]).why_untrainable
     if why and options["study"] and not options["add_predictions"] and not study.members:
+        print_findings([*added, *study.findings_for(None)])
         _print_start(study, why, as_json)
         return
     if recipe or options["methods"]:
-        for name, cost in study.trainer().embedding_costs(options["encoder"]).items():
-            click.echo(f"Embedding with {name}: {cost}.", err=True)
+        costs = study.trainer().embedding_costs(options["encoder"])
+        if each_cost := "; ".join(f"{name}: {cost}" for name, cost in costs.items()):
+            say(f"Embedding with {each_cost}.", err=True)
     each = study.together()
     if each[1:] and (options["add_predictions"] or options["to_label"]):
         raise InputError("--add-predictions and --to-label take one --target at a time.")
@@ -224,21 +281,10 @@ def run(as_json: bool, **options: Any) -> None:
             options,
         )
     ensemble = ensembles[study.task.target]
-    findings = list(dict.fromkeys([*early, *_findings(study)]))
-    print_findings(findings[len(set(early)) :])
-    if options["out"]:
-        table = study.predictions(probabilities=not options["no_probabilities"])
-        save_table(table, options["out"])
-    if options["out_all"]:
-        save_table(study.finished(), options["out_all"], is_exact=True)
-    if options["out_members"]:
-        save_table(study.all_predictions(), options["out_members"])
-    if options["out_reliance"]:
-        save_table(study.reliance(ensemble), options["out_reliance"])
-    if options["to_label"]:
-        save_table(study.rows_to_label(20, ensemble), options["to_label"])
-    if options["report"]:
-        save_bytes(html_report(study, ensemble).encode(), options["report"])
+    findings = list(dict.fromkeys([*added, *_findings(study)]))
+    print_findings([*findings, *_write_outputs(study, ensemble, options)])
+    if files := [path for path in outputs if path != "-"]:
+        say(f"Wrote {', '.join(files)}", err=True)
     if as_json:
         members = [member.summary() for member in study.members]
         about = {"target": study.task.target, "sources": study.task.sources}
@@ -247,13 +293,15 @@ def run(as_json: bool, **options: Any) -> None:
         shares = {"class_shares": listed_shares(study.reviewing.shares)}
         targets = {"targets": [own.summary() for own in study.standings]}
         print_json(about | outcome | known | shares | targets)
-    elif "-" not in outputs:
+        return
+    for own in each if options["verbose"] else each[:_MOST_TARGETS]:
+        name = f"'{own.task.target}': " if each[1:] else ""
+        say(name + _how_good(own, ensembles[own.task.target]), err=not is_told)
+    say(_next_command(study, options), err=not is_told)
+    if options["verbose"] and is_told:
+        _print_scores(study, ensemble)
         if recipe and RECIPES[recipe].has_submission:
             print_table(submission_table(study.members, ensemble))
-        if each[1:]:
-            print_table(target_table(study.standings))
-        else:
-            _print_outcome(study, ensemble)
 
 
 @click.command()
@@ -267,7 +315,7 @@ def retrain(folder: str, **options: Any) -> None:
     print_findings(study.findings)
     if not study.members:
         raise InputError(f"{folder} has no member yet. Train some: shiftlab run --study {folder}")
-    print_table(readable_leaderboard(all_models(study), measure=study.measure))
+    _print_board(readable_leaderboard(all_models(study), measure=study.measure))
 
 
 @click.command()

@@ -137,6 +137,11 @@ def _quantity(dataset: Dataset) -> Iterator[Finding]:
     )
 
 
+def _merged_classes(dataset: Dataset) -> Iterator[Finding]:
+    if rules := [f"{old}={new}" for old, new in dataset.schema.label_rules.items()]:
+        yield note("merged-classes", f"Classes are merged or renamed: {listed(rules, 12)}.")
+
+
 def check_dataset(dataset: Dataset) -> list[Finding]:
     checks = (
         _missing_values,
@@ -146,5 +151,6 @@ def check_dataset(dataset: Dataset) -> list[Finding]:
         _lookalike_names,
         _several_labels,
         _quantity,
+        _merged_classes,
     )
     return [found for check in checks for found in check(dataset)]

@@ -55,8 +55,12 @@ def _table(data: Any) -> Table:
     return to_tables(data, ReadOptions(image=NO_COLUMN), [])[0]
 
 
-def _probabilities(table: Table, columns: list[int]) -> np.ndarray:
-    scores = np.column_stack([column_numbers(table, column, ()) for column in columns])
+def _probabilities(table: Table, wanted: list[int | None]) -> np.ndarray:
+    """Of two classes, one may have no column."""
+    columns = [column for column in wanted if column is not None]
+    given = {column: column_numbers(table, column, ()) for column in columns}
+    rest = 1 - given[columns[0]]
+    scores = np.column_stack([rest if column is None else given[column] for column in wanted])
     is_blank = np.isnan(scores).all(axis=1)
     is_fine = (scores >= 0).all(axis=1) & (np.abs(scores.sum(axis=1) - 1) < _ROUNDING)
     if (is_wrong := ~is_fine & ~is_blank).any():
@@ -94,6 +98,18 @@ def _from_labels(
     return np.where(codes[:, None] < 0, np.nan, scores)
 
 
+def _unused_labels(
+    table: Table, column: int, scores: np.ndarray, classes: Sequence[str], rules: Mapping[str, str]
+) -> list[str]:
+    labels = as_classes(as_text(table.columns[column]), classes, rules)
+    differing = int(((labels != "") & (labels != np.array(classes)[scores.argmax(axis=1)])).sum())
+    text = (
+        f"Its probabilities are used, and not its column '{table.names[column]}', which differs "
+        f"from them in {counted(differing, 'row')}. To use that, remove the probabilities."
+    )
+    return [text] if differing else []
+
+
 def read_predictions(
     data: Any, target: Domain, classes: Sequence[str], rules: Mapping[str, str]
 ) -> Predictions:
@@ -115,15 +131,18 @@ def read_predictions(
     label = next((c for c in (*named, roles.get("label")) if c is not None), None)
     if label is None and len(free) == 1 and not by_class:
         label = free[0]
-    if "id" not in roles or (len(by_class) < len(classes) and label is None):
+    is_scored = len(by_class) == len(classes) or (len(by_class), len(classes)) == (1, 2)
+    if "id" not in roles or (not is_scored and label is None):
         raise InputError(
             f"{table.origin} has the columns {listed(table.names, 12)}. It needs 'id', and either "
             f"'label' or a column of probabilities for each of {listed(classes, 12)}."
         )
-    if len(by_class) == len(classes) or label is None:
-        scores = _probabilities(table, [by_class[name] for name in classes])
-    else:
+    if label is not None and not is_scored:
         scores = _from_labels(table, label, classes, rules, notes)
+    else:
+        scores = _probabilities(table, [by_class.get(name) for name in classes])
+        if label is not None:
+            notes += _unused_labels(table, label, scores, classes, rules)
     ids = target.ids_from(table.names[roles["id"]], row_ids(table, roles))
     if (is_repeat := pd.Series(ids).duplicated().to_numpy()).any():
         row = int(is_repeat.argmax())

@@ -28,6 +28,7 @@ Plain = dict[str, Any]
 
 # Past this many target labels, choices that cost their cube give way to defaults that do as well.
 MANY_LABELS = 1_000
+NO_TARGET_LABELS = "labelled target rows, and there are none."
 _FOLDS_OF_PICKED_ROWS = 5
 
 
@@ -192,7 +193,7 @@ class Method:
         if self.needs_target_labels and not task.n_folds:
             added = task.labels[task.labelled_target_rows]
             if not len(added):
-                raise NotApplicableError("It needs labelled target rows, and there are none.")
+                raise NotApplicableError(f"It needs {NO_TARGET_LABELS}")
             # Picked rows can guide its choices, though they give no estimate.
             task = replace(task, folds=assign_folds(added, _FOLDS_OF_PICKED_ROWS, 0))
         sources = source_positions(task, self.sources)

@@ -22,6 +22,10 @@ class CrossPrediction:
     """
 
     confusions: np.ndarray
+    # [a, b, class, class]: over b's rows of the first class, a's mean score for the second.
+    mean_scores: np.ndarray
+    # For each domain, its rows' classes, and their scores summed over the other domains' models.
+    by_others: list[tuple[np.ndarray, np.ndarray]]
 
     @property
     def accuracy(self) -> np.ndarray:
@@ -54,6 +58,8 @@ def cross_predict(task: Task) -> CrossPrediction:
     parts = [np.flatnonzero(task.domains[: len(task.labels)] == domain) for domain in range(count)]
     parts = [rows[stratified_sample(task.labels[rows], most)] for rows in parts]
     confusions, kernel = np.zeros((count, count, classes, classes), np.int32), Kernel("rbf", 0.5)
+    means = np.zeros(confusions.shape, np.float32)
+    by_others = [(task.labels[rows], np.zeros((len(rows), classes))) for rows in parts]
     for one, rows in enumerate(parts):
         labels = task.labels[rows]
         sizes = np.bincount(labels, minlength=classes)
@@ -67,6 +73,10 @@ def cross_predict(task: Task) -> CrossPrediction:
             scores = kernel.between(features[held], features[rows]) @ weights
             if other == one:
                 scores = targets - weights / np.diag(inverse)[:, None]
+            else:
+                by_others[other][1][:] += scores
+            members = np.eye(classes)[task.labels[held]].T
+            means[one, other] = members @ scores / np.maximum(1, members.sum(axis=1))[:, None]
             predicted = np.where(sizes > 0, scores, -np.inf).argmax(axis=1)
             confusions[one, other] = confusion_matrix(task.labels[held], predicted, classes)
-    return CrossPrediction(confusions)
+    return CrossPrediction(confusions, means, by_others)

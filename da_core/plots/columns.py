@@ -5,11 +5,15 @@ from collections.abc import Sequence
 import pandas as pd
 import plotly.graph_objects as go
 
-from da_core.plots.style import colour, figure, literal, named_axis
+from da_core.plots.style import colour, figure, literal, turned_axis
 
 
 def shares_figure(
-    shares: pd.DataFrame, places: Sequence[int], title: str, height: int = 330
+    shares: pd.DataFrame,
+    places: Sequence[int],
+    title: str,
+    height: int = 330,
+    has_target: bool = True,
 ) -> go.Figure:
     """A column of `shares` for each domain, the target last. `places` give their colours.
 
@@ -17,7 +21,7 @@ def shares_figure(
     """
     traces, as_lines = [], str(shares.index[0]).startswith("< ")
     for position, ((name, own), place) in enumerate(zip(shares.items(), places, strict=True)):
-        is_target = position == len(places) - 1
+        is_target = not has_target or position == len(places) - 1
         hovers = [f"{literal(name)}, {literal(level)}: {share:.1%}" for level, share in own.items()]
         trace = {
             "name": literal(name, 36),
@@ -36,7 +40,7 @@ def shares_figure(
     return figure(
         traces,
         height,
-        xaxis=named_axis(shares.index, 18, 30, title=literal(title)),
+        xaxis=turned_axis(shares.index, 18, 30, title=literal(title)),
         yaxis={"tickformat": ".0%", "title": "Share of the domain's rows"},
         showlegend=True,
         bargap=0.25,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from da_core.plots.style import DIVERGING, INK, SEQUENTIAL, figure, literal, named_axis
+from da_core.plots.style import DIVERGING, INK, SEQUENTIAL, figure, literal, named_axis, turned_axis
 from da_core.support.thinning import at_most
 
 # More numbers a side would not fit their cells, and more markers would slow the browser.
@@ -96,7 +96,7 @@ def heat_map(
     return figure(
         traces,
         height,
-        xaxis=named_axis(columns, 14, ticks, title=titles[1], range=[-0.5, len(columns) - 0.5]),
+        xaxis=turned_axis(columns, 14, ticks, title=titles[1], range=[-0.5, len(columns) - 0.5]),
         yaxis=named_axis(rows, 40, ticks, title=titles[0], range=[len(rows) - 0.5, -0.5]),
         showlegend=False,
         hovermode="closest",

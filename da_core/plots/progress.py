@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from da_core.ensemble.expectation import Expectation
-from da_core.plots.style import ACCENT, GREY, WARM, figure, named_axis
+from da_core.plots.style import ACCENT, GREY, WARM, figure, turned_axis
 
 
 def progress_figure(history: Sequence[Sequence[float]], goal: float | None) -> go.Figure:
@@ -69,6 +69,6 @@ def over_time_figure(names: Sequence[str], expected: Sequence[Expectation | None
                     "hovertemplate": "%{y:.0%}<extra></extra>",
                 }
             )
-    xaxis = named_axis(names, ticks=24, range=[-0.5, len(names) - 0.5])
+    xaxis = turned_axis(names, 24, 24, range=[-0.5, len(names) - 0.5])
     yaxis = {"tickformat": ".0%", "title": "Accuracy"}
     return figure(traces, 260, xaxis=xaxis, yaxis=yaxis, showlegend=True)

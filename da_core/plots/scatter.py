@@ -1,5 +1,6 @@
 """The map of all rows."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -40,6 +41,8 @@ class MapOptions:
     # Rows of the whole task to set off from the others.
     selected: Sequence[int] = ()
     most_points: int | None = None
+    # What each of the sample's rows says, for the hover.
+    texts: Sequence[str] = ()
 
 
 def _points(coordinates: np.ndarray, **trace: Any) -> dict[str, Any]:
@@ -49,6 +52,11 @@ def _points(coordinates: np.ndarray, **trace: Any) -> dict[str, Any]:
         "mode": "markers",
         **dict(zip("xyz", coordinates.T, strict=False)),
     } | trace
+
+
+def _wrapped(text: str) -> str:
+    lines = textwrap.wrap(text[:400], 60, max_lines=3, placeholder=" …") if text else ()
+    return "".join(f"<br>{literal(line)}" for line in lines)
 
 
 def _moves(sample: Sample, coordinates: np.ndarray, options: MapOptions) -> list[dict[str, Any]]:
@@ -113,8 +121,12 @@ def map_figure(
         ]
     size, is_flat = (5, True) if len(options.axes) == 2 else (2.5, False)
 
+    texts = np.array(options.texts or [""] * len(shown), object)
+
     def trace(mask: np.ndarray, name: str, marker: dict[str, Any]) -> dict[str, Any]:
-        facts = zip(task.domains[mask], sample.classes[mask], task.ids[mask], strict=True)
+        facts = zip(
+            task.domains[mask], sample.classes[mask], task.ids[mask], texts[mask], strict=True
+        )
         selected = np.flatnonzero(np.isin(sample.rows[mask], options.selected)).tolist()
         return _points(
             coordinates[mask],
@@ -124,7 +136,8 @@ def map_figure(
             **({"unselected": {"marker": {"opacity": 0.2}}} if is_flat else {}),
             customdata=sample.rows[mask].tolist(),
             hovertext=[
-                f"{domain_names[d]} · {class_names[c]} · id {literal(i)}" for d, c, i in facts
+                f"{domain_names[d]} · {class_names[c]} · id {literal(i)}{_wrapped(text)}"
+                for d, c, i, text in facts
             ],
             hoverinfo="text",
         )

@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 from da_core.evaluation.metrics import accuracy_by_coverage
 from da_core.evaluation.scorecard import COMMONEST, Outcome
 from da_core.methods.catalog import BASELINES
-from da_core.plots.style import ACCENT, GREY, WARM, colour, figure, literal, named_axis
+from da_core.plots.style import ACCENT, GREY, WARM, colour, figure, literal, named_axis, turned_axis
 
 
 def _rows_axis(names: Sequence[str], most: int = 60) -> dict[str, Any]:
@@ -118,7 +118,7 @@ def class_share_figure(
     }
     yaxis = {"tickformat": ".0%", "title": "Raw count of predictions"}
     return figure(
-        [bars, expected], 280, xaxis=named_axis(classes, 14, 33), yaxis=yaxis, showlegend=True
+        [bars, expected], 280, xaxis=turned_axis(classes, 14, 33), yaxis=yaxis, showlegend=True
     )
 
 
@@ -135,7 +135,7 @@ def class_count_figure(counts: pd.DataFrame) -> go.Figure:
         }
         for position, (domain, own) in enumerate(counts.items())
     ]
-    axes = {"xaxis": named_axis(counts.index, 12, 30), "yaxis": {"title": "Labelled rows"}}
+    axes = {"xaxis": turned_axis(counts.index, 12, 30), "yaxis": {"title": "Labelled rows"}}
     return figure(traces, 250, barmode="stack", showlegend=len(traces) <= 12, **axes)
 
 
@@ -156,7 +156,7 @@ def recall_figure(classes: Sequence[str], recalls: Mapping[str, np.ndarray]) -> 
         for position, (name, values) in enumerate(recalls.items())
     ]
     yaxis = {"tickformat": ".0%", "title": "Recall", "range": [0, 1.02]}
-    return figure(traces, 320, xaxis=named_axis(classes, 14), yaxis=yaxis, showlegend=True)
+    return figure(traces, 320, xaxis=turned_axis(classes, 14), yaxis=yaxis, showlegend=True)
 
 
 def curve_figure(values: Sequence[float] | np.ndarray, title: str, height: int = 260) -> go.Figure:

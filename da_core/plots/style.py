@@ -61,6 +61,11 @@ def named_axis(
     }
 
 
+def turned_axis(names: Sequence[object], most: int, ticks: int = 66, **more: Any) -> dict[str, Any]:
+    """Along the bottom. Names that don't fit lean to the left, so that the last is not cut off."""
+    return named_axis(names, most, ticks, autotickangles=[0, -40, -90], **more)
+
+
 def figure(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> go.Figure:
     legend = {"orientation": "h", "yanchor": "bottom", "y": 1.0, "x": 0, "itemsizing": "constant"}
     legend["traceorder"] = "normal"

@@ -1,6 +1,6 @@
 """All that labelling new rows needs, apart from any study; and that as one file."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -54,6 +54,11 @@ class _Content:
 
 def voters_of(model: Member | Ensemble) -> list[Member]:
     return model.members if isinstance(model, Ensemble) else [model]
+
+
+def without_staleness(findings: Iterable[Finding]) -> list[Finding]:
+    """For a model that cannot be retrained, or whose audit means that it should not be."""
+    return [finding for finding in findings if finding.kind != "out-of-date"]
 
 
 def is_model_file(file: Path | ZipFile) -> bool:
@@ -288,7 +293,7 @@ class Predictor:
             "parts": [[part, vars(fitted)] for part, fitted in self.parts.items()],
             "usual": vars(self.usual),
             "reference": self.reference and vars(self.reference),
-            "warnings": [[finding.kind, finding.text] for finding in self.findings],
+            "warnings": [[own.kind, own.text] for own in without_staleness(self.findings)],
         }
         write_sections(file, format=MODEL_FORMAT, **{_SECTION: model})
 
@@ -319,6 +324,6 @@ class Predictor:
                 class_weights=model["class_weights"],
                 parts={Part(*part): FittedPart(**fitted) for part, fitted in model["parts"]},
                 usual=UsualValues(**model["usual"]),
-                findings=[warning(*pair) for pair in model["warnings"]],
+                findings=without_staleness(warning(*pair) for pair in model["warnings"]),
                 reference=model.get("reference") and Reference(**model["reference"]),
             )

@@ -2,7 +2,11 @@
 
 import base64
 import html
+import io
 from collections.abc import Sequence
+from functools import lru_cache
+
+from PIL import Image
 
 
 def _is_png(picture: bytes) -> bool:
@@ -30,3 +34,13 @@ def gallery_html(pictures: Sequence[bytes], captions: Sequence[str], side: int) 
         for picture, caption in zip(pictures, captions, strict=True)
     )
     return f'<div style="display:flex;flex-wrap:wrap;gap:4px">{figures}</div>'
+
+
+@lru_cache(maxsize=4_096)
+def small_url(picture: bytes) -> str:
+    """For a hover, of which a map has over a thousand."""
+    if _is_png(picture) or not picture:
+        return _url(picture)
+    (small := Image.open(io.BytesIO(picture))).thumbnail((80, 80))
+    small.save(stream := io.BytesIO(), "JPEG", quality=60)
+    return _url(stream.getvalue())

@@ -9,22 +9,21 @@ from plotly.offline import get_plotlyjs
 
 from da_core.ensemble.combine import Ensemble
 from da_core.ensemble.voting import RULES
-from da_core.evaluation.scorecard import estimate_caveat
 from da_core.plots.curves import reliance_figure
 from da_core.plots.matrices import confusion_figure
 from da_core.plots.progress import progress_figure
 from da_core.plots.scatter import MapOptions, map_figure
 from da_core.plots.scores import class_share_figure, coverage_figure, leaderboard_figure
 from da_core.predict.predictor import voters_of
+from da_core.report.answer import HOW, accuracy_text, other_figures, standing_claim
 from da_core.report.data import domain_table
 from da_core.report.gallery import gallery_html
 from da_core.report.snippet import python_snippet
 from da_core.report.tables import (
     DIVERGENCE_HELP,
     describe_adjustments,
-    describe_expectation,
-    describe_measure,
     describe_reliance,
+    describe_threshold,
     leaderboard,
     outcomes_of,
     readable_leaderboard,
@@ -36,6 +35,7 @@ from da_core.review.people import describe_agreement
 from da_core.review.shares import ASSUMPTION, describe_shares
 from da_core.study.study import Model, Study
 from da_core.study.targets import advice
+from da_core.support.findings import in_brief
 from da_core.support.text import counted
 from da_core.writers.tables import side_by_side
 
@@ -62,6 +62,10 @@ def _chart(chart: go.Figure) -> str:
 
 def _list(items: list[str]) -> str:
     return f"<ul>{''.join(f'<li>{escape(item)}</li>' for item in items)}</ul>" if items else ""
+
+
+def _folded(title: str, parts: list[str]) -> str:
+    return f"<details><summary>{title}</summary>{''.join(parts)}</details>" if parts else ""
 
 
 def _doubtful_rows(study: Study, model: Model) -> list[str]:
@@ -131,7 +135,8 @@ def html_report(study: Study, model: Model) -> str:
     )
     how = RULES[model.rule][1] if isinstance(model, Ensemble) else ""
     projection, snippet = study.shift.projection(), python_snippet(study, model)
-    findings = study.findings_for(model)
+    findings = in_brief(study.findings_for(model))
+    warnings = [f'<p class="warning">{escape(f.message)}</p>' for f in findings if f.is_warning]
     used = {name: own for m in voters for name, own in m.encoders.items()}
     notes = [f"The encoder is {name}, revision {own}." for name, own in used.items()]
     notes += [f.message for f in findings if not f.is_warning] + [
@@ -139,15 +144,21 @@ def html_report(study: Study, model: Model) -> str:
     ]
     sections = {
         "Result": [
+            f"<p><b>{escape(standing_claim(study) or accuracy_text(model))}</b></p>",
             f"<p>{counted(len(model.predicted), 'row')} of {escape(task.target)} were labelled. "
-            f"Estimated accuracy is out of fold, on {counted(len(task.folds), 'target label')}. "
-            f"{escape(estimate_caveat(task) or '')}</p>",
-            f"<p><b>{describe_expectation(model)}</b> {escape(describe_measure(model))}</p>",
-            *(f'<p class="warning">{escape(f.message)}</p>' for f in findings if f.is_warning),
-            _table(readable_leaderboard([model])),
-            f"<p><small>Divergence: {DIVERGENCE_HELP}</small></p>",
-            f"<p>{how}</p>{_list([member.name for member in voters])}" if how else "",
-            f"<p>{escape(describe_adjustments(model))}</p>",
+            f"{escape(describe_threshold(model))}</p>",
+            *warnings[:3],
+            _folded(counted(len(warnings[3:]), "more warning"), warnings[3:]),
+            _folded(
+                HOW,
+                [
+                    _list(other_figures(model)),
+                    _table(readable_leaderboard([model])),
+                    f"<p><small>Divergence: {DIVERGENCE_HELP}</small></p>",
+                    f"<p>{how}</p>{_list([member.name for member in voters])}" if how else "",
+                    f"<p>{escape(describe_adjustments(model))}</p>",
+                ],
+            ),
             _chart(class_share_figure(task.classes, model.predicted, shares)),
         ],
         "The guarantee": _guarantee(study, model),

@@ -168,20 +168,13 @@ def class_scores(outcomes: Mapping[str, Outcome]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def describe_measure(model: Scorecard) -> str:
-    """The chosen measure and the threshold, where they are not the plain ones."""
-    if not isinstance(model, Ensemble):
+def describe_threshold(model: Scorecard) -> str:
+    """Where it is not the plain one."""
+    if not isinstance(model, Ensemble) or model.class_weights is None:
         return ""
-    text, measure = "", model.measure
-    if measure.name != ACCURACY and model.estimate is not None:
-        interval = percent_range(model.estimate.interval(measure))
-        text = f"Estimated {measure.title}: {percent(model.score)} (95% interval {interval}). "
-    if measure.positive is not None and model.class_weights is not None:
-        text += (
-            f"A row is '{model.task.classes[measure.positive]}' from a probability of "
-            f"{model.threshold:.4g}."
-        )
-    return text.strip()
+    if (positive := model.measure.positive) is None:
+        return ""
+    return f"A row is '{model.task.classes[positive]}' from a probability of {model.threshold:.6g}."
 
 
 def describe_adjustments(model: Scorecard) -> str:

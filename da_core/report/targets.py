@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from da_core.plots.progress import over_time_figure
 from da_core.review.claims import floored_percent
 from da_core.study.targets import Standing
-from da_core.support.text import percent_range
+from da_core.support.text import percent, percent_range
 
 _MOST_SHARES = 3
 
@@ -18,10 +18,12 @@ def target_chart(standings: Sequence[Standing]) -> go.Figure:
 
 
 def _accuracy(standing: Standing) -> str:
-    if (expected := standing.expected) is None:
+    """Where a claim stands, that is the figure."""
+    if (expected := standing.expected) is None or standing.guarantee is not None:
         return "–"
-    how = "a guess" if expected.is_guess else percent_range(expected.interval)
-    return f"{expected.value:.0%} ({how})"
+    if expected.is_guess:
+        return f"{expected.value:.0%} (a guess)"
+    return f"{percent(expected.value)} ({percent_range(expected.interval)})"
 
 
 def _claim(standing: Standing) -> str:

@@ -15,6 +15,7 @@ _KERNEL = Kernel("rbf", 1.0)
 _ROWS_A_DOMAIN = 300
 # Pairs grow with the square of the domains, so many domains share a budget, down to a floor.
 _ROWS_IN_ALL, _LEAST_ROWS = 2_000, 20
+_LEAST_VALUES = 10
 
 
 def squared_mmd(kernel: np.ndarray, first: np.ndarray) -> np.ndarray:
@@ -84,4 +85,7 @@ def feature_shift(task: Task) -> pd.DataFrame:
     spread = np.sqrt((sources.var(ddof=0) + target.var(ddof=0)) / 2)
     spread = np.maximum(spread, 0.1 * table.std(ddof=0))
     shift = ((target.mean() - sources.mean()) / spread.where(spread > 0)).fillna(0)
+    # The mean of a few stray values says nothing.
+    for side in (sources, target):
+        shift[side.count() < min(_LEAST_VALUES, len(side) / 2)] = 0
     return pd.DataFrame({"sources": sources.mean(), "target": target.mean(), "shift": shift})

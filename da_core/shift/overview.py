@@ -100,10 +100,17 @@ class Shift:
         return telling_words([text for source in texts[:-1] for text in source], texts[-1])
 
     def ranking(self, distrusted: Sequence[str] = ()) -> Ranking:
-        """The `distrusted` sources are never among the best."""
+        """The `distrusted` sources come last, and are never among the best."""
         best = [name for name in self._ranking.best if name not in distrusted]
         others = [name for name in self._ranking.sources if name not in distrusted]
-        return replace(self._ranking, best=best or others[:1])
+        names, scores = self._ranking.sources, self._ranking.accuracies
+        order = sorted(range(len(names)), key=lambda place: names[place] in distrusted)
+        return replace(
+            self._ranking,
+            sources=[names[place] for place in order],
+            accuracies=scores and [scores[place] for place in order],
+            best=best or others[:1],
+        )
 
     @cached_property
     def _ranking(self) -> Ranking:

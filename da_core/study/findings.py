@@ -11,7 +11,7 @@ from da_core.ensemble.combine import Ensemble
 from da_core.methods.member import Member
 from da_core.review.claims import best_guarantee
 from da_core.shift.overview import Shift
-from da_core.study.reviewing.finished import guarantee_of, unaudited_findings
+from da_core.study.reviewing.finished import model_findings, unaudited_findings
 from da_core.study.reviewing.labels import Labels
 from da_core.study.store.results import Results
 from da_core.support.errors import InputError
@@ -30,7 +30,7 @@ def state_findings(results: Results, model: Member | Ensemble | None) -> list[Fi
     failure = warning if len(results.task.labelled_target_rows) else note
     findings += [
         failure("not-trained", f"{name} was not trained. {why}")
-        for name, why in state.failures.values()
+        for name, why in results.failures().values()
     ]
     findings += [
         warning("incomplete-ensemble", f"The saved ensemble '{name}' lacks all of its members.")
@@ -39,14 +39,11 @@ def state_findings(results: Results, model: Member | Ensemble | None) -> list[Fi
     ]
     if model is None:
         return findings
-    # Audited predictions are out of date on purpose.
-    is_audited = guarantee_of(results, model).audit is not None
-    own = [f for f in model.findings if not (is_audited and f.kind == "out-of-date")]
     return [
         *findings,
         *best_guarantee(results.ledger).findings,
         *unaudited_findings(results, model),
-        *own,
+        *model_findings(results, model),
     ]
 
 

@@ -75,8 +75,14 @@ class Library:
     def _new_folder(self) -> Path:
         return self.path / f"{time.time_ns() // 1_000_000:012x}-{secrets.token_hex(2)}"
 
+    def _sweep(self) -> None:
+        """Remove what a deletion that was cut short has left."""
+        for folder in self.path.glob(".deleted-*"):
+            shutil.rmtree(folder, ignore_errors=True)
+
     def last_opened(self) -> str:
         """The study to show first. A new library starts with the demo."""
+        self._sweep()
         names = self.names()
         if not names:
             Study(self.path / "demo", name=DEMO_NAME).load(load_demo())
@@ -108,3 +114,4 @@ class Library:
             folder = StudyFolder(self.path / study_id)
             jobs.cancel(folder, keeps_queue=False)
             folder.delete()
+        self._sweep()

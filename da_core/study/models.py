@@ -12,6 +12,7 @@ from da_core.methods.catalog import CATALOG
 from da_core.methods.member import Member, Trained
 from da_core.predict.predictor import Predictor, voters_of
 from da_core.study import own_models
+from da_core.study.reviewing.finished import model_findings
 from da_core.study.store.results import Results
 from da_core.support.errors import InputError
 from da_core.support.text import checked_name, listed
@@ -154,7 +155,8 @@ class Models:
         chosen = self.find(model)
         for member in voters_of(chosen):
             self.member(member)  # under another setup, the columns may mean something else
-        return Predictor.of(chosen, self.results.spaces)
+        findings = model_findings(self.results, chosen)
+        return replace(Predictor.of(chosen, self.results.spaces), findings=findings)
 
     def downloads(self, model: str | Model | None, allowed: Sequence[str] | None) -> dict[str, str]:
         """The size of each pretrained encoder that predicting would have to fetch, by name."""

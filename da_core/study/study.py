@@ -223,6 +223,10 @@ class Study:
         """Read the data's columns with other `options`, without its files. Answers carry over."""
         return self._switch(setups.reread(self._folder, options))
 
+    def undo_merge(self) -> Self:
+        """Take back the last `revise` that merged or renamed classes."""
+        return self._switch(setups.before_merging(self._folder))
+
     def fix(self, finding: Finding) -> Self:
         """Do what `finding` proposes."""
         return self._switch(setups.apply_fix(self._folder, finding.fix))
@@ -444,7 +448,7 @@ class Study:
     @property
     def failures(self) -> dict[str, str]:
         """Why each member that could not be trained was not, by name."""
-        return {name: worded(why) for name, why in self._results.state().failures.values()}
+        return {name: worded(why) for name, why in self._results.failures().values()}
 
     # Members and ensembles
 
@@ -539,7 +543,10 @@ class Study:
         if task is self.task:
             for name, cells in self._results.target.keys.items():
                 table[name] = cells[task.positions[task.unlabelled_rows]]
-        findings = [*chosen.findings, *finished.unaudited_findings(self._results, chosen)]
+        findings = [
+            *finished.model_findings(self._results, chosen),
+            *finished.unaudited_findings(self._results, chosen),
+        ]
         table.attrs["notes"] = list(map(str, findings))
         return table
 

@@ -1,15 +1,24 @@
 """Something about the data or a result that the user should know."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
+from da_core.support.text import listed
 from da_core.support.wording import worded
 
 _MOST_IDS = 1_000
+# The kinds that cost most if they are overlooked, the worst first. Any other comes after these.
+_BY_COST = (
+    *("damaged", "uncertain-label", "leak", "class-offset", "conflicting-source", "quantity"),
+    *("no-better-than-majority", "unfamiliar-rows", "drift", "other-unit", "unfair-sample"),
+    *("unaudited", "labels-aside", "commonest-class", "skipped-sample", "outdated-sample"),
+    *("several-labels", "placeholder-label", "shared-rows", "near-duplicates", "out-of-date"),
+    *("incomplete-ensemble", "could-split", "no-extra", "unused-column", "reading"),
+)
 
 
 @dataclass(frozen=True)
@@ -67,3 +76,21 @@ def note(kind: str, text: str, fix: Fix | None = None) -> Finding:
 
 def warning(kind: str, text: str, fix: Fix | None = None) -> Finding:
     return Finding(kind, "warning", text, fix)
+
+
+def in_brief(findings: Iterable[Finding]) -> list[Finding]:
+    """Warnings before notes, the costliest first, and one for what is said of several files."""
+    alike: dict[object, list[Finding]] = {}
+    for finding in dict.fromkeys(findings):
+        said = finding.text.partition(": ")[2] if finding.kind == "reading" else ""
+        alike.setdefault((finding.severity, said) if said else finding, []).append(finding)
+    merged = []
+    for first, *others in alike.values():
+        files = listed((own.text.partition(": ")[0] for own in (first, *others)), 2)
+        text = f"{files}: {first.text.partition(': ')[2]}"
+        merged.append(replace(first, text=text) if others else first)
+
+    def rank(finding: Finding) -> tuple[bool, int]:
+        return not finding.is_warning, (*_BY_COST, finding.kind).index(finding.kind)
+
+    return sorted(merged, key=rank)

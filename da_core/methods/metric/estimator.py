@@ -9,7 +9,7 @@ import numpy as np
 
 from da_core.data.task import Task
 from da_core.evaluation.choice import stitch
-from da_core.methods.base import Fit, Plain
+from da_core.methods.base import NO_TARGET_LABELS, Fit, Plain
 from da_core.methods.combinations import Combination, CombiningMethod
 from da_core.methods.metric import training
 from da_core.methods.metric.objectives import centroid_probabilities
@@ -159,7 +159,7 @@ class MetricLearning(CombiningMethod):
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:
         task, space, combinations = fit.task, fit.view.once(Reduced.of), self._combinations(fit)
         if self.strategy == "MLt" and not len(task.labelled_target_rows):
-            raise NotApplicableError("It refines on labelled target rows, and there are none.")
+            raise NotApplicableError(f"It refines on {NO_TARGET_LABELS}")
         settings = Settings(*(getattr(self, name) for name in Settings._fields))
         if self.is_light:
             settings = settings._replace(

@@ -56,11 +56,14 @@ class StudyShelf:
 
 
 def plan_retraining(results: Results) -> Plan:
-    """Every member, and what the ensembles lack unless the user deleted it."""
+    """Every member, what the ensembles lack unless it was deleted, and what waited for labels."""
     state, members = results.state(), results.members()
     blends = [*state.saved.values(), results.blend()]
     lacking = [key for blend in blends for key in blend.members if key in state.requests]
     requests = {key: m.request for key, m in members.items() if m.trained.load_model}
+    lacking += [
+        key for key in state.failures.keys() - results.failures().keys() if key in state.requests
+    ]
     absent = [key for key in lacking if key not in members and key not in state.deleted]
     requests |= {key: state.requests[key] for key in absent}
     return Plan({k: r for k, r in requests.items() if r.family != OWN})

@@ -10,6 +10,7 @@ from da_core.data.matching import KEY_COLUMN, row_digests, row_keys
 from da_core.ensemble.combine import Ensemble
 from da_core.ensemble.labelling import MOST_ROWS, rank_rows
 from da_core.methods.member import Member, labels_in_file_order
+from da_core.predict.predictor import without_staleness
 from da_core.readers.table import name_key
 from da_core.review.claims import Guarantee, best_guarantee
 from da_core.review.records import Audit
@@ -61,6 +62,13 @@ def guarantee_of(results: Results, model: Member | Ensemble) -> Guarantee:
     ]
     unaudited = Guarantee(results.ledger, is_void=bool(audits))
     return min(each, key=lambda guarantee: guarantee.most_errors, default=unaudited)
+
+
+def model_findings(results: Results, model: Member | Ensemble) -> list[Finding]:
+    """Audited predictions are out of date on purpose, and so is any model beside a claim."""
+    is_audited = guarantee_of(results, model).audit is not None
+    is_settled = is_audited or best_guarantee(results.ledger).is_proved
+    return without_staleness(model.findings) if is_settled else model.findings
 
 
 def unaudited_findings(results: Results, model: Member | Ensemble) -> list[Finding]:

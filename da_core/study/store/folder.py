@@ -141,7 +141,8 @@ class StudyFolder:
             if self.path.is_symlink():
                 self.path.unlink()
             else:
-                shutil.rmtree(self.path.rename(self.path.with_name(f".deleted-{new_id()}")))
+                aside = self.path.rename(self.path.with_name(f".deleted-{new_id()}"))
+                shutil.rmtree(aside, ignore_errors=True)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

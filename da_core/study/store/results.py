@@ -14,6 +14,7 @@ from da_core.data.task import Task
 from da_core.encoders.catalog import PIXELS, Space
 from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Blend, Ensemble, combine
+from da_core.methods.base import NO_TARGET_LABELS
 from da_core.methods.member import Member, Trained, with_distinct_names
 from da_core.methods.request import Request
 from da_core.review.sample import sample_of
@@ -194,6 +195,15 @@ class Results:
 
     def state(self) -> State:
         return read_state(self.path)[0]
+
+    def failures(self) -> dict[str, tuple[str, str]]:
+        """By key, the name of each member that failed and why, for as long as that holds."""
+        has_labels = bool(len(self.task.labelled_target_rows))
+        return {
+            key: (name, why)
+            for key, (name, why) in self.state().failures.items()
+            if not (has_labels and why.endswith(NO_TARGET_LABELS))
+        }
 
     def editing(self) -> AbstractContextManager[State]:
         return editing_state(self.folder, self.path)

@@ -241,6 +241,20 @@ def return_to(folder: StudyFolder, setup_id: str) -> str:
     return setup_id
 
 
+def before_merging(folder: StudyFolder) -> str:
+    """Return to the latest data whose classes had not been merged as far as the current one's."""
+    with folder.locked():
+        record, dataset = _current(folder)
+        for earlier in reversed(dict.fromkeys(own.dataset for own in all_setups(folder))):
+            data = records.read_dataset(folder.dataset_file(earlier))
+            is_same = [d.ids.tolist() for d in data.domains] == [
+                d.ids.tolist() for d in dataset.domains
+            ]
+            if is_same and data.schema.label_rules.keys() < dataset.schema.label_rules.keys():
+                return load(folder, data, record.setup, earlier)[0]
+    raise InputError("No classes were merged after the files were read. Load the files again.")
+
+
 def others(folder: StudyFolder, current: str | None) -> list[SetupRecord]:
     """The setups worth going back to: those with members, and one for each other dataset."""
     every, manifest = all_setups(folder), folder.manifest()

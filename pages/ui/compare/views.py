@@ -15,9 +15,9 @@ from da_core.plots.matrices import agreement_figure, as_shares
 from da_core.plots.scores import leaderboard_figure, recall_figure
 from da_core.report import tables
 from da_core.study.study import Study
-from da_core.support.text import counted, percent, percent_range
+from da_core.support.text import counted, percent
 from pages.ui.shared.confusion import clickable_confusion, scored_on_test
-from pages.ui.shared.findings import show_state, without_staleness
+from pages.ui.shared.findings import answer_text, show_state, without_staleness
 from pages.ui.shared.terms import measure_choice
 from pages.ui.shared.widgets import chart, choice, literal, synced, table
 
@@ -57,7 +57,9 @@ def _lead_over_baselines(
 def header(study: Study) -> Comparison:
     # The controls keep their own width, and the answer wraps beside them.
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        left = st.container(width="stretch")
+        left = st.container(width="stretch", gap="xsmall")
+        if (ensemble := study.ticks.ensemble) is not None:
+            left.markdown(answer_text(study, ensemble))
         measure_choice(study)
         on_test = scored_on_test(study)
     models = tables.all_models(study)
@@ -67,11 +69,8 @@ def header(study: Study) -> Comparison:
         left.info(estimate_caveat(study.task) or "")
     else:
         measure, gain, hurting = study.measure, board.gain.iloc[0], int((board.gain < 0).sum())
-        text = (
-            f"**{literal(ranked[0].name)}** leads with {percent(outcome.score(measure))} "
-            f"{'test' if on_test else 'estimated'} {measure.title} "
-            f"({percent_range(outcome.interval(measure))})"
-        )
+        rows = "test rows" if on_test else "held-out labels"
+        text = f"On the {rows}, **{literal(ranked[0].name)}** leads in {measure.title}"
         text += _lead_over_baselines(ranked, outcome, gain, on_test, measure)
         if hurting:
             text += f" Below that baseline: {counted(hurting, 'model')}."

@@ -17,7 +17,7 @@ from da_core.support.text import counted
 from da_core.support.wording import CONTROLS
 from da_core.training.recipes import DEFAULT_RECIPE
 from pages.ui.shared import job, session
-from pages.ui.shared.findings import expectation_text, show_findings
+from pages.ui.shared.findings import answer_text, show_findings
 from pages.ui.shared.terms import PREPROCESSING, describe_preprocessing
 from pages.ui.shared.widgets import action, chart, link, literal, synced, table, tell
 
@@ -29,6 +29,8 @@ _KEPT_WITH_TARGET = 3
 
 
 def _change(study: Study, name: str, key: str) -> None:
+    if session.current_study().task.target != study.task.target:
+        return  # a slow browser reports the controls of the target before
     changes = {name: st.session_state[key]}
     if name == "target" and not study.dataset.is_demo:
         # A fully labelled target has nothing to predict unless labels are hidden.
@@ -38,20 +40,26 @@ def _change(study: Study, name: str, key: str) -> None:
     study.configure(**changes)
 
 
+def label_them(study: Study) -> None:
+    if study.planner().why_untrainable:
+        st.switch_page("pages/review.py")
+    job.starter(study, lambda: study.planner().recipe(DEFAULT_RECIPE))()
+    st.switch_page("pages/train.py")
+
+
 def _first_step(study: Study) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if study.job.status.running:
             link("train", "Watch the training")
         elif (ensemble := study.ticks.ensemble) is not None:
-            st.markdown(expectation_text(ensemble) or "They have predictions.", width="content")
+            st.markdown(answer_text(study, ensemble) or "They have predictions.", width="content")
             link("export", "Get the file")
         elif why := study.planner().why_untrainable:
             st.markdown(literal(why), width="content")
             link("review", "Start the review")
         else:
             if st.button("Label them", type="primary", icon=":material/play_arrow:"):
-                job.starter(study, lambda: study.planner().recipe(DEFAULT_RECIPE))()
-                st.switch_page("pages/train.py")
+                label_them(study)
             if study.dataset.is_demo:
                 st.caption("This is a demo on handwritten digits. It takes a few seconds.")
 
@@ -61,7 +69,10 @@ def controls(study: Study) -> None:
 
     def bound(name: str) -> dict[str, Any]:
         # With the value in the key, a slow tab cannot report one that another tab has changed.
-        key = synced(session.own_key(f"setup {name} {getattr(setup, name)}"), getattr(setup, name))
+        key = synced(
+            session.own_key(f"setup {task.target} {name} {getattr(setup, name)}"),
+            getattr(setup, name),
+        )
         return {"key": key, "on_change": action(_change, study, name, key)}
 
     labelled, waiting = len(task.labelled_target_rows), len(task.unlabelled)
@@ -193,6 +204,10 @@ def column_controls(study: Study) -> None:
             CONTROLS[name], options, choices[name], key=keys[name], placeholder="None", **more
         )
 
+    if rules := [f"{old}={new}" for old, new in study.dataset.schema.label_rules.items()]:
+        with box.container(horizontal=True, vertical_alignment="center"):
+            st.text(f"Merged or renamed: {', '.join(rules)}")
+            st.button("Undo the last merge", on_click=action(study.undo_merge))
     with box, st.form("revise", border=False):
         with st.container(horizontal=True):
             several("ignore", names)

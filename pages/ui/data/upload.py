@@ -51,6 +51,8 @@ class _Reading:
     parts: list[str]
 
 
+# Set for the run after the data was taken, as a callback cannot change the page.
+GOES_ON = "label them at once"
 _FILES = Chooser("upload")
 _key = _FILES.key
 
@@ -172,7 +174,7 @@ def _option_widgets(reading: _Reading) -> None:
         _FILES.uploader("Truth file: ids and labels, for scoring only", "truth", several=False)
 
 
-def _use(study: Study, keys: dict[str, str]) -> None:
+def _use(study: Study, keys: dict[str, str], goes_on: bool = False) -> None:
     reading, setup = _read(), {name: st.session_state[key] for name, key in keys.items()}
     if reading.dataset is None:
         return  # an option that was changed a moment ago; the page says what is wrong
@@ -185,7 +187,9 @@ def _use(study: Study, keys: dict[str, str]) -> None:
     else:
         study.load(reading.dataset, **setup)
         _FILES.clear()
-    tell("The data is loaded.")
+    st.session_state[GOES_ON] = goes_on
+    if not goes_on:
+        tell("The data is loaded.")
 
 
 def load_the_demo() -> None:
@@ -245,7 +249,15 @@ def staged_controls(study: Study) -> _Reading:
         )
     use = action(_use, study, keys)
     with st.container(horizontal=True):
-        st.button("Use this data", type="primary", on_click=use)
+        at_once = action(_use, study, keys, goes_on=True)
+        st.button(
+            "Label them",
+            "label the new data",
+            on_click=at_once,
+            type="primary",
+            icon=":material/play_arrow:",
+        )
+        st.button("Use this data", on_click=use, help="Load it, and look around before training.")
         st.button("Start over", on_click=_FILES.clear)
     return reading
 

@@ -85,6 +85,13 @@ def show(study: Study, ensemble: Ensemble) -> None:
         points = thresholds.operating_points(
             outcome.probabilities[:, positive], outcome.labels == positive
         )
+    if len(reached := points[points.threshold >= threshold]):
+        basis = "expected" if outcome is None else f"on {counted(len(outcome.labels), 'known row')}"
+        now = reached.iloc[-1]
+        st.markdown(
+            f"At {threshold:.6g}, it finds **{now.recall:.0%}** of that class (recall), and "
+            f"**{now.precision:.0%}** of what it finds is right (precision), {basis}."
+        )
     for column, (x, y) in zip(
         st.columns(2), (("false_alarms", "recall"), ("recall", "precision")), strict=True
     ):

@@ -11,17 +11,19 @@ import streamlit as st
 from da_core.ensemble.combine import Ensemble
 from da_core.ensemble.effects import disagreements
 from da_core.ensemble.voting import RULES
-from da_core.evaluation.scorecard import estimate_caveat
+from da_core.evaluation.measures import ACCURACY
 from da_core.methods.member import Member
 from da_core.plots.matrices import agreement_figure
 from da_core.plots.scores import class_share_figure
 from da_core.report import tables
+from da_core.report.answer import standing_claim
+from da_core.review.claims import floored_percent
 from da_core.study.study import Study
 from da_core.support.text import MAX_NAME, checked_name, percent, percent_range
 from pages.ui.shared import rows, session
 from pages.ui.shared.confusion import clickable_confusion, scored_on_test
-from pages.ui.shared.findings import EXPECTED_HELP, expectation_text, show_findings
-from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP
+from pages.ui.shared.findings import show_findings, show_how, show_notes
+from pages.ui.shared.terms import TEST_HELP
 from pages.ui.shared.widgets import (
     action,
     chart,
@@ -34,45 +36,59 @@ from pages.ui.shared.widgets import (
 )
 
 
-def answer(ensemble: Ensemble) -> None:
-    text = "The ticked models vote on each row; a tick retrains nothing."
-    help = None if ensemble.estimate is None else EXPECTED_HELP
-    st.markdown(f"{expectation_text(ensemble)} {text}", help=help)
+def answer(study: Study, ensemble: Ensemble) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        text = "The ticked models vote on each row; a tick retrains nothing."
+        st.markdown(f"{literal(standing_claim(study))} {text}")
+        show_how(ensemble)
 
 
-def readouts(ensemble: Ensemble, members: Mapping[str, Member]) -> None:
+def _figure(ensemble: Ensemble) -> tuple[str, float | None, str]:
+    """Its title, its value and its interval, as every other page has them."""
     measure, estimate = ensemble.measure, ensemble.estimate
+    if measure.name != ACCURACY and estimate is not None:
+        interval = percent_range(estimate.interval(measure))
+        return f"Estimated {measure.title}", ensemble.score, f"95% interval {interval}"
+    interval = f"95% interval {percent_range(ensemble.expected_interval)}"
+    if ensemble.expected_interval is None:
+        interval = "a guess, from no target label" if ensemble.expectation else "it needs labels"
+    return "Expected accuracy", ensemble.expected_accuracy, interval
 
-    def accuracy(label: str, on_test: bool, help: str) -> None:
-        score = tables.score_of(ensemble, on_test, measure)
-        others = [tables.score_of(member, on_test, measure) for member in members.values()]
-        change = 100 * (score - np.fmax.reduce(others))
-        delta = None if np.isnan(score) else f"{change:+.1f} vs best member"
-        colour: Any = "normal" if round(change, 1) else "off"
-        value = percent(None if np.isnan(score) else score)
-        st.metric(label, value, delta, colour, help=help, delta_arrow="off")
 
+def readouts(study: Study, ensemble: Ensemble, members: Mapping[str, Member]) -> None:
+    measure, plain = ensemble.measure, dict[str, Any](delta_color="off", delta_arrow="off")
     with st.container(horizontal=True, border=True):
-        accuracy(f"Estimated {measure.title}", False, ESTIMATE_HELP)
-        help = "The true figure is likely to lie in this range. More labels narrow it."
-        st.metric(
-            "95% interval",
-            percent_range(estimate.interval(measure) if estimate else None),
-            help=help,
-        )
-        if ensemble.test is not None:
-            accuracy(f"Test {measure.title}", True, TEST_HELP)
+        if (guarantee := study.guarantee(ensemble)).is_proved:
+            share = floored_percent(guarantee.lower_bound)
+            st.metric("Guaranteed accuracy", f"≥ {share}", "with 95% confidence", **plain)
+        else:
+            title, value, interval = _figure(ensemble)
+            title += ", unaudited" if study.reviewing.proved else ""
+            is_rough = value is not None and ensemble.estimate is None
+            st.metric(title, f"{value:.0%}" if is_rough else percent(value), interval, **plain)
+        if (score := ensemble.test_score) is not None:
+            others = [tables.score_of(member, True, measure) for member in members.values()]
+            change = round(100 * (score - np.fmax.reduce(others)), 1) + 0
+            colour: Any = "normal" if change else "off"
+            delta = f"{change:+.1f} vs best member"
+            st.metric(
+                f"Test {measure.title}",
+                percent(score),
+                delta,
+                colour,
+                help=TEST_HELP,
+                delta_arrow="off",
+            )
         against = ensemble.share_divergence
         delta = f"{ensemble.divergence / 2:,.0f} rows off an even split"
         delta = delta if against is None else f"{against / 2:,.0f} rows off your shares"
-        value = f"{ensemble.divergence:,.0f}"
         st.metric(
-            tables.DIVERGENCE, value, delta, "off", help=tables.DIVERGENCE_HELP, delta_arrow="off"
+            tables.DIVERGENCE,
+            f"{ensemble.divergence:,.0f}",
+            delta,
+            help=tables.DIVERGENCE_HELP,
+            **plain,
         )
-    st.caption(
-        estimate_caveat(ensemble.task)
-        or "The best score of many tries by hand is optimistic. Suggest is scored on held-out rows."
-    )
 
 
 def class_shares(study: Study, ensemble: Ensemble) -> None:
@@ -153,10 +169,14 @@ def saved(study: Study, _: Ensemble | None = None) -> None:
         return
     board = tables.readable_leaderboard(list(ensembles.values()), measure=study.measure)
     board["Members"] = [len(ensembles[name].members) for name in board.Model]
-    board["Rule"] = [RULES[ensembles[name].rule][0] for name in board.Model]
     table(
         board.rename(columns=lambda name: name.removesuffix(" accuracy").replace("Model", "Name")),
         6,
+    )
+    show_notes(
+        f"{name}: {RULES[own.rule][0].lower()}, by {own.measure.title}. "
+        f"{tables.describe_threshold(own)}"
+        for name, own in ensembles.items()
     )
     st.caption(
         f"Most even over the classes (lowest divergence): {literal(study.lowest_divergence().name)}"

@@ -12,16 +12,17 @@ from da_core.ensemble.combine import Ensemble
 from da_core.evaluation.metrics import calibration_error
 from da_core.plots.scores import coverage_figure
 from da_core.readers.pictures import thumbnails
+from da_core.report.answer import accuracy_text
 from da_core.report.gallery import picture_urls
 from da_core.report.html import html_report
 from da_core.report.snippet import python_snippet
-from da_core.report.tables import describe_measure, outcomes_of
+from da_core.report.tables import describe_threshold, outcomes_of
 from da_core.study.study import Model, Study
-from da_core.support.text import counted, percent, percent_range
+from da_core.support.text import counted, percent
 from da_core.writers.tables import guard_notice, table_bytes
 from pages.ui.shared import job, session
 from pages.ui.shared.files import Chooser
-from pages.ui.shared.findings import EXPECTED_HELP, expectation_text, show_findings, show_state
+from pages.ui.shared.findings import show_findings, show_how, show_state
 from pages.ui.shared.widgets import (
     chart,
     choice,
@@ -167,21 +168,14 @@ def header(study: Study) -> Export:
     text += (
         f" from {counted(len(model.members), 'member')}." if isinstance(model, Ensemble) else "."
     )
-    if expected := expectation_text(model):
-        text += f" {expected}"
-    help = None
-    if model.estimate is not None:
-        score, interval = percent(model.estimated_accuracy), percent_range(model.interval)
-        estimate = f"Estimated on the labels alone: {score} ({interval})."
-        if expected:
-            help = f"{EXPECTED_HELP} {estimate}"
-        else:
-            text += f" {estimate}"
-    text += f" {literal(describe_measure(model))}"
-    if model.test is not None:
+    if not is_proved:  # the claim says more than any estimate
+        text += f" {accuracy_text(model, '**')}"
+    text += f" {literal(describe_threshold(model))}"
+    if model.test is not None and not is_proved:
         text += f" Test accuracy: **{percent(model.test_accuracy)}**."
-    if not is_audited:  # the claim says more than any estimate
-        answer.markdown(text, help=help)
+    with answer.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(text, width="content")
+        show_how(model)
     show_state(study, model)
     name = f"{target}-{file_name(export.choice, model, study)}"
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import pandas as pd
 import streamlit as st
 
-from da_core.report.tables import describe_expectation
+from da_core.report.answer import HOW, accuracy_text, other_figures, standing_claim
 from da_core.study.study import Model, Study
-from da_core.support.findings import Finding
+from da_core.support.findings import Finding, in_brief
 from da_core.support.text import counted
 from pages.ui.shared import job, rows, session
 from pages.ui.shared.widgets import action, literal, tell
@@ -29,10 +29,6 @@ ABOUT_SHIFT = ("conflicting-source", "other-unit", "constant-column", "unfamilia
 ABOUT_ESTIMATE = (
     *("leak", "unfair-sample", "near-duplicates", "unfamiliar-rows", "conflicting-source"),
     *("no-better-than-majority", "unscored-class"),
-)
-EXPECTED_HELP = (
-    "This is the figure to quote, until a review gives a guarantee. It blends the estimate from "
-    "your labels with the model's own confidence, which together miss by less than either."
 )
 
 
@@ -63,38 +59,49 @@ def _remedies(study: Study, finding: Finding, key: str) -> None:
         session.ask_to_label(study, list(finding.ids))
 
 
-def show_findings(findings: Iterable[Finding], study: Study | None = None) -> None:
-    findings = list(dict.fromkeys(findings))
+def _show_warning(finding: Finding, study: Study | None, offers_retraining: bool) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        text = finding.message[0].upper() + finding.message[1:]
+        st.warning(literal(text), icon=":material/warning:")
+        if study is not None:
+            _remedies(study, finding, str(hash(finding)))
+            if offers_retraining and not study.job.status.running and study.needs_retraining:
+                job.retrain_button(study, "beside a finding")
+
+
+def show_findings(findings: Iterable[Finding], study: Study | None = None, most: int = 3) -> None:
+    """The `most` costliest warnings and as many notes. The others fold away."""
+    findings = in_brief(findings)
     stale = next((finding for finding in findings if finding.kind in _MENDED_BY_TRAINING), None)
-    for finding in (finding for finding in findings if finding.is_warning):
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            text = finding.message[0].upper() + finding.message[1:]
-            st.warning(literal(text), icon=":material/warning:")
-            if study is not None:
-                _remedies(study, finding, str(hash(finding)))
-                if finding is stale and not study.job.status.running and study.needs_retraining:
-                    job.retrain_button(study, "beside a finding")
-    show_notes(finding.message for finding in findings if not finding.is_warning)
+    warnings = [finding for finding in findings if finding.is_warning]
+    notes = [finding.message for finding in findings if not finding.is_warning]
+    for finding in warnings[:most]:
+        _show_warning(finding, study, finding is stale)
+    show_notes(notes[:most])
+    more = {"more warning": warnings[most:], "more note": notes[most:]}
+    if title := " and ".join(counted(len(own), noun) for noun, own in more.items() if own):
+        with st.expander(title, type="compact"):
+            for finding in warnings[most:]:
+                _show_warning(finding, study, finding is stale)
+            show_notes(notes[most:])
 
 
 def show_warnings(study: Study, findings: Iterable[Finding], kinds: tuple[str, ...]) -> None:
-    """Several fold away, so that the page's answer stays in view."""
-    chosen = [finding for finding in findings if finding.is_warning and finding.kind in kinds]
-    with (
-        st.expander(f":orange[{counted(len(chosen), 'warning')}]", icon=":material/warning:")
-        if chosen[1:]
-        else st.container()
-    ):
-        show_findings(chosen, study)
+    """Only the costliest is open, so that the page's answer stays in view."""
+    with st.container():
+        show_findings([own for own in findings if own.is_warning and own.kind in kinds], study, 1)
 
 
 def show_state(study: Study, model: Model | None = None) -> None:
     """What keeps a model, by default the current ensemble, from being whole, current or trusted."""
     model = model or study.ticks.ensemble
-    with st.container():
-        show_findings([f for f in study.state_findings(model) if f.kind in _ABOUT_STATE], study)
+    findings = [own for own in study.state_findings(model) if own.kind in _ABOUT_STATE]
     if model is not None:
-        show_warnings(study, study.findings_for(model), ABOUT_ESTIMATE)
+        findings += [
+            f for f in study.findings_for(model) if f.is_warning and f.kind in ABOUT_ESTIMATE
+        ]
+    with st.container():
+        show_findings(findings, study)
 
 
 def holds_guarantee(study: Study) -> bool:
@@ -108,5 +115,11 @@ def without_staleness(study: Study, board: pd.DataFrame) -> pd.DataFrame:
     return board.drop(columns="State") if is_stale and holds_guarantee(study) else board
 
 
-def expectation_text(model: Model) -> str:
-    return describe_expectation(model, "**")
+def answer_text(study: Study, model: Model) -> str:
+    """The one figure: the claim that stands, or else the accuracy to expect of `model`."""
+    return literal(standing_claim(study)) or accuracy_text(model, "**")
+
+
+def show_how(model: Model) -> None:
+    with st.popover(HOW, type="tertiary"):
+        st.markdown("\n".join(f"- {literal(line)}" for line in other_figures(model)))

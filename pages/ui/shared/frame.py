@@ -59,7 +59,8 @@ def _delete(study_id: str) -> None:
     session.switch_to(session.library().last_opened())
 
 
-def _manage_studies(current: str, name: str | None) -> None:
+def _manage_studies(current: str, name: str | None, title: str) -> None:
+    """`title` tells the study from others of its `name`."""
     new, this, imported, delete = st.tabs(["New", "This study", "Import", "Delete"], width=340)
     with new, st.form("create study", border=False):
         st.text_input("Name of a new study", key="new study", max_chars=MAX_NAME)
@@ -89,7 +90,7 @@ def _manage_studies(current: str, name: str | None) -> None:
         )
     with delete:
         is_sure = st.checkbox(
-            f"Delete {literal(name)} and all its members", key=f"delete {current}"
+            f"Delete {literal(title)} and all its members", key=f"delete {current}"
         )
         remove = action(_delete, current)
         st.button("Delete study", icon=":material/delete:", disabled=not is_sure, on_click=remove)
@@ -106,7 +107,7 @@ def _sidebar() -> None:
     menu = st.popover("Manage studies", width="stretch", key=f"menu {current}", on_change="rerun")
     if menu.open:
         with menu:
-            _manage_studies(current, names.get(current))
+            _manage_studies(current, names.get(current), titles[current])
     study = session.current_study()
     if study.has_data:
         task = study.task

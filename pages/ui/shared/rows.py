@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from da_core.data.task import Task
 from da_core.report.gallery import gallery_html
 from da_core.study.study import Study
 from da_core.support.text import counted
@@ -13,6 +14,11 @@ from pages.ui.shared.widgets import literal, table
 
 _DIALOG = "rows in a dialog"
 _MOST_PICTURES, _MOST_ROWS, _COLUMNS = 60, 1_000, 30
+
+
+def _caption(task: Task, row: int, taken_as: str) -> str:
+    label = task.classes[task.labels[row]] if row < len(task.labels) else "?"
+    return taken_as or f"{task.domain_names[task.domains[row]]}: {label}"
 
 
 def show_rows(
@@ -32,11 +38,21 @@ def show_rows(
         st.caption(f"The table shows an even sample of {len(shown):,}.")
     domains = [task.domain_names[domain] for domain in task.domains[shown]]
     spread = np.unique(np.linspace(0, len(rows) - 1, _MOST_PICTURES).astype(int))
-    if (pictures := study.rows.pictures(rows[spread])) is not None:
-        captions = [
-            taken_as[i] if taken_as else task.domain_names[task.domains[rows[i]]] for i in spread
-        ]
-        st.html(gallery_html(pictures, captions, 76 if study.dataset.schema.pictures else 48))
+    pictures, texts = study.rows.pictures(rows[spread]), study.rows.texts(rows[spread])
+    if (pictures is not None or texts) and len(spread) < len(rows):
+        st.caption(f"An even sample of {len(spread)} is shown, and the table lists them.")
+    captions = [
+        _caption(task, rows[place], taken_as[place] if taken_as else "") for place in spread
+    ]
+    if pictures is not None:
+        side = 76 if study.dataset.schema.pictures else 48
+        if study.dataset.schema.pictures:
+            captions = [
+                f"{own} {task.ids[rows[i]].rpartition('/')[2]}"
+                for own, i in zip(captions, spread, strict=True)
+            ]
+        with st.container(height=230 if len(spread) > 12 else "content", border=False):
+            st.html(gallery_html(pictures, captions, side))
     labels = [task.classes[task.labels[row]] if row < len(task.labels) else "" for row in shown]
     facts = pd.DataFrame({"Domain": domains, "Id": task.ids[shown], "Label": labels})
     if taken_as:
@@ -45,10 +61,10 @@ def show_rows(
         facts = side_by_side(facts, more.iloc[listed_rows].reset_index(drop=True))
     if pictures is None or study.dataset.schema.pictures and study.dataset.schema.inputs[1:]:
         facts = side_by_side(facts, study.rows.columns(shown, _COLUMNS))
-    if texts := study.rows.texts(rows[spread]):
+    if texts:
         with st.container(height=260, gap=None):
-            for place, row in enumerate(rows[spread]):
-                st.caption(literal(task.domain_names[task.domains[row]]))
+            for place, caption in enumerate(captions):
+                st.caption(literal(caption))
                 st.text("\n".join(cells[place][:600] for cells in texts.values()))
     table(facts, 6)
 

@@ -37,15 +37,6 @@ def literal(text: object) -> str:
     return " ".join(words)
 
 
-def heading(title: str, question: str, next_step: tuple[str, str] | None = None) -> None:
-    """`next_step` is a page, and what to do there."""
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        st.title(title, anchor=False, width="content")
-        st.caption(question)
-        if next_step is not None:
-            link(next_step[0], f"Next: {next_step[1]}")
-
-
 def show_tabs(key: str, views: Mapping[str, Callable[..., None]], *arguments: Any) -> None:
     """Only the open tab's view is computed."""
     containers = st.tabs(list(views), key=key, on_change="rerun")

@@ -95,11 +95,12 @@ def classes(study: Study) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         st.subheader("Class shares", False)
+        shares, places = study.shift.class_shares(predicted), _places(study)
+        if predicted is None and study.setup.labels_per_class is not None:
+            basis = "The target is left out until it has predictions: its labels were kept evenly."
+            shares, places = shares.iloc[:, :-1], places[:-1]
         st.caption(basis)
-        chart(
-            shares_figure(study.shift.class_shares(predicted), _places(study), "", 380),
-            "class shares",
-        )
+        chart(shares_figure(shares, places, "", 380, task.target in shares), "class shares")
     with right:
         st.subheader("Shift by class", False)
         by_class = study.shift.by_class(predicted)

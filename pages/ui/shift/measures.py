@@ -85,7 +85,7 @@ def _ranking(study: Study) -> None:
         st.markdown(
             "The target has no labels to try the sources on, so they are ranked by distance."
         )
-        mmd = np.sort(study.shift.distances[0][-1, :-1])
+        mmd = study.shift.distances[0][-1, list(map(task.sources.index, ranking.sources))]
         figure = bar_figure(ranking.sources, mmd, "MMD to the target", ".2f", colours)
     else:
         best = literal(ranking.sources[0])
@@ -105,6 +105,8 @@ def _ranking(study: Study) -> None:
             names, [s.value for s in scores], title, ".0%", [*colours, GREY], intervals
         )
     chart(figure, "ranking")
+    if distrusted := study.distrusted_sources:
+        st.caption(f"{literal(listed(distrusted))} comes last, as its labels seem to be swapped.")
     if ranking.no_source_helps:
         st.caption("The recipe auto allows for that, and may still gain from the unlabelled rows.")
         return

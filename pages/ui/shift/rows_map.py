@@ -16,9 +16,10 @@ from da_core.shift.sample import Sample
 from da_core.study.study import Study
 from pages.ui.shared import rows, session
 from pages.ui.shared.widgets import action, chart, choice, pick, synced
+from pages.ui.shift import hover
 from pages.ui.shift.columns import column_titles
 
-_NOTHING = "Nothing"
+_NOTHING, _CLEARED = "Nothing", "selections cleared"
 # A browser with no GPU draws about five points a millisecond.
 _QUICK_POINTS = 1_200
 
@@ -101,6 +102,12 @@ def _select(chart_key: str, kept: str) -> None:
     )
 
 
+def _clear(kept: str) -> None:
+    """Only a new key takes the drawn loop away."""
+    st.session_state.pop(kept, None)
+    st.session_state[_CLEARED] = st.session_state.get(_CLEARED, 0) + 1
+
+
 def _colour_for_moves() -> None:
     if st.session_state["moves"]:  # the lines have the classes' colours
         st.session_state["map colour"] = "Class"
@@ -157,26 +164,29 @@ def show(study: Study) -> None:
     drawn = st.session_state.get(f"{kept} drawn", (None, []))
     if drawn[0] != (colour, view) or not st.session_state.get(kept):
         drawn = st.session_state[f"{kept} drawn"] = (colour, view), st.session_state.get(kept, [])
-    options = replace(options, colouring=_colouring(study, sample, colour), selected=drawn[1])
+    texts = [
+        " · ".join(cells) for cells in zip(*study.rows.texts(sample.rows).values(), strict=True)
+    ]
+    colouring = _colouring(study, sample, colour)
+    options = replace(options, colouring=colouring, selected=drawn[1], texts=texts)
     for place, (name, projection) in enumerate(zip(names, projections, strict=True)):
         with columns[place]:
             if len(names) > 1:
                 st.text(name)
             figure = map_figure(sample, projection, study.dataset.names, options)
             modes = ("lasso", "box", "points")
-            key = f"map {place} {study.setup_id}"
+            key = f"map {place} {study.setup_id} {st.session_state.get(_CLEARED, 0)}"
             chart(figure, key, on_select=partial(_select, key, kept), selection_mode=modes)
     if (drawn_rows := int(drawn_points(sample, options).sum())) < sample.total:
         st.caption(f"{drawn_rows:,} of the {sample.total:,} rows are drawn. Filter has more.")
     with columns[1] if len(names) == 1 else st.container():
         if selected := st.session_state.get(kept):
             rows.show_rows(study, np.array(selected), "selected")
-            st.button(
-                "Clear the selection", on_click=lambda: st.session_state.pop(kept), type="tertiary"
-            )
+            st.button("Clear the selection", on_click=partial(_clear, kept), type="tertiary")
         else:
             st.caption(
                 "Drag to turn the cloud. Points can be selected in the flat views."
                 if view == "PCA 3D"
                 else "Draw a loop around some points to see their rows. Double-click to clear it."
             )
+    hover.show_pictures(study, sample.rows[drawn_points(sample, options)])

@@ -130,11 +130,12 @@ def _field(study: Study, method: str, parameter: Parameter) -> Any:
     shared: dict[str, Any] = {"key": key, "help": parameter.help, "persist_state": "session"}
     if kind == "int" and parameter.high <= 500:
         return st.slider(label, int(parameter.low), int(parameter.high), default, **shared)
+    # With limits, the box would keep its last value without a word. Training names the range.
     if kind == "int":
-        return st.number_input(label, int(parameter.low), int(parameter.high), default, **shared)
+        return st.number_input(label, value=default, **shared)
     if kind == "float":
-        limits = float(parameter.low), float(parameter.high)
-        return st.number_input(label, *limits, default, default / 10 or 0.1, "%g", **shared)
+        step = default / 10 or 0.1
+        return st.number_input(label, value=float(default), step=step, format="%g", **shared)
     if kind == "choice":
         return st.selectbox(label, parameter.options, parameter.options.index(default), **shared)
     if kind == "choices":

@@ -3,10 +3,16 @@
 import streamlit as st
 
 from da_core.evaluation.scorecard import estimate_caveat
-from da_core.report.tables import all_models, readable_leaderboard
+from da_core.report.tables import readable_leaderboard, with_commonest
 from da_core.study.study import Study
 from da_core.support.text import MAX_NAME, counted, listed
-from pages.ui.shared.findings import expectation_text, show_notes, show_state, without_staleness
+from pages.ui.shared.findings import (
+    answer_text,
+    show_how,
+    show_notes,
+    show_state,
+    without_staleness,
+)
 from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP, measure_choice
 from pages.ui.shared.widgets import action, csv_button, delete_button, link, literal, pick, table
 
@@ -22,13 +28,16 @@ def answer(study: Study) -> None:
         st.markdown(f"No model labels the {rows} yet. Start with the recommended mix.")
     else:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f"{rows} have a prediction. {expectation_text(ensemble)}", width="content")
+            st.markdown(
+                f"{rows} have a prediction. {answer_text(study, ensemble)}", width="content"
+            )
             if study.guarantee().is_proved:
                 link("export", "Get the file")
             else:
                 name = f"{study.task.target}-predictions"
                 csv_button("Download the labels", study.predictions, name, type="primary")
                 link("export", "More formats")
+            show_how(ensemble)
     show_state(study)
 
 
@@ -42,7 +51,7 @@ def leaderboard(study: Study) -> None:
     if not (members := study.members):
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.subheader("Leaderboard", False, width="stretch")
+        st.subheader("Members", False, width="stretch")
         measure_choice(study)
     columns = {
         f"Estimated {study.measure.title}": ESTIMATE_HELP,
@@ -50,7 +59,7 @@ def leaderboard(study: Study) -> None:
         "Estimated gain": "Points over the best baseline, which is a model that does not adapt.",
     }
     config = {name: st.column_config.TextColumn(help=text) for name, text in columns.items()}
-    board = readable_leaderboard(all_models(study), measure=study.measure)
+    board = readable_leaderboard(with_commonest(members), measure=study.measure)
     table(without_staleness(study, board), 16, column_config=config)
     show_notes(
         [*filter(None, [estimate_caveat(study.task)]), *(n for m in members for n in m.notes)]

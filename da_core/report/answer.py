@@ -1,0 +1,78 @@
+"""The one figure to quote and the one next step, in the same words for every front end."""
+
+from typing import Literal
+
+from da_core.ensemble.combine import Ensemble
+from da_core.evaluation.measures import ACCURACY
+from da_core.evaluation.scorecard import estimate_caveat
+from da_core.report.tables import describe_expectation
+from da_core.study.study import Model, Study
+from da_core.support.text import counted, percent, percent_range
+
+HOW = "How this was estimated"
+Stage = Literal["data", "train", "first labels", "training", "retrain", "review", "done"]
+
+
+def standing_claim(study: Study) -> str:
+    """That of the finished file, or ''."""
+    return next((guarantee.claim for guarantee in study.reviewing.proved), "")
+
+
+def accuracy_text(model: Model, bold: str = "") -> str:
+    """Under the model's measure, with one interval. `bold` goes around the figure."""
+    if model.estimate is not None and not (
+        isinstance(model, Ensemble) and model.measure.name == ACCURACY
+    ):
+        measure, estimate = model.measure, model.estimate
+        score = f"{bold}{percent(estimate.score(measure))}{bold}"
+        interval = percent_range(estimate.interval(measure))
+        return f"Estimated {measure.title}: {score} (95% interval {interval})."
+    unknown = "With no label to score on, nothing can be said of the accuracy. A review gives it."
+    return describe_expectation(model, bold) or (unknown if len(model.predicted) else "")
+
+
+def other_figures(model: Model) -> list[str]:
+    """What the one figure was made from."""
+    lines = [estimate_caveat(model.task) or ""]
+    if model.estimate is not None:
+        lines.append(
+            f"On {counted(len(model.estimate.labels), 'labelled row')}, each predicted without its "
+            f"own label, {percent(model.estimated_accuracy)} were right "
+            f"({percent_range(model.interval)})."
+        )
+        if isinstance(model, Ensemble) and len(model.predicted):
+            lines.append(
+                f"The model's mean confidence is {percent(model.mean_confidence)}. Blended, the "
+                "two miss by less than either, so the accuracy to expect is their blend."
+            )
+        lines.append(
+            "This assumes that the labelled rows are a random sample of the target. The best score "
+            "of many tries by hand runs high."
+        )
+    return list(filter(None, lines))
+
+
+def describe_task(study: Study) -> str:
+    """What was read, and what is to be labelled."""
+    task = study.task
+    return (
+        f"Read {study.dataset.describe()}. '{task.target}' has "
+        f"{counted(len(task.unlabelled), 'row')} to label, and "
+        f"{counted(len(task.labelled_target_rows), 'label')}."
+    )
+
+
+def stage_of(study: Study) -> Stage:
+    """What comes next."""
+    if not study.has_data:
+        return "data"
+    if study.reviewing.proved and study.guarantee().meets(study.reviewing.aim.goal or 0):
+        return "done"
+    if study.job.status.running:
+        return "training"
+    if (ensemble := study.ticks.ensemble) is None:
+        is_reviewed = study.reviewing.aim.is_set or study.planner().why_untrainable
+        return "first labels" if is_reviewed else "train"
+    if not len(ensemble.predicted):
+        return "done"
+    return "retrain" if ensemble.out_of_date and not study.reviewing.aim.is_set else "review"

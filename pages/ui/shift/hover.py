@@ -1,0 +1,36 @@
+"""A point's picture beside the pointer. Plotly's own hover can show only text."""
+
+import json
+
+import numpy as np
+import streamlit as st
+
+from da_core.report.gallery import small_url
+from da_core.study.study import Study
+
+_SCRIPT = """<script>
+window.mapPictures = PICTURES;
+if (!window.mapPicture) {
+  const image = window.mapPicture = document.body.appendChild(new Image());
+  image.id = "map-picture";
+  image.style.cssText = "position:fixed;z-index:1000;width:96px;height:96px;object-fit:contain;"
+    + "background:white;border-radius:6px;box-shadow:0 1px 6px #0006;pointer-events:none";
+  image.hidden = true;
+  document.addEventListener("mousemove", event => setTimeout(() => {
+    const point = event.target.closest?.("[class*=st-key-map-] .js-plotly-plot")?._hoverdata?.[0];
+    const url = window.mapPictures[point?.customdata];
+    image.hidden = !url;
+    if (!url) return;
+    image.src = url;
+    image.style.left = `${event.clientX - 48}px`;
+    image.style.top = `${event.clientY + 24}px`;
+  }, 120));
+}
+</script>"""
+
+
+def show_pictures(study: Study, rows: np.ndarray) -> None:
+    """For the map's points, which are these `rows` of the task."""
+    if (pictures := study.rows.pictures(rows)) is not None:
+        urls = json.dumps(dict(zip(rows.tolist(), map(small_url, pictures), strict=True)))
+        st.html(_SCRIPT.replace("PICTURES", urls), unsafe_allow_javascript=True)
