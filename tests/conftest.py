@@ -27,6 +27,7 @@ def wait_until(condition, seconds=180, pause=0.01):
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("SHIFTLAB_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("SHIFTLAB_CACHE", raising=False)
     forget_sources()
     return tmp_path / "home"
 

@@ -260,9 +260,9 @@ def run(as_json: bool, **options: Any) -> None:
     is_settled = is_settled and not options["encoder"]
     recipe = options["recipe"] or (None if options["methods"] or is_settled else DEFAULT_RECIPE)
     is_told = not as_json and "-" not in outputs
-    say(describe_task(study), err=not is_told)
     why = study.planner(encoder=options["encoder"]).why_untrainable
     if why and options["study"] and not options["add_predictions"] and not study.members:
+        say(describe_task(study), err=not is_told)
         print_findings([*added, *study.findings_for(None)])
         _print_start(study, why, as_json)
         return
@@ -282,7 +282,9 @@ def run(as_json: bool, **options: Any) -> None:
         )
     ensemble = ensembles[study.task.target]
     findings = list(dict.fromkeys([*added, *_findings(study)]))
-    print_findings([*findings, *_write_outputs(study, ensemble, options)])
+    notices = _write_outputs(study, ensemble, options)
+    say(describe_task(study), err=not is_told)
+    print_findings([*findings, *notices])
     if files := [path for path in outputs if path != "-"]:
         say(f"Wrote {', '.join(files)}", err=True)
     if as_json:

@@ -11,7 +11,7 @@ _DATE = r"(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})(?:[T ]+(\d{1,2}):(\d\d)[\d:.]*\s
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 _NAMED = re.compile(
-    rf"(?:[a-z]{{3,9}},? )?(?:{_DAY}[-/. ]*{_MONTH}|{_MONTH}[-/ ]{_DAY})[-/, ]*\d\d(?:\d\d)?"
+    rf"(?:[a-z]{{3,9}},? )?(?:{_DAY}[-/. ]*{_MONTH}|{_MONTH}[-/ ]{_DAY}\b)[-/, ]*\d\d(?:\d\d)?"
     r"(?:,? \d{1,2}:\d\d[\d:.]* ?(?:[ap]m)?)?",
     re.I,
 )

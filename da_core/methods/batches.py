@@ -102,6 +102,7 @@ def _learn(problem: _Problem, job: tuple[np.ndarray, int]) -> Plain:
 def _mixed(model: Plain, inputs: _Inputs, mix: float | np.ndarray) -> np.ndarray:
     linear = softmax(inputs.tamed @ model["slopes"] + model["offsets"])
     trees = total(model["trees"], inputs.scaled) if "trees" in model else linear
+    trees = trees / trees.sum(axis=1, keepdims=True)  # their leaves are rounded
     return np.asarray(mix * linear + (1 - mix) * trees)
 
 

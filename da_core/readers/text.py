@@ -67,8 +67,10 @@ def _dialect(lines: list[str]) -> tuple[str, str]:
     found = clevercsv.Sniffer().sniff(sample.rpartition("\n")[0] or sample, list(_DELIMITERS))
     delimiter = (found and found.delimiter) or ","
     widths = _widths(lines, delimiter, '"')
-    if found and found.escapechar == "\\" and not widths:
-        return delimiter, _AS_R
+    if found and found.escapechar == "\\":
+        unescaped = _widths([line.replace(_AS_R, '""') for line in lines], delimiter, '"')
+        if not widths or (unescaped and max(unescaped) < max(widths)):
+            return delimiter, _AS_R
     if found and found.quotechar == "'" and len(_widths(lines, delimiter, "'")) == 1 != len(widths):
         return delimiter, "'"
     return delimiter, '"'

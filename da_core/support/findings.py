@@ -17,7 +17,8 @@ _BY_COST = (
     *("no-better-than-majority", "unfamiliar-rows", "drift", "other-unit", "unfair-sample"),
     *("unaudited", "labels-aside", "commonest-class", "skipped-sample", "outdated-sample"),
     *("several-labels", "placeholder-label", "shared-rows", "near-duplicates", "out-of-date"),
-    *("incomplete-ensemble", "could-split", "no-extra", "unused-column", "reading"),
+    *("incomplete-ensemble", "could-split", "no-extra", "guarded-cells", "unused-column"),
+    "reading",
 )
 
 

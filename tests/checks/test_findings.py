@@ -60,7 +60,7 @@ def test_a_copy_of_the_label_is_left_out(filler):
     study = trained(leaky)
     assert "'code'" in warnings_of(study)["leak"].message
     assert study.predictions().equals(trained(table).predictions())
-    assert study.predict(leaky).attrs["notes"] == []
+    assert [own.kind for own in study.predict(leaky).attrs["findings"]] == ["scored"]
     assert "code" in load_data(leaky, keep="code").schema.columns
 
 

@@ -21,10 +21,10 @@ def test_inspect(shiftlab, task_file):
 
 
 def test_run_without_any_truth(shiftlab, task_file, tmp_path):
-    code, out, err = shiftlab("run", task_file, "--json", "--out", tmp_path / "p.csv")
+    code, out, err = shiftlab("run", task_file, "--json", "--verbose", "--out", tmp_path / "p.csv")
     result = json.loads(out)
     assert code == 0
-    assert "100%" in err
+    assert "Wrote" in err
     assert {member["test_accuracy"] for member in result["members"]} == {None}
     low, high = result["ensemble"]["interval"]
     assert low < result["ensemble"]["estimated_accuracy"] <= high
@@ -43,8 +43,8 @@ def test_the_same_seed_gives_the_same_file_on_any_number_of_cores(shiftlab, task
 
 
 def test_the_paper_recipe_prints_its_submission_table(shiftlab, task_file):
-    out = shiftlab("run", task_file, "--recipe", "paper")[1]
-    assert out.split()[:6] == [
+    out = shiftlab("run", task_file, "--recipe", "paper", "--verbose")[1]
+    assert (out := out[out.index("\nRun ") :]).split()[:6] == [
         "Run",
         "Estimated",
         "accuracy",

@@ -124,7 +124,7 @@ def test_missing_cells_are_counted_and_imputed(read):
         s="a,b,label\n1,,x\n?,2,y\nNaN,3,x\n-9,4,y\n5,6,x\n",
         t="a,b,label\n1,,x\n2,,y\n3,,\n",
     )
-    assert has_note(data, "'s' has 4 missing values")
+    assert has_note(data, "'s', 't' have 7 missing values")
     assert has_note(data, "'b' is empty in 't'")
     assert np.isfinite(Study().load(data).train_method("pooled").probabilities).all()
 

@@ -93,7 +93,7 @@ def test_the_measure_and_the_threshold_reach_every_export(rare, tmp_path, monkey
         assert ((table.prediction == "ill") == (table.p_ill >= 0.1)).all()
         assert table.confidence.equals(table.p_ill.where(table.prediction == "ill", table.p_well))
     assert study.all_predictions().costly.equals(study.predictions().prediction)
-    assert "from a probability of 0.10" in html_report(study, study.ensemble)
+    assert "from a probability of 0.1." in html_report(study, study.ensemble)
     assert "threshold=0.1" in python_snippet(study, study.ensemble)
     with pytest.raises(InputError, match="not a class"):
         study.combine(positive="sick")
@@ -105,7 +105,7 @@ def test_a_wanted_recall_from_the_shell(rare, shiftlab, tmp_path):
     result = json.loads(shiftlab(*run, "--recall", 0.9, "--json", "--out", tmp_path / "p.csv")[1])
     found = pd.read_csv(tmp_path / "p.csv").prediction.to_numpy()[rare[1].label[860:] == "ill"]
     assert (result["ensemble"]["metric"], np.mean(found == "ill") > 0.85) == ("f1", True)
-    out = shiftlab(*run, "--out-reliance", tmp_path / "r.csv")[1]
+    out = shiftlab(*run, "--out-reliance", tmp_path / "r.csv", "--verbose")[1]
     assert "Estimated F1" in out
     assert "Always the commonest class" in out
     reliance = pd.read_csv(tmp_path / "r.csv")

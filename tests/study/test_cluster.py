@@ -68,7 +68,7 @@ def test_embedding_runs_there_with_the_same_result(cluster, kind, tmp_path, monk
     data = picture_folder(tmp_path / "photos") if kind == "pictures" else sentences()[0]
     local = Study().load(data).train()
     monkeypatch.setenv("SHIFTLAB_CACHE", str(tmp_path / "empty cache"))
-    monkeypatch.setattr(embedding, "_network", None)  # only the workers can run one
+    monkeypatch.setattr(embedding, "_runner", None)  # only the workers can run one
     remote = Study().load(data).train(scheduler=cluster.scheduler_address)
     np.testing.assert_allclose(remote.probabilities, local.probabilities, atol=1e-3)
     np.testing.assert_array_equal(remote.predicted, local.predicted)

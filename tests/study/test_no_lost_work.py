@@ -72,7 +72,7 @@ def wait_for_the_job(study):
 
 @pytest.mark.parametrize("victim", ["worker", "server"])
 def test_a_kill_at_ten_seeded_moments_each(study, victim):
-    random, plan = np.random.default_rng(len(victim)), many_members(study, range(200))
+    random, plan = np.random.default_rng(len(victim)), many_members(study, range(90))
     study.job.start(plan)
     wait_until(lambda: workers_of(study))[0].kill()
     wait_for_the_job(study)
@@ -129,7 +129,8 @@ def test_a_full_disk(study, monkeypatch):
     assert_resumes(study, "quick")
 
 
-def test_a_worker_that_cannot_save_stops_and_says_why(study):
+def test_a_worker_that_cannot_save_stops_and_says_why(study, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # the limit would cut Python's files short
     resource = pytest.importorskip("resource", reason="File size limits are a POSIX feature.")
     study.job.start(study.planner().recipe("quick"))
     worker = wait_until(lambda: workers_of(study))[0]

@@ -96,7 +96,7 @@ def test_the_advice_follows_the_labels(study):
     assert advice(study.standings).startswith("Carry on: no costly shift")
     study.add_labels({"1": month(3)[1][0]})
     assert advice(study.standings).startswith("Retrain")
-    study.add(month(4, level=3)[0], name="may")
+    study.add(month(4, level=4)[0], name="may")
     assert advice(study.standings).startswith("Label about 30 rows of 'may'")
 
 
