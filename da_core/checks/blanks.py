@@ -22,7 +22,7 @@ def _class_given_away(is_blank: np.ndarray, labels: np.ndarray) -> int | None:
 
 
 def blank_findings(dataset: Dataset, task: Task) -> Iterator[Finding]:
-    schema, named = dataset.schema, set()
+    schema, named = dataset.schema, set[str]()
     for place, domain in enumerate(map(dataset.domain, task.domain_names)):
         rows = np.flatnonzero(task.domains[: len(task.labels)] == place)
         features = domain.features[task.positions[rows]]

@@ -12,8 +12,7 @@ import click
 import pandas as pd
 from tqdm import tqdm
 
-from da_core.support.findings import Finding, in_brief
-from da_core.support.text import counted
+from da_core.support.findings import Finding, describe_rest, in_brief
 from da_core.writers.tables import guard_notice, suffix_of, table_bytes, write_file
 
 _MOST_SHOWN, _LONGEST_NAME = 3, 56
@@ -46,10 +45,8 @@ def print_findings(findings: Iterable[Finding]) -> None:
     shown = found if is_verbose() else warnings[:_MOST_SHOWN] + notes[:_MOST_SHOWN]
     for finding in shown:
         say(f"{finding.severity.title()}: {_with_flag(finding)}", err=True)
-    more = {"more warning": warnings[_MOST_SHOWN:], "more note": notes[_MOST_SHOWN:]}
     if len(shown) < len(found):
-        rest = " and ".join(counted(len(own), noun) for noun, own in more.items() if own)
-        say(f"--verbose shows {rest}.", err=True)
+        say(f"--verbose shows {describe_rest(found, _MOST_SHOWN)}.", err=True)
 
 
 def print_json(value: object) -> None:

@@ -22,7 +22,7 @@ def pairs_in_text(text: str) -> list[tuple[str, str]]:
     """Names between commas; or a class on each line, with its description after a : , or tab."""
     if len(lines := [line for line in text.splitlines() if line.strip()]) == 1:
         return [(name, "") for name in lines[0].split(",")]
-    parts = [re.split(r"\t|: |,", line, maxsplit=1) for line in lines]
+    parts = [re.split(r"\t|:\s|,", line, maxsplit=1) for line in lines]
     return [(own[0], "".join(own[1:])) for own in parts]
 
 

@@ -71,6 +71,14 @@ def _shared_names(
     return [name for name in names if name_key(name) in shared]
 
 
+def _unknown_markers(names: Sequence[str], missing: Sequence[str]) -> Iterator[Finding]:
+    for name, sign, _ in (marker.partition("=") for marker in missing):
+        if sign and re.search(r"\w", name) and find_column(names, name) is None:
+            yield warning(
+                "column", f"No column to learn from is named '{name}' (given as ⟦missing⟧)."
+            )
+
+
 def infer_schema(
     parts: Sequence[FeatureColumns], options: ReadOptions, notes: list[Finding], first: int = 0
 ) -> tuple[Schema, list[list[int | None]]]:
@@ -122,10 +130,7 @@ def infer_schema(
     columns, texts, pictures = ([names[i] for i in positions] for positions in kept)
     if texts:
         notes.append(note("column", f"Column {listed(texts)} is read as text."))
-    for column, sign, _ in (marker.partition("=") for marker in options.missing):
-        if sign and re.search(r"\w", column) and find_column(names, column) is None:
-            text = f"No column to learn from is named '{column}' (given as ⟦missing⟧)."
-            notes.append(warning("column", text))
+    notes += _unknown_markers(names, options.missing)
     named = list(zip(names, readings, strict=True))
     table = parts[first].table
     titles, roles = list(table.names), {place: role for role, place in parts[first].roles.items()}

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from da_core.support.text import listed
+from da_core.support.text import counted, listed
 from da_core.support.wording import worded
 
 _MOST_IDS = 1_000
@@ -95,3 +95,10 @@ def in_brief(findings: Iterable[Finding]) -> list[Finding]:
         return not finding.is_warning, (*_BY_COST, finding.kind).index(finding.kind)
 
     return sorted(merged, key=rank)
+
+
+def describe_rest(findings: Sequence[Finding], most: int) -> str:
+    """What is left after the first `most` warnings and notes, such as '2 more notes'; or ''."""
+    warnings = sum(finding.is_warning for finding in findings)
+    rest = {"more warning": warnings - most, "more note": len(findings) - warnings - most}
+    return " and ".join(counted(count, noun) for noun, count in rest.items() if count > 0)

@@ -26,6 +26,8 @@ DEFAULT_RECIPE = "auto"
 _TABLE_COLUMNS, _TABLE_CLASSES = 100, 20
 # With fewer labelled rows, a tree can hardly split.
 _TABLE_ROWS = 20
+# Up to so many, plain logistic regression often beats trees.
+_SMALL_TABLE = 1_000
 # Each fold factorises a matrix of the labelled target rows against each other.
 _KERNEL_ROWS = 5_000
 # Where sources carry over this well, so do models that pool them.
@@ -105,10 +107,20 @@ def _refined_embeddings(space: Space) -> Wanted:
 def _table_members(task: Task) -> Wanted:
     """A few dozen labels weigh the members only roughly, so the sources pick the company."""
     trees = _plain(["gradient-boosting", "forest", *(["target-forest"] if task.n_folds else [])])
+    # Trees need rows. The features are scaled to a mean length of 1, so C grows with their number.
+    strengths = [0.3, 1] if len(task.labels) <= _SMALL_TABLE else []
+    plain = {"preprocessing": "standardise", "target_share": 0.1}
+    width = task.features.shape[1]
+    small = [("weighted-linear", plain | {"c": round(c * width, 1)}) for c in strengths]
     if cross_predict(sample_task(task).task).transfer < _ALIKE:
-        return [*trees, ("gaussian-em", {})]
+        return [*trees, ("gaussian-em", {}), *small]
     linear = {"preprocessing": "standardise", "target_share": 0.05}
-    return [*trees, ("gradient-boosting", {"depth": 3, "seed": 1}), ("weighted-linear", linear)]
+    return [
+        *trees,
+        ("gradient-boosting", {"depth": 3, "seed": 1}),
+        ("weighted-linear", linear),
+        *small,
+    ]
 
 
 def _members_without_sources(task: Task, space: Space, is_table: bool) -> Wanted:

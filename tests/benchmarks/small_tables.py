@@ -7,6 +7,7 @@ Each domain keeps 80 random rows, and the target 150. scikit-learn's tables are 
 
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ def tables(folders):
     yield "wine", cut_in_three(*datasets.load_wine(return_X_y=True))
     yield "cancer", cut_in_three(*datasets.load_breast_cancer(return_X_y=True))
     yield "diabetes", cut_in_three(x, (progress > np.median(progress)).astype(int))
-    yield from ((folder, load_data(folder)) for folder in folders)
+    yield from ((Path(folder).name, load_data(folder)) for folder in folders)
 
 
 def studies(data, draws, random):

@@ -29,6 +29,11 @@ def test_the_whole_path_from_a_deep_link_to_a_checked_csv(page, server, home):
     driver.lasso(page)
     expect(page.get_by_text(re.compile(r"\d rows selected"))).to_be_visible()
     assert page.locator("figure img").count() > 20
+    press(page, "Clear the selection")
+    expect(page.locator(".selectionlayer path")).to_have_count(0)
+    settle(page)
+    page.locator(".scatterlayer .point").last.hover(force=True)
+    expect(page.locator("#map-picture")).to_be_visible()
 
     visit(page, "Train")
     press(page, "Train four classics (quick)")

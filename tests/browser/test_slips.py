@@ -149,7 +149,7 @@ def test_a_threshold_a_measure_and_own_predictions_stay_as_chosen(home, page, se
     expect(page.get_by_text("Their balanced accuracy is")).to_be_visible()
 
 
-def test_three_clicks_from_a_training_and_a_test_file_to_labels(page, server):
+def test_one_click_from_a_training_and_a_test_file_to_labels(page, server):
     table, truth = one_table(labels=8, rows=20, sources=0)
     table = table.drop(columns=["domain", "id"])
     page.goto(server.url)
@@ -158,8 +158,8 @@ def test_three_clicks_from_a_training_and_a_test_file_to_labels(page, server):
         page,
         [as_file(table[:24], "train.csv"), as_file(table[24:].drop(columns="label"), "test.csv")],
     )
-    press(page, "Use this data")
-    expect(page.get_by_text("Label 36 rows")).to_be_visible()
+    expect(page.get_by_text("Check what was understood")).to_be_visible()
+    settle(page)
     press(page, "Label them")
     wait_for_training(page)
     labels = pd.read_csv(download(page, "Download the labels").path())

@@ -61,7 +61,7 @@ def test_a_value_typed_just_before_the_click_counts(studies, page, server):
     visit(page, "Data")
     page.get_by_text("Preprocessing, hidden labels and seed").click()
     type_into(page, "Labels kept per class", "2")
-    page.get_by_role("link", name="Next: see the shift").click()
+    page.get_by_role("link", name="Next: get a guarantee").click()
     wait_until(lambda: Study.open(first.path).setup.labels_per_class == 2)
 
     visit(page, "Data")
@@ -110,6 +110,7 @@ def test_an_upload_waits_in_its_own_study(studies, page, server):
     select(page, "Study", "Second")
     expect(page.get_by_role("button", name="Use this data")).to_have_count(0)
     select(page, "Study", "First")
+    page.get_by_text("Put it in a new study").click()
     press(page, "Use this data")
     wait_until(lambda: Study.open(studies[0].path).task.classes == ("x", "y"))
     assert len(Study.open(studies[1].path).task.classes) == 3
@@ -236,3 +237,14 @@ def test_the_sidebar_opens_narrow_on_a_slow_link(studies, page, server):
         page.goto(f"{server.url}/data")
         link.let_the_server_finish()
     assert page.get_by_test_id("stSidebar").bounding_box()["width"] == 232
+
+
+def test_a_download_from_the_run_before_still_works(studies, page, server):
+    studies[0].train_method("pooled")
+    link = SlowLink(page)
+    go(page, server, "export")
+    with page.expect_download() as event, link.stalled():
+        page.get_by_text("Include each class's probability").click()
+        link.let_the_server_finish()
+        press(page, "Predictions CSV")
+    assert pd.read_csv(event.value.path()).columns.tolist() == ["id", "prediction", "confidence"]

@@ -29,8 +29,10 @@ _KEPT_WITH_TARGET = 3
 
 
 def _change(study: Study, name: str, key: str) -> None:
-    if session.current_study().task.target != study.task.target:
-        return  # a slow browser reports the controls of the target before
+    # A slow browser reports controls that have been replaced, and Streamlit calls that a change.
+    is_as_drawn = st.session_state[key] == getattr(study.setup, name)
+    if is_as_drawn or session.current_study().task.target != study.task.target:
+        return
     changes = {name: st.session_state[key]}
     if name == "target" and not study.dataset.is_demo:
         # A fully labelled target has nothing to predict unless labels are hidden.

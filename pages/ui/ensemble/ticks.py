@@ -55,7 +55,7 @@ def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble |
         )
     is_audited = holds_guarantee(study)
     effects = study.ticks.effects(ensemble) if ensemble else {}
-    with st.container(height=510, gap=None):
+    with st.container(height=540, gap="xxsmall"):
         for family in FAMILIES:
             own = [member for member in members.values() if member.family == family]
             if own:
@@ -95,8 +95,8 @@ def rule_controls(study: Study) -> None:
         study.ticks.change(**{name: st.session_state[name]})
 
     mode = "given" if isinstance(blend.shares, Mapping) else blend.shares or "off"
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        measure_choice(study)
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+        measure_choice(study, 130)
         st.selectbox(
             "Voting rule",
             RULES,
@@ -105,7 +105,7 @@ def rule_controls(study: Study) -> None:
             key=synced("rule", blend.rule),
             on_change=action(store, "rule"),
             help=RULES[blend.rule][1],
-            width=205,
+            width=195,
         )
         st.selectbox(
             "Class shares",
@@ -116,6 +116,7 @@ def rule_controls(study: Study) -> None:
             on_change=action(_set_shares, study),
             help="Pushes the predictions towards these shares. It helps if they are right, and can "
             "cost several points if they are not.",
+            width=115,
         )
         st.toggle(
             "Calibrate",

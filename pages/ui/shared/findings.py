@@ -7,8 +7,7 @@ import streamlit as st
 
 from da_core.report.answer import HOW, accuracy_text, other_figures, standing_claim
 from da_core.study.study import Model, Study
-from da_core.support.findings import Finding, in_brief
-from da_core.support.text import counted
+from da_core.support.findings import Finding, describe_rest, in_brief
 from pages.ui.shared import job, rows, session
 from pages.ui.shared.widgets import action, literal, tell
 
@@ -78,8 +77,7 @@ def show_findings(findings: Iterable[Finding], study: Study | None = None, most:
     for finding in warnings[:most]:
         _show_warning(finding, study, finding is stale)
     show_notes(notes[:most])
-    more = {"more warning": warnings[most:], "more note": notes[most:]}
-    if title := " and ".join(counted(len(own), noun) for noun, own in more.items() if own):
+    if title := describe_rest(findings, most):
         with st.expander(title, type="compact"):
             for finding in warnings[most:]:
                 _show_warning(finding, study, finding is stale)

@@ -40,7 +40,7 @@ def show_rows(
     spread = np.unique(np.linspace(0, len(rows) - 1, _MOST_PICTURES).astype(int))
     pictures, texts = study.rows.pictures(rows[spread]), study.rows.texts(rows[spread])
     if (pictures is not None or texts) and len(spread) < len(rows):
-        st.caption(f"An even sample of {len(spread)} is shown, and the table lists them.")
+        st.caption(f"These are an even sample of {len(spread)}.")
     captions = [
         _caption(task, rows[place], taken_as[place] if taken_as else "") for place in spread
     ]

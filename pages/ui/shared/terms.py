@@ -19,7 +19,7 @@ def describe_preprocessing(steps: str) -> str:
     return describe_steps(parse_steps(steps)).capitalize()
 
 
-def measure_choice(study: Study) -> None:
+def measure_choice(study: Study, width: int = 170) -> None:
     st.selectbox(
         "Measure",
         MEASURES,
@@ -29,5 +29,5 @@ def measure_choice(study: Study) -> None:
         on_change=action(lambda: study.ticks.change(metric=st.session_state["measure"])),
         help="What the leaderboard, the ticks and the ensemble's decisions go by. Where a class is "
         "rare, accuracy misleads: balanced accuracy and F1 give that class its due.",
-        width=170,
+        width=width,
     )

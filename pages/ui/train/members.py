@@ -51,7 +51,7 @@ def leaderboard(study: Study) -> None:
     if not (members := study.members):
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.subheader("Members", False, width="stretch")
+        st.subheader("Leaderboard", False, width="stretch")
         measure_choice(study)
     columns = {
         f"Estimated {study.measure.title}": ESTIMATE_HELP,
