@@ -21,8 +21,8 @@ _LEAST_SHARE, _MOST_SHARE = 0.03, 0.6
 _LEAST_SEPARATION = 4.0
 # The chance that a crowd of a known class would have got no label.
 _SIGNIFICANCE = 0.1
-# The same where nothing else sets the crowd apart, which is then the rate of false warnings.
-_SIGNIFICANCE_ALONE = 0.04
+# The same where nothing else sets the crowd apart, which bounds the rate of false warnings.
+_SIGNIFICANCE_ALONE = 0.07
 # The usual cosine with a class that rows must reach, for two classes and for more; and the part of
 # it under which they resemble none; and the share of such rows that is a crowd.
 _LEAST_LIKENESS, _UNLIKE, _LEAST_UNLIKE = (0.6, 0.35), 0.4, 0.05

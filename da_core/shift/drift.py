@@ -20,7 +20,7 @@ _DOUBT, _DISSENT, _MIX = 0.3, 0.4, 0.4
 # Another mix of classes is harmless while the model stays sure. It counts in full from this unease.
 _FULL_UNEASE = 0.4
 # A loss worth a warning, once sampling is allowed for: as a guess, and as labels show it.
-_GUESSED_LOSS, _SCORED_LOSS = 0.04, 0.05
+_GUESSED_LOSS, _SCORED_LOSS = 0.05, 0.05
 # So many labels say more than the guess.
 _ENOUGH_LABELS = 30
 # In standard deviations; and as a word's z-score.
