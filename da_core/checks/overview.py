@@ -51,4 +51,6 @@ class Checks:
             return findings
         unfamiliar = list(self.unfamiliarity.findings(self._shift.task, ids[task.target]))
         # Unfamiliar rows are the likelier cause of an unfair sample, and say more.
-        return findings + (unfamiliar or list(sample_findings(dataset, task)))
+        if unfamiliar or not self._split.shown.any():  # the review's own sample is fair
+            return findings + unfamiliar
+        return findings + list(sample_findings(dataset, task))

@@ -67,10 +67,11 @@ def review(folder: str, as_json: bool, **options: Any) -> None:
     lead = leads.get(step.status, "") + step.reason or "The budget is spent."
     people = describe_agreement(study.reviewing.agreement)
     people += f" Settle them: shiftlab labels {folder} --disputes FILE" if step.disputed else ""
+    claim = f"So far: {step.claim}" if step.status == "asking" and step.claim else step.claim
     if step.status == "asking":
         lead += "" if out else " Write them with --out FILE."
         lead += " Fill in its label column, and hand the file back with --answers FILE."
     click.echo(
-        "\n".join(filter(None, [lead, step.claim, step.comparison, people])),
+        "\n".join(filter(None, [lead, claim, step.comparison, people])),
         err="-" in (out, out_skipped, out_all),
     )

@@ -34,6 +34,11 @@ def accuracy_text(model: Model, bold: str = "") -> str:
 def other_figures(model: Model) -> list[str]:
     """What the one figure was made from."""
     lines = [estimate_caveat(model.task) or ""]
+    if isinstance(model, Ensemble) and model.estimate is None and model.expectation is not None:
+        lines.append(
+            "The guess comes from how sure the model is, and from how often the sources were right "
+            "when they predicted each other."
+        )
     if model.estimate is not None:
         lines.append(
             f"On {counted(len(model.estimate.labels), 'labelled row')}, each predicted without its "

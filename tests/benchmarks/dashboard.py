@@ -1,6 +1,6 @@
 """The dashboard's response times in Chromium, on the demo with 40 members.
 
-    python -m tests.benchmarks.dashboard [training] [demo] [large]
+    python -m tests.benchmarks.dashboard [training] [demo] [review] [large]
 
 `large` times the pages at 100,000 rows, and runs only when it is named.
 """
@@ -24,6 +24,13 @@ TICK = """async position => {
     const before = count(), start = performance.now();
     document.querySelectorAll('[data-testid=stCheckbox] input')[position].click();
     while (count() === before) await new Promise(requestAnimationFrame);
+    return performance.now() - start;
+}"""
+KEY = """async () => {
+    const row = () => document.body.textContent.match(/Id \\d+/)?.[0];
+    const before = row(), start = performance.now();
+    [...document.querySelectorAll('button')].find(own => /Class 3/.test(own.textContent)).click();
+    while ([before, undefined].includes(row())) await new Promise(requestAnimationFrame);
     return performance.now() - start;
 }"""
 SWITCH = """async ([name, ready]) => {
@@ -115,6 +122,29 @@ def demo(browser, home):
         page.close()
 
 
+def review(browser, home):
+    (study := Study(home / "studies" / "own").load(load_demo())).train()
+    study.review(goal=0.95)
+
+    def median_answer():
+        times = []
+        for _ in range(9):
+            times.append(page.evaluate(KEY))
+            page.wait_for_timeout(600)
+        return np.median(times)
+
+    with Server(home) as server:
+        page = browser.new_page(viewport=SCREEN)
+        page.goto(f"{server.url}/review")
+        settle(page, 4_000)
+        print(f"Answer to next row: {median_answer():.0f} ms")
+        visit(page, "Train")
+        press(page, "Train the 2014 winner (paper)")
+        visit(page, "Review")
+        print(f"The same while training: {median_answer():.0f} ms")
+        page.close()
+
+
 def large(browser, home):
     data = generate(rows=20_000, features=512)
     Study(home / "studies" / "own").load(data, target="target", labels_per_class=5).train("auto")
@@ -129,6 +159,6 @@ def large(browser, home):
 
 if __name__ == "__main__":
     with chromium() as browser, tempfile.TemporaryDirectory() as folder:
-        parts = {part.__name__: part for part in (training, demo, large)}
-        for name in sys.argv[1:] or ["training", "demo"]:
+        parts = {part.__name__: part for part in (training, demo, review, large)}
+        for name in sys.argv[1:] or ["training", "demo", "review"]:
             parts[name](browser, Path(folder) / name)

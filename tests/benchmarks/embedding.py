@@ -1,4 +1,4 @@
-"""Embedding beside a plain transformers loop, a cached load, and memory at two sizes.
+"""Embedding beside a tuned plain loop, a cached load, and memory at two sizes.
 
 python -m tests.benchmarks.embedding PICTURES TEXTS [PART...]
 
@@ -10,14 +10,17 @@ import re
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from joblib import cpu_count
 from PIL import Image
 
 from da_core import Study, load_data
 from da_core.encoders import embedding, hub
-from da_core.encoders.catalog import ENGLISH, PHOTOS
+from da_core.encoders.catalog import ENGLISH, PHOTOS, WORDS
+from da_core.encoders.device import chosen_device
 from tests.benchmarks.measuring import timed
 
 
@@ -25,43 +28,53 @@ def seconds(work):
     return timed(work)[0]
 
 
-def speed(pictures, texts):
+def plain_loop(kind, folder, cells):
+    """A DataLoader on every core, in whichever of bfloat16 and float32 is faster on the device."""
     import torch
     import transformers
 
+    device = chosen_device()
+    network = transformers.AutoModel.from_pretrained(folder).eval().to(device)
+    reader = transformers.AutoProcessor.from_pretrained(folder)
+
+    def collate(some):
+        if kind == "pictures":
+            return dict(reader([Image.open(f).convert("RGB") for f in some], return_tensors="pt"))
+        texts = [f"query: {text}" for text in some]
+        return dict(reader(texts, padding=True, truncation=True, return_tensors="pt"))
+
+    def run(cells, is_half):
+        cells = sorted(cells, key=len) if kind == "text" else cells
+        size = 32 if device == "cpu" else 256
+        loader = torch.utils.data.DataLoader(
+            cells, size, collate_fn=collate, num_workers=cpu_count()
+        )
+        with torch.inference_mode(), torch.autocast(device, torch.bfloat16, is_half):
+            for batch in loader:
+                network(**{name: own.to(device) for name, own in batch.items()})[0].cpu()
+
+    few = cells[: 2 if device == "cpu" else 64]
+    is_half = min((False, True), key=lambda is_half: seconds(lambda: run(few, is_half)))
+    return seconds(lambda: run(cells, is_half)), "bfloat16" if is_half else "float32"
+
+
+def speed(pictures, texts):
     files = sorted(path for path in Path(pictures).rglob("*") if path.is_file())
-    files = files[:: len(files) // 96][:96]
-    digests = load_data({"a": (files, ["x", "y"] * 48)}).domains[0].content["1"].tolist()
+    count = 96 if chosen_device() == "cpu" else len(files) // 2 * 2
+    files = files[:: len(files) // count][:count]
+    digests = load_data({"a": (files, ["x", "y"] * (count // 2))}).domains[0].content["1"].tolist()
     sentences = [
         cell for d in load_data(texts).domains for cells in d.content.values() for cell in cells
-    ][::3]
-    for kind, name, cells in (("pictures", PHOTOS, digests), ("text", ENGLISH, sentences)):
-        model = hub.find(name, hub.Permit(download=True))
-        network = transformers.AutoModel.from_pretrained(model.folder).eval()
-        reader = (
-            transformers.AutoTokenizer if kind == "text" else transformers.AutoProcessor
-        ).from_pretrained(model.folder)
-
-        def plain(kind=kind, cells=cells, network=network, reader=reader):
-            for start in range(0, len(cells), 32):
-                if kind == "text":
-                    some = [f"query: {text}" for text in cells[start : start + 32]]
-                    batch = reader(some, padding=True, truncation=True, return_tensors="pt")
-                else:
-                    batch = reader(
-                        [Image.open(f).convert("RGB") for f in files[start : start + 32]],
-                        return_tensors="pt",
-                    )
-                with torch.inference_mode():
-                    network(**batch)
-
-        embedding._network(kind, model)
-        ours = seconds(
-            lambda kind=kind, model=model, cells=cells: embedding.embed(
-                kind, model, cells, lambda *_: None
-            )
-        )
-        print(f"{kind}: {len(cells) / ours:.1f} a second, {seconds(plain) / ours:.2f} x the loop")
+    ][::4]
+    for kind, default, cells in (("pictures", PHOTOS, digests), ("text", ENGLISH, sentences)):
+        for name in (default, WORDS["fast"][kind], WORDS["best"][kind]):
+            model = hub.find(name, hub.Permit(download=True))
+            embedding._runner(kind, model)
+            ours = seconds(partial(embedding.embed, kind, model, cells, lambda *_: None))
+            print(f"{name}: {len(cells) / ours:.1f} a second")
+            if name == default:
+                theirs, how = plain_loop(kind, model.folder, cells if kind == "text" else files)
+                print(f"  {theirs / ours:.2f} times as fast as the loop in {how}")
 
 
 def cached(pictures, _):
@@ -83,7 +96,9 @@ def memory(*_):
         transformers.ViTModel(
             transformers.ViTConfig(**sizes, intermediate_size=16)
         ).save_pretrained(model)
-        (model / "preprocessor_config.json").write_text('{"size": 32}')
+        (model / "preprocessor_config.json").write_text(
+            '{"size": 32, "image_processor_type": "ViTImageProcessor"}'
+        )
         random, made = np.random.default_rng(0), 0
         for count in (2_000, 20_000):
             for number in range(made, count):

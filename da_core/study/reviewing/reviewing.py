@@ -49,12 +49,12 @@ from da_core.support.findings import Finding, note, warning
 from da_core.support.text import counted, listed
 
 REASONS = {
-    RANDOM: "A random row: it teaches the models, and narrows the estimate.",
-    TEACH: "The models are in doubt about this row, and about many like it.",
+    RANDOM: "Drawn at random, to teach the models and narrow the estimate.",
+    TEACH: "The models are in doubt here, and about many rows that are alike.",
     AUDIT: "Drawn for the audit. The prediction is hidden, so that it cannot sway you.",
-    CHECK: "One of the least sure rows, which the audit cannot vouch for.",
+    CHECK: "Among the least sure rows, which the audit cannot vouch for.",
     PICKED: "A row that you asked to label.",
-    LIKELY: "One of the likeliest to be of the class that you are looking for.",
+    LIKELY: "Among the likeliest to be of the class that you are looking for.",
     AGAIN: "Someone else has answered it. Their answer is hidden, so that it cannot sway you.",
 }
 

@@ -243,10 +243,16 @@ def _dataset_file(folder: StudyFolder, setup_id: str, stamp: Stamp) -> Path:
     return folder.dataset_file(setups.read_setup(folder, setup_id).dataset)
 
 
+@lru_cache(maxsize=64)
+def _setup_files(folder: StudyFolder, setup_id: str) -> tuple[Path, Path, Path]:
+    """Joining paths costs more than asking the disk about them."""
+    own = folder.setup_folder(setup_id)
+    return own / "setup.json", folder.log_file, own / "split.npz"
+
+
 def open_results(folder: StudyFolder, setup_id: str) -> Results:
     """Cheap when repeated, as it is on every click in the dashboard."""
     folder.check_not_deleted()
-    stamp = stamp_of(folder.setup_folder(setup_id) / "setup.json")
-    data = _dataset_file(folder, setup_id, stamp)
-    files = data, folder.log_file, folder.setup_folder(setup_id) / "split.npz"
-    return _results(folder, setup_id, *map(stamp_of, files))
+    setup, *others = _setup_files(folder, setup_id)
+    data = _dataset_file(folder, setup_id, stamp_of(setup))
+    return _results(folder, setup_id, *map(stamp_of, (data, *others)))

@@ -24,15 +24,14 @@ def _tick(study: Study, member_key: str, widget: str) -> None:
     study.ticks.set(member_key, st.session_state[widget])
 
 
-def _badges(effect: TickEffect) -> str:
+def _badges(effect: TickEffect, rows: int) -> str:
+    """`rows` are those to predict. A tick can gain or lose only those that it changes."""
     if not effect.changed_rows:
         return ":gray-badge[no change]"
-    rows = f":gray-badge[{counted(effect.changed_rows, 'row')}]"
-    if effect.expected is None or not round(100 * effect.expected, 1):
-        return rows
-    return (
-        f"{rows} :{'blue' if effect.expected > 0 else 'orange'}-badge[{100 * effect.expected:+.1f}]"
-    )
+    most = effect.changed_rows / rows
+    points = round(100 * max(-most, min(most, effect.expected or 0)), 1)
+    gain = f" :{'blue' if points > 0 else 'orange'}-badge[{points:+.1f}]" if points else ""
+    return f":gray-badge[{counted(effect.changed_rows, 'row')}]{gain}"
 
 
 def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble | None) -> None:
@@ -67,7 +66,7 @@ def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble |
                 if member.out_of_date and not is_audited:
                     label += " :gray[· out of date]"
                 if member.key in effects:
-                    label += f" {_badges(effects[member.key])}"
+                    label += f" {_badges(effects[member.key], len(member.predicted))}"
                 is_ticked = member.key in ticked
                 key = synced(f"tick {setup_id} {member.key}", is_ticked)
                 st.checkbox(label, is_ticked, key, on_change=action(_tick, study, member.key, key))

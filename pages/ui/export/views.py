@@ -224,7 +224,7 @@ def least_confident(export: Export) -> None:
     if found := export.study.rows.pictures(rows):
         shown["picture"] = picture_urls(found)
     st.caption(
-        f"The {len(doubtful)} rows most worth checking. The CSV has every row, in input order."
+        f"The {len(doubtful)} rows most worth checking. The files have them all, in input order."
     )
     _preview(doubtful, **shown)
 

@@ -81,7 +81,7 @@ def _searched(study: Study, row_id: str, key: str) -> Attempt:
 
 
 def _class_keys(study: Study, row_id: str, probabilities: np.ndarray | None) -> None:
-    classes = study.task.classes
+    classes, review = study.task.classes, study.reviewing
     order = [classes.index(name) for name in study.labels.classes]
     # A few classes keep their keys, however many the user adds.
     if probabilities is not None and len(study.dataset.classes) > _MOST_KEYS:
@@ -97,7 +97,7 @@ def _class_keys(study: Study, row_id: str, probabilities: np.ndarray | None) -> 
                 if are_digits and classes[label] in digits
                 else literal(classes[label]),
                 f"answer {row_id} {classes[label]}",
-                on_click=doing(study, study.reviewing.mark, [row_id], classes[label]),
+                on_click=doing(study, review.mark, [row_id], classes[label]),
                 type="primary" if is_likeliest else "secondary",
                 shortcut=own_digit if are_digits else str((place + 1) % 10),
             )

@@ -103,9 +103,10 @@ def show_state(study: Study, model: Model | None = None) -> None:
 
 
 def holds_guarantee(study: Study) -> bool:
-    """Whether the current ensemble is the audited one, whose members need no retraining."""
+    """Whether a claim stands or an audit is under way, so that no member needs retraining."""
     ensemble = study.ticks.ensemble
-    return ensemble is not None and study.guarantee(ensemble).audit is not None
+    is_audited = ensemble is not None and study.guarantee(ensemble).audit is not None
+    return is_audited or bool(study.reviewing.proved)
 
 
 def without_staleness(study: Study, board: pd.DataFrame) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from da_core.evaluation.scorecard import estimate_caveat
 from da_core.report.tables import readable_leaderboard, with_commonest
 from da_core.study.study import Study
 from da_core.support.text import MAX_NAME, counted, listed
+from da_core.writers.tables import csv_bytes
 from pages.ui.shared.findings import (
     answer_text,
     show_how,
@@ -14,7 +15,15 @@ from pages.ui.shared.findings import (
     without_staleness,
 )
 from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP, measure_choice
-from pages.ui.shared.widgets import action, csv_button, delete_button, link, literal, pick, table
+from pages.ui.shared.widgets import (
+    action,
+    delete_button,
+    link,
+    literal,
+    pick,
+    table,
+    table_button,
+)
 
 
 def answer(study: Study) -> None:
@@ -34,8 +43,12 @@ def answer(study: Study) -> None:
             if study.guarantee().is_proved:
                 link("export", "Get the file")
             else:
-                name = f"{study.task.target}-predictions"
-                csv_button("Download the labels", study.predictions, name, type="primary")
+                table_button(
+                    "Download the labels",
+                    lambda: csv_bytes(study.finished(), is_exact=True),
+                    f"{study.task.target}-labelled.csv",
+                    type="primary",
+                )
                 link("export", "More formats")
             show_how(ensemble)
     show_state(study)
