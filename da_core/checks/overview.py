@@ -49,8 +49,8 @@ class Checks:
         ]
         if self._by_pixels:
             return findings
-        unfamiliar = list(self.unfamiliarity.findings(self._shift.task, ids[task.target]))
-        # Unfamiliar rows are the likelier cause of an unfair sample, and say more.
-        if unfamiliar or not self._split.shown.any():  # the review's own sample is fair
-            return findings + unfamiliar
-        return findings + list(sample_findings(dataset, task))
+        findings += self.unfamiliarity.findings(self._shift.task, ids[task.target])
+        # The review's own sample is fair. A crowd apart explains an unfair one, and says more.
+        if self._split.shown.any() and not self.unfamiliarity.is_apart:
+            findings += sample_findings(dataset, task)
+        return findings

@@ -44,16 +44,20 @@ def _unit(rows: np.ndarray) -> np.ndarray:
 
 
 def _likeness(task: Task, features: np.ndarray) -> np.ndarray:
-    """For each target row, its neighbourhood's cosine with the closest class of the sources.
+    """For each target row, its neighbourhood's cosine with the closest class.
 
     Each domain is centred first, which takes most of the shift away.
     """
     means = np.array(
         [features[task.domains == d].mean(axis=0) for d in range(len(task.domain_names))]
     )
-    sources, target = np.split(_unit(features - means[task.domains]), [task.n_source_rows])
-    labels = task.labels[: len(sources)]
-    classes = _unit(np.array([sources[labels == own].mean(axis=0) for own in np.unique(labels)]))
+    points, sources = _unit(features - means[task.domains]), task.n_source_rows
+    labels, target = task.labels, points[sources:]
+    # The target's labels speak only for a class that the sources lack.
+    rows = np.flatnonzero((np.arange(len(labels)) < sources) | ~np.isin(labels, labels[:sources]))
+    classes = _unit(
+        np.array([points[rows[labels[rows] == own]].mean(axis=0) for own in np.unique(labels)])
+    )
     around = nearest(target, target, int(np.clip(len(target) // 25, _NEIGHBOURS, 40)))[0]
     smooth = _unit(reduce(np.add, (target[column] for column in around.T)))
     return np.asarray((smooth @ classes.T).max(axis=1)[around].mean(axis=1))
@@ -71,7 +75,7 @@ def _like_no_class(task: Task, features: np.ndarray) -> np.ndarray:
     is_unlike = likeness[labels:] < min(_UNLIKE * usual, likeness[:labels].min(initial=1))
     if is_unlike.mean() >= _LEAST_UNLIKE:
         return np.asarray(is_unlike)
-    if not labels or classes == 2:
+    if not labels or classes == 2 or classes < len(np.unique(task.labels)):
         return nothing
     sources, target = np.split(features, [task.n_source_rows])
     distance = np.sqrt(nearest(target, sources, _KNOWN_NEIGHBOURS)[1]).mean(axis=1)
@@ -90,6 +94,8 @@ class Unfamiliarity:
         self._sample, self._scaling = sample, view.scaling
         known, self._waiting = np.split(view.features, [len(task.labels)])
         self.is_marked = np.zeros(len(self._waiting), bool)
+        # Whether the marked rows lie apart from the rest, which leaves no other explanation.
+        self.is_apart = False
         self._distance = np.zeros(len(self._waiting))
         if not len(self._waiting) or not len(known):
             return
@@ -97,7 +103,8 @@ class Unfamiliarity:
         if len(self._waiting) >= 3 * _LEAST_ROWS:
             if len(task.labelled_target_rows):  # without any, a crowd apart may only have shifted
                 self._mark(task, known)
-            if not self.is_marked.any():
+            self.is_apart = bool(self.is_marked.any())
+            if not self.is_apart:
                 is_unlike = _like_no_class(task, view.features)
                 self.is_marked = is_unlike & (is_unlike.sum() >= _LEAST_ROWS)
 

@@ -59,7 +59,9 @@ def embedded_to_finish(study, monkeypatch):
     """How many pictures are left to embed. The labels must then be right."""
     counts, batches = [], embedding._batches
     monkeypatch.setattr(
-        embedding, "_batches", lambda kind, cells: counts.append(len(cells)) or batches(kind, cells)
+        embedding,
+        "_batches",
+        lambda kind, cells, n: counts.append(len(cells)) or batches(kind, cells, n),
     )
     table = study.predictions(study.train())
     assert (table.prediction == table.id.str[:-5]).all()

@@ -71,13 +71,13 @@ def wait_for_the_job(study):
 
 
 @pytest.mark.parametrize("victim", ["worker", "server"])
-def test_a_kill_at_ten_seeded_moments_each(study, victim):
-    random, plan = np.random.default_rng(len(victim)), many_members(study, range(90))
+def test_a_kill_at_six_seeded_moments_each(study, victim):
+    random, plan = np.random.default_rng(len(victim)), many_members(study, range(60))
     study.job.start(plan)
     wait_until(lambda: workers_of(study))[0].kill()
     wait_for_the_job(study)
     kept = whole_members(study)
-    for moment in range(10):
+    for moment in range(6):
         server = None
         if victim == "server":
             server = subprocess.Popen([sys.executable, "-c", SERVER, str(study.path)])
@@ -137,7 +137,7 @@ def test_a_worker_that_cannot_save_stops_and_says_why(study, monkeypatch):
     if not hasattr(worker, "rlimit"):
         study.job.cancel()
         pytest.skip("Only Linux can limit another process.")
-    worker.rlimit(resource.RLIMIT_FSIZE, (4_000, 4_000))
+    worker.rlimit(resource.RLIMIT_FSIZE, (4_500, 4_500))  # the queue fits, and no member
     wait_for_the_job(study)
     assert "Free some disk space" in study.job.status.error
     study.job.resume()

@@ -30,7 +30,7 @@ _KEPT_WITH_TARGET = 3
 
 def _change(study: Study, name: str, key: str) -> None:
     # A slow browser reports controls that have been replaced, and Streamlit calls that a change.
-    is_as_drawn = st.session_state[key] == getattr(study.setup, name)
+    is_as_drawn = np.array_equal(st.session_state[key], getattr(study.setup, name))
     if is_as_drawn or session.current_study().task.target != study.task.target:
         return
     changes = {name: st.session_state[key]}
