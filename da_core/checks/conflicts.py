@@ -4,11 +4,12 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
 from da_core.data.task import Task
-from da_core.evaluation.metrics import confusion_matrix
+from da_core.evaluation.metrics import confusion_matrix, mean_auc
 from da_core.methods.cross import CrossPrediction
 from da_core.support.findings import Finding, Fix, warning
 from da_core.support.text import listed
@@ -58,8 +59,6 @@ def _renaming(confusion: np.ndarray) -> dict[int, int]:
 
 def _reversed_pair(cross: CrossPrediction, source: int) -> tuple[float, int, int] | None:
     """The two classes that the others most clearly see the wrong way round, after their AUC."""
-    from scipy.stats import mannwhitneyu  # slow to import
-
     labels, scores = cross.by_others[source]
     sizes = np.bincount(labels, minlength=scores.shape[1])
     taken = confusion_matrix(labels, scores.argmax(axis=1), len(sizes)) / sizes.clip(1)[:, None]
@@ -74,10 +73,12 @@ def _reversed_pair(cross: CrossPrediction, source: int) -> tuple[float, int, int
         is_open &= (recalls.sum() - recalls[:, None] - recalls) / others >= _LEAST_KEPT
     found = []
     for one, other in np.argwhere(np.triu(is_open, 1)).tolist():
-        lead = scores[:, one] - scores[:, other]
-        test = mannwhitneyu(lead[labels == one], lead[labels == other], alternative="less")
-        auc = float(test.statistic / (sizes[one] * sizes[other]))
-        if auc <= _MOST_AUC and test.pvalue * math.comb(len(sizes), 2) <= _SIGNIFICANCE:
+        is_own, (m, n) = np.isin(labels, [one, other]), sizes[[one, other]]
+        lead = scores[is_own, one] - scores[is_own, other]
+        auc = mean_auc((labels[is_own] == one).astype(int), np.column_stack([-lead, lead]))
+        # Mann and Whitney's test, by its normal approximation.
+        chance = NormalDist(0.5, math.sqrt((m + n + 1) / (12 * m * n))).cdf(auc)
+        if auc <= _MOST_AUC and chance * math.comb(len(sizes), 2) <= _SIGNIFICANCE:
             found.append((auc, one, other))
     return min(found, default=None)
 

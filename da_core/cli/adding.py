@@ -11,8 +11,6 @@ from da_core.review.shares import listed_shares
 from da_core.study.study import Study
 from da_core.study.targets import advice
 
-_MOST_SHOWN = 6
-
 
 @shared.command("--out-all", "--out", "--name")
 @click.argument("folder", metavar="STUDY")
@@ -41,7 +39,7 @@ def add(folder: str, files: tuple[str, ...], as_json: bool, **options: Any) -> N
         save_table(study.predictions(), options["out"])
     if options["out_all"] and has_models:
         save_table(study.finished(), options["out_all"], is_exact=True)
-    standings = study.standings
+    standings = study.standings if as_json else study.recent_standings
     if as_json:
         print_json(
             {
@@ -56,5 +54,5 @@ def add(folder: str, files: tuple[str, ...], as_json: bool, **options: Any) -> N
             }
         )
     elif "-" not in outputs:
-        print_table(target_table(standings[-_MOST_SHOWN:]))
+        print_table(target_table(standings))
         click.echo(advice(standings))

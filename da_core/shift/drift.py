@@ -31,7 +31,8 @@ def _moments(features: np.ndarray) -> np.ndarray:
     """(5, features): the mean, the variance, the two ends, and 1 for a running number."""
     table = pd.DataFrame(at_most(features, _MOST_ROWS), dtype=float)
     ordered = np.diff(np.sort(features[:_MOST_ROWS], axis=0), axis=0)
-    is_rising = (table.diff()[1:] >= 0).all() & (table.nunique() > 2)
+    steps = np.diff(table.to_numpy(), axis=0)
+    is_rising = (steps >= 0).all(axis=0) & ((steps > 0).sum(axis=0) > 1)
     is_count = (ordered == 1).sum(axis=0) > 0.9 * len(ordered)
     return np.array(
         [table.mean(), table.var(ddof=0), table.min(), table.max(), is_rising | is_count]

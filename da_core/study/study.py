@@ -290,6 +290,11 @@ class Study:
         return list(map(Standing.of, targets.each_target(self._results)))
 
     @property
+    def recent_standings(self) -> list[Standing]:
+        """The last few of those, which take no longer as the study grows."""
+        return list(map(Standing.of, targets.each_target(self._results, targets.RECENT)))
+
+    @property
     def other_setups(self) -> list[SetupRecord]:
         """Those that have members, or other data than the current one."""
         return setups.others(self._folder, self._setup_id)

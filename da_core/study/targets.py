@@ -30,6 +30,8 @@ from da_core.support.thinning import at_most
 _TRIED_ROWS = 1_000
 # Random labels that give a first estimate; and the fall in accuracy that is worth acting on.
 _FIRST_LABELS, _FALL = 30, 0.05
+# The advice goes by so many of the latest targets.
+RECENT = 6
 BLIND_SPOT = "Without labels, a change in what the classes mean cannot be seen."
 
 
@@ -40,10 +42,13 @@ class Added(NamedTuple):
     findings: list[Finding]
 
 
-def each_target(results: Results) -> Iterator[Results]:
-    """Those of this data and its batches, in order of arrival, each under its last setup."""
+def each_target(results: Results, last: int = 0) -> Iterator[Results]:
+    """Those of this data and its batches, in order of arrival, each under its last setup.
+
+    With `last`, only so many of the latest.
+    """
     line = results.folder.manifest().line_of(results.dataset_id)
-    for name, record in setups.targets_of(results.folder, results.dataset_id).items():
+    for name, record in [*setups.targets_of(results.folder, results.dataset_id).items()][-last:]:
         if name == results.target.name:
             yield results
         elif record.dataset in line:
@@ -185,7 +190,7 @@ class Standing:
 
 def advice(standings: list[Standing]) -> str:
     """One line about the last of these targets: carry on, label so many rows, or retrain."""
-    *earlier, now = standings
+    *earlier, now = standings[-RECENT:]
     if now.guarantee is not None:
         return f"Carry on: '{now.name}' has its claim."
     if now.is_out_of_date:

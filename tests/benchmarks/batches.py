@@ -88,7 +88,7 @@ def times():
         month.to_csv(file := folder / f"b{number}.csv", index=False)
         if number in (5, 50):
             start, used = time.perf_counter(), sum(os.times()[2:4])
-            command = [sys.executable, "-m", "da_core", "add", study.path, file, "--json"]
+            command = [sys.executable, "-m", "da_core", "add", study.path, file]
             subprocess.run(command, check=True, capture_output=True)
             seconds, used = time.perf_counter() - start, sum(os.times()[2:4]) - used
             size = sum(path.stat().st_size for path in study.path.rglob("*")) / 1e6

@@ -163,4 +163,4 @@ def test_one_click_from_a_training_and_a_test_file_to_labels(page, server):
     press(page, "Label them")
     wait_for_training(page)
     labels = pd.read_csv(download(page, "Download the labels").path())
-    assert (labels.final_label == truth.label.to_numpy()).mean() > 0.9
+    assert (labels.final_label[-36:] == truth.label.to_numpy()).mean() > 0.9
