@@ -95,7 +95,7 @@ FLAGS = {
     "": "port no-browser host allow-host version",
     "inspect": f"{READING} demo truth json",
     "run": f"{READING} {TRAINING} demo truth folds add-labels rule suggest calibrate shares study "
-    "no-probabilities out-members to-label report",
+    "no-probabilities out-members to-label report verbose device",
     "predict": f"{READING} model out no-probabilities",
     "benchmark": f"{READING} {TRAINING} demo truth draws draws-file suite",
     "labels": "add set remove discard-aside new-classes out",

@@ -32,7 +32,9 @@ class Place(NamedTuple):
 
 
 def _asked(results: Results, version: Version) -> set[int]:
-    rows = set(results.ledger.asked) if version == results.version else set()
+    """A question outlives the data in which it was logged, and may be sent out again from this."""
+    today = places_in(results.version, version)[0]
+    rows = set(np.flatnonzero(np.isin(today, list(results.ledger.asked))).tolist())
     for line in results.log.lines:
         if (line.dataset, line.target) == (version.dataset_id, version.name):
             if isinstance(entry := line.entry, Question):

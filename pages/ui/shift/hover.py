@@ -8,6 +8,7 @@ import streamlit as st
 from da_core.report.gallery import small_url
 from da_core.study.study import Study
 
+_KEPT = "pictures of the map"
 _SCRIPT = """<script>
 window.mapPictures = PICTURES;
 if (!window.mapPicture) {
@@ -31,6 +32,9 @@ if (!window.mapPicture) {
 
 def show_pictures(study: Study, rows: np.ndarray) -> None:
     """For the map's points, which are these `rows` of the task."""
-    if (pictures := study.rows.pictures(rows)) is not None:
-        urls = json.dumps(dict(zip(rows.tolist(), map(small_url, pictures), strict=True)))
-        st.html(_SCRIPT.replace("PICTURES", urls), unsafe_allow_javascript=True)
+    drawn = study.setup_id, len(study.task.labels), study.rows.picture_shape, rows.tobytes()
+    if st.session_state.get(_KEPT, [None])[0] != drawn:
+        pictures = study.rows.pictures(rows) or ()
+        urls = dict(zip(rows.tolist(), map(small_url, pictures), strict=False))
+        st.session_state[_KEPT] = drawn, _SCRIPT.replace("PICTURES", json.dumps(urls))
+    st.html(st.session_state[_KEPT][1], unsafe_allow_javascript=True)
