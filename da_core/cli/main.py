@@ -1,9 +1,11 @@
 """The entry point: subcommands, and errors as one plain message."""
 
+import _thread
 import contextvars
 import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -99,11 +101,20 @@ def _run(arguments: Sequence[str] | None) -> int:
     return BAD_INPUT
 
 
+def _interrupt_again(swallowed: "sys.UnraisableHookArgs") -> None:
+    """Python drops an interrupt that arrives while some object is being finalised."""
+    if swallowed.exc_type is KeyboardInterrupt:
+        threading.Timer(0.05, _thread.interrupt_main, [signal.SIGTERM]).start()
+    else:
+        sys.__unraisablehook__(swallowed)
+
+
 def console() -> None:
     # POT would spend seconds on importing PyTorch, which it does not need here.
     os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")
     # So that a command that is told to end removes its temporary files, as after Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.unraisablehook = _interrupt_again
     code = main()
     if code == INTERRUPTED:
         # Solver threads may still be running, and they abort an interpreter that shuts down.

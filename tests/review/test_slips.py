@@ -72,6 +72,17 @@ def test_a_stale_sheet_reaches_the_rows_that_it_showed(change, kept, tmp_path):
     assert len(study.task.folds) == len(sheet)  # and they are still a random sample
 
 
+def test_a_bare_sheet_from_between_two_reloads_reaches_its_rows():
+    data = files()
+    study = Study().load(data)
+    study.review(goal=0.9)
+    study.load(data | {"target": data["target"].sort_values("f1", ignore_index=True)})
+    sheet = filled(study.review().sheet)
+    study.load(data | {"target": data["target"].sort_values("f2", ignore_index=True)})
+    study.reviewing.answer(sheet[["id", "label"]])
+    assert_on_their_rows(study, len(sheet))
+
+
 def test_bare_ids_that_could_be_of_two_files_are_kept_aside():
     data = files()
     study = Study().load(data)
