@@ -80,7 +80,6 @@ def save_bytes(content: bytes, path: str) -> None:
         click.echo(content, nl=False)
     else:
         write_file(path, content)
-        click.echo(f"Wrote {path}", err=True)
 
 
 def save_table(
@@ -88,6 +87,8 @@ def save_table(
 ) -> None:
     print_findings(notices_for(table, path))
     save_bytes(table_bytes(table, suffix_of(path), pictures, is_exact), path)
+    if path != "-":
+        click.echo(f"Wrote {path}", err=True)
 
 
 def notices_for(table: pd.DataFrame, path: str) -> list[Finding]:

@@ -65,8 +65,9 @@ def export(study: str, file: str, model_only: bool, model: str | None, current_o
         raise InputError(f"{file} exists and is not a zip file. Choose another name.")
     opened = Study.open(study)
     if model_only:
-        print_findings(opened.predictor(model).findings)
-        contents = opened.export_model(file, model)
+        print_findings((predictor := opened.predictor(model)).findings)
+        predictor.save(file)
+        contents = predictor.contents
     else:
         opened.export_to(file, current_only=current_only)
         contents = opened.export_contents(current_only)

@@ -16,6 +16,7 @@ from da_core.cli.output import (
     print_json,
     print_table,
     progress_bar,
+    save_bytes,
     say,
     short_names,
 )
@@ -49,7 +50,7 @@ from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note
 from da_core.support.text import percent
 from da_core.training.recipes import DEFAULT_RECIPE, RECIPES
-from da_core.writers.tables import suffix_of, table_bytes, write_file
+from da_core.writers.tables import suffix_of, table_bytes
 
 _SAVED_AS = "command line"
 _OUTPUTS = ("out", "out_all", "out_members", "out_reliance", "to_label", "report")
@@ -155,10 +156,7 @@ def _write_outputs(study: Study, ensemble: Ensemble, options: dict[str, Any]) ->
             content = table_bytes(table, suffix_of(path), is_exact=name == "out_all")
         else:
             content = html_report(study, ensemble).encode()
-        if path == "-":
-            click.echo(content, nl=False)
-        else:
-            write_file(path, content)
+        save_bytes(content, path)
     return findings
 
 
