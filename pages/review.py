@@ -1,4 +1,5 @@
 from pages.ui.review import asking, goal, labels, second_look
+from pages.ui.review.deck.dealing import one_row
 from pages.ui.shared import job, session
 from pages.ui.shared.findings import show_findings
 from pages.ui.shared.heading import heading
@@ -9,7 +10,7 @@ study = session.study_with_data()
 questions = goal.header(study)
 
 tabs = {
-    "One at a time": asking.one_row,
+    "One at a time": one_row,
     "Many at once": asking.grid,
     "In a sheet": labels.sheet,
     "Your labels": labels.given,

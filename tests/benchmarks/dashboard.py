@@ -18,7 +18,7 @@ from tests.benchmarks.generated import generate
 from tests.benchmarks.measuring import timed
 from tests.browser.driver import SCREEN, Server, chromium, press, settle, visit
 
-# Both clocks run inside the page, from the click to the frame after the change.
+# The clocks run inside the page. This one is from the click to the frame after the change.
 TICK = """async position => {
     const count = () => document.body.textContent.match(/\\d+ of \\d+ ticked/)[0];
     const before = count(), start = performance.now();
@@ -26,13 +26,16 @@ TICK = """async position => {
     while (count() === before) await new Promise(requestAnimationFrame);
     return performance.now() - start;
 }"""
-KEY = """async () => {
-    const row = () => document.body.textContent.match(/Id \\d+/)?.[0];
-    const before = row(), start = performance.now();
-    [...document.querySelectorAll('button')].find(own => /Class 3/.test(own.textContent)).click();
-    while ([before, undefined].includes(row())) await new Promise(requestAnimationFrame);
-    return performance.now() - start;
-}"""
+# From the next key until another row is on the screen, and until the answer is saved.
+AWAIT_KEY = """() => { window.timed = new Promise(done => addEventListener('keydown', async key => {
+    const row = () => document.querySelector('.deck .about').textContent.match(/Id \\d+/)?.[0];
+    const before = row(), frame = () => new Promise(requestAnimationFrame);
+    do await frame(); while ([before, undefined].includes(row()));
+    await frame();  // that one is painted
+    const shown = performance.now() - key.timeStamp;
+    while (!document.querySelector('.deck .saving').hidden) await frame();
+    done([shown, performance.now() - key.timeStamp]);
+}, {capture: true, once: true})) }"""
 SWITCH = """async ([name, ready]) => {
     const links = [...document.querySelectorAll('[data-testid=stSidebarNavLink]')];
     const start = performance.now(), app = document.querySelector('[data-testid=stApp]');
@@ -80,7 +83,8 @@ def click_to_result(browser, home, title, data, **setup):
     with Server(home) as server:
         page = browser.new_page(viewport=SCREEN)
         page.goto(f"{server.url}/train")
-        settle(page, 3_000)  # about the time it takes to read the page
+        settle(page)
+        page.wait_for_timeout(3_000)  # about the time it takes to read the page
         press(page, "Train the best mix (auto)")
         clicked = time.time()
         is_shown = "document.body.textContent.includes('have a prediction')"
@@ -126,22 +130,27 @@ def review(browser, home):
     (study := Study(home / "studies" / "own").load(load_demo())).train()
     study.review(goal=0.95)
 
-    def median_answer():
+    def answer_times():
         times = []
-        for _ in range(9):
-            times.append(page.evaluate(KEY))
-            page.wait_for_timeout(600)
-        return np.median(times)
+        for _ in range(15):
+            page.evaluate(AWAIT_KEY)
+            page.keyboard.press("3")
+            times.append(page.evaluate("window.timed"))
+            page.wait_for_timeout(500)
+        (shown, saved), slowest = np.median(times, axis=0), np.max(times, axis=0)[0]
+        return f"{shown:.0f} ms, at most {slowest:.0f}; saved after {saved:.0f} ms"
 
     with Server(home) as server:
         page = browser.new_page(viewport=SCREEN)
         page.goto(f"{server.url}/review")
-        settle(page, 4_000)
-        print(f"Answer to next row: {median_answer():.0f} ms")
+        settle(page)
+        page.wait_for_timeout(4_000)  # the worker that stands by loads its libraries
+        print(f"Key to next row: {answer_times()}")
         visit(page, "Train")
         press(page, "Train the 2014 winner (paper)")
         visit(page, "Review")
-        print(f"The same while training: {median_answer():.0f} ms")
+        print(f"The same while training: {answer_times()}")
+        assert page.get_by_text("Training:").is_visible()
         page.close()
 
 

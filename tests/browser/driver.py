@@ -75,15 +75,19 @@ def settle(page, quiet=400):
 
 
 class SlowLink:
-    """Holds back what the server says. Make it before the page is opened."""
+    """Holds back what the server says, and while `is_lossy` drops what the browser does.
+
+    Make it before the page is opened.
+    """
 
     def __init__(self, page):
-        self.page, self.held = page, None
+        self.page, self.held, self.is_lossy = page, None, False
         page.route_web_socket("**/stream", self._relay)
 
     def _relay(self, browser):
-        self.browser = browser
-        browser.connect_to_server().on_message(
+        self.browser, server = browser, browser.connect_to_server()
+        browser.on_message(lambda said: self.is_lossy or server.send(said))
+        server.on_message(
             lambda said: browser.send(said) if self.held is None else self.held.append(said)
         )
 
@@ -141,6 +145,14 @@ def select(page, label, option):
 
 def press(page, label):
     page.get_by_role("button", name=label).first.click()
+
+
+def wait_for(page, condition):
+    """A slow link passes messages on only while the page is waited for."""
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        page.wait_for_timeout(20)
 
 
 def wait_for_training(page):

@@ -33,9 +33,9 @@ def answer(page, study, count):
             if row_id in study.added_labels:
                 continue
             if "audit" in text.lower().partition("which")[0]:
-                assert not page.get_by_test_id("stBaseButton-primary").count()
+                assert not page.locator(".likeliest, .similar").count()
             page.keyboard.press(str(1 + ["cat", "dog", "owl"].index(TRUE[row_id])))
-            wait_until(lambda row_id=row_id: row_id in study.added_labels)
+            expect(page.get_by_text("Saving your answers")).to_be_hidden()
     return True
 
 

@@ -350,8 +350,8 @@ class Reviewing:
     def mark(self, ids: Sequence[str], label: str | None) -> None:
         """Give the rows with these `ids` one class, or with None skip them.
 
-        A row that was answered since this object was made is left alone: on a slow link, one key
-        press can reach the buttons of two rows.
+        A row that was answered since this object was made is left alone: the page that asks
+        about it may not have heard of an answer in another tab.
         """
         first, kind = self._first, SKIP if label is None else LABEL
         with first.folder.locked():
@@ -365,13 +365,9 @@ class Reviewing:
                 ]
             )
 
-    def undo(self, once: bool = False) -> None:
-        """Take back the last label or skip that was given in the review, and ask again.
-
-        With `once`, nothing happens if that is no longer the one of when this object was made.
-        """
+    def undo(self) -> None:
+        """Take back the last label or skip that was given in the review, and ask again."""
         with self._first.folder.locked():
             if (row := self._results.ledger.last_answered(self.by)) is None:
                 raise InputError("There is no answer to undo.")
-            if not once or row == self._first.ledger.last_answered(self.by):
-                self._append(Answer(UNDO, [row], by=self.by, time=time.time()))
+            self._append(Answer(UNDO, [row], by=self.by, time=time.time()))

@@ -1,7 +1,6 @@
-"""Answering: one row at a time by keyboard, or many alike rows at once."""
+"""A row as it is asked about, and answering many alike rows at once."""
 
 import html
-from collections.abc import Sequence
 
 import numpy as np
 import streamlit as st
@@ -10,10 +9,10 @@ from da_core.report.gallery import gallery_html
 from da_core.study.reviewing.reviewing import Questions, Reviewing
 from da_core.study.study import Study
 from da_core.support.text import counted
-from pages.ui.review.acting import Attempt, answering, doing
+from pages.ui.review.acting import doing
 from pages.ui.shared.widgets import literal
 
-_MOST_KEYS, _SIMILAR_ROWS, _GRID_ROWS, _MOST_COLUMNS = 10, 4, 18, 120
+_GRID_ROWS, _MOST_COLUMNS = 18, 120
 _PARAGRAPH, _TITLE_LENGTH = "white-space:pre-wrap;margin:0 0 .5em;max-width:52em", 300
 
 
@@ -55,111 +54,16 @@ def content_html(
     return f'<div style="font-size:{size}">{picture}{_cells_html(study, row, most)}</div>'
 
 
-def _probabilities(study: Study, rows: np.ndarray) -> np.ndarray | None:
+def probabilities_of(study: Study, rows: np.ndarray) -> np.ndarray | None:
     ensemble = study.ticks.ensemble
     return None if ensemble is None else ensemble.probabilities[rows - len(ensemble.task.labels)]
 
 
-def _is_idle(questions: Questions) -> bool:
+def explain_idleness(questions: Questions) -> None:
     if not questions.ids and questions.status in ("spent", "waiting"):
         st.info(
             questions.reason or "Nothing is being asked. Choose a goal, or more labels to give."
         )
-    return not questions.ids
-
-
-def _searched(study: Study, row_id: str, key: str) -> Attempt:
-    review, typed = study.reviewing, list[str]()
-
-    def attempt(confirmed: Sequence[str]) -> None:
-        if not confirmed:  # by the time that a class is confirmed, the box is empty again
-            typed[:], st.session_state[key] = filter(None, [st.session_state[key]]), None
-        for text in typed:
-            review.mark([row_id], study.labels.class_of(text, confirmed))
-
-    return attempt
-
-
-def _class_keys(study: Study, row_id: str, probabilities: np.ndarray | None) -> None:
-    classes, review = study.task.classes, study.reviewing
-    order = [classes.index(name) for name in study.labels.classes]
-    # A few classes keep their keys, however many the user adds.
-    if probabilities is not None and len(study.dataset.classes) > _MOST_KEYS:
-        order = np.argsort(-probabilities, kind="stable").tolist()
-    digits = {name for name in classes if len(name) == 1 and name.isdigit()}
-    are_digits = bool(digits) and digits >= {*study.dataset.classes}
-    with st.container(horizontal=True):
-        for place, label in enumerate(order[:_MOST_KEYS]):
-            own_digit = classes[label] if classes[label] in digits else None
-            is_likeliest = probabilities is not None and label == probabilities.argmax()
-            st.button(
-                f"Class {classes[label]}"
-                if are_digits and classes[label] in digits
-                else literal(classes[label]),
-                f"answer {row_id} {classes[label]}",
-                on_click=doing(study, review.mark, [row_id], classes[label]),
-                type="primary" if is_likeliest else "secondary",
-                shortcut=own_digit if are_digits else str((place + 1) % 10),
-            )
-
-
-def one_row(study: Study, questions: Questions) -> None:
-    review = study.reviewing
-    if _is_idle(questions):
-        if review.can_undo:
-            st.button(
-                "Undo the last answer",
-                on_click=doing(study, review.undo, once=True),
-                shortcut="u",
-                type="tertiary",
-            )
-        return
-    row_id, rows = questions.ids[0], study.rows.of_ids(list(questions.ids[:1]))
-    probabilities = None if questions.hides_prediction else _probabilities(study, rows)
-    left = f"{len(questions.ids):,} left in this step."
-    if questions.status == "training":
-        left = "The models are retraining meanwhile." if study.job.status.running else ""
-    who = f"For {literal(study.by)} · " if study.by else ""
-    st.caption(f"{who}Id {literal(row_id)} · {questions.reason} {left}")
-    _class_keys(study, row_id, None if probabilities is None else probabilities[0])
-    with st.container(horizontal=True, vertical_alignment="center"):
-        key = f"searched {row_id}"
-        st.selectbox(
-            "Search the classes",
-            study.task.classes,
-            None,
-            key=key,
-            on_change=answering(study, _searched(study, row_id, key)),
-            placeholder="Search, or type a new class",
-            accept_new_options=True,
-            label_visibility="collapsed",
-            width=260,
-        )
-        st.button(
-            "Skip",
-            f"skip {row_id}",
-            on_click=doing(study, review.mark, [row_id], None),
-            shortcut="s",
-            type="tertiary",
-        )
-        st.button(
-            "Undo",
-            f"undo {row_id}",
-            on_click=doing(study, review.undo, once=True),
-            shortcut="u",
-            type="tertiary",
-        )
-    this, similar = st.columns([9, 1] if questions.hides_prediction else [3, 2], gap="large")
-    this.container(border=True).html(content_html(study, rows[0], 280, size="1.25em"))
-    if not questions.hides_prediction:
-        task = study.task
-        cards = [
-            f"<div><b>{html.escape(task.classes[task.labels[row]])}</b>"
-            f"{content_html(study, row, 96, 6, '.9em')}</div>"
-            for row in study.rows.nearest_labelled(rows[0], _SIMILAR_ROWS)
-        ]
-        similar.caption("Similar rows that have a label")
-        similar.html(f'<div style="display:flex;flex-wrap:wrap;gap:12px">{"".join(cards)}</div>')
 
 
 def _confirm(review: Reviewing, label: str, ids: list[str]) -> None:
@@ -167,10 +71,11 @@ def _confirm(review: Reviewing, label: str, ids: list[str]) -> None:
 
 
 def grid(study: Study, questions: Questions) -> None:
-    if _is_idle(questions):
+    explain_idleness(questions)
+    if not questions.ids:
         return
     rows = study.rows.of_ids(list(questions.ids))
-    if questions.hides_prediction or (probabilities := _probabilities(study, rows)) is None:
+    if questions.hides_prediction or (probabilities := probabilities_of(study, rows)) is None:
         st.info(
             "The rows of this step are answered without their predictions, so one at a time or "
             "in a sheet."
