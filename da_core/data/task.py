@@ -94,7 +94,7 @@ class Task:
 
     def target_training_rows(self, fold: int | None) -> np.ndarray:
         """The labelled target rows outside `fold`; all of them for None, the final fit."""
-        return np.setdiff1d(self.labelled_target_rows, self.held_rows(fold))
+        return np.delete(self.labelled_target_rows, self.held_rows(fold) - self.n_source_rows)
 
     @property
     def fits(self) -> list[int | None]:

@@ -51,6 +51,8 @@ class Fit:
     report: Callable[[Progress], object]
     notes: list[str] = field(default_factory=list)
     history: Plain = field(default_factory=dict)
+    # The probabilities of the rows to predict, if the method comes by them on its way.
+    unlabelled: np.ndarray | None = None
 
     @property
     def task(self) -> Task:
@@ -108,6 +110,10 @@ def quiet_solvers() -> Iterator[None]:
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
         yield
+
+
+def _summing_to_one(scores: np.ndarray) -> np.ndarray:
+    return np.asarray(scores / scores.sum(axis=1, keepdims=True))
 
 
 def source_positions(task: Task, names: Sequence[str] | None) -> tuple[int, ...]:
@@ -208,7 +214,17 @@ class Method:
         self.n_features_in_ = task.features.shape[1]
         self.scaling_ = fit.view.scaling
         self.history_, self.notes_ = fit.history, fit.notes
+        self._unlabelled = fit.unlabelled
         return self
+
+    def fit_predict_proba(
+        self, task: Task, progress: Callable[[Progress], object] | None = None
+    ) -> np.ndarray:
+        """Fit, and return the probabilities of the task's unlabelled rows."""
+        self.fit(task, progress)
+        if self._unlabelled is None:
+            return self.predict_proba(task.unlabelled)
+        return _summing_to_one(self._unlabelled)
 
     def predict_proba(self, features: np.ndarray) -> np.ndarray:
         """Probabilities over `classes_` for target rows in their original units."""
@@ -229,8 +245,7 @@ class Method:
 
         parts = np.split(features, range(self.rows_at_a_time, len(features), self.rows_at_a_time))
         each = in_threads if self.is_thread_safe else map
-        scores = np.concatenate(list(each(score, parts)), dtype=float)
-        return np.asarray(scores / scores.sum(axis=1, keepdims=True))
+        return _summing_to_one(np.concatenate(list(each(score, parts)), dtype=float))
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         return np.asarray(self.classes_[self.predict_proba(features).argmax(axis=1)])

@@ -25,7 +25,7 @@ from da_core.methods.svm import (
     prepare_gram,
     svm_probabilities,
 )
-from da_core.methods.svm_search import Candidate, fit_candidate, fit_winner, score_fold
+from da_core.methods.svm_search import Candidate, fit_winner
 
 # An SVM is a machine for each pair of classes, so past this many a search costs too much.
 _MANY_CLASSES = 100
@@ -33,12 +33,30 @@ _MANY_CLASSES = 100
 _USUAL_C = 3.0
 
 
+def _among_sources(
+    view: View, sources: Combination, kernel: Kernel
+) -> tuple[np.ndarray, np.ndarray]:
+    """These sources' rows and their kernel matrix, which is most of every fold's."""
+    gram = gram_of(view)
+    rows = gram.by_class(gram.source_rows(sources))
+    return rows, gram.between(kernel, rows, rows)
+
+
 def _fit_once(view: View, job: tuple[Candidate, int | None]) -> Any:
     """The final machine, or a fold's probabilities. As tasks alike, they fill all cores."""
-    candidate, fold = job
-    return (
-        fit_candidate(view, candidate) if fold is None else score_fold(view, ([candidate], fold))[0]
-    )
+    (sources, kernel, penalty, _), fold = job
+    task, gram = view.task, gram_of(view)
+    shared, among = view.once(_among_sources, sources, kernel)
+    own, count = gram.by_class(task.target_training_rows(fold)), len(shared)
+    rows = np.concatenate([shared, own])
+    square = np.empty((len(rows), len(rows)))
+    square[:count, :count], square[count:] = among, gram.between(kernel, own, rows)
+    square[:count, count:] = square[count:, :count].T
+    machine = fit_svm(square, task.labels[rows], penalty)
+    if fold is None:
+        return machine, rows, kernel
+    held = gram.between(kernel, task.held_rows(fold), rows)
+    return svm_probabilities(machine, held, len(task.classes))
 
 
 def _merit_on_a_sample(view: View, candidate: Candidate) -> float:
@@ -90,9 +108,8 @@ class FixedSVM(SVMMethod):
 
 
 def _source_machine(view: View, sources: Combination, kernel: Kernel, c: float) -> Plain:
-    gram = gram_of(view)
-    rows = gram.by_class(gram.source_rows(sources))
-    return fit_svm(gram.square(kernel, rows), view.task.labels[rows], Penalty("C", c))
+    rows, among = view.once(_among_sources, sources, kernel)
+    return fit_svm(among.astype(float), view.task.labels[rows], Penalty("C", c))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -279,8 +279,8 @@ def train(
     if not len(task.unlabelled):
         raise NotApplicableError("Every target row has a label, so there is nothing to predict.")
     start, task = time.perf_counter(), spaces.task_in(task, request.space)
-    method = (method or make_method(request.method, **request.settings)).fit(task, progress)
-    unlabelled = method.predict_proba(task.unlabelled)
+    method = method or make_method(request.method, **request.settings)
+    unlabelled = method.fit_predict_proba(task, progress)
     return Trained(
         key=key,
         name=request.name,

@@ -1,7 +1,9 @@
 import itertools
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
+import scipy.linalg
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
@@ -10,6 +12,7 @@ from da_core import make_method
 from da_core.methods.binarised_svm import area_under_curve
 from da_core.methods.combinations import all_combinations
 from da_core.methods.numerics.kernels import KERNEL_NAMES, Kernel, kernel_grid
+from da_core.methods.numerics.linalg import solve_with_ridge
 from da_core.methods.numerics.view import view_of
 from da_core.methods.screening import screen_kernel
 from da_core.methods.svm import Penalty
@@ -92,3 +95,23 @@ def test_only_the_picked_combinations_are_searched():
     task = split(blobs(sources=3))[0]
     method = make_method("svm-search", combinations="s0+s2/s1").fit(task)
     assert {tuple(s) for s in method.history_["screening"]["sources"]} == {("s0", "s2"), ("s1",)}
+
+
+def test_each_fold_of_the_pooled_baseline_is_an_svc_without_its_rows():
+    task = split(blobs(classes=5, spread=3))[0]
+    features, ours = view_of(task).features, make_method("pooled").fit(task).out_of_fold_
+    for fold in range(task.n_folds):
+        rows = training_rows(task, range(len(task.sources)), fold)
+        plain = plain_svm(Kernel("rbf", 1), Penalty("C", 3)).fit(features[rows], task.labels[rows])
+        expected = plain.predict(features[task.held_rows(fold)])
+        np.testing.assert_array_equal(ours[task.folds == fold].argmax(axis=1), expected)
+
+
+@pytest.mark.parametrize("size", [0, 40, 200])
+def test_a_ridge_solve_equals_scipys_and_refuses_an_indefinite_matrix(size):
+    points, sides = np.split(np.random.default_rng(0).random((size, 12), np.float32), [9], axis=1)
+    matrix = points @ points.T
+    expected = scipy.linalg.solve(matrix + np.eye(size), sides)
+    np.testing.assert_allclose(solve_with_ridge(matrix, 1.0, sides), expected, atol=1e-3)
+    with pytest.raises(np.linalg.LinAlgError) if size else nullcontext():
+        solve_with_ridge(-matrix, 1.0, sides)

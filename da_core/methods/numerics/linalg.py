@@ -74,6 +74,15 @@ def cholesky(matrix: np.ndarray, ridge: float) -> Factor:
     return Factor(lower, inverses)
 
 
+def solve_with_ridge(matrix: np.ndarray, ridge: float, sides: np.ndarray) -> np.ndarray:
+    """(matrix + ridge I)^-1 sides. LinAlgError if that is not positive definite."""
+    if len(matrix) > 2 * _SMALL_BLOCK:
+        return cholesky(matrix, ridge).solve(sides)
+    # So small a one is solved before its blocks could be set up.
+    np.linalg.cholesky(ridged := matrix + ridge * np.eye(len(matrix)))
+    return np.asarray(np.linalg.solve(ridged, sides))
+
+
 def with_enough_ridge(attempt: Callable[[float], Value], ridge: float) -> tuple[Value, float]:
     """Raise the ridge tenfold until `attempt` can factorise. Return the ridge too, to be noted."""
     for _ in range(_MOST_ATTEMPTS - 1):

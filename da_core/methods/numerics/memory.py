@@ -48,9 +48,9 @@ def kernel_bytes(task: Task) -> int:
 @contextmanager
 def within_memory(task: Task, shared: int, each: int, notes: list[str]) -> Iterator[None]:
     shared += 2 * task.features.nbytes + 24 * len(task.features) * len(task.classes)
-    if shared + each * local_jobs() > available_bytes():
+    if shared + each * local_jobs() > (free := available_bytes()):
         forget_views(task)
-    free = available_bytes()
+        free = available_bytes()
     if shared + each > free:
         raise NotApplicableError(
             f"It needs about {(shared + each) / _GB:.2g} GB of memory, and {free / _GB:.2g} GB is "

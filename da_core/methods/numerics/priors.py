@@ -12,7 +12,7 @@ import numpy as np
 
 from da_core.data.task import Task
 from da_core.evaluation.choice import stitch
-from da_core.methods.numerics.linalg import cholesky
+from da_core.methods.numerics.linalg import solve_with_ridge
 from da_core.methods.numerics.source_factors import Combination, SourceFactors, beginnings
 
 
@@ -93,8 +93,8 @@ def condition(
     weights = np.zeros((len(among), len(fits), len(task.classes)), np.float32)
     for position, fold in enumerate(fits):
         seen = task.target_training_rows(fold) - first
-        factor = cholesky(covariance.take(seen, 0).take(seen, 1), ridge)
-        weights[seen, position] = factor.solve(residuals[seen])
+        among_seen = covariance.take(seen, 0).take(seen, 1)
+        weights[seen, position] = solve_with_ridge(among_seen, ridge, residuals[seen])
 
     def predict(fold: int) -> np.ndarray:
         held = task.held_rows(fold) - first

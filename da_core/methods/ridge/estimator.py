@@ -37,6 +37,8 @@ class Field:
     logits: np.ndarray
     model: Plain
     history: Plain
+    # The model's, on the unlabelled ones.
+    unlabelled_logits: np.ndarray
 
 
 def field_rows(task: Task) -> np.ndarray:
@@ -107,7 +109,9 @@ def _fit_field(
     coefficients = np.vstack([for_sources, for_target.reshape(-1, for_sources.shape[1])])
     basis = view.features[np.concatenate([sources.basis_rows(view), task.labelled_target_rows])]
     rows = field_rows(task)
-    logits = settings.kernel.between(view.features[rows], basis) @ coefficients
+    parts = np.split(view.features[rows], [len(target)])
+    kernels = [settings.kernel.between(part, basis) for part in parts]
+    logits = np.vstack([kernel @ coefficients for kernel in kernels])
     logits = np.stack(np.split(logits, len(task.fits), axis=1))
     scales = np.array([scale_of(own) for own in logits], np.float32)[:, None, None]
     model = {
@@ -118,9 +122,8 @@ def _fit_field(
     table: Plain = {"sources": [[task.sources[source] for source in c] for c in combinations]}
     if task.n_folds:
         table["score"] = (scores.argmax(axis=2) == task.scored_labels).mean(axis=1)
-    return Field(
-        rows, scales * logits, model, {"fusion": table | {"weight": mixture[:, -1].astype(float)}}
-    )
+    history = {"fusion": table | {"weight": mixture[:, -1].astype(float)}}
+    return Field(rows, scales * logits, model, history, kernels[1] @ model["coefficients"])
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -197,6 +200,10 @@ class KernelRidge(CombiningMethod):
         refinement, logits = self._refine(fit, field)
         held = [task.held_rows(fold) - task.n_source_rows for fold in range(task.n_folds)]
         out_of_fold = stitch(task, lambda fold: softmax(logits[fold][held[fold]].astype(float)))
+        points = fit.view.features[task.unlabelled_rows]
+        if 0 < len(points) <= self.rows_at_a_time:  # so they are just as `predict_proba` gives
+            own = self._refined(refinement, points, field.unlabelled_logits)
+            fit.unlabelled = softmax(own.astype(float))
         return {"ridge": field.model, "refinement": refinement}, out_of_fold
 
     def _predict(self, model: Plain, points: np.ndarray) -> np.ndarray:

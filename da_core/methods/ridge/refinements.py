@@ -115,15 +115,18 @@ class GraphSmoothing(Refinement):
         return np.asarray(float(graph["scale"]) * ((1 - alpha) * logits + alpha * nearby))
 
 
-def _gaussian_classifier(design: np.ndarray, memberships: np.ndarray) -> np.ndarray:
+def _gaussian_classifier(
+    design: np.ndarray, scatter: np.ndarray, memberships: np.ndarray
+) -> np.ndarray:
     """Linear logits of Gaussians with one shrunken covariance. `design` ends in a column of ones.
 
-    `design` is (rows, axes + 1) and `memberships` (rows, classes). Class c gets the weights
-    S^-1 m_c and the offset ln n_c - m_c S^-1 m_c / 2, as in linear discriminant analysis.
+    `design` is (rows, axes + 1), `scatter` its axes' products, and `memberships` (rows, classes).
+    Class c gets the weights S^-1 m_c and the offset ln n_c - m_c S^-1 m_c / 2, as in linear
+    discriminant analysis.
     """
     points, sizes = design[:, :-1], memberships.sum(axis=0) + 1
     means = memberships.T @ points / sizes[:, None]
-    within = (points.T @ points - (means.T * sizes) @ means) / len(points)
+    within = (scatter - (means.T * sizes) @ means) / len(points)
     level = np.trace(within) / len(within) + 1e-9
     within = (1 - _SHRINKAGE) * within + _SHRINKAGE * level * np.eye(len(within))
     slopes = np.linalg.solve(within, means.T)
@@ -151,14 +154,14 @@ class GaussianEM(Refinement):
     def _refine(self, fit: Fit, field: Field) -> tuple[Plain, np.ndarray]:
         space = _target_space(fit, int(3 * np.sqrt(len(field.rows))))
         points = _with_ones(space, fit.view.features[field.rows])
-        trust = _EM_TRUST * self._trust(fit)
+        trust, scatter = _EM_TRUST * self._trust(fit), points[:, :-1].T @ points[:, :-1]
         refined = []
         for fold, anchor in zip(fit.task.fits, field.logits, strict=True):
             (known, labels), logits, weight = _known_rows(fit, fold), anchor, 0.0
             for round_number in range(_EM_ROUNDS):
                 memberships = softmax(_EM_SHARPNESS * logits.astype(float))
                 memberships[known] = np.eye(memberships.shape[1])[labels]
-                weights = _gaussian_classifier(points, memberships)
+                weights = _gaussian_classifier(points, scatter, memberships)
                 if round_number == 0:
                     # Classes that are not blobs show as clusters that contradict sure predictions.
                     weight = trust * _agreement(anchor, points @ weights) ** _AGREEMENT_POWER
