@@ -112,6 +112,8 @@ def _interrupt_again(swallowed: "sys.UnraisableHookArgs") -> None:
 def console() -> None:
     # POT would spend seconds on importing PyTorch, which it does not need here.
     os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")
+    # OpenBLAS's idle threads would spin for 2^26 cycles, on the cores that other work needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     # So that a command that is told to end removes its temporary files, as after Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.unraisablehook = _interrupt_again

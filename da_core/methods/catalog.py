@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from da_core.methods.base import Method
@@ -48,7 +49,7 @@ class MethodInfo:
     # In place of the estimator's own.
     defaults: Mapping[str, Any] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def parameters(self) -> list[Parameter]:
         own = [p for p in parameters_of(self.estimator) if p.name not in self.fixed]
         return [replace(p, default=self.defaults.get(p.name, p.default)) for p in own]

@@ -116,7 +116,7 @@ def class_share_figure(
         "line": {"color": GREY, "dash": "dot"},
         "hoverinfo": "skip",
     }
-    yaxis = {"tickformat": ".0%", "title": "Raw count of predictions"}
+    yaxis = {"tickformat": ".0%", "title": "Raw share of the predictions"}
     return figure(
         [bars, expected], 280, xaxis=turned_axis(classes, 14, 33), yaxis=yaxis, showlegend=True
     )

@@ -29,13 +29,21 @@ class WriteError(StudyError):
     """The disk refused, and the files are not at fault."""
 
 
-def stamp_of(path: Path) -> Stamp:
+def stamp_of(path: Path | os.DirEntry[str]) -> Stamp:
     """Changes whenever the file does. None if there is no such file."""
     try:
         facts = path.stat()
     except OSError:
         return None
     return facts.st_mtime_ns, facts.st_size, facts.st_ino
+
+
+def stamps_in(folder: Path, suffix: str) -> dict[str, Stamp]:
+    """By name. A page asks a dozen times, and `glob` would cost more than the disk's answer."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        stamps = {entry.name: stamp_of(entry) for entry in entries if entry.name.endswith(suffix)}
+        return {name: stamp for name, stamp in stamps.items() if stamp is not None}
+    return {}
 
 
 def content_key(value: object) -> str:

@@ -24,7 +24,14 @@ from da_core.study.store.folder import StudyFolder
 from da_core.study.store.history import History, Version
 from da_core.study.store.state import State, editing_state, read_state
 from da_core.support.errors import StudyError
-from da_core.support.storage import Stamp, content_key, explaining_read, explaining_write, stamp_of
+from da_core.support.storage import (
+    Stamp,
+    content_key,
+    explaining_read,
+    explaining_write,
+    stamp_of,
+    stamps_in,
+)
 
 
 @lru_cache(maxsize=2)
@@ -34,7 +41,7 @@ def _spaces(folder: StudyFolder, dataset_id: str, dataset: Dataset) -> Spaces:
 
 
 @lru_cache(maxsize=3)
-def _member_files(folder: StudyFolder, setup_id: str) -> dict[Path, tuple[Stamp, Trained]]:
+def _member_files(folder: StudyFolder, setup_id: str) -> dict[str, tuple[Stamp, Trained]]:
     """What has been read, which no new label changes."""
     return {}
 
@@ -140,16 +147,15 @@ class Results:
         """Each member's file, read again only if it has changed."""
         read, members = _member_files(self.folder, self.id), {}
         found: list[Member | StudyError] = []
-        for path in (self.path / "members").glob("*.npz"):
-            if (stamp := stamp_of(path)) is None:
-                continue
+        for name, stamp in stamps_in(folder := self.path / "members", ".npz").items():
             try:
-                if path not in read or read[path][0] != stamp:
-                    read[path] = stamp, records.read_member(path, len(self.target), self.folder)
+                if name not in read or read[name][0] != stamp:
+                    trained = records.read_member(folder / name, len(self.target), self.folder)
+                    read[name] = stamp, trained
             except StudyError as error:
                 found.append(error)
                 continue
-            trained = read[path][1]
+            trained = read[name][1]
             members[trained] = self._members.get(trained) or Member.of(
                 trained, self.task, self.truth
             )

@@ -69,15 +69,16 @@ def read_state(setup_folder: Path) -> tuple[State, str | None]:
 
 
 def write_state(setup_folder: Path, state: State) -> None:
-    write_json(setup_folder / STATE_FILE, asdict(state))
-    write_json(setup_folder / _SPARE_FILE, asdict(state), durable=False)
+    write_json(setup_folder / STATE_FILE, stored := asdict(state))
+    write_json(setup_folder / _SPARE_FILE, stored, durable=False)
 
 
 @contextmanager
 def editing_state(folder: StudyFolder, setup_folder: Path) -> Iterator[State]:
     with folder.locked():
         before, damage = read_state(setup_folder)
-        yield (state := copy.deepcopy(before))
+        # What its tables hold is never changed in place.
+        yield (state := State(**{name: copy.copy(own) for name, own in vars(before).items()}))
         if state == before and not damage:
             return
         if damage:  # someone may be able to mend it by hand
