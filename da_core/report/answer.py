@@ -73,11 +73,12 @@ def stage_of(study: Study) -> Stage:
         return "data"
     if study.reviewing.proved and study.guarantee().meets(study.reviewing.aim.goal or 0):
         return "done"
-    if study.job.status.running:
+    ensemble, is_reviewed = study.ticks.ensemble, study.reviewing.aim.is_set
+    # A review retrains as it goes, which is no step back.
+    if study.job.status.running and not (is_reviewed and ensemble is not None):
         return "training"
-    if (ensemble := study.ticks.ensemble) is None:
-        is_reviewed = study.reviewing.aim.is_set or study.planner().why_untrainable
-        return "first labels" if is_reviewed else "train"
+    if ensemble is None:
+        return "first labels" if is_reviewed or study.planner().why_untrainable else "train"
     if not len(ensemble.predicted):
         return "done"
-    return "retrain" if ensemble.out_of_date and not study.reviewing.aim.is_set else "review"
+    return "retrain" if ensemble.out_of_date and not is_reviewed else "review"

@@ -210,7 +210,14 @@ class Review:
         """While the models train: the least sure rows, which would most likely be asked anyway."""
         if self.forecast is None or self.ledger.aim.margin:
             return np.zeros(0, int)
-        return self._askable(self._least_sure_first(self.forecast.rows))[:_LEAST_ROUND]
+        rows = self._askable(self._least_sure_first(self.forecast.rows))
+        return rows[:_LEAST_ROUND][: self._room]
+
+    @property
+    def _room(self) -> int | None:
+        """What is left of the budget, if there is one."""
+        budget = self.ledger.aim.budget
+        return None if budget is None else max(0, budget - len(self.ledger.answered))
 
     def _asked(self, *reasons: str) -> dict[int, Question]:
         """The questions for these reasons that are about this target's rows, by turn."""
@@ -320,13 +327,12 @@ class Review:
             return picked
         if self._is_met:
             return Turn("met")
-        room = None if aim.budget is None else max(0, aim.budget - len(ledger.answered))
-        if room == 0 or not aim.is_set:
+        if self._room == 0 or not aim.is_set:
             return Turn("spent")
         turn = self._towards_the_aim()
         if turn.status == "asking" and not len(turn.rows):
             return Turn("spent", CHECK)
-        return Turn(turn.status, turn.step, turn.rows[:room], turn.question)
+        return Turn(turn.status, turn.step, turn.rows[: self._room], turn.question)
 
     def _frozen(self, goal: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The open rows, surest first, with their predictions and confidences."""

@@ -38,7 +38,7 @@ def loop(data, draw, goal, count):
     truth = dict(zip(target.ids.tolist(), target.labels.tolist(), strict=True))
     with workers(1):
         study = Study().load(dataset, target=setup.target, sources=setup.sources, seed=setup.seed)
-        step = study.review(goal=goal)
+        first = step = study.review(goal=goal)
         while step.status == "asking":
             step = study.review({row_id: truth[row_id] for row_id in step.ids})
     final = study.finished().query("label_source != 'given'")
@@ -47,6 +47,7 @@ def loop(data, draw, goal, count):
     shuffled = np.random.default_rng(0).permutation(is_wrong)
     return {
         "asked": step.labelled / len(final),
+        "first forecast": first.expected_work / len(final),
         "right": (final.final_label == final.id.map(truth)).mean(),
         "met": (final.final_label != final.id.map(truth)).sum() <= allowed,
         "audits met": audits(frozen.confidences, is_wrong, allowed, count),

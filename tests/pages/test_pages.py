@@ -201,3 +201,10 @@ def test_every_tab_draws_with_class_names_alone(home, kind):
             app.session_state[f"{name} tab"] = tab
             assert not checked(app.run()).error, tab
     assert ("Start with the review" in text_of(open_page("data"))) == (kind == "table")
+
+
+def test_a_budget_alone_promises_no_audit(study):
+    study.train_method("pooled")
+    study.review(budget=12)
+    assert "**0 of 12** labels given." in (text := text_of(open_page("review")))
+    assert "audit" not in text

@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 
 from da_core import InputError, Study, load_data, write_table
+from da_core.report.answer import stage_of
 from da_core.report.html import html_report
 from da_core.report.snippet import python_snippet
+from da_core.study.jobs.job import Job, JobStatus
 from tests.media import picture_folder
 from tests.shifted import one_table
 
@@ -201,3 +203,12 @@ def test_a_finished_file_among_its_inputs_is_refused(trained, task_file, tmp_pat
     write_table(trained.finished(), tmp_path / "labelled.csv")
     with pytest.raises(InputError, match="labelled.csv is a finished file"):
         load_data([task_file, tmp_path / "labelled.csv"])
+
+
+def test_training_within_a_review_keeps_to_its_budget_and_its_stage(study, monkeypatch):
+    step, _ = until(study, "teach", budget=100)
+    study.reviewing.set_aim(budget=step.labelled + len(step.ids) + 2)
+    study.reviewing.answer(filled(step))
+    monkeypatch.setattr(Job, "status", JobStatus(running=True))
+    questions = study.reviewing.questions()
+    assert (questions.status, len(questions.ids), stage_of(study)) == ("training", 2, "review")

@@ -60,9 +60,12 @@ def _so_far(study: Study) -> str:
             f"Goal: **{100 * (aim.goal or 0):g}%** of {literal(aim.find)}. **{guarantee.found:,} "
             f"found** in {guarantee.labelled:,} read, of {guarantee.rows:,}. {budget} {left}"
         )
-    goal = f"Goal: **{100 * aim.goal:g}%** right." if aim.goal else ""
-    labels = f"{counted(guarantee.labelled, 'label')} so far. The audit gives the guarantee."
-    return f"{goal} {budget} {guarantee.claim if guarantee.is_proved else labels}"
+    parts = [f"Goal: **{100 * aim.goal:g}%** right." if aim.goal else "", budget]
+    if guarantee.is_proved:
+        return " ".join([*parts, guarantee.claim])
+    if not budget:
+        parts.append(f"{counted(guarantee.labelled, 'label')} so far.")
+    return " ".join([*parts, "The audit gives the guarantee." if aim.goal else ""])
 
 
 def header(study: Study) -> Questions:
