@@ -73,6 +73,7 @@ def _merit_on_a_sample(view: View, candidate: Candidate) -> float:
 def _fit_fixed(fit: Fit, candidate: Candidate) -> tuple[Plain, np.ndarray]:
     jobs = [(candidate, fold) for fold in (None, *range(fit.task.n_folds))]
     machine, *held = fit.run(_fit_once, fit.view, jobs, "Fitting SVMs")
+    fit.view.forget(_among_sources, candidate.combination, candidate.kernel)
     return pack_machines(fit.view, [machine]), stitch(fit.task, held.__getitem__)
 
 
@@ -108,8 +109,9 @@ class FixedSVM(SVMMethod):
 
 
 def _source_machine(view: View, sources: Combination, kernel: Kernel, c: float) -> Plain:
-    rows, among = view.once(_among_sources, sources, kernel)
-    return fit_svm(among.astype(float), view.task.labels[rows], Penalty("C", c))
+    gram = gram_of(view)
+    rows = gram.by_class(gram.source_rows(sources))
+    return fit_svm(gram.square(kernel, rows), view.task.labels[rows], Penalty("C", c))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

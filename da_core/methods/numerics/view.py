@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
-from da_core.data.preprocessing import AS_GIVEN, fit_scaling, resolve_steps
+from da_core.data.preprocessing import AS_GIVEN, Scaling, fit_scaling, resolve_steps
 from da_core.data.task import Task
 from da_core.methods.numerics.source_cache import forget_sources, remembered
 from da_core.support.thinning import at_most
@@ -60,8 +60,22 @@ def principal_axes(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarr
     return np.ascontiguousarray(axes * signs, np.float32), np.maximum(variances, 0)
 
 
+def _digest(*arrays: np.ndarray) -> tuple[object, ...]:
+    digest = hashlib.sha1(usedforsecurity=False)
+    for values in arrays:
+        digest.update(np.ascontiguousarray(values).ravel().data)
+    return digest.digest(), *((values.shape, values.dtype) for values in arrays)
+
+
+# By rows and steps. After a new label, the last task's view is mostly still there to copy from.
+_latest_views: "weakref.WeakValueDictionary[Hashable, View]" = weakref.WeakValueDictionary()
+
+
 class View:
     """`features` are the task's, scaled. What is costly to derive from them is computed once."""
+
+    features: np.ndarray
+    scaling: list[Scaling]
 
     def __init__(self, task: Task, steps: list[str]) -> None:
         self.is_as_given = steps == [AS_GIVEN]
@@ -71,13 +85,18 @@ class View:
                 damping[start:end] = np.sqrt(_WORTH_COLUMNS / (end - start))
         # Scaled in the file's order, so that a new label changes no row by so much as a rounding.
         order, target = np.lexsort((task.positions, task.domains)), task.target_rows
-        self.features, self.scaling = fit_scaling(
-            task.features[order], task.domains, steps, damping
-        )
+        ordered = task.features[order]
+        key = _digest(ordered, task.domains, damping), *steps
+        if (twin := _latest_views.get(key)) is None:
+            self.features, self.scaling = fit_scaling(ordered, task.domains, steps, damping)
+        else:
+            self.features, self.scaling = twin.features[twin.file_order], twin.scaling
         self.features[order[target]] = self.features[target].copy()
+        self.file_order: np.ndarray = order
         # Without its raw features, so that a cluster receives each row once.
         self.task = replace(task, features=np.empty((len(task.features), 0), np.float32))
         self.__setstate__({})
+        _latest_views[key] = self
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if not key.startswith("_")}
@@ -99,6 +118,10 @@ class View:
             if key not in self._shared:
                 self._shared[key] = compute(self, *arguments, **named)
             return self._shared[key]
+
+    def forget(self, compute: Callable[..., object], *arguments: Hashable) -> None:
+        """Drop what `once` has kept of this call."""
+        self._shared.pop((compute, arguments), None)
 
     def once_for_sources(
         self,
@@ -122,10 +145,9 @@ class View:
 
 
 def _source_digest(view: View) -> tuple[object, ...]:
-    task, digest = view.task, hashlib.sha1(usedforsecurity=False)
-    for values in (view.features, task.labels, task.domains):
-        digest.update(np.ascontiguousarray(values[: task.n_source_rows]).ravel().data)
-    return digest.digest(), len(task.classes), task.categories, view.is_as_given
+    task = view.task
+    sources = (own[: task.n_source_rows] for own in (view.features, task.labels, task.domains))
+    return _digest(*sources), len(task.classes), task.categories, view.is_as_given
 
 
 def _leading_axes(view: View, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -101,9 +101,10 @@ class GraphSmoothing(Refinement):
         graph, trust = _target_space(fit, _GRAPH_AXES), self._trust(fit)
         known = _graph_coordinates(graph, fit.view.features[field.rows])
         (links, reach), alpha = neighbour_graph(known, self.neighbours), trust / (1 + trust)
-        smoothed = field.logits
+        side_by_side = anchor = np.hstack(list(field.logits))
         for _ in range(_SMOOTHING_ROUNDS):
-            smoothed = (1 - alpha) * field.logits + alpha * np.array([links @ s for s in smoothed])
+            side_by_side = (1 - alpha) * anchor + alpha * (links @ side_by_side)
+        smoothed = np.stack(np.split(side_by_side, len(field.logits), axis=1))
         scales = np.array([scale_of(own) for own in smoothed], np.float32)
         graph |= {"known": known, "reach": reach, "logits": smoothed[-1], "alpha": alpha}
         return graph | {"scale": scales[-1]}, scales[:, None, None] * smoothed
