@@ -54,6 +54,17 @@ def test_the_whole_path_from_a_deep_link_to_a_checked_csv(page, server, home):
     expect(metric(page, "Test accuracy")).to_have_text(f"{expected.test_accuracy:.1%}")
     expect(metric(page, "Unevenness")).to_have_text(f"{expected.divergence:.0f}")
 
+    # A click redraws the page without its frame, which must still show what is its own to show.
+    open_tab(page, "Saved ensembles")
+    driver.type_into(page, "Name this ensemble", "Five")
+    press(page, "Save")
+    expect(page.get_by_text("Saved as 'Five'")).to_be_visible()
+    press(page, "None")
+    expect(page.get_by_text("Next: train models")).to_be_visible()
+    driver.select(page, "Saved ensemble", "Five")
+    press(page, "Tick its members")
+    expect(page.get_by_text("Next: get a guarantee")).to_be_visible()
+
     visit(page, "Export")
     table = pd.read_csv(download(page, "Predictions CSV").path(), dtype={"prediction": str})
     assert table.id.tolist() == list(range(1, 601))

@@ -155,3 +155,20 @@ def test_one_click_from_a_training_and_a_test_file_to_labels(page, server):
     wait_for_training(page)
     labels = pd.read_csv(download(page, "Download the labels").path())
     assert (labels.final_label[-36:] == truth.label.to_numpy()).mean() > 0.9
+
+
+def test_a_lagging_page_undoes_no_choice_that_it_has_yet_to_show(study, page, server):
+    keys = [study.train_method(name).key for name in ("pooled", "sources-only", "weighted-linear")]
+    study.ticks.change(members=keys[:2])
+    link = SlowLink(page)
+    page.goto(f"{server.url}/ensemble")
+    settle(page)
+    with link.stalled():
+        study.ticks.change(rule="majority", calibrate=False)  # as in another tab
+        press(page, "None")
+        link.let_the_server_finish()
+        tick_label(page, "Weighted linear").click()
+        link.let_the_server_finish()
+    blend = study.ticks.blend
+    assert (list(blend.members), blend.rule, blend.calibrate) == (keys[2:], "majority", False)
+    expect(page.get_by_role("checkbox", checked=True)).to_have_count(1)

@@ -1,5 +1,7 @@
 """The task, its folds, its preprocessing and the demo."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.preprocessing import StandardScaler, normalize
@@ -7,8 +9,10 @@ from sklearn.preprocessing import StandardScaler, normalize
 from da_core import InputError, Study, load_demo
 from da_core.data.folds import assign_folds
 from da_core.data.preprocessing import apply_scaling, automatic_steps, fit_scaling
+from da_core.methods.numerics import view as view_module
+from da_core.methods.numerics.view import view_of
 from da_core.support.files import ASSETS
-from tests.shifted import blobs, split
+from tests.shifted import blobs, one_table, split
 
 RANDOM = np.random.default_rng(0)
 X, DOMAINS = RANDOM.gamma(2, size=(60, 5)) * [1, 10, 100, 1, 1], np.repeat([0, 1, 2], 20)
@@ -71,3 +75,17 @@ def test_the_demo_is_shaped_like_the_challenge(target):
     assert np.bincount(task.scored_labels).tolist() == [5] * 10
     assert (task.target, task.features.shape[1]) == (target, 256)
     assert (ASSETS / "demo" / "digits.npz").stat().st_size < 2**20
+
+
+def test_a_view_after_new_labels_equals_one_that_is_scaled_afresh():
+    study = Study().load(one_table()[0])
+    before = view_of(study.task)
+    study.add_labels(dict.fromkeys(study.task.ids[-5:].tolist(), "cat"))
+    copied = view_of(study.task)
+    view_module._latest_views.clear()
+    afresh = view_of(replace(study.task))
+    assert copied.scaling is before.scaling is not afresh.scaling
+    np.testing.assert_array_equal(copied.features, afresh.features)
+    assert (
+        view_of(replace(study.task, features=study.task.features + 1)).scaling is not afresh.scaling
+    )

@@ -12,8 +12,9 @@ from da_core.report import history
 from da_core.study.study import Study
 from pages.ui.compare.views import Comparison
 from pages.ui.shared import rows
+from pages.ui.shared.controls import pick
 from pages.ui.shared.findings import show_notes
-from pages.ui.shared.widgets import chart, literal, pick, table
+from pages.ui.shared.widgets import chart, literal, table
 
 
 def _combinations(scores: pd.DataFrame, measure: str, heading: str, axis: str) -> None:

@@ -17,9 +17,10 @@ from da_core.report import tables
 from da_core.study.study import Study
 from da_core.support.text import counted, percent
 from pages.ui.shared.confusion import clickable_confusion, scored_on_test
+from pages.ui.shared.controls import bound, remember
 from pages.ui.shared.findings import answer_text, show_state, without_staleness
 from pages.ui.shared.terms import measure_choice
-from pages.ui.shared.widgets import chart, choice, literal, synced, table
+from pages.ui.shared.widgets import chart, choice, literal, table
 
 
 @dataclass(frozen=True)
@@ -113,14 +114,13 @@ def _picked(view: Comparison) -> dict[str, Outcome]:
     ]
     key = f"compared {view.study.setup_id}"
     default = list(dict.fromkeys([names[0], *baselines, *names]))[:2]
-    kept = [name for name in st.session_state.get(key, default) if name in names]
+    kept = [name for name in st.session_state.setdefault(key, default) if name in names]
     picked = st.multiselect(
         "Models to compare (up to four)",
         sorted(names),
         kept,
-        key=synced(key, kept),
         max_selections=4,
-        persist_state="session",
+        **bound(key, kept, remember(key)),
     )
     if not picked:
         st.info("Choose two to four models.")

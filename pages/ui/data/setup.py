@@ -1,5 +1,6 @@
 """The Data page's view of the study's own data and setup."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,10 @@ from da_core.support.text import counted
 from da_core.support.wording import CONTROLS
 from da_core.training.recipes import DEFAULT_RECIPE
 from pages.ui.shared import job, session
+from pages.ui.shared.controls import bound
 from pages.ui.shared.findings import answer_text, show_findings
 from pages.ui.shared.terms import PREPROCESSING, describe_preprocessing
-from pages.ui.shared.widgets import action, chart, link, literal, synced, table, tell
+from pages.ui.shared.widgets import action, chart, link, literal, table, tell
 
 HIDE_HELP = (
     "To try ShiftLab on a fully labelled target: keep this many labels of each class, and use the "
@@ -28,12 +30,10 @@ HIDE_HELP = (
 _KEPT_WITH_TARGET = 3
 
 
-def _change(study: Study, name: str, key: str) -> None:
-    # A slow browser reports controls that have been replaced, and Streamlit calls that a change.
-    is_as_drawn = np.array_equal(st.session_state[key], getattr(study.setup, name))
-    if is_as_drawn or session.current_study().task.target != study.task.target:
-        return
-    changes = {name: st.session_state[key]}
+def _change(study: Study, name: str, value: Any) -> None:
+    if session.current_study().task.target != study.task.target:
+        return  # it was meant for the target that a slow browser still shows
+    changes = {name: value}
     if name == "target" and not study.dataset.is_demo:
         # A fully labelled target has nothing to predict unless labels are hidden.
         is_full = study.dataset.domain(changes[name]).labelled.all()
@@ -69,13 +69,9 @@ def _first_step(study: Study) -> None:
 def controls(study: Study) -> None:
     setup, task = study.setup, study.task
 
-    def bound(name: str) -> dict[str, Any]:
-        # With the value in the key, a slow tab cannot report one that another tab has changed.
-        key = synced(
-            session.own_key(f"setup {task.target} {name} {getattr(setup, name)}"),
-            getattr(setup, name),
-        )
-        return {"key": key, "on_change": action(_change, study, name, key)}
+    def setting(name: str) -> dict[str, Any]:
+        value = list(setup.sources or ()) if name == "sources" else getattr(setup, name)
+        return bound(session.own_key(f"{task.target} {name}"), value, partial(_change, study, name))
 
     labelled, waiting = len(task.labelled_target_rows), len(task.unlabelled)
     others = f" and {task.n_source_rows:,} in {counted(len(task.sources), 'source')}"
@@ -87,10 +83,12 @@ def controls(study: Study) -> None:
     _first_step(study)
     left, right = st.columns([1, 2])
     names = study.dataset.names
-    left.selectbox("Target", names, names.index(task.target), **bound("target"))
+    left.selectbox("Target", names, names.index(task.target), **setting("target"))
     usable = [d.name for d in study.dataset.domains if d.name != task.target and d.labelled.any()]
     if usable:
-        right.multiselect("Sources", usable, setup.sources, placeholder="None", **bound("sources"))
+        right.multiselect(
+            "Sources", usable, setup.sources, placeholder="None", **setting("sources")
+        )
     more = st.expander("Preprocessing, hidden labels and seed", setup.labels_per_class is not None)
     steps, kept, seed = more.columns([3, 2, 1.6])
     in_use = "chosen for each encoder"
@@ -103,17 +101,18 @@ def controls(study: Study) -> None:
         options.index(setup.preprocessing),
         format_func=describe_preprocessing,
         help=f"In use: {in_use}.",
-        **bound("preprocessing"),
+        **setting("preprocessing"),
     )
     # With a default it could not be emptied, so its value is sent with every run instead.
-    st.session_state[bound("labels_per_class")["key"]] = setup.labels_per_class
+    hiding = setting("labels_per_class")
+    st.session_state[hiding["key"]] = setup.labels_per_class
     kept.number_input(
         "Labels kept per class",
         0,
         value=None,
         placeholder="All",
         help=HIDE_HELP,
-        **bound("labels_per_class"),
+        **hiding,
     )
     seed.number_input(
         "Seed",
@@ -121,7 +120,7 @@ def controls(study: Study) -> None:
         2**32 - 1,
         setup.seed,
         help="Fixes the kept labels and the folds.",
-        **bound("seed"),
+        **setting("seed"),
     )
     if caveat := estimate_caveat(task):
         st.info(caveat)

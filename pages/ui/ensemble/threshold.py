@@ -9,7 +9,8 @@ from da_core.report.tables import outcome_of
 from da_core.study.study import Study
 from da_core.support.text import counted
 from pages.ui.shared.confusion import scored_on_test
-from pages.ui.shared.widgets import action, chart, literal, synced
+from pages.ui.shared.controls import bound
+from pages.ui.shared.widgets import action, chart, literal
 
 
 def _set_from(study: Study) -> None:
@@ -18,12 +19,6 @@ def _set_from(study: Study) -> None:
         study.ticks.change(threshold=thresholds.for_cost(value))
     else:
         study.ticks.change(recall=value)
-
-
-def _slid(study: Study, key: str, drawn: float) -> None:
-    # A slow browser can report the rounded value that it was shown as a change.
-    if st.session_state[key] != drawn:
-        study.ticks.change(threshold=st.session_state[key])
 
 
 def _clicked(study: Study, key: str) -> None:
@@ -42,10 +37,11 @@ def show(study: Study, ensemble: Ensemble) -> None:
             "Class to find",
             classes,
             positive,
-            key=synced("positive", classes[positive]),
             width=140,
-            on_change=action(
-                lambda: study.ticks.change(positive=st.session_state["positive"], threshold=None)
+            **bound(
+                "positive",
+                classes[positive],
+                lambda name: study.ticks.change(positive=name, threshold=None),
             ),
         )
         st.slider(
@@ -54,8 +50,9 @@ def show(study: Study, ensemble: Ensemble) -> None:
             1.0,
             round(threshold, 2),
             step=0.01,
-            key=(key := f"threshold {threshold}"),
-            on_change=action(_slid, study, key, round(threshold, 2)),
+            **bound(
+                "threshold", round(threshold, 2), lambda cut: study.ticks.change(threshold=cut)
+            ),
         )
         is_free = (ensemble.blend.threshold, ensemble.blend.recall) == (None, None)
         st.button(

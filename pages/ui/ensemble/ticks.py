@@ -1,6 +1,7 @@
 """The Ensemble page's controls: a checkbox a member, the rule and the prior."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import pandas as pd
 import streamlit as st
@@ -13,15 +14,12 @@ from da_core.methods.catalog import FAMILIES
 from da_core.methods.member import Member
 from da_core.study.study import Study
 from da_core.support.text import counted, percent
+from pages.ui.shared.controls import bound
 from pages.ui.shared.findings import holds_guarantee
 from pages.ui.shared.terms import measure_choice
-from pages.ui.shared.widgets import action, literal, synced
+from pages.ui.shared.widgets import action, literal
 
 _SHARES = {"off": "No prior", "even": "Even", "estimated": "Estimated", "given": "As I give them"}
-
-
-def _tick(study: Study, member_key: str, widget: str) -> None:
-    study.ticks.set(member_key, st.session_state[widget])
 
 
 def _badges(effect: TickEffect, rows: int) -> str:
@@ -68,13 +66,12 @@ def checkboxes(study: Study, members: Mapping[str, Member], ensemble: Ensemble |
                 if member.key in effects:
                     label += f" {_badges(effects[member.key], len(member.predicted))}"
                 is_ticked = member.key in ticked
-                key = synced(f"tick {setup_id} {member.key}", is_ticked)
-                st.checkbox(label, is_ticked, key, on_change=action(_tick, study, member.key, key))
+                tick = partial(study.ticks.set, member.key)
+                st.checkbox(label, is_ticked, **bound(f"{setup_id} {member.key}", is_ticked, tick))
 
 
-def _set_shares(study: Study) -> None:
-    mode, classes = st.session_state["shares"], study.task.classes
-    shares = {"off": None, "given": dict.fromkeys(classes, 1.0)}.get(mode, mode)
+def _set_shares(study: Study, mode: str) -> None:
+    shares = {"off": None, "given": dict.fromkeys(study.task.classes, 1.0)}.get(mode, mode)
     study.ticks.change(shares=shares)
 
 
@@ -89,10 +86,6 @@ def _edit_shares(study: Study, shares: Mapping[str, float], key: str) -> None:
 
 def rule_controls(study: Study) -> None:
     blend = study.ticks.blend
-
-    def store(name: str) -> None:
-        study.ticks.change(**{name: st.session_state[name]})
-
     mode = "given" if isinstance(blend.shares, Mapping) else blend.shares or "off"
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         measure_choice(study, 130)
@@ -101,8 +94,7 @@ def rule_controls(study: Study) -> None:
             RULES,
             list(RULES).index(blend.rule),
             format_func=lambda rule: RULES[rule][0],
-            key=synced("rule", blend.rule),
-            on_change=action(store, "rule"),
+            **bound("rule", blend.rule, lambda rule: study.ticks.change(rule=rule)),
             help=RULES[blend.rule][1],
             width=195,
         )
@@ -111,8 +103,7 @@ def rule_controls(study: Study) -> None:
             _SHARES,
             list(_SHARES).index(mode),
             format_func=_SHARES.__getitem__,
-            key=synced("shares", mode),
-            on_change=action(_set_shares, study),
+            **bound("shares", mode, partial(_set_shares, study)),
             help="Pushes the predictions towards these shares. It helps if they are right, and can "
             "cost several points if they are not.",
             width=115,
@@ -120,8 +111,7 @@ def rule_controls(study: Study) -> None:
         st.toggle(
             "Calibrate",
             blend.calibrate,
-            key=synced("calibrate", blend.calibrate),
-            on_change=action(store, "calibrate"),
+            **bound("calibrate", blend.calibrate, lambda on: study.ticks.change(calibrate=on)),
             help="Rescales the confidence so that 0.8 is right about 80% of the time.",
         )
     if isinstance(shares := for_classes(blend.shares, study.task.classes), Mapping):

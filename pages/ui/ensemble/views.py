@@ -22,18 +22,10 @@ from da_core.study.study import Study
 from da_core.support.text import MAX_NAME, checked_name, percent, percent_range
 from pages.ui.shared import rows, session
 from pages.ui.shared.confusion import clickable_confusion, scored_on_test
+from pages.ui.shared.controls import pick
 from pages.ui.shared.findings import show_findings, show_how, show_notes
 from pages.ui.shared.terms import TEST_HELP
-from pages.ui.shared.widgets import (
-    action,
-    chart,
-    csv_button,
-    delete_button,
-    literal,
-    pick,
-    table,
-    tell,
-)
+from pages.ui.shared.widgets import action, chart, csv_button, delete_button, literal, table, tell
 
 
 def answer(study: Study, ensemble: Ensemble) -> None:

@@ -21,6 +21,7 @@ from da_core.study.study import Model, Study
 from da_core.support.text import counted, percent
 from da_core.writers.tables import guard_notice, table_bytes
 from pages.ui.shared import job, session
+from pages.ui.shared.controls import bound, pick
 from pages.ui.shared.files import Chooser
 from pages.ui.shared.findings import show_findings, show_how, show_state
 from pages.ui.shared.widgets import (
@@ -30,8 +31,6 @@ from pages.ui.shared.widgets import (
     download_button,
     link,
     literal,
-    pick,
-    synced,
     table,
     table_button,
 )
@@ -111,9 +110,8 @@ def _finished_file(export: Export, make: Callable[[], bytes], name: str) -> None
         _FORMATS,
         default=export.suffix,
         format_func=_FORMATS.__getitem__,
-        key=synced("file format", export.suffix),
         required=True,
-        on_change=lambda: setattr(export, "suffix", st.session_state["file format"]),
+        **bound("file format", export.suffix, partial(setattr, export, "suffix")),
         label_visibility="collapsed",
     )
 
@@ -140,18 +138,18 @@ def _choices(study: Study) -> Export:
         export.choice = pick(
             "Model",
             titles,
-            synced("export model", export.choice),
-            on_change=choose,
+            "export model",
+            export.choice,
+            choose,
             width=460,
             label_visibility="collapsed",
         )
-        key = synced("with probabilities", export.with_probabilities)
+        include = partial(setattr, export, "with_probabilities")
         st.checkbox(
             "Include each class's probability",
             export.with_probabilities,
             help="In the predictions CSV and for a new file. The finished file has the confidence.",
-            key=key,
-            on_change=lambda: setattr(export, "with_probabilities", st.session_state[key]),
+            **bound("with probabilities", export.with_probabilities, include),
         )
     if st.query_params.get("model", "current") != export.choice:
         st.query_params["model"] = export.choice

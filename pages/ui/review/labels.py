@@ -13,8 +13,9 @@ from da_core.writers.tables import table_bytes
 from pages.ui.review.acting import Attempt, answering
 from pages.ui.review.asking import content_html
 from pages.ui.shared import session
+from pages.ui.shared.controls import bound
 from pages.ui.shared.findings import show_findings
-from pages.ui.shared.widgets import action, csv_button, literal, synced, table, table_button, tell
+from pages.ui.shared.widgets import action, csv_button, literal, table, table_button, tell
 
 _SHOWN = 6
 
@@ -91,16 +92,9 @@ def _ask_again(study: Study, ids: list[str]) -> None:
     st.session_state["review tab"] = "One at a time"
 
 
-def _change(study: Study, row_id: str, key: str) -> Attempt:
-    typed = list[str]()
-
-    def attempt(confirmed: Sequence[str]) -> None:
-        if not confirmed:  # Escape empties the box too, so only the button clears a label
-            typed[:] = filter(None, [st.session_state[key]])
-        for text in typed:
-            study.labels.add({row_id: text}, confirmed, asks_first=True)
-
-    return attempt
+def _change(study: Study, row_id: str, text: str | None) -> None:
+    if text:  # Escape empties the box too, so only the button clears a label
+        answering(study, lambda new: study.labels.add({row_id: text}, new, asks_first=True))()
 
 
 def _editable(study: Study, ids: list[str]) -> None:
@@ -109,20 +103,18 @@ def _editable(study: Study, ids: list[str]) -> None:
             st.text(row_id, width=110)
             st.html(content_html(study, row, 56, 8))
             label, classes = study.added_labels[row_id], list(study.task.classes)
-            key = synced(f"label {study.setup_id} {row_id}", label)
             st.selectbox(
                 f"Label of {literal(row_id)}",
                 classes,
                 classes.index(label) if label in classes else None,
-                key=key,
-                on_change=answering(study, _change(study, row_id, key)),
+                **bound(f"label {study.setup_id} {row_id}", label, partial(_change, study, row_id)),
                 accept_new_options=True,
                 label_visibility="collapsed",
                 width=230,
             )
             st.button(
                 "Clear",
-                f"clear {key}",
+                f"clear {row_id}",
                 on_click=action(study.remove_labels, [row_id]),
                 type="tertiary",
             )

@@ -1,15 +1,18 @@
 """Checking the labellers: the likeliest mistakes, and what people disagree on."""
 
+from functools import partial
+
 import streamlit as st
 
 from da_core.review.people import describe_agreement
 from da_core.study.reviewing.reviewing import Questions
 from da_core.study.study import Study
 from da_core.support.text import checked_name
-from pages.ui.review.acting import doing
+from pages.ui.review.acting import go_on
 from pages.ui.review.asking import content_html
 from pages.ui.shared import session
-from pages.ui.shared.widgets import action, csv_button, literal, synced
+from pages.ui.shared.controls import bound
+from pages.ui.shared.widgets import action, csv_button, literal
 
 _SHOWN_DISPUTES = 5
 
@@ -43,23 +46,17 @@ def recheck(study: Study, _: Questions) -> None:
     st.container(border=True, width=820).html(content_html(study, row, 280, size="1.1em"))
 
 
-def _sign_in(study: Study) -> None:
-    name = st.session_state["your name"].strip()
-    study.by = name and checked_name(name)
+def _sign_in(study: Study, name: str) -> None:
+    study.by = name.strip() and checked_name(name.strip())
     session.set_person(study.by)
-
-
-def _ask_twice(study: Study) -> None:
-    study.reviewing.set_aim(ask_twice=st.session_state["ask twice"] / 100)
+    go_on(study)
 
 
 def people(study: Study, _: Questions) -> None:
     review = study.reviewing
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        sign_in = doing(study, _sign_in, study)
-        st.text_input(
-            "Your name", study.by, key=synced("your name", study.by), on_change=sign_in, width=240
-        )
+        sign_in = bound("your name", study.by, partial(_sign_in, study))
+        st.text_input("Your name", study.by, width=240, **sign_in)
         twice = round(100 * review.aim.ask_twice)
         st.number_input(
             "Share to ask twice, in %",
@@ -67,8 +64,7 @@ def people(study: Study, _: Questions) -> None:
             100,
             twice,
             5,
-            key=synced("ask twice", twice),
-            on_change=action(_ask_twice, study),
+            **bound("ask twice", twice, lambda percent: review.set_aim(ask_twice=percent / 100)),
             width=200,
         )
         st.caption("Everyone who gives a name is asked about different rows.")

@@ -12,16 +12,9 @@ from da_core.support.files import ASSETS
 from da_core.support.text import MAX_NAME, counted
 from da_core.support.wording import front_end
 from pages.ui.shared import access, job, rows, session
+from pages.ui.shared.controls import bound, pick
 from pages.ui.shared.server import explain
-from pages.ui.shared.widgets import (
-    action,
-    download_button,
-    literal,
-    pick,
-    show_messages,
-    study_file,
-    synced,
-)
+from pages.ui.shared.widgets import action, download_button, literal, show_messages, study_file
 
 # The theme has no setting for these margins, and a laptop's screen needs the room. Without a GPU,
 # animations take a core from the training.
@@ -50,10 +43,6 @@ def _import() -> None:
         session.switch_to(session.library().add(file))
 
 
-def _rename(study_id: str, key: str) -> None:
-    session.library().open(study_id).rename(st.session_state[key])
-
-
 def _delete(study_id: str) -> None:
     session.library().delete(study_id)
     session.switch_to(session.library().last_opened())
@@ -70,14 +59,8 @@ def _manage_studies(current: str, name: str | None, title: str) -> None:
         return
     path = session.library().path / current
     with this:
-        key = synced(session.own_key("name"), name)
-        st.text_input(
-            "This study's name",
-            name,
-            key=key,
-            max_chars=MAX_NAME,
-            on_change=action(_rename, current, key),
-        )
+        rename = bound(session.own_key("name"), name, lambda new: Study.open(path).rename(new))
+        st.text_input("This study's name", name, max_chars=MAX_NAME, **rename)
         if not access.is_shared():
             st.caption("Its folder, for `--study`:")
             st.code(str(path), None, wrap_lines=True)
@@ -103,7 +86,7 @@ def _sidebar() -> None:
     session.show_in_url()
     if current not in titles:
         titles = {current: "(deleted)"} | titles
-    pick("Study", titles, synced("study", current), on_change=session.switch_to)
+    pick("Study", titles, "study", current, session.switch_to)
     menu = st.popover("Manage studies", width="stretch", key=f"menu {current}", on_change="rerun")
     if menu.open:
         with menu:
@@ -116,8 +99,9 @@ def _sidebar() -> None:
             pick(
                 "Target",
                 dict(zip(targets, targets, strict=True)),
-                synced(session.own_key("target"), task.target),
-                on_change=lambda name: action(study.configure, target=[name])(),
+                session.own_key("target"),
+                task.target,
+                lambda name: study.configure(target=[name]),
             )
         else:
             st.markdown(f"Target: **{literal(task.target)}**")

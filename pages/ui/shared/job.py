@@ -14,7 +14,7 @@ from da_core.training.recipes import Plan
 from pages.ui.shared import access, server, session
 from pages.ui.shared.widgets import action, chart, literal, tell
 
-_WAITING = "plan that waits for a download"
+_WAITING, _SEEN = "plan that waits for a download", "study as it was drawn"
 # Each poll redraws in the browser, which on a laptop takes its time from the training.
 _BUSY_SECONDS, _PROGRESS_SECONDS, _IDLE_SECONDS = 0.7, 1.0, 3.0
 # Drawing the whole page for each new member would take longer than training it.
@@ -35,6 +35,15 @@ def _stopped(status: JobStatus) -> str:
 def _snapshot(study: Study) -> object:
     """What a full rerun would show differently."""
     return study.revision, study.job.status.running
+
+
+def mark_as_drawn(study: Study) -> None:
+    """The page is about to show the study as it is now, so only a later change needs a rerun."""
+    st.session_state[_SEEN] = _snapshot(study)
+
+
+def has_question() -> bool:
+    return session.own_key(_WAITING) in st.session_state
 
 
 def _start(study: Study, make_plan: Callable[[], Plan], download: bool = False) -> None:
@@ -83,9 +92,8 @@ def retrain_button(study: Study, place: str) -> None:
 
 def sidebar_status(study: Study) -> None:
     """Also reruns the page when the worker, another tab or the command line changes the study."""
-    seen, was_running = _snapshot(study), study.job.status.running
-
-    calls, drawn = itertools.count(), time.monotonic()
+    mark_as_drawn(study)
+    was_running, calls, drawn = study.job.status.running, itertools.count(), time.monotonic()
 
     @st.fragment(run_every=_BUSY_SECONDS if was_running else _IDLE_SECONDS)
     def watch() -> None:
@@ -93,7 +101,7 @@ def sidebar_status(study: Study) -> None:
         try:
             status = study.job.status
             can_wait = was_running and status.running and time.monotonic() < drawn + _REDRAW_SECONDS
-            has_changed = is_poll and not can_wait and _snapshot(study) != seen
+            has_changed = is_poll and not can_wait and _snapshot(study) != st.session_state[_SEEN]
         except ShiftLabError:
             status, has_changed = JobStatus(), is_poll
         if has_changed:

@@ -74,6 +74,10 @@ def open_dialog(rows: np.ndarray, what: str) -> None:
     st.session_state[session.own_key(_DIALOG)] = rows, what, session.current_study().task
 
 
+def has_dialog() -> bool:
+    return session.own_key(_DIALOG) in st.session_state
+
+
 def show_dialog() -> None:
     key = session.own_key(_DIALOG)
 

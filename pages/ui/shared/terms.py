@@ -5,7 +5,7 @@ import streamlit as st
 from da_core.data.preprocessing import describe_steps, parse_steps
 from da_core.evaluation.measures import MEASURES
 from da_core.study.study import Study
-from pages.ui.shared.widgets import action, synced
+from pages.ui.shared.controls import bound
 
 PREPROCESSING = (
     *("auto", "none", "standardise", "standardise-per-domain", "unit", "sqrt,unit"),
@@ -25,8 +25,7 @@ def measure_choice(study: Study, width: int = 170) -> None:
         MEASURES,
         list(MEASURES).index(study.measure.name),
         format_func=lambda name: MEASURES[name][0].upper() + MEASURES[name][1:],
-        key=synced("measure", study.measure.name),
-        on_change=action(lambda: study.ticks.change(metric=st.session_state["measure"])),
+        **bound("measure", study.measure.name, lambda name: study.ticks.change(metric=name)),
         help="What the leaderboard, the ticks and the ensemble's decisions go by. Where a class is "
         "rare, accuracy misleads: balanced accuracy and F1 give that class its due.",
         width=width,

@@ -54,48 +54,13 @@ def choice(label: str, options: Sequence[str], key: str, **more: Any) -> str:
     return picked or options[0]
 
 
-def pick(label: str, titles: Mapping[str, str], name: str, **more: Any) -> str:
-    """A choice among keys whose titles may change, which a plain selectbox can mix up."""
-    options = list(titles)
-    if st.session_state.get(name) not in options:
-        st.session_state[name] = options[0]
-    drawn, latest = st.session_state[name], f"latest box of {name}"
-    key = st.session_state[latest] = synced(f"{name} {hash(tuple(titles.items()))}", drawn)
-    on_change = more.pop("on_change", lambda _: None)
-
-    def remember() -> None:
-        # A slow browser still reports a box that was replaced, and Streamlit calls that a change.
-        if key != st.session_state[latest] and st.session_state[key] == drawn:
-            return
-        st.session_state[name] = st.session_state[key]
-        on_change(st.session_state[name])
-
-    st.selectbox(
-        label,
-        options,
-        options.index(drawn),
-        titles.__getitem__,
-        key=key,
-        on_change=remember,
-        **more,
-    )
-    return str(st.session_state[name])
-
-
-def synced(key: str, value: Any) -> str:
-    """Make a widget show what the study holds, and return its key.
-
-    Give the widget `value` as its default too. A slow browser may skip the run that sets the
-    value, and would then report any other default as the user's choice.
-    """
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
-    return key
-
-
 def tell(message: str, is_error: bool = False) -> None:
     """Show a message at the top of the next run."""
     st.session_state.setdefault(_MESSAGES, []).append((message, is_error))
+
+
+def has_messages() -> bool:
+    return _MESSAGES in st.session_state
 
 
 def show_messages() -> None:

@@ -10,7 +10,8 @@ from da_core.plots.scores import bar_figure
 from da_core.plots.style import ACCENT, WARM
 from da_core.study.study import Study
 from pages.ui.shared import session
-from pages.ui.shared.widgets import chart, pick
+from pages.ui.shared.controls import pick
+from pages.ui.shared.widgets import chart
 
 _SHOWN = 14
 

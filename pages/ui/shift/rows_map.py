@@ -15,7 +15,8 @@ from da_core.shift.columns import binned
 from da_core.shift.sample import Sample
 from da_core.study.study import Study
 from pages.ui.shared import rows, session
-from pages.ui.shared.widgets import action, chart, choice, pick, synced
+from pages.ui.shared.controls import bound, pick
+from pages.ui.shared.widgets import chart, choice
 from pages.ui.shift import hover
 from pages.ui.shift.columns import column_titles
 
@@ -26,13 +27,11 @@ _QUICK_POINTS = 1_200
 
 def _shape_input(study: Study) -> None:
     shape = "x".join(map(str, study.rows.picture_shape or ()))
-    key = synced(session.own_key("picture shape"), shape)
     st.text_input(
         "Picture shape, if rows are images",
         shape,
-        key=key,
         placeholder="28x28 or 32x32x3",
-        on_change=action(lambda: study.rows.set_picture_shape(st.session_state[key])),
+        **bound(session.own_key("picture shape"), shape, study.rows.set_picture_shape),
     )
 
 

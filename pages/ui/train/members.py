@@ -7,6 +7,7 @@ from da_core.report.tables import readable_leaderboard, with_commonest
 from da_core.study.study import Study
 from da_core.support.text import MAX_NAME, counted, listed
 from da_core.writers.tables import csv_bytes
+from pages.ui.shared.controls import pick
 from pages.ui.shared.findings import (
     answer_text,
     show_how,
@@ -15,15 +16,7 @@ from pages.ui.shared.findings import (
     without_staleness,
 )
 from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP, measure_choice
-from pages.ui.shared.widgets import (
-    action,
-    delete_button,
-    link,
-    literal,
-    pick,
-    table,
-    table_button,
-)
+from pages.ui.shared.widgets import action, delete_button, link, literal, table, table_button
 
 
 def answer(study: Study) -> None:
