@@ -7,6 +7,7 @@ import pytest
 
 from da_core import InputError, Study, StudyError, load_data
 from da_core.methods.baselines import Pooled
+from da_core.methods.catalog import method_info
 from da_core.methods.numerics import source_factors
 from da_core.methods.numerics.linalg import cholesky, with_enough_ridge
 from da_core.methods.request import Request
@@ -211,6 +212,7 @@ def test_a_later_default_or_field_orphans_nothing(trained, task_file, monkeypatc
     monkeypatch.setattr(
         field, "metadata", {"parameter": replace(field.metadata["parameter"], default=9.0)}
     )
+    monkeypatch.delitem(vars(method_info("pooled")), "parameters")  # a later release starts afresh
     monkeypatch.setattr(Request, "new_key", lambda _: "f" * 16)
     data = load_data(task_file)
     study = Study.open(trained.path).load(replace(data, schema=replace(data.schema, missing=["?"])))
