@@ -1,5 +1,7 @@
 import os
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.browser.driver import SCREEN, Server, chromium
@@ -32,8 +34,29 @@ def page(context):
     return context.new_page()
 
 
+@pytest.fixture(scope="session")
+def lasting_server(tmp_path_factory):
+    """Starting one takes longer than many a test. Its home is a link to that of the test."""
+    link = tmp_path_factory.mktemp("server") / "home"
+    with Server(link) as running:
+        yield running, link
+
+
 @pytest.fixture
-def server(home):
-    with Server(home) as running:
-        yield running
-    assert "Traceback" not in running.log.read_text()
+def server(home, lasting_server):
+    running, link = lasting_server
+    home.mkdir(exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(home)
+    end_workers(running)  # again, as a page that was still open may have started one
+    logged = len(running.log.read_text())
+    yield running
+    end_workers(running)
+    assert "Traceback" not in running.log.read_text()[logged:]
+
+
+def end_workers(server):
+    for worker in (workers := psutil.Process(server.process.pid).children()):
+        with suppress(psutil.NoSuchProcess):
+            worker.kill()
+    psutil.wait_procs(workers, 10)
