@@ -23,7 +23,10 @@ def _typed_share(key: str) -> float | None:
 
 def _right(study: Study) -> None:
     review = study.reviewing
-    st.caption("ShiftLab asks for the labels that prove it soonest.")
+    st.caption(
+        "ShiftLab asks for the labels that prove it soonest. It takes fewer than shown if the "
+        "models learn much from them."
+    )
     for column, goal in zip(st.columns(len(_GOALS), border=True), _GOALS, strict=True):
         start = doing(study, _start, study, goal=goal)
         column.button(f"At least {goal:.0%} right", on_click=start, width="stretch")
