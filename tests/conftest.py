@@ -24,6 +24,11 @@ def wait_until(condition, seconds=180, pause=0.01):
     return result
 
 
+def wait_for(page, condition):
+    """A slow link passes messages on only while the page is waited for."""
+    wait_until(lambda: page.wait_for_timeout(20) or condition(), seconds=60)
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("SHIFTLAB_HOME", str(tmp_path / "home"))

@@ -147,14 +147,6 @@ def press(page, label):
     page.get_by_role("button", name=label).first.click()
 
 
-def wait_for(page, condition):
-    """A slow link passes messages on only while the page is waited for."""
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        page.wait_for_timeout(20)
-
-
 def wait_for_training(page):
     """A study's first training."""
     expect(page.get_by_text("have a prediction")).to_be_visible(timeout=180_000)

@@ -4,7 +4,8 @@ from playwright.sync_api import expect
 
 from da_core import Study
 from da_core.review.records import Answer
-from tests.browser.driver import SlowLink, open_tab, settle, visit, wait_for
+from tests.browser.driver import SlowLink, open_tab, settle, visit
+from tests.conftest import wait_for
 from tests.review.test_slips import TABLE, ready
 from tests.shifted import one_table
 

@@ -16,9 +16,9 @@ from tests.browser.driver import (
     type_into,
     upload,
     visit,
-    wait_for,
     wait_for_training,
 )
+from tests.conftest import wait_for
 from tests.review.test_slips import TABLE, filled, ready, until
 from tests.shifted import one_table
 
