@@ -53,6 +53,7 @@ def pick(
     """A choice among keys whose titles may change. With no `change`, it is remembered here."""
     options, wanted = list(titles), chosen if change else st.session_state.get(name)
     place = options.index(wanted) if wanted is not None and wanted in titles else 0
+    st.session_state[name] = options[place]  # so that it stays when the options change order
     box = f"{name} {hash(tuple(titles.items()))}"  # the browser reports a title, not a key
     arguments = bound(box, options[place], change or remember(name))
     st.selectbox(label, options, place, titles.__getitem__, **arguments, **more)
