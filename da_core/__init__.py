@@ -8,18 +8,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 _HOMES = {
-    "Dataset": "data.dataset",
+    "Accuracy": "review.accuracy",
+    "Added": "study.adding",
+    "Aim": "review.aim",
+    "Dataset": "dataset.dataset",
     "Ensemble": "ensemble.combine",
+    "Finding": "support.findings",
+    "Guarantee": "review.claims",
     "InputError": "support.errors",
+    "Library": "study.library",
     "Member": "methods.member",
     "NotApplicableError": "support.errors",
     "Predictor": "predict.predictor",
+    "Recall": "review.recall",
+    "ReviewStep": "study.reviewing.step",
+    "Shares": "review.counting",
     "ShiftLabClassifier": "estimator",
     "ShiftLabError": "support.errors",
+    "Standing": "study.summary",
     "Study": "study.study",
     "StudyError": "support.errors",
-    "load_data": "data.loading",
-    "load_demo": "data.demo",
+    "Summary": "study.summary",
+    "Target": "study.target",
+    "Task": "task.task",
+    "load_data": "dataset.loading",
+    "load_demo": "dataset.demo",
     "make_method": "methods.catalog",
     "method_names": "methods.catalog",
     "plot": "report.charts",
@@ -31,9 +44,9 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from da_core.benchmark.runs import run_benchmark as run_benchmark
-    from da_core.data.dataset import Dataset as Dataset
-    from da_core.data.demo import load_demo as load_demo
-    from da_core.data.loading import load_data as load_data
+    from da_core.dataset.dataset import Dataset as Dataset
+    from da_core.dataset.demo import load_demo as load_demo
+    from da_core.dataset.loading import load_data as load_data
     from da_core.ensemble.combine import Ensemble as Ensemble
     from da_core.estimator import ShiftLabClassifier as ShiftLabClassifier
     from da_core.methods.catalog import make_method as make_method
@@ -41,11 +54,24 @@ if TYPE_CHECKING:
     from da_core.methods.member import Member as Member
     from da_core.predict.predictor import Predictor as Predictor
     from da_core.report.charts import plot as plot
+    from da_core.review.accuracy import Accuracy as Accuracy
+    from da_core.review.aim import Aim as Aim
+    from da_core.review.claims import Guarantee as Guarantee
+    from da_core.review.counting import Shares as Shares
+    from da_core.review.recall import Recall as Recall
+    from da_core.study.adding import Added as Added
+    from da_core.study.library import Library as Library
+    from da_core.study.reviewing.step import ReviewStep as ReviewStep
     from da_core.study.study import Study as Study
+    from da_core.study.summary import Standing as Standing
+    from da_core.study.summary import Summary as Summary
+    from da_core.study.target import Target as Target
     from da_core.support.errors import InputError as InputError
     from da_core.support.errors import NotApplicableError as NotApplicableError
     from da_core.support.errors import ShiftLabError as ShiftLabError
     from da_core.support.errors import StudyError as StudyError
+    from da_core.support.findings import Finding as Finding
+    from da_core.task.task import Task as Task
     from da_core.writers.tables import write_csv as write_csv
     from da_core.writers.tables import write_table as write_table
 

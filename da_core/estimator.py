@@ -17,21 +17,21 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from da_core.data.dataset import Dataset
-from da_core.data.from_arrays import dataset_from_arrays
-from da_core.data.new_rows import stream_new_rows
-from da_core.data.setup import Setup, resolve_setup
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.from_arrays import dataset_from_arrays
+from da_core.dataset.new_rows import stream_new_rows
 from da_core.encoders.catalog import parts_for
 from da_core.encoders.hub import Permit
 from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Ensemble, combine
-from da_core.evaluation.measures import ACCURACY, decide
+from da_core.evaluation.measures import ACCURACY
 from da_core.predict.predictor import Predictor
 from da_core.support.errors import InputError, NotApplicableError
 from da_core.support.findings import Finding
 from da_core.support.notebook import Reporter, notebook_progress
 from da_core.support.parallel import workers
 from da_core.support.text import as_names, listed
+from da_core.task.setup import Setup, resolve_setup
 from da_core.training.in_memory import MemoryShelf
 from da_core.training.recipes import DEFAULT_RECIPE
 
@@ -238,11 +238,8 @@ class ShiftLabClassifier(ClassifierMixin, BaseEstimator):
         return self._predictor.probabilities(rows, Permit(download=True))[:, self._order]
 
     def predict(self, X: Any, sample_domain: Any = None) -> np.ndarray:
-        probabilities = self.predict_proba(X)
-        weights = self._predictor.class_weights
-        return np.asarray(
-            self.classes_[decide(probabilities, None if weights is None else weights[self._order])]
-        )
+        scores = self.predict_proba(X)[:, np.argsort(self._order)]
+        return np.asarray(self.classes_[np.argsort(self._order)[self._predictor.decided(scores)]])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, sample_domain: Any = None) -> float:
         """Accuracy on the labelled rows; with `sample_domain`, on the target's if it has any."""

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from da_core import load_data
-from da_core.data.setup import Setup, split_dataset
+from da_core.task.setup import Setup, split_dataset
 
 
 def blobs(classes=3, features=6, rows=12, sources=2, spread=1.0, shift=0.5, seed=0):

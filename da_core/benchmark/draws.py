@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from da_core.data.dataset import Dataset
-from da_core.data.demo import load_demo
-from da_core.data.loading import to_tables
-from da_core.data.setup import Setup, Truth, split_dataset
-from da_core.data.task import Task
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.demo import load_demo
+from da_core.dataset.loading import to_tables
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import as_text, name_key
 from da_core.support.errors import InputError
 from da_core.support.text import listed
+from da_core.task.setup import Setup, Truth, split_dataset
+from da_core.task.task import Task
 
 
 @dataclass(frozen=True)

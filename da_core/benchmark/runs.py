@@ -12,8 +12,8 @@ import pandas as pd
 from da_core.benchmark.draws import Draw, random_draws, read_draws
 from da_core.benchmark.summary import summarise
 from da_core.checks.scores import score_findings
-from da_core.data.dataset import Dataset
-from da_core.data.loading import load_data
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.loading import load_data
 from da_core.encoders.catalog import Part, parts_for, space_title
 from da_core.encoders.hub import Permit
 from da_core.encoders.spaces import Spaces

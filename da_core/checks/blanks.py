@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from da_core.data.dataset import Dataset
-from da_core.data.leaks import column_codes
-from da_core.data.task import Task
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.leaks import column_codes
 from da_core.support.findings import Finding, Fix, warning
+from da_core.task.task import Task
 
 _LEAST_ROWS, _MOSTLY = 10, 0.95
 

@@ -8,11 +8,11 @@ from statistics import NormalDist
 
 import numpy as np
 
-from da_core.data.task import Task
 from da_core.evaluation.metrics import confusion_matrix, mean_auc
 from da_core.methods.cross import CrossPrediction
 from da_core.support.findings import Finding, Fix, warning
 from da_core.support.text import listed
+from da_core.task.task import Task
 
 # A class of one or two rows can look like any other.
 _LEAST_ROWS = 3

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
-from da_core.data.task import Task
 from da_core.methods.numerics.kernels import Kernel
 from da_core.methods.numerics.view import view_of
+from da_core.task.task import Task
 
 # The rows of a part are set against each other in one matrix.
 _MOST_ROWS = 4_000

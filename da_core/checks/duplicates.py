@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from da_core.data.dataset import Dataset, Domain
-from da_core.data.groups import near_duplicates
-from da_core.data.setup import Split
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.domain import Domain
 from da_core.readers.table import as_text
 from da_core.support.findings import Finding, Fix, warning
 from da_core.support.text import counted
+from da_core.task.groups import near_duplicates
+from da_core.task.setup import Split
 
 # Short of 1, as the groups that were found miss some pairs and join others by chance.
 _EXPLAINS = 0.7
@@ -24,7 +25,7 @@ def _pairs(*codes: np.ndarray) -> float:
 def _explaining_column(target: Domain, shown: np.ndarray, groups: np.ndarray) -> str | None:
     """The column that puts most nearly the same pairs of rows together, by their F1 score."""
     scores = {}
-    for name, cells in target.columns.items():
+    for name, cells in target.cells.columns.items():
         if cells.dtype == object or (cells[shown] % 1 == 0).all():
             codes = pd.factorize(as_text(cells[shown]))[0]
             scores[name] = 2 * _pairs(codes, groups) / (_pairs(codes) + _pairs(groups))

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import kolmogorov
 
-from da_core.data.dataset import Dataset
-from da_core.data.leaks import gives_label_away
-from da_core.data.task import Task
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.leaks import gives_label_away
 from da_core.methods.numerics.kernels import Kernel
 from da_core.methods.numerics.view import view_of
 from da_core.shift.distances import squared_mmd
 from da_core.support.findings import Finding, Fix, warning
 from da_core.support.thinning import at_most
+from da_core.task.task import Task
 
 # The kernel test is quadratic in the rows. Among more columns, no single one would stand out.
 _MOST_ROWS, _LEAST_ROWS, _MOST_COLUMNS = 400, 8, 300

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from da_core.checks.values import excess, number_columns, quartiles_of, sample_of
-from da_core.data.dataset import Dataset, Domain, Schema
-from da_core.data.preprocessing import fences
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.domain import Domain
+from da_core.schema.schema import Schema
 from da_core.support.findings import Finding, warning
 from da_core.support.text import counted, listed
+from da_core.task.preprocessing import fences
 
 # Drift moves a column a little past its range. Another unit moves it by 10 or more.
 _OTHER_SCALE = 3

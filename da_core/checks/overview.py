@@ -8,10 +8,10 @@ from da_core.checks.duplicates import duplicate_findings
 from da_core.checks.fair_sample import sample_findings
 from da_core.checks.unfamiliar import Unfamiliarity
 from da_core.checks.values import value_findings
-from da_core.data.dataset import Dataset
-from da_core.data.setup import Setup, Split
+from da_core.dataset.dataset import Dataset
 from da_core.shift.overview import Shift
 from da_core.support.findings import Finding
+from da_core.task.setup import Setup, Split
 
 
 class Checks:

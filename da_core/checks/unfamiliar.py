@@ -6,12 +6,12 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from da_core.data.preprocessing import apply_scaling
-from da_core.data.task import Task
 from da_core.methods.numerics.neighbours import nearest
 from da_core.methods.numerics.view import view_of
 from da_core.shift.sample import Sample
 from da_core.support.findings import Finding, Fix, warning
+from da_core.task.preprocessing import apply_scaling
+from da_core.task.task import Task
 
 # Averaged over neighbours, a crowd stands out and a stray row does not.
 _NEIGHBOURS, _KNOWN_NEIGHBOURS, _LEAST_ROWS = 10, 3, 10

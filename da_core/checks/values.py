@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from da_core.data.dataset import Dataset, Domain, Schema
-from da_core.data.preprocessing import fences
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.domain import Domain
+from da_core.schema.schema import Schema
 from da_core.support.findings import Finding, Fix, note, warning
 from da_core.support.text import counted, listed
 from da_core.support.thinning import about
+from da_core.task.preprocessing import fences
 
 # Quartiles are steady well before the first, and mean little below the others.
 _MOST_ROWS, _LEAST_ROWS, _LEAST_VALUES = 2_000, 10, 10
@@ -49,8 +51,8 @@ def outliers(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding]:
         row, column = np.unravel_index(far.argmax(), far.shape)
         cells, value = int((far > 1).sum()), domain.features[rows[row], columns[column]]
         text = (
-            f"{domain.place(rows[row])}, column '{names[column]}': {value:g} is far outside the "
-            "column's other values."
+            f"{domain.cells.place(rows[row])}, column '{names[column]}': {value:g} is far "
+            "outside the column's other values."
         )
         if cells > 1:
             text += f" In all, {counted(cells, 'such cell')} in {counted(len(rows), 'row')}."

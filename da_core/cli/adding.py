@@ -5,11 +5,16 @@ from typing import Any
 import click
 
 from da_core.cli import options as shared
-from da_core.cli.output import print_findings, print_json, print_table, progress_bar, save_table
+from da_core.cli.output import (
+    print_findings,
+    print_summary,
+    print_table,
+    progress_bar,
+    save_table,
+)
 from da_core.report.targets import target_table
-from da_core.review.shares import listed_shares
 from da_core.study.study import Study
-from da_core.study.targets import advice
+from da_core.study.summary import RECENT, advice
 
 
 @shared.command("--out-all", "--out", "--name")
@@ -32,27 +37,16 @@ def add(folder: str, files: tuple[str, ...], as_json: bool, **options: Any) -> N
     with progress_bar() as show:
         added = study.add(list(files), progress=show, **how, **shared.read_options(options))
     print_findings(findings := added.findings)
-    has_models = bool(added.targets) and study.ticks.ensemble is not None
+    has_models = bool(added.targets) and study.target.ticks.ensemble is not None
     if outputs and not has_models:
         click.echo("No file is written, as there is no prediction for these rows.", err=True)
     if options["out"] and has_models:
         save_table(study.predictions(), options["out"])
     if options["out_all"] and has_models:
         save_table(study.finished(), options["out_all"], is_exact=True)
-    standings = study.standings if as_json else study.recent_standings
+    standings = study.standings(None if as_json else RECENT)
     if as_json:
-        print_json(
-            {
-                "target": study.task.target,
-                "sources": study.task.sources,
-                "ensemble": study.ensemble.summary() if has_models else None,
-                "class_shares": listed_shares(study.reviewing.shares),
-                "targets": [own.summary() for own in standings],
-                "advice": advice(standings),
-                "notes": list(map(str, findings)),
-                "findings": [finding.summary() for finding in findings],
-            }
-        )
+        print_summary(study.summary(), standings, findings, advice=advice(standings))
     elif "-" not in outputs:
         print_table(target_table(standings))
         click.echo(advice(standings))

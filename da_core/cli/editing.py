@@ -13,7 +13,7 @@ from da_core.report.tables import all_models, readable_leaderboard
 from da_core.study.study import Study
 from da_core.support.errors import InputError
 from da_core.support.findings import warning
-from da_core.support.text import checked_name, listed
+from da_core.support.text import listed
 
 
 def _pairs(option: str, form: str, texts: Sequence[str]) -> dict[str, str]:
@@ -41,8 +41,7 @@ def labels(folder: str, out: str | None, by: str, **options: Any) -> None:
     sheets = [options["recheck"], options["disputes"]]
     out = out or (None if any(sheets) else "-")
     check_outputs(list(filter(None, [out, *sheets])), [options["add"]])
-    study = Study.open(folder)
-    study.by = by and checked_name(by)
+    study = Study.open(folder, by=by)
     for given in filter(None, [options["add"], _pairs("--set", "ID=LABEL", options["pairs"])]):
         print_findings(study.labels.add(given, options["new_classes"] or ()))
     study.remove_labels(options["remove"] or ())
@@ -84,13 +83,15 @@ def manage(folder: str, **options: Any) -> None:
             text = f"The saved ensemble {listed(affected)} now lacks '{name}'."
             print_findings([warning("incomplete-ensemble", text)])
     if options["tick"]:
-        study.ticks.change(members=study.combine(options["tick"]).blend.members, suggest=False)
+        study.target.ticks.change(
+            members=study.combine(options["tick"]).blend.members, suggest=False
+        )
     if options["save_ensemble"]:
         study.save_ensemble(study.ensemble, options["save_ensemble"])
     for name in options["delete_ensemble"]:
         study.delete_ensemble(name)
     if study.members:
-        print_table(readable_leaderboard(all_models(study), measure=study.measure))
+        print_table(readable_leaderboard(all_models(study), measure=study.target.measure))
     if others := [(record.id, describe_setup(record)) for record in study.other_setups]:
         print_table(pd.DataFrame(others, columns=["Other setup", "Holds"]))
 

@@ -10,9 +10,9 @@ from typing import Any
 import click
 
 from da_core.cli.device import device_option
-from da_core.data.dataset import Dataset
-from da_core.data.demo import load_demo
-from da_core.data.loading import load_data
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.demo import load_demo
+from da_core.dataset.loading import load_data
 from da_core.evaluation.measures import MEASURES
 from da_core.readers.options import ReadOptions
 from da_core.support.errors import InputError

@@ -12,6 +12,7 @@ import click
 import pandas as pd
 from tqdm import tqdm
 
+from da_core.study.summary import Standing, Summary
 from da_core.support.findings import Finding, describe_rest, in_brief
 from da_core.writers.tables import guard_notice, suffix_of, table_bytes, write_file
 
@@ -35,8 +36,8 @@ def _with_flag(finding: Finding) -> str:
     """A page has a button for the fix."""
     if (fix := finding.fix) is None or "⟦" in finding.text or fix.option == "label":
         return finding.message
-    value = fix.value if isinstance(fix.value, str) else ",".join(fix.value)
-    return f"{finding.message} {fix.title}: --{fix.option} {shlex.quote(value)}"
+    value = ",".join(map(str, fix.value)) if isinstance(fix.value, list | tuple) else str(fix.value)
+    return f"{finding.message} {fix.title}: --{fix.option.replace('_', '-')} {shlex.quote(value)}"
 
 
 def print_findings(findings: Iterable[Finding]) -> None:
@@ -51,6 +52,16 @@ def print_findings(findings: Iterable[Finding]) -> None:
 
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_summary(
+    summary: Summary, targets: Sequence[Standing], findings: Sequence[Finding], **more: object
+) -> None:
+    """As JSON."""
+    said = {"notes": list(map(str, findings)), "findings": [own.summary() for own in findings]}
+    print_json(
+        summary.with_models() | {"targets": [own.as_json() for own in targets]} | said | more
+    )
 
 
 def print_table(table: pd.DataFrame) -> None:

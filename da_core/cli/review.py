@@ -48,8 +48,8 @@ def review(folder: str, as_json: bool, **options: Any) -> None:
     with progress_bar() as show:
         step = study.review(progress=show, **options)
         # The first rows to label need no model, but the finished file does.
-        if out_all and not study.members and not study.reviewing.can_finish:
-            if study.planner().why_untrainable:
+        if out_all and not study.members and not study.target.reviewing.can_finish:
+            if study.target.planner().why_untrainable:
                 click.echo(f"{out_all} needs labels of two classes first.", err=True)
                 out_all = None
             else:
@@ -57,7 +57,11 @@ def review(folder: str, as_json: bool, **options: Any) -> None:
     print_findings(step.findings)
     for path, ids in ((out, step.ids), (out_skipped, step.skipped)):
         if path:
-            save_table(study.sheet(ids), path, study.rows.pictures(study.rows.of_ids(ids)))
+            save_table(
+                study.labels.sheet(ids),
+                path,
+                study.target.rows.pictures(study.target.rows.of_ids(ids)),
+            )
     if out_all:
         save_table(study.finished(), out_all, is_exact=True)
     if as_json:
@@ -65,7 +69,7 @@ def review(folder: str, as_json: bool, **options: Any) -> None:
         return
     leads = {"met": "The goal is met.", "asking": f"{counted(len(step.ids), 'row')} to label. "}
     lead = leads.get(step.status, "") + step.reason or "The budget is spent."
-    people = describe_agreement(study.reviewing.agreement)
+    people = describe_agreement(study.target.reviewing.agreement)
     people += f" Settle them: shiftlab labels {folder} --disputes FILE" if step.disputed else ""
     claim = f"So far: {step.claim}" if step.status == "asking" and step.claim else step.claim
     if step.status == "asking":

@@ -65,7 +65,7 @@ def export(study: str, file: str, model_only: bool, model: str | None, current_o
         raise InputError(f"{file} exists and is not a zip file. Choose another name.")
     opened = Study.open(study)
     if model_only:
-        print_findings((predictor := opened.predictor(model)).findings)
+        print_findings((predictor := opened.target.models.predictor(model)).findings)
         predictor.save(file)
         contents = predictor.contents
     else:

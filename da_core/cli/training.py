@@ -13,27 +13,24 @@ from da_core.cli import options as shared
 from da_core.cli.output import (
     notices_for,
     print_findings,
-    print_json,
+    print_summary,
     print_table,
     progress_bar,
     save_bytes,
     say,
     short_names,
 )
-from da_core.data.revision import REVISABLE
-from da_core.ensemble import thresholds
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.revision import REVISABLE
 from da_core.ensemble.combine import Ensemble
 from da_core.ensemble.shares import NAMED_SHARES, Shares
 from da_core.ensemble.voting import RULES
-from da_core.evaluation.scorecard import estimate_caveat
 from da_core.methods.catalog import CATALOG, method_info
 from da_core.report.answer import (
     HOW,
-    accuracy_text,
     describe_task,
+    headline,
     other_figures,
-    stage_of,
-    standing_claim,
 )
 from da_core.report.html import html_report
 from da_core.report.tables import (
@@ -44,42 +41,31 @@ from da_core.report.tables import (
     submission_table,
     with_commonest,
 )
-from da_core.review.shares import listed_shares
+from da_core.study.running import ENSEMBLE_OPTIONS
 from da_core.study.study import Study
-from da_core.support.errors import InputError
-from da_core.support.findings import Finding, note
+from da_core.study.summary import Summary
+from da_core.support.errors import InputError, NotApplicableError
+from da_core.support.findings import Finding
 from da_core.support.text import percent
-from da_core.training.recipes import DEFAULT_RECIPE, RECIPES
+from da_core.training.recipes import RECIPES
 from da_core.writers.tables import suffix_of, table_bytes
 
-_SAVED_AS = "command line"
 _OUTPUTS = ("out", "out_all", "out_members", "out_reliance", "to_label", "report")
 _MOST_TARGETS = 3
+_TRAINING = ("recipe", "encoder", "add_labels", "new_classes", "saw_labels", "jobs", "scheduler")
 _SETUP = ("target", "sources", "preprocessing", "labels_per_class", "seed", "folds")
 
 
-def _open_study(options: dict[str, Any]) -> tuple[Study, list[Finding]]:
-    """Also the findings about the labels that were added."""
-    setup = shared.given(options, _SETUP)
+def _study_and_data(options: dict[str, Any]) -> tuple[Study, Dataset | None]:
     if options["study"] and not options["files"] and not options["demo"]:
-        revised = shared.given(options, REVISABLE)
         shared.refuse_reading_options(
-            options | dict.fromkeys(revised), "the study's data is already read"
+            options | dict.fromkeys(REVISABLE), "the study's data is already read"
         )
-        study = Study.open(options["study"])
-        study = study.revise(**revised) if revised else study
-        study = study.configure(**setup) if setup else study
-    else:
-        dataset = shared.load_dataset(options)
-        folder = options["study"]
-        if folder is None:  # the context removes it even after Ctrl-C
-            folder = click.get_current_context().with_resource(
-                TemporaryDirectory(prefix="shiftlab-")
-            )
-        study = Study(folder).load(dataset, **setup)
-    if not options["add_labels"]:
-        return study, []
-    return study, study.labels.add(options["add_labels"], options["new_classes"] or ())
+        return Study.open(options["study"]), None
+    dataset, folder = shared.load_dataset(options), options["study"]
+    if folder is None:  # the context removes it even after Ctrl-C
+        folder = click.get_current_context().with_resource(TemporaryDirectory(prefix="shiftlab-"))
+    return Study(folder), dataset
 
 
 def _parse_shares(text: str | None) -> Shares:
@@ -96,44 +82,30 @@ def _named_file(text: str) -> tuple[str | None, str]:
     return (name, file) if file and not Path(text).exists() else (None, text)
 
 
-def _train(study: Study, recipe: str | None, options: dict[str, Any]) -> Ensemble:
-    changes = shared.given(
-        options, ["rule", "suggest", "calibrate", "metric", "positive", "threshold"]
-    )
-    if len(wanted := shared.given(options, ["cost", "recall"])) + ("threshold" in changes) > 1:
-        raise InputError("Give one of --threshold, --cost and --recall.")
-    if "cost" in wanted:
-        changes["threshold"] = thresholds.for_cost(wanted.pop("cost"))
-    changes |= wanted
-    if (shares := _parse_shares(options["shares"])) is not None:
-        changes["shares"] = shares
-    methods = shared.parse_methods(options["methods"])
-    own = [
-        study.add_predictions(file, name, saw_labels=options["saw_labels"])
-        for name, file in map(_named_file, options["add_predictions"])
-    ]
+def _run(options: dict[str, Any]) -> tuple[Study, list[Summary]]:
+    options = options | {"shares": _parse_shares(options["shares"])}
+    methods, (study, dataset) = shared.parse_methods(options["methods"]), _study_and_data(options)
+    passed_on = [*_SETUP, *_TRAINING, *ENSEMBLE_OPTIONS, *(REVISABLE if dataset is None else ())]
     with progress_bar() as show:
-        trainer = study.trainer(options["jobs"], options["scheduler"], show)
-        return trainer.ensemble(_SAVED_AS, recipe, methods, changes, own, options["encoder"])
+        return study, study.run(
+            dataset,
+            methods=methods,
+            add_predictions=list(map(_named_file, options["add_predictions"])),
+            progress=show,
+            notify=lambda text: say(text, err=True),
+            **shared.given(options, passed_on),
+        )
 
 
-def _findings(study: Study) -> list[Finding]:
-    texts = [text for member in study.members for text in member.notes]
-    texts += filter(None, [estimate_caveat(study.task)])
-    return list(dict.fromkeys([*study.findings, *(note("training", text) for text in texts)]))
-
-
-def _print_start(study: Study, why: str, as_json: bool) -> None:
+def _print_start(study: Study, summary: Summary, options: dict[str, Any], as_json: bool) -> None:
     """With no label to learn from, the study is all that there is to write."""
+    why = study.target.planner(encoder=options["encoder"]).why_untrainable
+    if not options["study"]:
+        raise NotApplicableError(why)
+    say(describe_task(study), err=as_json or "-" in options.values())
+    print_findings(summary.findings)
     if as_json:
-        about: dict[str, Any] = {
-            "target": study.task.target,
-            "sources": [],
-            "members": [],
-            "ensemble": None,
-        }
-        about["targets"] = [own.summary() for own in study.standings]
-        print_json(about | {"failures": {}, "notes": [why], "findings": [], "class_shares": None})
+        print_summary(summary, study.standings(), summary.findings, notes=[why])
     else:
         click.echo(
             f"No row is labelled yet. {why}\nNext: shiftlab review {study.path} --out ask.csv"
@@ -147,7 +119,7 @@ def _write_outputs(study: Study, ensemble: Ensemble, options: dict[str, Any]) ->
         "out_all": study.finished,
         "out_members": study.all_predictions,
         "out_reliance": lambda: study.reliance(ensemble),
-        "to_label": lambda: study.rows_to_label(20, ensemble),
+        "to_label": lambda: study.rows_to_label(20),
     }
     findings = []
     for name, path in shared.given(options, _OUTPUTS).items():
@@ -172,14 +144,17 @@ def _print_board(board: pd.DataFrame) -> None:
     print_table(board.assign(Model=short_names(board.Model)))
 
 
-def _how_good(study: Study, ensemble: Ensemble) -> str:
-    sentences = [standing_claim(study) or accuracy_text(ensemble), describe_threshold(ensemble)]
-    if ensemble.test is not None:
-        sentences.append(f"Test accuracy: {percent(ensemble.test_accuracy)}.")
+def _how_good(summary: Summary) -> str:
+    sentences = [
+        headline(summary),
+        describe_threshold(summary.ensemble) if summary.ensemble else "",
+    ]
+    if summary.test_accuracy is not None:
+        sentences.append(f"Test accuracy: {percent(summary.test_accuracy)}.")
     return " ".join(filter(None, sentences))
 
 
-def _next_command(study: Study, options: dict[str, Any]) -> str:
+def _next_command(summary: Summary, options: dict[str, Any]) -> str:
     folder = shlex.quote(options["study"] or "")
     if not shared.given(options, _OUTPUTS):
         return "Next: to write the labels, run it again with --out-all labelled.csv"
@@ -187,7 +162,7 @@ def _next_command(study: Study, options: dict[str, Any]) -> str:
         return (
             "Next: to prove the labels, run it again with --study work, then: shiftlab review work"
         )
-    if stage_of(study) == "done":
+    if summary.stage == "done":
         return f"Next, when more rows come: shiftlab add {folder} FILE --out-all labelled.csv"
     return f"Next, to prove the labels: shiftlab review {folder} --out ask.csv"
 
@@ -251,56 +226,25 @@ def run(as_json: bool, **options: Any) -> None:
     inputs += [_named_file(text)[1] for text in options["add_predictions"]]
     outputs = list(shared.given(options, _OUTPUTS).values())
     shared.check_outputs([*outputs, "-"] if as_json else outputs, inputs)
-    study, added = _open_study(options)
-    # A study that is named on its own, or only given more labels, keeps the ensemble that it has.
-    has_files = options["files"] or options["demo"]
-    is_settled = study.ticks.are_chosen and (not has_files or options["add_labels"])
-    is_settled = is_settled and not options["encoder"]
-    recipe = options["recipe"] or (None if options["methods"] or is_settled else DEFAULT_RECIPE)
-    is_told = not as_json and "-" not in outputs
-    why = study.planner(encoder=options["encoder"]).why_untrainable
-    if why and options["study"] and not options["add_predictions"] and not study.members:
-        say(describe_task(study), err=not is_told)
-        print_findings([*added, *study.findings_for(None)])
-        _print_start(study, why, as_json)
+    study, summaries = _run(options)
+    summary = next(own for own in summaries if own.name == study.target.name)
+    if (ensemble := summary.ensemble) is None:
+        _print_start(study, summary, options, as_json)
         return
-    if recipe or options["methods"]:
-        costs = study.trainer().embedding_costs(options["encoder"])
-        if each_cost := "; ".join(f"{name}: {cost}" for name, cost in costs.items()):
-            say(f"Embedding with {each_cost}.", err=True)
-    each = study.together()
-    if each[1:] and (options["add_predictions"] or options["to_label"]):
-        raise InputError("--add-predictions and --to-label take one --target at a time.")
-    ensembles = {}
-    for own in each:
-        ensembles[own.task.target] = _train(
-            own,
-            recipe or (None if own.ticks.are_chosen or options["methods"] else DEFAULT_RECIPE),
-            options,
-        )
-    ensemble = ensembles[study.task.target]
-    findings = list(dict.fromkeys([*added, *_findings(study)]))
-    notices = _write_outputs(study, ensemble, options)
+    is_told, notices = not as_json and "-" not in outputs, _write_outputs(study, ensemble, options)
     say(describe_task(study), err=not is_told)
-    print_findings([*findings, *notices])
+    print_findings([*summary.findings, *notices])
     if files := [path for path in outputs if path != "-"]:
         say(f"Wrote {', '.join(files)}", err=True)
     if as_json:
-        members = [member.summary() for member in study.members]
-        about = {"target": study.task.target, "sources": study.task.sources}
-        outcome = {"members": members, "ensemble": ensemble.summary(), "failures": study.failures}
-        known = {"notes": list(map(str, findings)), "findings": [f.summary() for f in findings]}
-        shares = {"class_shares": listed_shares(study.reviewing.shares)}
-        targets = {"targets": [own.summary() for own in study.standings]}
-        print_json(about | outcome | known | shares | targets)
+        print_summary(summary, study.standings(), summary.findings)
         return
-    for own in each if options["verbose"] else each[:_MOST_TARGETS]:
-        name = f"'{own.task.target}': " if each[1:] else ""
-        say(name + _how_good(own, ensembles[own.task.target]), err=not is_told)
-    say(_next_command(study, options), err=not is_told)
+    for own in summaries if options["verbose"] else summaries[:_MOST_TARGETS]:
+        say((f"'{own.name}': " if summaries[1:] else "") + _how_good(own), err=not is_told)
+    say(_next_command(summary, options), err=not is_told)
     if options["verbose"] and is_told:
         _print_scores(study, ensemble)
-        if recipe and RECIPES[recipe].has_submission:
+        if options["recipe"] and RECIPES[options["recipe"]].has_submission:
             print_table(submission_table(study.members, ensemble))
 
 
@@ -315,7 +259,7 @@ def retrain(folder: str, **options: Any) -> None:
     print_findings(study.findings)
     if not study.members:
         raise InputError(f"{folder} has no member yet. Train some: shiftlab run --study {folder}")
-    _print_board(readable_leaderboard(all_models(study), measure=study.measure))
+    _print_board(readable_leaderboard(all_models(study), measure=study.target.measure))
 
 
 @click.command()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from da_core.data.dataset import Dataset
+from da_core.dataset.dataset import Dataset
 from da_core.support.errors import InputError
 from da_core.support.text import listed
 

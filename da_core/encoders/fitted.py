@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from da_core.data.new_rows import NewRows
-from da_core.data.preprocessing import Scaling, apply_scaling
+from da_core.dataset.domain import Domain
 from da_core.encoders import embedding, hub, ngrams
 from da_core.encoders.catalog import PIXELS, Part, Space
 from da_core.encoders.hub import Permit
 from da_core.readers.pictures import decode, thumbnails
 from da_core.support.errors import InputError
+from da_core.task.preprocessing import Scaling, apply_scaling
 
 _PIXELS_A_SIDE = 16
 
@@ -41,7 +41,7 @@ class FittedPart:
     ngrams: dict[str, Any] | None = None
     scaling: list[Scaling] | None = None
 
-    def encode(self, part: Part, rows: NewRows, permit: Permit) -> np.ndarray:
+    def encode(self, part: Part, rows: Domain, permit: Permit) -> np.ndarray:
         if part.kind == "columns":
             return rows.features
         columns = [rows.content[name] for name in self.columns]
@@ -60,7 +60,7 @@ class FittedPart:
 
 
 def new_rows_in(
-    rows: NewRows, spaces: Sequence[Space], parts: Mapping[Part, FittedPart], permit: Permit
+    rows: Domain, spaces: Sequence[Space], parts: Mapping[Part, FittedPart], permit: Permit
 ) -> dict[Space, np.ndarray]:
     blocks = {part: fitted.encode(part, rows, permit) for part, fitted in parts.items()}
     return {

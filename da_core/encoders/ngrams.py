@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from da_core.data import reduction
+from da_core.schema import reduction
 
 # Twenty times the terms that are kept, so that few of those collide.
 _BUCKETS = 2**20

@@ -1,20 +1,18 @@
 """A dataset's spaces: each part is encoded once, and tasks and new rows are put into them."""
 
-import itertools
 import re
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from da_core.data.dataset import Dataset, Domain
-from da_core.data.preprocessing import Scaling, apply_scaling, fit_scaling, resolve_steps
-from da_core.data.task import Task
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.domain import Domain
 from da_core.encoders import embedding, hub, ngrams
 from da_core.encoders.catalog import (
     COLUMNS,
@@ -27,27 +25,52 @@ from da_core.encoders.catalog import (
 )
 from da_core.encoders.fitted import FittedPart, pixels, unstacked
 from da_core.encoders.hub import Permit
+from da_core.schema.schema import Schema
 from da_core.support.errors import StudyError
 from da_core.support.notebook import Reporter
 from da_core.support.storage import explaining_read, read_section, write_sections
 from da_core.support.text import time_left
+from da_core.task.preprocessing import Scaling, apply_scaling, fit_scaling, resolve_steps
+from da_core.task.task import Task
 
 
 @dataclass(frozen=True)
 class Encoded:
-    """A row for each row of the dataset, domain after domain, and what new rows need."""
+    """A vector for each row, or for each class name, and what new rows need."""
 
     matrix: np.ndarray
     revision: str | None = None
     model: dict[str, Any] | None = None
-    # A row for each of the schema's classes, from its name or description.
-    names: np.ndarray | None = None
 
 
-def _stacked(batches: Sequence[Encoded]) -> Encoded:
-    if len(batches) == 1:
-        return batches[0]
-    return replace(batches[0], matrix=np.concatenate([own.matrix for own in batches]))
+class Files(NamedTuple):
+    """Each gives the path for what is derived from one table, or from the whole dataset."""
+
+    tables: Sequence[Callable[[object], Path]]
+    dataset: Callable[[object], Path]
+
+
+def key_of_rows(part: Part, schema: Schema) -> object:
+    """Names the file of one table's vectors."""
+    return [part, [schema.titles[name] for name in _columns(part, schema)]]
+
+
+def key_of_names(part: Part, schema: Schema) -> object:
+    """Names the file of the class names' vectors, which lies beside the first table."""
+    return [part, len(_columns(part, schema)), list(schema.classes.items())]
+
+
+def _columns(part: Part, schema: Schema) -> list[str]:
+    return {"text": schema.texts, "pictures": schema.pictures}.get(part.kind, [])
+
+
+def _read(path: Path, rows: int) -> Encoded | None:
+    """A damaged file is made again, from the cache if that still has the rows."""
+    with suppress(StudyError), explaining_read(path):
+        stored = read_section(path, "encoded")
+        if len(stored["matrix"]) == rows:
+            return Encoded(stored["matrix"], stored["revision"], stored["model"])
+    return None
 
 
 def _silent(*_: object) -> None:
@@ -61,24 +84,23 @@ def _wording(part: Part, name: str, description: str) -> str:
 
 
 class Spaces:
-    """A dataset that has grown is encoded a batch at a time, and each batch is stored once.
+    """A row's embedding is stored once, with its table. N-grams are fitted to the whole dataset.
 
-    `files` say where a part is stored, for the first dataset and for each batch. Without them,
-    parts stay in memory.
+    Without `files`, parts stay in memory. `base` is of the first domains, if the n-grams must keep
+    the vocabulary of those, as members of an earlier release need.
     """
 
-    def __init__(self, dataset: Dataset, files: Sequence[Callable[[Part], Path]] = ()) -> None:
-        self.dataset, self._files = dataset, files
+    def __init__(
+        self, dataset: Dataset, files: Files | None = None, base: "Spaces | None" = None
+    ) -> None:
+        self.dataset, self._files, self._base = dataset, files, base
         self._parts: dict[Part, Encoded] = {}
-        ends, base = [len(dataset.domains)], dataset.base
-        while base is not None and files:
-            ends, base = [len(base.domains), *ends], base.base
-        self._batches = [dataset.domains[a:b] for a, b in itertools.pairwise([0, *ends])]
+        self._class_names: dict[Part, np.ndarray] = {}
         self.__setstate__({})
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = {name: getattr(self, name) for name in ("dataset", "_parts", "_batches")}
-        return kept | {"_files": ()}
+        kept = {name: getattr(self, name) for name in ("dataset", "_parts", "_class_names")}
+        return kept | {"_files": None, "_base": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -95,28 +117,47 @@ class Spaces:
         encoders = {"columns": "", "text": NGRAMS, "pictures": PIXELS}
         return tuple(sorted(Part(kind, encoders[kind]) for kind in kinds_of(self.dataset)))
 
-    def _names(self, part: Part) -> list[str]:
-        schema = self.dataset.schema
-        return {"text": schema.texts, "pictures": schema.pictures}.get(part.kind, [])
+    def has_columns_for(self, space: Space) -> bool:
+        return {part.kind for part in space} <= {*kinds_of(self.dataset)}
 
     def _cells(self, part: Part, domains: Sequence[Domain]) -> list[np.ndarray]:
-        return [np.concatenate([d.content[name] for d in domains]) for name in self._names(part)]
+        names = _columns(part, self.dataset.schema)
+        return [np.concatenate([d.content[name] for d in domains]) for name in names]
 
-    def _stored_batches(self, part: Part) -> Iterator[Encoded | None]:
-        """A damaged file is made again, from the cache if that still has the rows."""
-        for domains, file_of in itertools.zip_longest(self._batches, self._files):
-            stored = None
-            if domains and file_of:
-                with suppress(StudyError), explaining_read(path := file_of(part)):
-                    stored = Encoded(**read_section(path, "encoded"))
-            if domains:
-                yield stored if stored and len(stored.matrix) == sum(map(len, domains)) else None
+    def _has_names(self, part: Part) -> bool:
+        return part.reads_names and bool(self.dataset.schema.classes)
+
+    def _paths(self, part: Part) -> list[tuple[Path | None, int]]:
+        """The file and the length of each piece: the domains' rows, and then the class names."""
+        schema, sizes, files = (
+            self.dataset.schema,
+            list(map(len, self.dataset.domains)),
+            self._files,
+        )
+        if part.encoder == NGRAMS:
+            return [(files and files.dataset(part), sum(sizes))]
+        paths = [
+            (files and files.tables[place](key_of_rows(part, schema)), size)
+            for place, size in enumerate(sizes)
+        ]
+        names = files and files.tables[0](key_of_names(part, schema)), len(schema.classes)
+        return [*paths, names] if self._has_names(part) else paths
+
+    def _pieces(self, part: Part) -> list[Encoded | None]:
+        """None for one that is not stored, or comes from another revision than the first."""
+        pieces = [path and _read(path, rows) for path, rows in self._paths(part)]
+        revision = next((own.revision for own in pieces if own), None)
+        return [own if own and own.revision == revision else None for own in pieces]
+
+    def _keep(self, part: Part, pieces: list[Encoded]) -> Encoded:
+        if self._has_names(part):
+            self._class_names[part] = pieces.pop().matrix
+        matrix = np.concatenate([own.matrix for own in pieces]) if pieces[1:] else pieces[0].matrix
+        return self._parts.setdefault(part, replace(pieces[0], matrix=matrix))
 
     def _stored(self, part: Part) -> Encoded | None:
-        if part not in self._parts:
-            batches = list(itertools.takewhile(bool, self._stored_batches(part)))
-            if len(batches) == len(self._batches):
-                self._parts[part] = _stacked(list(filter(None, batches)))
+        if part not in self._parts and all(pieces := self._pieces(part)):
+            self._keep(part, list(filter(None, pieces)))
         return self._parts.get(part)
 
     def missing(self, space: Sequence[Part]) -> list[Part]:
@@ -124,7 +165,9 @@ class Spaces:
         return [part for part in space if part.is_pretrained and self._stored(part) is None]
 
     def seconds_to_embed(self, part: Part) -> float:
-        cells = np.concatenate(self._cells(part, self._batches[-1])).tolist()
+        pieces = zip(self.dataset.domains, self._paths(part), strict=False)
+        new = [domain for domain, (path, _) in pieces if not (path and path.exists())]
+        cells = np.concatenate(self._cells(part, new)).tolist() if new else []
         return max(seconds_to_embed(part, cells), 0.01)
 
     def cost(self, part: Part) -> str:
@@ -137,39 +180,69 @@ class Spaces:
         stored = {part.encoder: self._stored(part) for part in space if part.is_pretrained}
         return {name: each.revision for name, each in stored.items() if each and each.revision}
 
-    def _encode(
+    def _counted(self, part: Part, report: Reporter) -> Encoded:
+        report(0, "Counting n-grams")
+        if self._base is None:
+            matrix, model = ngrams.fit(self._cells(part, self.dataset.domains))
+            return Encoded(matrix, model=model)
+        known, later = (
+            self._base.encoded(part),
+            self.dataset.domains[len(self._base.dataset.domains) :],
+        )
+        added = ngrams.apply(self._ngrams(part, known) or {}, self._cells(part, later))
+        return replace(known, matrix=np.concatenate([known.matrix, added]))
+
+    def _ngrams(self, part: Part, known: Encoded) -> dict[str, Any] | None:
+        return known.model and ngrams.standalone(
+            known.model, self._cells(part, self.dataset.domains)
+        )
+
+    def _embedded(
         self,
         part: Part,
         domains: Sequence[Domain],
-        first: Encoded | None,
+        like: Encoded | None,
         permit: Permit,
         report: Reporter,
     ) -> Encoded:
-        """A later batch goes into the space of the `first`."""
+        """The rows of `domains`, in the space of the rows that there are, if there are any."""
         columns = self._cells(part, domains)
-        if part.encoder == NGRAMS:
-            report(0, "Counting n-grams")
-            if first is not None:
-                return Encoded(ngrams.apply(self._ngrams(part, first) or {}, columns))
-            matrix, model = ngrams.fit(columns)
-            return Encoded(matrix, model=model)
         cells = np.concatenate(columns).tolist()
         if part.encoder == PIXELS:
             return Encoded(unstacked(pixels(self.dataset.thumbnails(cells)), len(columns)))
-        if first is not None and not any(cells):
-            return Encoded(np.full((len(columns[0]), first.matrix.shape[1]), np.nan, np.float32))
+        if like is not None and not any(cells):
+            return replace(
+                like, matrix=np.full((len(columns[0]), like.matrix.shape[1]), np.nan, np.float32)
+            )
         if hub.needs_download(part.encoder) and permit.download:
             report(0, f"Downloading {part.encoder}, {hub.download_size(part.encoder)}")
-        files = hub.find(part.encoder, permit, first.revision if first else None)
+        files = hub.find(part.encoder, permit, like.revision if like else None)
         stacked = embedding.embed(part.kind, files, cells, report)
-        names = None
-        if part.reads_names and (classes := self.dataset.schema.classes) and first is None:
-            texts = [_wording(part, name, description) for name, description in classes.items()]
-            names = np.tile(embedding.embed("text", files, texts, _silent), len(columns))
-        return Encoded(unstacked(stacked, len(columns)), files.revision, names=names)
+        return Encoded(unstacked(stacked, len(columns)), files.revision)
 
-    def _ngrams(self, part: Part, known: Encoded) -> dict[str, Any] | None:
-        return known.model and ngrams.standalone(known.model, self._cells(part, self._batches[0]))
+    def _embedded_names(self, part: Part, revision: str | None, permit: Permit) -> Encoded:
+        schema, files = self.dataset.schema, hub.find(part.encoder, permit, revision)
+        texts = [_wording(part, name, description) for name, description in schema.classes.items()]
+        vectors = embedding.embed("text", files, texts, _silent)
+        return Encoded(np.tile(vectors, len(_columns(part, schema))), revision)
+
+    def _made(
+        self, part: Part, pieces: list[Encoded | None], permit: Permit, report: Reporter
+    ) -> dict[int, Encoded]:
+        """The pieces that are lacking, by place."""
+        if part.encoder == NGRAMS:
+            return {0: self._counted(part, report)}
+        domains, made = self.dataset.domains, dict[int, Encoded]()
+        like = next(filter(None, pieces), None)
+        if new := [place for place in range(len(domains)) if pieces[place] is None]:
+            like = self._embedded(part, [domains[place] for place in new], like, permit, report)
+            blocks = np.split(like.matrix, np.cumsum([len(domains[place]) for place in new])[:-1])
+            made = {
+                place: replace(like, matrix=own) for place, own in zip(new, blocks, strict=True)
+            }
+        if self._has_names(part) and pieces[-1] is None:
+            made[len(domains)] = self._embedded_names(part, like.revision if like else None, permit)
+        return made
 
     def encoded(
         self, part: Part, permit: Permit | None = None, report: Reporter = _silent
@@ -185,16 +258,13 @@ class Spaces:
                     f"The embeddings from '{part.encoder}' are damaged or missing. "
                     "Train a member with that encoder again."
                 )
-            batches: list[Encoded] = []
-            for place, own in enumerate(list(self._stored_batches(part))):
-                if own is None:
-                    first, domains = next(iter(batches), None), self._batches[place]
-                    own = self._encode(part, domains, first, permit or Permit(), report)
-                    self._unstored |= {self._files[place](part): own} if self._files else {}
-                batches.append(own)
+            pieces = self._pieces(part)
+            for place, own in self._made(part, pieces, permit or Permit(), report).items():
+                pieces[place], path = own, self._paths(part)[place][0]
+                self._unstored |= {} if path is None else {path: own}
             if permit is not None:
                 self.store()
-            return self._parts.setdefault(part, _stacked(batches))
+            return self._keep(part, list(filter(None, pieces)))
 
     def store(self) -> None:
         """Write what has been encoded and is not on disk yet."""
@@ -243,7 +313,7 @@ class Spaces:
                 # Standardising would undo the parts' balance, and blow up n-grams' weak directions.
                 if steps == "auto" and (len(space) > 1 or space[0].encoder == NGRAMS):
                     steps = "unit"
-                names = self.encoded(space[0]).names if len(space) == 1 else None
+                names = self._class_names.get(space[0]) if len(space) == 1 else None
                 known[space] = replace(
                     task,
                     features=self.joined(space, blocks),
@@ -262,4 +332,5 @@ class Spaces:
             return FittedPart(scaling=scaling)
         known = self.encoded(part)
         model = self._ngrams(part, known)
-        return FittedPart(self._names(part), known.matrix.shape[1], known.revision, model, scaling)
+        columns = _columns(part, self.dataset.schema)
+        return FittedPart(columns, known.matrix.shape[1], known.revision, model, scaling)

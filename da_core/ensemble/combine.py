@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from da_core.data.task import Task
 from da_core.ensemble import calibration, selection, thresholds
 from da_core.ensemble import shares as priors
 from da_core.ensemble.expectation import Expectation, blended, guessed
-from da_core.ensemble.voting import RULES, VOTES, Vote, fit_vote
+from da_core.ensemble.voting import MAJORITIES, RULES, VOTES, Vote, fit_vote
 from da_core.evaluation import metrics
 from da_core.evaluation.choice import choosing_rows, merit, stitch
 from da_core.evaluation.measures import ACCURACY, Measure, cut_at, decide
@@ -21,6 +20,7 @@ from da_core.support.errors import InputError
 from da_core.support.findings import Finding, warning
 from da_core.support.notebook import summary_html
 from da_core.support.text import counted, listed, percent, percent_range
+from da_core.task.task import Task
 
 # The sources have thousands of labels, but are not the target.
 _SOURCE_LABELS = 100
@@ -165,6 +165,8 @@ class Ensemble(Scorecard):
     def class_weights(self) -> np.ndarray | None:
         if self._wanted_threshold is not None and self.measure.positive is not None:
             return cut_at(self._wanted_threshold, self.measure.positive)
+        if self.rule in MAJORITIES and self.members[1:]:  # the members have decided already
+            return None
         return self.measure.class_weights(self.probabilities)
 
     @property
@@ -283,7 +285,7 @@ def _merits(
         return merit(out_of_fold, labels, rows)
     merits, truth = [], labels[rows]
     for member, scores in zip(pool, out_of_fold[:, rows], strict=True):
-        predicted = decide(scores, measure.class_weights(member.probabilities))
+        predicted = decide(scores, member.class_weights)
         smooth = scores[np.arange(len(truth)), truth] @ measure.row_weights(truth)
         merits.append((np.nan_to_num(measure.value(truth, scores, predicted)) + smooth) / 2)
     return np.array(merits)
@@ -318,7 +320,9 @@ def _fit(
             [m.family for m in pool],
         )
     seen = out_of_fold[chosen][:, rows]
-    vote = fit_vote(blend.rule, seen, labels[rows], source_priors(pool)[chosen])
+    weights = [pool[place].class_weights for place in chosen]
+    deciding = None if weights[0] is None else np.array(weights)[:, None]
+    vote = fit_vote(blend.rule, seen, labels[rows], source_priors(pool)[chosen], deciding)
     power = calibration.fit_power(vote.apply(seen), labels[rows]) if blend.calibrate else None
     return chosen, Combiner(vote, power)
 
@@ -368,6 +372,8 @@ def combine(
     pool = [trained[key] for key in blend.members if key in trained]
     if not pool:
         return None
+    measure = blend.measure(pool[0].task)
+    pool = [member.deciding_by(measure) for member in pool]
     if blend.suggest:
         pool = [member for member in pool if member.can_be_scored] or pool
     probabilities, shares = np.zeros(0), None

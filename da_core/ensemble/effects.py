@@ -8,6 +8,7 @@ import numpy as np
 
 from da_core.ensemble.combine import Ensemble, fit_and_score
 from da_core.ensemble.shares import rescale
+from da_core.ensemble.voting import MAJORITIES
 from da_core.evaluation.measures import decide
 from da_core.evaluation.metrics import mean_auc
 from da_core.methods.member import Member
@@ -42,13 +43,16 @@ def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str,
 
     Past 2,000 rows, the changed ones are counted on a sample.
     """
-    labels, weights = ensemble.task.scored_labels, ensemble.class_weights
+    labels = ensemble.task.scored_labels
     step = max(1, math.ceil(len(ensemble.probabilities) / _MOST_ROWS))
     plain = replace(ensemble.blend, suggest=False, calibrate=False)
 
     def tried(keys: set[str]) -> tuple[np.ndarray, np.ndarray | None]:
         """The predictions of these members, and their two scores if they can be scored."""
         pool = [member for key, member in trained.items() if key in keys]
+        weights = ensemble.class_weights
+        if plain.rule in MAJORITIES and plain.threshold is None:
+            weights = None if pool[1:] else pool[0].class_weights
         _, combiner, held_out = fit_and_score(
             plain, pool, lambda _, own: replace(ensemble.combiner, vote=own.vote)
         )

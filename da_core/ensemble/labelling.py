@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from da_core.data.task import Task
 from da_core.methods.numerics.kernels import Kernel
 from da_core.methods.numerics.linalg import top_margins
 from da_core.methods.numerics.view import view_of
+from da_core.task.task import Task
 
 # Each pick costs a pass over a (candidates, candidates) matrix.
 MOST_ROWS = 500

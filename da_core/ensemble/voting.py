@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from da_core.evaluation.choice import log_likelihood
+from da_core.evaluation.measures import decide
 from da_core.evaluation.metrics import confusion_matrix
 from da_core.methods.numerics.linalg import softmax
 
@@ -28,8 +29,10 @@ RULES = {
         "Each vote counts by what such a vote has meant on the labelled target rows.",
     ),
 }
+# Each member has a vote for the label that it shows, and the most votes win.
+MAJORITIES = ("majority", "weighted-majority")
 # These give shares of votes, which are no probabilities to set a threshold on.
-VOTES = ("majority", "weighted-majority", "confusion")
+VOTES = (*MAJORITIES, "confusion")
 # Too small to outweigh a vote.
 _TIE_BREAK = 1e-3
 # Below 1, so that a few dozen labels tilt the weights rather than pick one winner.
@@ -43,6 +46,8 @@ class Vote:
     rule: str
     weights: np.ndarray
     log_tables: np.ndarray | None = None
+    # (members, 1, classes): the class weights by which the members decide, if votes are counted.
+    deciding: np.ndarray | None = None
 
     def apply(self, probabilities: np.ndarray) -> np.ndarray:
         if len(probabilities) == 1 and self.log_tables is None:
@@ -51,7 +56,7 @@ class Vote:
         mean = np.einsum("m,mrc->rc", self.weights / total, probabilities)
         if self.rule in ("probability-sum", "weighted-probability-sum", "evidence"):
             return np.asarray(mean)
-        labels = probabilities.argmax(axis=2)
+        labels = decide(probabilities, self.deciding)
         if self.log_tables is not None:
             logs = sum(table[own] for table, own in zip(self.log_tables, labels, strict=True))
             return softmax(logs + _TIE_BREAK * mean)
@@ -72,16 +77,21 @@ def _log_tables(predicted: np.ndarray, labels: np.ndarray, n_classes: int) -> np
 
 
 def fit_vote(
-    rule: str, out_of_fold: np.ndarray, labels: np.ndarray, priors: np.ndarray | float = 0
+    rule: str,
+    out_of_fold: np.ndarray,
+    labels: np.ndarray,
+    priors: np.ndarray | float = 0,
+    deciding: np.ndarray | None = None,
 ) -> Vote:
     """`priors` are log-likelihoods that the members bring along, for the evidence rule."""
     if rule == "evidence":
         return Vote(
             rule, softmax(_EVIDENCE_WEIGHT * (log_likelihood(out_of_fold, labels) + priors))
         )
-    predicted = out_of_fold.argmax(axis=2)
+    deciding = deciding if rule in VOTES else None
+    predicted = decide(out_of_fold, deciding)
     correct = (predicted == labels).sum(axis=1).astype(float)
     weights = correct if rule.startswith("weighted") and correct.any() else np.ones(len(correct))
     if rule == "confusion":
-        return Vote(rule, weights, _log_tables(predicted, labels, out_of_fold.shape[2]))
-    return Vote(rule, weights)
+        return Vote(rule, weights, _log_tables(predicted, labels, out_of_fold.shape[2]), deciding)
+    return Vote(rule, weights, deciding=deciding)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from da_core.data.task import Task
+from da_core.task.task import Task
 
 
 def choosing_rows(task: Task, fold: int | None) -> np.ndarray:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from da_core.data.setup import Truth
-from da_core.data.task import Task
 from da_core.evaluation import metrics
 from da_core.evaluation.measures import Measure, decide
 from da_core.support.text import counted, percent, percent_range
+from da_core.task.setup import Truth
+from da_core.task.task import Task
 
 COMMONEST = "Always the commonest class"
 

@@ -9,15 +9,15 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from da_core.data.folds import assign_folds
-from da_core.data.preprocessing import apply_scaling
-from da_core.data.task import Task
 from da_core.methods.numerics.memory import kernel_bytes, within_memory
 from da_core.methods.numerics.view import View, view_of
 from da_core.methods.parameters import parameter, parameters_of
 from da_core.support.errors import InputError, NotApplicableError
 from da_core.support.parallel import in_threads, listening, run_tasks
 from da_core.support.text import listed
+from da_core.task.folds import assign_folds
+from da_core.task.preprocessing import apply_scaling
+from da_core.task.task import Task
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -139,8 +139,6 @@ class Method:
     is_thread_safe: ClassVar[bool] = True
     # Of those to predict. Their kernel values then take about 25 MB.
     rows_at_a_time: ClassVar[int] = 1_024
-    # Raise it when a change makes the same settings give another model.
-    version: ClassVar[int] = 3
 
     sources: Sequence[str] | None = parameter(
         "sources", None, "Sources", "The sources to learn from; all of them by default."

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from da_core.data.preprocessing import AS_GIVEN, QUANTILES, quantiles_of
-from da_core.data.task import Task
 from da_core.evaluation.choice import log_likelihood, stitch
 from da_core.methods.base import Fit, Method, Plain
 from da_core.methods.linear import logistic_weights
@@ -15,7 +13,10 @@ from da_core.methods.numerics.view import View, view_of
 from da_core.methods.parameters import parameter
 from da_core.methods.trees.growing import grow_forest
 from da_core.methods.trees.packed import total
+from da_core.support.quantiles import QUANTILES, quantiles_of
 from da_core.support.thinning import at_most
+from da_core.task.preprocessing import AS_GIVEN
+from da_core.task.task import Task
 
 _MOST_ROWS, _MOST_TREE_COLUMNS, _MOST_LEAVES = 8_000, 100, 600
 _TREES, _TRIAL_TREES, _C = 90, 20, 0.1

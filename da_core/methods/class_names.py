@@ -5,8 +5,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from da_core.data.preprocessing import AS_GIVEN
-from da_core.data.task import Task
 from da_core.evaluation.choice import stitch
 from da_core.methods.base import Fit, Method, Plain
 from da_core.methods.numerics.linalg import softmax
@@ -14,6 +12,8 @@ from da_core.methods.numerics.neighbours import nearest
 from da_core.methods.numerics.view import View, view_of
 from da_core.methods.ridge.estimator import field_rows
 from da_core.support.errors import NotApplicableError
+from da_core.task.preprocessing import AS_GIVEN
+from da_core.task.task import Task
 
 _CENTRING_ROUNDS, _ROUNDS, _NEIGHBOURS = 3, 10, 8
 # The name keeps this part of each score, so that its class cannot wander off.

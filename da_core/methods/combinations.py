@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from da_core.data.task import Task
 from da_core.methods.base import Fit, Method, source_positions
 from da_core.methods.numerics.source_factors import Combination as Combination
 from da_core.methods.parameters import parameter
 from da_core.support.text import listed
+from da_core.task.task import Task
 
 # Each further source doubles the work.
 MAX_EXHAUSTIVE_SOURCES = 5

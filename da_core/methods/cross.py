@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from da_core.data.preprocessing import WIDE
-from da_core.data.task import Task
 from da_core.evaluation.metrics import confusion_matrix
 from da_core.methods.numerics.kernels import Kernel
 from da_core.methods.numerics.view import stratified_sample, view_of
+from da_core.task.preprocessing import WIDE
+from da_core.task.task import Task
 
 # Small enough to run on every load. The strong ridge keeps noisy labels from being memorised.
 _ROWS_A_DOMAIN, _ROWS_IN_ALL, _RIDGE = 400, 3_000, 1.0

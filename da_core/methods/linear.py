@@ -5,13 +5,13 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from da_core.data.task import Task
 from da_core.evaluation.choice import stitch
 from da_core.methods.base import Fit, Method, Plain
 from da_core.methods.numerics.linalg import softmax
 from da_core.methods.numerics.view import View, principal_axes
 from da_core.methods.numerics.weights import target_weights
 from da_core.methods.parameters import parameter, target_share_parameter
+from da_core.task.task import Task
 
 # Alignment costs the cube of the axes, and a linear model gains little from more rows.
 MOST_AXES = 512

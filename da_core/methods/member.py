@@ -9,12 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from da_core.data.setup import Truth
-from da_core.data.task import Task
 from da_core.encoders.catalog import COLUMNS, Space, space_title
 from da_core.encoders.hub import commit_of
 from da_core.encoders.spaces import Spaces
-from da_core.evaluation.measures import Measure
+from da_core.evaluation.measures import ACCURACY, Measure
 from da_core.evaluation.scorecard import Scorecard
 from da_core.methods.base import Method, Plain, Progress
 from da_core.methods.catalog import OWN, OWN_PREDICTIONS, make_method, method_info
@@ -24,6 +22,8 @@ from da_core.support.errors import NotApplicableError
 from da_core.support.findings import Finding, note, warning
 from da_core.support.notebook import summary_html
 from da_core.support.text import listed
+from da_core.task.setup import Truth
+from da_core.task.task import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,6 @@ class Trained:
     key: str
     name: str
     request: Request
-    version: int
     classes: Sequence[str]
     scores: np.ndarray
     seen: np.ndarray
@@ -58,8 +57,9 @@ class Trained:
     revisions: Mapping[str, str] = field(default_factory=dict)
     # For predictions made elsewhere: the target rows that they lack, or whose labels they saw.
     unscorable: np.ndarray | None = None
-    # The task's, when it was trained.
+    # These two are the task's, when it was trained.
     taught: str = ""
+    as_of: int | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle takes the model along, as it may outlive the study's folder."""
@@ -93,11 +93,16 @@ def over_classes(scores: np.ndarray, known: Sequence[str], classes: Sequence[str
     return np.asarray(moved / moved.sum(axis=1, keepdims=True))
 
 
-def no_model_message(names: Sequence[str]) -> str:
+def no_model_message(members: Sequence["Member"]) -> str:
+    if moved := [member.name for member in members if member.family != OWN]:
+        return (
+            f"{listed(moved)} was trained before the data changed, so it cannot label new rows. "
+            "To bring it up to date, ⟦retrain⟧."
+        )
     return (
-        f"{listed(names)} has no stored model, so it cannot label new rows: of your own models, a "
-        "study keeps only the probabilities. Choose a model without it, or pass the estimator to "
-        "add_estimator again."
+        f"{listed(member.name for member in members)} has no stored model, so it cannot label new "
+        "rows: of your own models, a study keeps only the probabilities. Choose a model without "
+        "it, or pass the estimator to add_estimator again."
     )
 
 
@@ -117,12 +122,16 @@ class Member(Scorecard):
     trained: Trained
     # The target rows whose label is not the one that it was trained with.
     changed_labels: int
-    # The one that it decides by, as the study's ensemble does.
+    # The one that it decides by, as its ensemble does, or else the target's current one.
     measure: Measure = Measure()
 
     @cached_property
     def class_weights(self) -> np.ndarray | None:
         return self.measure.class_weights(self.probabilities)
+
+    def deciding_by(self, measure: Measure) -> "Member":
+        measure = Measure() if measure.name == ACCURACY else measure
+        return self if measure == self.measure else replace(self, measure=measure)
 
     @classmethod
     def of(cls, trained: Trained, task: Task, truth: Truth | None) -> "Member":
@@ -200,8 +209,8 @@ class Member(Scorecard):
     @property
     def findings(self) -> list[Finding]:
         text = (
-            f"'{self.name}' is out of date: labels have changed since it was trained. It still "
-            f"predicts; to let it learn from them, {self.how_to_update}."
+            f"'{self.name}' is out of date: labels or data have changed since it was trained. "
+            f"It still predicts; to let it learn from them, {self.how_to_update}."
         )
         findings = [warning("out-of-date", text)] if self.out_of_date else []
         return findings + ([] if self.can_be_scored else [unscored_finding([self.name], "It")])
@@ -209,7 +218,7 @@ class Member(Scorecard):
     @property
     def estimator(self) -> Method:
         if self.trained.load_model is None:
-            raise NotApplicableError(no_model_message([self.name]))
+            raise NotApplicableError(no_model_message([self]))
         return make_method(self.method, **self.request.settings).restore(self.trained.load_model())
 
     @cached_property
@@ -285,7 +294,6 @@ def train(
         key=key,
         name=request.name,
         request=request,
-        version=method.version,
         classes=task.classes,
         scores=scores_in_file_order(task, method, unlabelled, method.out_of_fold_),
         seen=labels_in_file_order(task),
@@ -299,4 +307,5 @@ def train(
         leaning=method.history_.get("leaning", 0),
         revisions=spaces.revisions(request.space),
         taught=task.taught,
+        as_of=task.as_of,
     )

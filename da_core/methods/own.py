@@ -5,8 +5,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from da_core.data.preprocessing import AS_GIVEN
-from da_core.data.task import Task
 from da_core.evaluation.choice import stitch
 from da_core.methods.base import Fit, Method, Plain, Progress
 from da_core.methods.numerics.linalg import softmax
@@ -14,6 +12,8 @@ from da_core.methods.numerics.view import View, view_of
 from da_core.methods.numerics.weights import target_weights
 from da_core.methods.parameters import target_share_parameter
 from da_core.support.errors import InputError, NotApplicableError
+from da_core.task.preprocessing import AS_GIVEN
+from da_core.task.task import Task
 
 # skada's number for a target domain, and its label for a row that has none.
 _SKADA_TARGET, _SKADA_NO_LABEL = -1, -1

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from da_core.data.preprocessing import parse_steps
 from da_core.support.errors import InputError
 from da_core.support.text import listed
+from da_core.task.preprocessing import parse_steps
 
 Kind = Literal["int", "float", "choice", "choices", "numbers", "sources", "combinations", "steps"]
 

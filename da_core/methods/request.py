@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from da_core.data.preprocessing import describe_steps
-from da_core.data.task import Task
 from da_core.encoders.catalog import COLUMNS, Part, Space, space_title
 from da_core.methods.base import source_positions
 from da_core.methods.catalog import make_method, method_info
 from da_core.support.storage import content_key
+from da_core.task.preprocessing import describe_steps
+from da_core.task.task import Task
 
 
 def _shown(value: Any) -> str:

@@ -6,7 +6,6 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from da_core.data.task import Task
 from da_core.evaluation.choice import choosing_rows, merit, stitch
 from da_core.methods.base import Fit, Plain
 from da_core.methods.combinations import Combination, CombiningMethod, describe_combination
@@ -25,6 +24,7 @@ from da_core.methods.svm import (
     svm_probabilities,
 )
 from da_core.support.errors import NotApplicableError
+from da_core.task.task import Task
 
 
 class Candidate(NamedTuple):

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from da_core.data.task import Task
 from da_core.evaluation.choice import log_likelihood
 from da_core.methods.numerics.kernels import Kernel
 from da_core.methods.numerics.linalg import softmax, top_margins
 from da_core.methods.numerics.priors import class_targets
 from da_core.methods.numerics.view import View, view_of
 from da_core.support.thinning import at_most
+from da_core.task.task import Task
 
 # Kernel ridge at its defaults, on a sample that takes a fraction of a second.
 _MOST_ROWS, _FOLDS, _RIDGE = 1_500, 3, 0.3

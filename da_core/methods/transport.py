@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from da_core.data.task import Task
 from da_core.methods.linear import Aligned, LinearMethod
 from da_core.methods.numerics.kernels import squared_lengths
 from da_core.methods.parameters import parameter
+from da_core.task.task import Task
 
 # A plan couples a batch of source rows with a sample of the target, each at most this large.
 _MOST_ROWS = 1_000

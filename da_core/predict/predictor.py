@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 
 from da_core.checks.new_rows import NewRowCheck, UsualValues
-from da_core.data.dataset import Schema
-from da_core.data.labels import as_classes
-from da_core.data.new_rows import NewRows, stream_new_rows
+from da_core.dataset.domain import Domain
+from da_core.dataset.new_rows import stream_new_rows
 from da_core.encoders.catalog import Part, Space
 from da_core.encoders.fitted import FittedPart, new_rows_in
 from da_core.encoders.hub import Permit
@@ -26,15 +25,18 @@ from da_core.methods.catalog import OWN, make_method
 from da_core.methods.member import Member, no_model_message, over_classes
 from da_core.methods.request import Request
 from da_core.readers.containers import checked_entries
+from da_core.readers.table import as_text
+from da_core.schema.schema import Schema
 from da_core.shift.drift import DriftCheck, Reference
 from da_core.support.errors import NotApplicableError, StudyError
 from da_core.support.findings import Finding, warning
 from da_core.support.storage import explaining_read, read_section, write_sections
 from da_core.support.text import counted, listed
+from da_core.tables.labels import file_labels
 from da_core.writers.streaming import write_parts
-from da_core.writers.tables import prediction_table
+from da_core.writers.tables import prediction_table, with_keys
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 _SECTION = "shiftlab_model"
 # What a fit recorded for the user, which predicting does not read.
 _NOT_NEEDED = ("history_", "notes_", "out_of_fold_")
@@ -98,7 +100,7 @@ class Predictor:
     @classmethod
     def of(cls, model: Member | Ensemble, spaces: Spaces) -> "Predictor":
         members, dataset = voters_of(model), spaces.dataset
-        if lacking := [member.name for member in members if not member.has_model]:
+        if lacking := [member for member in members if not member.has_model]:
             raise NotApplicableError(no_model_message(lacking))
         for member in members:
             now = spaces.revisions(member.space)
@@ -152,28 +154,30 @@ class Predictor:
         """Class probabilities for rows that are given in each voter's space."""
         return self._voted(features)[1]
 
-    def _features(self, rows: NewRows, permit: Permit) -> dict[Space, np.ndarray]:
+    def _features(self, rows: Domain, permit: Permit) -> dict[Space, np.ndarray]:
         spaces = list(dict.fromkeys(request.space for request, _ in self.voters))
         return new_rows_in(rows, spaces, self.parts, permit)
 
-    def probabilities(self, rows: NewRows, permit: Permit) -> np.ndarray:
+    def probabilities(self, rows: Domain, permit: Permit) -> np.ndarray:
         return self.scores(self._features(rows, permit))
 
-    def _watched(self, rows: NewRows, permit: Permit, drift: DriftCheck) -> np.ndarray:
-        """The rows' probabilities, which `drift` is told of."""
+    def decided(self, scores: np.ndarray) -> np.ndarray:
+        """Each row's class, as its place in `classes`."""
+        return decide(scores, self.class_weights)
+
+    def _watched(
+        self, rows: Domain, labels: np.ndarray, permit: Permit, drift: DriftCheck
+    ) -> np.ndarray:
+        """The rows' probabilities, which `drift` is told of. `labels` are classes, or ''."""
         votes, scores = self._voted(self._features(rows, permit))
-        is_right = np.zeros(0, bool)
-        if rows.labels is not None:
-            cells, distinct = pd.factorize(rows.labels)
-            labels = as_classes(distinct, self.classes, self.schema.label_rules)[cells]
-            predicted = np.array(self.classes, object)[decide(scores, self.class_weights)]
-            is_right = (predicted == labels)[pd.Series(labels).isin(self.classes)]
-        drift.add(rows.features, votes, scores, is_right)
+        is_right = np.array(self.classes, object)[self.decided(scores)] == labels
+        drift.add(rows.features, votes, scores, is_right[pd.Series(labels).isin(self.classes)])
         return scores
 
-    def check(self, rows: NewRows, permit: Permit) -> list[Finding]:
+    def check(self, rows: Domain, permit: Permit) -> list[Finding]:
         """How the model seems to do on `rows`."""
-        self._watched(rows, permit, drift := DriftCheck(self.schema, self.reference))
+        labels = np.where(rows.labelled, rows.labels, "")
+        self._watched(rows, labels, permit, drift := DriftCheck(self.schema, self.reference))
         return list(drift.findings())
 
     def _parts(
@@ -183,20 +187,29 @@ class Predictor:
         permit: Permit,
         options: dict[str, Any],
         findings: list[Finding],
-    ) -> Iterator[tuple[NewRows, pd.DataFrame]]:
+    ) -> Iterator[tuple[Domain, pd.DataFrame]]:
         """`findings` is filled in by the time that the last part has been taken."""
         values, drift = (
             NewRowCheck(self.schema, self.usual),
             DriftCheck(self.schema, self.reference),
         )
+        key_names = None
         for rows in stream_new_rows(data, self.schema, findings, **options):
-            scores = self._watched(rows, permit, drift)
+            codes, distinct = pd.factorize(rows.labels)
+            labels = file_labels(distinct, self.classes, self.schema.label_rules)[codes]
+            scores = self._watched(rows, labels, permit, drift)
             table = prediction_table(
-                rows.ids, self.classes, scores, probabilities, self.class_weights
+                rows.ids, self.classes, scores, self.decided(scores), probabilities
             )
             values.add(rows.ids, rows.features)
+            # Every part must have the columns of the first.
+            key_names = list(rows.cells.keys) if key_names is None else key_names
+            blank = np.full(len(rows), "", object)
+            table = with_keys(
+                table, {name: as_text(rows.cells.columns.get(name, blank)) for name in key_names}
+            )
             # Ids such as row numbers come again in each file.
-            yield rows, table if rows.file is None else table.assign(file=rows.file)
+            yield rows, table.assign(file=rows.name) if rows.name else table
         findings += [*values.findings(), *self.findings, *drift.findings()]
 
     def table(
@@ -285,7 +298,7 @@ class Predictor:
 
         model = {
             "name": self.name,
-            "schema": asdict(self.schema),
+            "schema": self.schema.stored(),
             "classes": self.classes,
             "voters": [[asdict(request), state(method)] for request, method in self.voters],
             "combiner": self.combiner and asdict(self.combiner),
@@ -315,7 +328,7 @@ class Predictor:
             combiner = model["combiner"] and Combiner(**model["combiner"])
             return cls(
                 name=model["name"],
-                schema=Schema(**model["schema"]),
+                schema=Schema.read(model["schema"]),
                 classes=model["classes"],
                 voters=[
                     (r, make_method(r.method, **r.settings).restore(state)) for r, state in requests

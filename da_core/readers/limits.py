@@ -15,8 +15,6 @@ MAX_DOMAINS = 200
 MAX_PIXELS = 120_000_000
 # Past this width, a sparse matrix keeps only the columns in use, or is reduced.
 WIDE_SPARSE = 5_000
-# Up to this width a table's numbers are also kept exactly as given, beside the 32-bit features.
-MAX_EXACT_COLUMNS = 200
 
 _cells_held = ContextVar("cells held", default=0)
 

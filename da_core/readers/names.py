@@ -12,8 +12,10 @@ ROLE_NAMES = {
     "domain": ("domain", "dataset"),
     "id": ("id", "ids", "row id", "sample id", "image id", "filename", "file name"),
 }
-# Such as CustomerId. These rows are still known by their numbers, as programs rely on that.
+# Such as CustomerId. It stands beside the row's number in every output.
 KEY_NAME = re.compile(r"[a-z](Id|ID)$")
+# In a sheet, the column that tells each row whatever becomes of its id.
+KEY_COLUMN = "row_key"
 _ALL_ROLE_NAMES = {name for names in ROLE_NAMES.values() for name in names}
 
 
@@ -42,4 +44,5 @@ def possible_role_columns(names: Sequence[str], options: ReadOptions) -> set[int
     single = options.label, options.domain, options.id, options.group
     chosen = [find_column(names, c) for c in (*single, *options.text, *options.categorical) if c]
     by_name = [i for i, n in enumerate(names) if is_role_name(n) or name_key(n).endswith(" id")]
+    by_name += [column for column, name in enumerate(names) if KEY_NAME.search(name)]
     return {0, len(names) - 1, *by_name, *(column for column in chosen if column is not None)}

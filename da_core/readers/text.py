@@ -108,7 +108,8 @@ def _form(origin: str, lines: list[str], options: ReadOptions) -> tuple[_Form, i
         for record in body[: max(_LEAST_PROBED_ROWS, _PROBED_CELLS // len(layout.names))]
         for column, cell in enumerate(record.cells)
         if (cell not in _BLANKS and plain_number(cell, decimal) is None)
-        or (len(cell) > _EXACT_DIGITS and cell.isdecimal())
+        # A long number or a leading zero makes a code, which must come back as it is.
+        or (cell.isdecimal() and (len(cell) > _EXACT_DIGITS or cell[0] == "0" != cell))
     }
     form = _Form(origin, delimiter, quoting, layout, decimal, texts)
     return form, sum(record.length for record in above)
@@ -119,9 +120,9 @@ def _read_plain(text: str, form: _Form, table: Table, lines: range) -> bool:
     width, content = len(table.names), text.encode()
     if f'{form.delimiter} "' in text[: 2**20] or (form.delimiter == " " and "  " in text):
         return False
-    number = pa.float64() if width <= limits.MAX_EXACT_COLUMNS else pa.float32()
     types = {
-        str(column): pa.string() if column in form.texts else number for column in range(width)
+        str(column): pa.string() if column in form.texts else pa.float64()
+        for column in range(width)
     }
     try:
         read = arrow_csv.read_csv(

@@ -1,21 +1,22 @@
-"""The one figure to quote and the one next step, in the same words for every front end."""
-
-from typing import Literal
+"""The one figure to quote and how it came about, in the same words for every front end."""
 
 from da_core.ensemble.combine import Ensemble
 from da_core.evaluation.measures import ACCURACY
 from da_core.evaluation.scorecard import estimate_caveat
 from da_core.report.tables import describe_expectation
-from da_core.study.study import Model, Study
+from da_core.study.models import Model
+from da_core.study.study import Study
+from da_core.study.summary import Summary
 from da_core.support.text import counted, percent, percent_range
 
 HOW = "How this was estimated"
-Stage = Literal["data", "train", "first labels", "training", "retrain", "review", "done"]
 
 
-def standing_claim(study: Study) -> str:
-    """That of the finished file, or ''."""
-    return next((guarantee.claim for guarantee in study.reviewing.proved), "")
+def headline(summary: Summary, model: Model | None = None, bold: str = "") -> str:
+    """What has been proved; or else the accuracy of `model`, by default the current ensemble."""
+    if summary.guarantee is not None:
+        return summary.guarantee.claim
+    return "" if (model := model or summary.ensemble) is None else accuracy_text(model, bold)
 
 
 def accuracy_text(model: Model, bold: str = "") -> str:
@@ -65,20 +66,3 @@ def describe_task(study: Study) -> str:
         f"{counted(len(task.unlabelled), 'row')} to label, and "
         f"{counted(len(task.labelled_target_rows), 'label')}."
     )
-
-
-def stage_of(study: Study) -> Stage:
-    """What comes next."""
-    if not study.has_data:
-        return "data"
-    if study.reviewing.proved and study.guarantee().meets(study.reviewing.aim.goal or 0):
-        return "done"
-    ensemble, is_reviewed = study.ticks.ensemble, study.reviewing.aim.is_set
-    # A review retrains as it goes, which is no step back.
-    if study.job.status.running and not (is_reviewed and ensemble is not None):
-        return "training"
-    if ensemble is None:
-        return "first labels" if is_reviewed or study.planner().why_untrainable else "train"
-    if not len(ensemble.predicted):
-        return "done"
-    return "retrain" if ensemble.out_of_date and not is_reviewed else "review"

@@ -12,18 +12,21 @@ from da_core.plots.scatter import MapOptions, map_figure
 from da_core.plots.scores import class_share_figure, coverage_figure, leaderboard_figure
 from da_core.report.tables import all_models, leaderboard, outcomes_of
 from da_core.report.targets import target_chart
-from da_core.study.study import Model, Study
+from da_core.study.models import Model
+from da_core.study.study import Study
 from da_core.support.errors import InputError
 from da_core.support.text import listed
 
 
 def _map(study: Study, options: MapOptions) -> go.Figure:
-    return map_figure(study.shift.sample, study.shift.projection(), study.dataset.names, options)
+    return map_figure(
+        study.target.shift().sample, study.target.shift().projection(), study.dataset.names, options
+    )
 
 
 def _distances(study: Study) -> go.Figure:
     names = study.task.domain_names
-    return heat_map(study.shift.distances[0], names, names, number_format=".2f")
+    return heat_map(study.target.shift().distances[0], names, names, number_format=".2f")
 
 
 def _outcomes(model: Model) -> dict[str, Outcome]:
@@ -43,11 +46,11 @@ _OF_THE_DATA: dict[str, Callable[[Study], go.Figure]] = {
     "map": lambda study: _map(study, MapOptions()),
     "class-map": lambda study: _map(study, MapOptions(by_class=True)),
     "distances": _distances,
-    "targets": lambda study: target_chart(study.standings),
+    "targets": lambda study: target_chart(study.standings()),
 }
 _OF_A_MODEL: dict[str, Callable[[Study, Model], go.Figure]] = {
     "leaderboard": lambda study, _: leaderboard_figure(
-        leaderboard(all_models(study), False, study.measure), False
+        leaderboard(all_models(study), False, study.target.measure), False
     ),
     "confusion": lambda _, model: confusion_figure(
         next(iter(_outcomes(model).values())).confusion, model.task.classes
@@ -74,4 +77,6 @@ def plot(study: Study, chart: str = "map", model: str | Model | None = None) -> 
         raise InputError(f"There is no chart '{chart}'. Choose from {listed(CHARTS, 12)}.")
     if chart in _OF_THE_DATA:
         return _OF_THE_DATA[chart](study).update_layout(template="plotly_white")
-    return _OF_A_MODEL[chart](study, study.model(model)).update_layout(template="plotly_white")
+    return _OF_A_MODEL[chart](study, study.target.models.find(model)).update_layout(
+        template="plotly_white"
+    )

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from da_core.data.dataset import Dataset
-from da_core.data.preprocessing import describe_steps, parse_steps
-from da_core.data.setup import SetupRecord
+from da_core.dataset.dataset import Dataset
 from da_core.support.text import counted, listed
+from da_core.task.preprocessing import describe_steps, parse_steps
+from da_core.task.setup import SetupRecord
 from da_core.writers.tables import side_by_side
 
 
@@ -52,8 +52,6 @@ def describe_setup(record: SetupRecord) -> str:
     ]
     if setup.labels_per_class is not None:
         facts.append(f"{setup.labels_per_class} labels a class")
-    if record.is_superseded:
-        facts.append("earlier labels")
     facts += [f"seed {setup.seed}", f"data {record.dataset[:6]}", counted(record.members, "member")]
     return " · ".join(facts)
 

@@ -9,13 +9,14 @@ from plotly.offline import get_plotlyjs
 
 from da_core.ensemble.combine import Ensemble
 from da_core.ensemble.voting import RULES
+from da_core.methods.member import no_model_message
 from da_core.plots.curves import reliance_figure
 from da_core.plots.matrices import confusion_figure
 from da_core.plots.progress import progress_figure
 from da_core.plots.scatter import MapOptions, map_figure
 from da_core.plots.scores import class_share_figure, coverage_figure, leaderboard_figure
 from da_core.predict.predictor import voters_of
-from da_core.report.answer import HOW, accuracy_text, other_figures, standing_claim
+from da_core.report.answer import HOW, headline, other_figures
 from da_core.report.data import domain_table
 from da_core.report.gallery import gallery_html
 from da_core.report.snippet import python_snippet
@@ -31,12 +32,15 @@ from da_core.report.tables import (
     with_commonest,
 )
 from da_core.report.targets import target_chart, target_table
+from da_core.review.claims import RecallGuarantee
 from da_core.review.people import describe_agreement
 from da_core.review.shares import ASSUMPTION, describe_shares
-from da_core.study.study import Model, Study
-from da_core.study.targets import advice
+from da_core.study.models import Model
+from da_core.study.study import Study
+from da_core.study.summary import Summary, advice
 from da_core.support.findings import in_brief
 from da_core.support.text import counted
+from da_core.support.wording import worded
 from da_core.writers.tables import side_by_side
 
 _DOUBTFUL_ROWS, _EXPLAINED_ROWS = 12, 3
@@ -69,55 +73,64 @@ def _folded(title: str, parts: list[str]) -> str:
 
 
 def _doubtful_rows(study: Study, model: Model) -> list[str]:
-    doubtful = study.predictions(model, probabilities=False).nsmallest(_DOUBTFUL_ROWS, "confidence")
+    doubtful = study.target.predictions(model, probabilities=False).nsmallest(
+        _DOUBTFUL_ROWS, "confidence"
+    )
     rows = doubtful.index.to_numpy() + len(study.task.labels)
-    pictures = study.rows.pictures(rows)
+    pictures = study.target.rows.pictures(rows)
     gallery = "" if pictures is None else gallery_html(pictures, doubtful.prediction.tolist(), 72)
-    own = study.rows.columns(rows, 0 if study.rows.picture_shape else 6)
-    return [gallery, _table(side_by_side(doubtful.round(2).reset_index(drop=True), own))]
+    own = study.target.rows.columns(rows, 0 if study.target.rows.picture_shape else 6)
+    return [
+        gallery,
+        _table(
+            side_by_side(
+                doubtful.round(2).reset_index(drop=True),
+                own.drop(columns=doubtful.columns[3:], errors="ignore"),
+            )
+        ),
+    ]
 
 
 def _why(study: Study, model: Model) -> list[str]:
-    if not all(member.has_model for member in voters_of(model)):
-        return ["<p>This needs a stored model, and your own models are not stored.</p>"]
+    if lacking := [member for member in voters_of(model) if not member.has_model]:
+        return [f"<p>{escape(worded(no_model_message(lacking)))}</p>"]
     table = study.reliance(model)
     parts = [f"<p>{escape(describe_reliance(table))}</p>", _chart(reliance_figure(table))]
     for place in np.argsort(model.probabilities.max(axis=1))[:_EXPLAINED_ROWS]:
         row = place + len(study.task.labels)
-        rows = np.array([row, *study.rows.nearest_labelled(row, 3)])
+        rows = np.array([row, *study.target.rows.nearest_labelled(row, 3)])
         about = (
             f"Id {study.task.ids[row]}, predicted as {study.task.classes[model.predicted[place]]}"
         )
         parts.append(f"<p>{escape(about)}, and the labelled rows most like it:</p>")
-        if (pictures := study.rows.pictures(rows)) is not None:
+        if (pictures := study.target.rows.pictures(rows)) is not None:
             parts.append(gallery_html(pictures, [""] * len(rows), 72))
-        parts.append(_table(study.rows.table(rows, 0 if pictures else 6)))
+        parts.append(_table(study.target.rows.table(rows, 0 if pictures else 6)))
     return parts
 
 
 def _guarantee(study: Study, model: Model) -> list[str]:
-    guarantee, review = study.guarantee(model), study.reviewing
+    guarantee, review = study.guarantee(model), study.target.reviewing
     texts = [guarantee.claim, guarantee.details, review.comparison()]
+    recalls = [own for own in review.proved if isinstance(own, RecallGuarantee)]
     if guarantee.is_void:
-        texts = [
-            "This model's predictions are unaudited.",
-            *(own.claim for own in review.proved if not own.find),
-        ]
-    texts += [f"{own.claim} {own.details}" for own in review.proved if own.find]
+        others = [own.claim for own in review.proved if own not in recalls]
+        texts = ["This model's predictions are unaudited.", *others]
+    texts += [f"{own.claim} {own.details}" for own in recalls]
     texts.append(describe_agreement(review.agreement))
     history = review.history
-    charts = [_chart(progress_figure(history, review.aim.goal))] if history else []
+    charts = [_chart(progress_figure(history, review.aim.options()["goal"]))] if history else []
     return [*(f"<p>{escape(text)}</p>" for text in texts if text), *charts]
 
 
-def _shares(study: Study) -> list[str]:
-    if (shares := study.reviewing.shares) is None:
-        return [f"<p>{describe_shares(None)}</p>"]
+def _shares(summary: Summary) -> list[str]:
+    if (shares := summary.shares) is None:
+        return [f"<p>{escape(describe_shares(None, summary.name))}</p>"]
     return [f"<p>Corrected by the random labels. {ASSUMPTION}</p>", _table(share_table(shares))]
 
 
 def _targets(study: Study) -> list[str]:
-    standings = study.standings
+    standings = study.standings()
     return [
         f"<p><b>{escape(advice(standings))}</b></p>",
         _chart(target_chart(standings)),
@@ -126,7 +139,8 @@ def _targets(study: Study) -> list[str]:
 
 
 def html_report(study: Study, model: Model) -> str:
-    task, sample, outcomes = study.task, study.shift.sample, outcomes_of(model)
+    summary = study.summary()
+    task, sample, outcomes = study.task, study.target.shift().sample, outcomes_of(model)
     models = with_commonest(
         [model, *study.members] if isinstance(model, Ensemble) else study.members
     )
@@ -134,8 +148,8 @@ def html_report(study: Study, model: Model) -> str:
         (model.members, model.shares) if isinstance(model, Ensemble) else ([model], None)
     )
     how = RULES[model.rule][1] if isinstance(model, Ensemble) else ""
-    projection, snippet = study.shift.projection(), python_snippet(study, model)
-    findings = in_brief(study.findings_for(model))
+    projection, snippet = study.target.shift().projection(), python_snippet(study, model)
+    findings = in_brief(study.target.findings(model))
     warnings = [f'<p class="warning">{escape(f.message)}</p>' for f in findings if f.is_warning]
     used = {name: own for m in voters for name, own in m.encoders.items()}
     notes = [f"The encoder is {name}, revision {own}." for name, own in used.items()]
@@ -144,7 +158,7 @@ def html_report(study: Study, model: Model) -> str:
     ]
     sections = {
         "Result": [
-            f"<p><b>{escape(standing_claim(study) or accuracy_text(model))}</b></p>",
+            f"<p><b>{escape(headline(summary, model))}</b></p>",
             f"<p>{counted(len(model.predicted), 'row')} of {escape(task.target)} were labelled. "
             f"{escape(describe_threshold(model))}</p>",
             *warnings[:3],
@@ -163,7 +177,7 @@ def html_report(study: Study, model: Model) -> str:
         ],
         "The guarantee": _guarantee(study, model),
         **({"Is the model still good?": _targets(study)} if study.targets[1:] else {}),
-        "Each class's share": _shares(study),
+        "Each class's share": _shares(summary),
         "The least confident rows": _doubtful_rows(study, model),
         "Why this answer": _why(study, model),
         "Data": [

@@ -58,12 +58,8 @@ def state_of(model: Scorecard) -> str:
 
 
 def all_models(study: Study) -> list[Scorecard]:
-    """The saved ensembles and the members, all deciding by the study's measure."""
-    metric = study.measure.name
-    ensembles = [
-        replace(own, name=f"Ensemble: {name}", blend=replace(own.blend, metric=metric))
-        for name, own in study.ensembles.items()
-    ]
+    """The saved ensembles and the members, each with the very labels that its file has."""
+    ensembles = [replace(own, name=f"Ensemble: {name}") for name, own in study.ensembles.items()]
     return with_commonest([*ensembles, *study.members])
 
 

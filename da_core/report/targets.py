@@ -7,8 +7,8 @@ import plotly.graph_objects as go
 
 from da_core.ensemble.expectation import Expectation
 from da_core.plots.progress import over_time_figure
-from da_core.review.claims import floored_percent
-from da_core.study.targets import Standing
+from da_core.review.claims import RecallGuarantee
+from da_core.study.summary import Standing
 from da_core.support.text import percent, percent_range
 
 _MOST_SHARES = 3
@@ -16,7 +16,7 @@ _MOST_SHARES = 3
 
 def _figure(standing: Standing) -> Expectation | None:
     """Where a claim stands about the share that is right, that is the figure."""
-    if (claim := standing.guarantee) is None or claim.find:
+    if (claim := standing.guarantee) is None or isinstance(claim, RecallGuarantee):
         return standing.expected
     return Expectation(claim.lower_bound, (claim.lower_bound, 1.0))
 
@@ -27,8 +27,7 @@ def target_chart(standings: Sequence[Standing]) -> go.Figure:
 
 def _accuracy(standing: Standing) -> str:
     if (claim := standing.guarantee) is not None:
-        what = f"of '{claim.find}' found" if claim.find else "right"
-        return f"At least {floored_percent(claim.lower_bound)} {what} (proved)"
+        return f"{claim.headline} (proved)"
     if (expected := standing.expected) is None:
         return "–"
     if expected.is_guess:

@@ -1,7 +1,8 @@
 """What can be claimed about the finished file: a pure function of an audit and the answers."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,14 +29,12 @@ class Guarantee:
     """The share that is right, of the target rows that came without a label.
 
     It belongs to the frozen predictions of `audit` and to the user's labels. `is_void` marks
-    that of a model whose predictions are not the audited ones. With `find`, it is instead the
-    share of that class's rows that have been labelled so.
+    that of a model whose predictions are not the audited ones.
     """
 
     ledger: Ledger
     audit: Audit | None = None
     is_void: bool = False
-    find: str = ""
 
     def __repr__(self) -> str:
         return f"Guarantee({self.claim!r})"
@@ -58,9 +57,12 @@ class Guarantee:
             audit.most_missed,
             audit.is_drawn,
             answers != "",
-            answers == audit.find if audit.find else answers != audit.predictions,
+            self._are_errors(audit, answers),
             audit.rows >= self.ledger.size,
         )
+
+    def _are_errors(self, audit: Audit, answers: np.ndarray) -> np.ndarray:
+        return np.asarray(answers != audit.predictions)
 
     @cached_property
     def unaudited(self) -> np.ndarray:
@@ -74,20 +76,13 @@ class Guarantee:
     def most_errors(self) -> int:
         return len(self.unaudited) + (0 if self.bound is None else self.bound.most_errors)
 
-    @cached_property
-    def found(self) -> int:
-        """The target's rows that are labelled as the class `find`."""
-        return int((self.ledger.known(np.arange(self.ledger.size)) == self.find).sum())
-
     @property
     def lower_bound(self) -> float:
-        if not self.find:
-            return (self.rows - self.most_errors) / self.rows
-        return self.found / (self.found + self.most_errors) if self.most_errors else 1.0
+        return (self.rows - self.most_errors) / self.rows
 
     def allowed(self, goal: float) -> int:
         """The most errors that may remain, if `goal` is to be met."""
-        return allowed_misses(goal, self.found) if self.find else allowed_errors(goal, self.rows)
+        return allowed_errors(goal, self.rows)
 
     def meets(self, goal: float) -> bool:
         """Whether at least the share `goal` is guaranteed."""
@@ -100,25 +95,22 @@ class Guarantee:
 
     @property
     def claim(self) -> str:
-        text = self._recall_claim() if self.find else self._accuracy_claim()
+        text = " ".join(filter(None, [self._fall, self._statement()]))
         if disputed := len(agreement(self.ledger).disputes):
             text += f" People disagree on {disputed:,} of the answers, where the last one stands."
         return text
 
-    def _recall_claim(self) -> str:
-        found = f"{counted(self.found, 'row')} of '{self.find}'"
-        if not self.most_errors and not self.ledger.is_open.any():
-            return f"Every row has a label, so the {found} are all that there are."
-        if not self.is_proved:
-            return f"{found} found in {self.labelled:,} read. The audit tells how many are left."
-        return (
-            f"With {1 - RISK:.0%} confidence, the finished file holds at least "
-            f"{floored_percent(self.lower_bound)} of the '{self.find}' rows. You have found "
-            f"{self.found:,}. This assumes that your own answers are right, and nothing about the "
-            "model."
-        )
+    @property
+    def headline(self) -> str:
+        """The claim in a few words, for a table."""
+        return f"At least {floored_percent(self.lower_bound)} right"
 
-    def _accuracy_claim(self) -> str:
+    @property
+    def _fall(self) -> str:
+        """Why an earlier claim no longer stands, until another is proved."""
+        return "" if self.is_proved or not self.ledger.fallen else self.ledger.fallen[-1].fall
+
+    def _statement(self) -> str:
         share = floored_percent(self.lower_bound)
         of = f"of the {counted(self.rows, 'row')} that came without a label"
         if self.audit is None:
@@ -134,11 +126,16 @@ class Guarantee:
         )
 
     @property
+    def _error_words(self) -> tuple[str, str]:
+        """What an answered row is if it counts against the claim, and what an unread one is."""
+        return "wrong", "error"
+
+    @property
     def details(self) -> str:
         if self.audit is None or (bound := self.bound) is None:
             return ""
         answered = bound.is_drawn & bound.is_answered
-        wrong, error = (f"'{self.find}'", "unread such row") if self.find else ("wrong", "error")
+        wrong, error = self._error_words
         text = (
             f"Audit {max(1, self.audit.attempt)} drew {bound.is_drawn.sum():,} of "
             f"{counted(len(bound.is_drawn), 'frozen prediction')} at random. Of those, "
@@ -154,8 +151,11 @@ class Guarantee:
 
     @property
     def findings(self) -> list[Finding]:
+        return [warning("claim-fell", self._fall)] if self._fall else self._weaknesses()
+
+    def _weaknesses(self) -> list[Finding]:
         """A warning if the claim is true and yet says nothing about the rarer classes."""
-        if self.audit is None or self.bound is None or not self.is_proved or self.find:
+        if self.audit is None or self.bound is None or not self.is_proved:
             return []
         counts = Counter(self.audit.predictions[self.bound.is_open].tolist())
         counts.update(mark.label for mark in self.ledger.labels.values())
@@ -170,16 +170,71 @@ class Guarantee:
         return [warning("commonest-class", text)]
 
 
-def best_guarantee(ledger: Ledger, find: str = "") -> Guarantee:
-    """The strongest that stands. The audits share the risk, so choosing among them is free."""
-    each = [Guarantee(ledger, own, find=find) for own in reversed(ledger.audits_for(find).values())]
-    return min(each, key=lambda own: own.most_errors, default=Guarantee(ledger, find=find))
+@dataclass(frozen=True, eq=False, repr=False)
+class RecallGuarantee(Guarantee):
+    """The share of the rows of the class `find` that have been labelled so."""
+
+    find: str = ""
+
+    def _are_errors(self, audit: Audit, answers: np.ndarray) -> np.ndarray:
+        return np.asarray(answers == self.find)
+
+    @cached_property
+    def found(self) -> int:
+        return self.ledger.count_of(self.find)
+
+    @property
+    def lower_bound(self) -> float:
+        return self.found / (self.found + self.most_errors) if self.most_errors else 1.0
+
+    def allowed(self, goal: float) -> int:
+        return allowed_misses(goal, self.found)
+
+    @property
+    def headline(self) -> str:
+        return f"At least {floored_percent(self.lower_bound)} of '{self.find}' found"
+
+    def _statement(self) -> str:
+        found = f"{counted(self.found, 'row')} of '{self.find}'"
+        if not self.most_errors and not self.ledger.is_open.any():
+            return f"Every row has a label, so the {found} are all that there are."
+        if not self.is_proved:
+            return f"{found} found in {self.labelled:,} read. The audit tells how many are left."
+        return (
+            f"With {1 - RISK:.0%} confidence, the finished file holds at least "
+            f"{floored_percent(self.lower_bound)} of the '{self.find}' rows. You have found "
+            f"{self.found:,}. This assumes that your own answers are right, and nothing about the "
+            "model."
+        )
+
+    @property
+    def _error_words(self) -> tuple[str, str]:
+        return f"'{self.find}'", "unread such row"
+
+    def _weaknesses(self) -> list[Finding]:
+        return []
+
+
+def strongest(unaudited: Guarantee, audits: Mapping[int, Audit]) -> Guarantee:
+    """Under the best of these audits. They share the risk, so choosing among them is free."""
+    each = [replace(unaudited, audit=audit) for audit in reversed(list(audits.values()))]
+    return min(each, key=lambda own: own.most_errors, default=unaudited)
+
+
+def best_guarantee(ledger: Ledger) -> Guarantee:
+    """Of the share that is right."""
+    return strongest(Guarantee(ledger), ledger.audits_for())
+
+
+def best_recall(ledger: Ledger, find: str) -> Guarantee:
+    return strongest(RecallGuarantee(ledger, find=find), ledger.audits_for(find))
 
 
 def proved_guarantees(ledger: Ledger) -> list[Guarantee]:
     """The best of each kind that an audit has proved. Each has its own confidence."""
-    kinds = sorted({audit.find for audit in ledger.audits.values()})
-    return [own for find in kinds if (own := best_guarantee(ledger, find)).is_proved]
+    classes = sorted({audit.find for audit in ledger.audits.values()} - {""})
+    each = [best_guarantee(ledger), *(best_recall(ledger, name) for name in classes)]
+    return [own for own in each if own.is_proved]
 
 
 def progress(ledger: Ledger) -> list[tuple[int, float, float]]:

@@ -1,6 +1,6 @@
 """The log, read from its start: each row's answer, the budget, the skips and what undo takes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,8 +16,6 @@ from da_core.review.records import (
     RECHECK,
     SKIP,
     UNDO,
-    VOTE,
-    Aim,
     Answer,
     Audit,
     Entry,
@@ -43,22 +41,27 @@ class Ledger:
     """What `entries` add up to, for a target whose own labels are `given` ('' for none).
 
     `other_attempts` is the number of audits that these rows are known to have had besides.
+    `votes` has, by row and person, the answers that came with the data.
     """
 
     def __init__(
-        self, given: np.ndarray, entries: Sequence[Entry], other_attempts: int = 0
+        self,
+        given: np.ndarray,
+        entries: Sequence[Entry],
+        other_attempts: int = 0,
+        votes: Mapping[int, Mapping[str, str]] | None = None,
     ) -> None:
         self.given, self.entries, self._other_attempts = given, entries, other_attempts
-        self.size, self.aim = len(given), Aim()
+        self.size, self.votes = len(given), votes or {}
         self.questions: dict[int, Question] = {}
         self.audits: dict[int, Audit] = {}
+        # Audits that no longer vouch for anything. Their risk stays spent.
+        self.fallen: list[Audit] = []
         # Each row's marks, of which the last stands. Undo takes one off.
         self.marks: dict[int, list[Mark]] = {}
         # Why each row was last asked about, and when it last came back blank.
         self.asked: dict[int, str] = {}
         self.blanks: dict[int, int] = {}
-        # By row and person, the answers that came with the data.
-        self.votes: dict[int, dict[str, str]] = {}
         # Who each row was last handed to, and the labels that had a second look.
         self.handed: dict[int, str] = {}
         self.rechecked: dict[int, str] = {}
@@ -67,18 +70,15 @@ class Ledger:
         # The row of an undo that nothing has followed.
         self.undone: int | None = None
         for turn, entry in enumerate(entries):
-            if isinstance(entry, Aim):
-                self.aim = entry
-            elif isinstance(entry, Answer) and entry.kind == VOTE:
-                for row, label in zip(entry.rows, entry.labels, strict=True):
-                    self.votes.setdefault(int(row), {})[entry.by] = label
-            elif isinstance(entry, Answer):
+            if isinstance(entry, Answer):
                 self._take_answer(turn, entry)
             elif isinstance(entry, Question) and entry.why == HANDED:
                 self.handed |= dict.fromkeys(map(int, entry.rows), entry.by)
             elif isinstance(entry, Question):
                 self.questions[turn] = entry
                 self.asked |= dict.fromkeys(map(int, entry.rows), entry.why)
+            elif self._is_about_this_target(entry) and entry.fall:
+                self.fallen.append(entry)
             elif self._is_about_this_target(entry):
                 self.audits[turn] = entry
                 self.asked |= dict.fromkeys(entry.rows[entry.is_drawn].tolist(), AUDIT)
@@ -89,7 +89,8 @@ class Ledger:
 
     def attempts(self, find: str = "") -> int:
         """How many such audits have spent risk. Each kind of claim has a risk of its own."""
-        return max([self._other_attempts, *(own.attempt for own in self.audits_for(find).values())])
+        audits = [own for own in (*self.audits.values(), *self.fallen) if own.find == find]
+        return max([self._other_attempts, *(own.attempt for own in audits)])
 
     def _is_about_this_target(self, audit: Audit) -> bool:
         """An audit of mostly other rows neither vouches for these nor costs them risk."""
@@ -182,6 +183,10 @@ class Ledger:
     def known(self, rows: np.ndarray) -> np.ndarray:
         """The label of each of `rows`, the data's own or the user's, or ''."""
         return np.asarray(self._known[np.minimum(rows, len(self._known) - 1)])
+
+    def count_of(self, label: str) -> int:
+        """The target's rows that are known to be of this class."""
+        return int((self.known(np.arange(self.size)) == label).sum())
 
     @cached_property
     def _skips(self) -> dict[int, int]:

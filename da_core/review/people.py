@@ -28,16 +28,16 @@ def share_for(ledger: Ledger, rows: np.ndarray, by: str, most: int | None) -> np
     return np.asarray(rows[holders == ""][: most or max(_LEAST_SHARE, -(-len(rows) // people))])
 
 
-def to_ask_again(ledger: Ledger, by: str) -> np.ndarray:
-    """The rows that one other person has labelled, and that `by` is to label too."""
+def to_ask_again(ledger: Ledger, by: str, share: float) -> np.ndarray:
+    """The `share` of the rows that one other person has labelled, for `by` to label too."""
     chosen = [
         row
-        for row, mark in (ledger.labels if by and ledger.aim.ask_twice else {}).items()
+        for row, mark in (ledger.labels if by and share else {}).items()
         if len(ledger.marks[row]) == 1
         and mark.answer.in_review
         and mark.answer.by != by
         and ledger.passed.get(row) != by
-        and zlib.crc32(str(row).encode()) < ledger.aim.ask_twice * 2**32
+        and zlib.crc32(str(row).encode()) < share * 2**32
     ]
     return np.array(chosen, int)
 

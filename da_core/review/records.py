@@ -16,32 +16,10 @@ LIKELY, AGAIN = "likely", "again"
 HANDED = "handed"
 # What was answered. A blank is a row that came back in a sheet with nothing beside it.
 LABEL, SKIP, BLANK, CLEAR, UNDO = "label", "skip", "blank", "clear", "undo"
-# One person's answer in another tool. The data has the label that the votes came to.
-VOTE = "vote"
 # A label after a second look. It settles its row, and may correct the data's own label.
 RECHECK = "recheck"
 
 Places = Sequence[int] | np.ndarray
-
-
-@dataclass(frozen=True)
-class Aim:
-    """What the user needs, and the most labels that they will give for it.
-
-    `goal` is the share of rows that must be right or, with `find`, the share of that class that
-    must be found. `margin` is how closely each class's share must be known.
-    """
-
-    goal: float | None = None
-    budget: int | None = None
-    find: str = ""
-    margin: float | None = None
-    # The share of one person's rows that another is asked about too.
-    ask_twice: float = 0
-
-    @property
-    def is_set(self) -> bool:
-        return (self.goal, self.budget, self.margin) != (None, None, None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +50,7 @@ class Answer:
     time: float = 0
     # The share of the finished file that the model then expected to be right.
     expected: float | None = None
-    # Classes of the data that it was given to, which today's data lacks.
+    # Those of its labels whose class has since been split, or has gone.
     gone_classes: Collection[str] = ()
 
 
@@ -94,6 +72,8 @@ class Audit:
     unfamiliar: np.ndarray | None = None
     # If it is about one class's recall: that class. An error is then a row of it.
     find: str = ""
+    # Why it vouches for nothing under today's classes, if it does not.
+    fall: str = ""
 
 
-Entry = Aim | Question | Answer | Audit
+Entry = Question | Answer | Audit

@@ -44,7 +44,7 @@ class Search:
 
     @cached_property
     def found(self) -> int:
-        return int((self.ledger.known(np.arange(self.ledger.size)) == self.find).sum())
+        return self.ledger.count_of(self.find)
 
     @property
     def _recent(self) -> int:

@@ -162,7 +162,7 @@ def listed_shares(shares: Sequence[Share] | None) -> list[dict[str, Any]] | None
     return [{"class": s.name, "share": s.share, "interval": [s.low, s.high]} for s in shares]
 
 
-def describe_shares(shares: Sequence[Share] | None) -> str:
+def describe_shares(shares: Sequence[Share] | None, target: str) -> str:
     """The claim about the largest classes, with what it assumes."""
     if shares is None:
         return f"The classes' shares need {_LEAST_ROWS} labels of rows that were drawn at random."
@@ -171,4 +171,4 @@ def describe_shares(shares: Sequence[Share] | None) -> str:
     more = (
         f", and {len(shares) - len(largest)} smaller classes" if len(shares) > len(largest) else ""
     )
-    return f"Of all rows: {', '.join(parts)}{more}. {ASSUMPTION}"
+    return f"Of all rows of '{target}': {', '.join(parts)}{more}. {ASSUMPTION}"

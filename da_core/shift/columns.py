@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from da_core.data.dataset import Dataset
-from da_core.data.leaks import column_codes
-from da_core.data.task import Task
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.leaks import column_codes
 from da_core.readers.table import as_text
 from da_core.support.text import natural_order
+from da_core.task.task import Task
 
 MISSING, OTHER = "(missing)", "(other)"
 _BINS, _MOST_LEVELS = 20, 15
@@ -20,12 +20,7 @@ def column_values(dataset: Dataset, task: Task, name: str) -> pd.Series:
         rows = task.positions[task.domains == place]
         values = pd.Series(column_codes(dataset, domain.features[rows], name))
         if name in schema.categories:
-            own = domain.columns.get(schema.titles[name])
-            spelt = (
-                values.map(dict(enumerate(schema.categories[name])))
-                if own is None
-                else pd.Series(as_text(own[rows]))
-            )
+            spelt = pd.Series(as_text(domain.cells.columns[schema.titles[name]][rows]))
             values = spelt.where(values.notna())
         parts.append(values)
     return pd.concat(parts, ignore_index=True)

@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 import pandas as pd
 
-from da_core.data.preprocessing import fences
-from da_core.data.task import Task
 from da_core.methods.numerics.kernels import Kernel, squared_lengths
 from da_core.methods.numerics.view import view_of
+from da_core.task.preprocessing import fences
+from da_core.task.task import Task
 
 # Kernel ridge's own width, on a sample that is measured between two clicks.
 _KERNEL = Kernel("rbf", 1.0)

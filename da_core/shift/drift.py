@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from da_core.data.dataset import Domain, Schema
+from da_core.dataset.domain import Domain
 from da_core.evaluation.metrics import Accuracy
+from da_core.schema.schema import Schema
 from da_core.shift.words import telling_words
 from da_core.support.findings import Finding, note, warning
 from da_core.support.text import counted, listed, percent_range

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from da_core.data.dataset import Dataset, Domain
-from da_core.data.task import Task
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.domain import Domain
 from da_core.methods.cross import CrossPrediction, cross_predict
 from da_core.methods.member import Member
 from da_core.shift.columns import column_values, distribution
@@ -17,6 +17,7 @@ from da_core.shift.projection import Projection, pca, space_rows, tsne
 from da_core.shift.ranking import Ranking, rank_sources
 from da_core.shift.sample import sample_task
 from da_core.shift.words import telling_words
+from da_core.task.task import Task
 
 
 class Shift:

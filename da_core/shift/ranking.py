@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from da_core.data.task import Task
 from da_core.evaluation.choice import choosing_rows, merit
 from da_core.evaluation.metrics import Accuracy
 from da_core.methods.numerics.kernels import Kernel
 from da_core.methods.numerics.view import view_of
 from da_core.methods.screening import score_probabilities, screen_kernel
+from da_core.task.task import Task
 
 _MOST_TRIED = 8
 

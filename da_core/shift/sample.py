@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from da_core.data.task import Task
 from da_core.methods.numerics.view import stratified_sample
+from da_core.task.task import Task
 
 MOST_ROWS = 4_000
 _MOST_TARGET_LABELS = 1_000

@@ -3,8 +3,7 @@
 from da_core.checks.overview import Checks
 from da_core.checks.scores import score_findings
 from da_core.checks.values import value_findings
-from da_core.data.dataset import Dataset
-from da_core.data.setup import Setup, draw_split, resolve_setup, split_dataset
+from da_core.dataset.dataset import Dataset
 from da_core.encoders.catalog import INSTALL, has_extra
 from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Ensemble
@@ -16,6 +15,7 @@ from da_core.study.reviewing.labels import Labels
 from da_core.study.store.results import Results
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note, warning
+from da_core.task.setup import Setup, draw_split, resolve_setup, split_dataset
 
 
 def state_findings(results: Results, model: Member | Ensemble | None) -> list[Finding]:
@@ -52,7 +52,8 @@ def study_findings(results: Results, model: Member | Ensemble | None) -> list[Fi
     scores = [] if model is None else score_findings(model)
     checked = results.checks().findings
     # Once the target's own labels give an estimate, a guess about its drift has nothing to add.
-    read = [f for f in results.dataset.findings if f.kind != "drift" or results.task.n_folds < 2]
+    drifted = results.target.name if results.task.n_folds < 2 else None
+    read = [f for f in results.dataset.findings if f.kind != "drift" or f.domain == drifted]
     return [*read, *checked, *scores, *state_findings(results, model)]
 
 

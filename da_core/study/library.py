@@ -12,8 +12,8 @@ from typing import IO, Any
 
 import platformdirs
 
-from da_core.data.dataset import Dataset
-from da_core.data.demo import load_demo
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.demo import load_demo
 from da_core.study.jobs import job as jobs
 from da_core.study.store.folder import MANIFEST, StudyFolder
 from da_core.study.study import Study
@@ -65,12 +65,13 @@ class Library:
             titles[study_id] = next(title for title in options if title not in titles.values())
         return titles
 
-    def open(self, study_id: str) -> Study:
+    def open(self, study_id: str, **how: Any) -> Study:
+        """`how` is as in `Study.open`."""
         if study_id not in self.names():
             raise StudyError(
                 "This study was deleted, or is not yours. Choose another in the sidebar."
             )
-        return Study.open(self.path / study_id)
+        return Study.open(self.path / study_id, **how)
 
     def _new_folder(self) -> Path:
         return self.path / f"{time.time_ns() // 1_000_000:012x}-{secrets.token_hex(2)}"

@@ -7,7 +7,6 @@ from typing import Any
 from da_core.encoders import hub
 from da_core.ensemble.combine import Blend, Ensemble
 from da_core.ensemble.shares import plain_shares
-from da_core.evaluation.measures import ACCURACY
 from da_core.methods.catalog import CATALOG
 from da_core.methods.member import Member, Trained
 from da_core.predict.predictor import Predictor, voters_of
@@ -36,10 +35,7 @@ class Models:
 
     @property
     def members(self) -> list[Member]:
-        members = list(map(self._with_model, self.results.members().values()))
-        if (measure := self.results.blend().measure(self.results.task)).name == ACCURACY:
-            return members
-        return [replace(member, measure=measure) for member in members]
+        return list(map(self._with_model, self.results.members().values()))
 
     def member(self, name: str | Member) -> Member:
         if not isinstance(name, str | Member):
@@ -150,6 +146,22 @@ class Models:
         if isinstance(model, Member):
             return self.member(model)
         return self.ensemble(model.blend, model.name)
+
+    def counterpart(self, model: Any) -> Any:
+        """Of a model of another target: the same methods and the same vote, as trained for this."""
+        if (
+            not isinstance(model, Member | Ensemble)
+            or model.task.target == self.results.task.target
+        ):
+            return model
+        if isinstance(model, Member):
+            return self.member(
+                next((m for m in self.members if m.name == model.name), model.method)
+            )
+        if model.name in self.results.state().saved:
+            return self.saved[model.name]
+        keys = [self.counterpart(member).key for member in model.members]
+        return self.ensemble(replace(model.blend, members=keys, suggest=False), model.name)
 
     def predictor(self, model: str | Model | None) -> Predictor:
         chosen = self.find(model)

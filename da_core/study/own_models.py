@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from da_core.data.predictions import read_predictions
+from da_core.dataset.predictions import read_predictions
 from da_core.encoders.hub import Permit
 from da_core.methods.catalog import OWN, OWN_PREDICTIONS
 from da_core.methods.member import Trained, labels_in_file_order, train
@@ -145,7 +145,6 @@ def add_predictions(
         key=_key_of_name(results, name),
         name=name,
         request=Request.of(task, OWN_PREDICTIONS, {}),
-        version=1,
         classes=task.classes,
         scores=scores,
         seen=labels,

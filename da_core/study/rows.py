@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from da_core.data.pictures import as_pictures, parse_shape, png_bytes
+from da_core.dataset.pictures import as_pictures, parse_shape, png_bytes
 from da_core.study import explaining
+from da_core.study.reviewing.sheets import place_of
 from da_core.study.store.results import Results
 from da_core.support.findings import Finding
 from da_core.writers.tables import side_by_side
@@ -24,17 +25,16 @@ class Rows:
     def picture_shape(self) -> tuple[int, ...] | None:
         """The shape in which a row's features are a picture, if they are."""
         results = self._results
-        manifest = results.folder.manifest()
-        given = manifest.picture_shapes.get(manifest.line_of(results.dataset_id)[0])
         width = results.task.features.shape[1]
+        given = results.folder.manifest().picture_shapes.get(str(width))
         return parse_shape(given, width) if given else results.dataset.image_shape
 
     def set_picture_shape(self, text: str) -> None:
-        results = self._results
+        width = self._results.task.features.shape[1]
         if text := text.strip():
-            parse_shape(text, results.task.features.shape[1])
-        with results.folder.editing() as manifest:
-            manifest.picture_shapes[manifest.line_of(results.dataset_id)[0]] = text
+            parse_shape(text, width)
+        with self._results.folder.editing() as manifest:
+            manifest.picture_shapes[str(width)] = text
 
     def with_own_id(self, ids: list[str]) -> list[str]:
         """Those ids of the target that name one row each, as labelling needs."""
@@ -49,8 +49,8 @@ class Rows:
         return np.flatnonzero(in_domain & np.isin(task.positions, finding.rows))
 
     def of_ids(self, ids: list[str]) -> np.ndarray:
-        """The task's rows for ids of the target."""
-        return self.of_places([self._results.target.position_of[i] for i in ids])
+        """The task's rows for ids of the target, or for values of a key such as CustomerId."""
+        return self.of_places([place_of(self._results.target, row_id) for row_id in ids])
 
     def of_places(self, places: list[int]) -> np.ndarray:
         """The task's rows for places in the target."""
@@ -59,6 +59,11 @@ class Rows:
 
     def nearest_labelled(self, row: int, count: int = 5) -> np.ndarray:
         return explaining.nearest_labelled(self._results, row, count)
+
+    def keys(self, rows: np.ndarray | slice) -> dict[str, np.ndarray]:
+        """The user's own key columns, for rows of the target."""
+        places = self._results.task.positions[rows]
+        return {name: cells[places] for name, cells in self._results.target.cells.keys.items()}
 
     def table(self, rows: np.ndarray, most: int | None = None) -> pd.DataFrame:
         """Each row's domain, id and label, then the user's own columns."""

@@ -13,11 +13,12 @@ from da_core.methods.member import Member, Trained
 from da_core.methods.own import check_estimator
 from da_core.methods.request import Request
 from da_core.study import own_models
+from da_core.study.adding import last_trained
 from da_core.study.jobs import training
 from da_core.study.models import Models
 from da_core.study.reviewing.finished import guarantee_of
+from da_core.study.store.datasets import read_record
 from da_core.study.store.results import Results
-from da_core.study.targets import last_trained
 from da_core.support.errors import NotApplicableError
 from da_core.support.notebook import Reporter, notebook_progress
 from da_core.support.text import as_names
@@ -153,9 +154,15 @@ class Trainer:
         if ensemble is not None and state.blend not in (None, state.saved.get(DEFAULT_RECIPE)):
             requests = training.plan_retraining(results).requests
             return Plan({key: requests[key] for key in ensemble.blend.members if key in requests})
-        if ensemble is None and (last := last_trained(results)) is not None:
+        data = read_record(results.folder, results.dataset_id)
+        if ensemble is None and (last := last_trained(results.folder, data)) is not None:
             ensemble = last.combine(last.blend())  # a new target goes on as the last one did
-        used = [part.encoder for m in (ensemble.members if ensemble else ()) for part in m.space]
+        spaces = (member.space for member in (ensemble.members if ensemble else ()))
+        used = [
+            part.encoder
+            for space in filter(results.spaces.has_columns_for, spaces)
+            for part in space
+        ]
         planner = self.planner(encoder=list(filter(None, used)))
         plan = replace(planner, current=ensemble.blend if ensemble else planner.current).recipe(
             DEFAULT_RECIPE

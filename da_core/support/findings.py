@@ -15,7 +15,14 @@ _MOST_IDS = 1_000
 _BY_COST = (
     *("damaged", "uncertain-label", "leak", "class-offset", "conflicting-source", "quantity"),
     *("no-better-than-majority", "unfamiliar-rows", "drift", "other-unit", "unfair-sample"),
-    *("unaudited", "labels-aside", "commonest-class", "skipped-sample", "outdated-sample"),
+    *(
+        "claim-fell",
+        "unaudited",
+        "labels-aside",
+        "commonest-class",
+        "skipped-sample",
+        "outdated-sample",
+    ),
     *("several-labels", "placeholder-label", "shared-rows", "near-duplicates", "out-of-date"),
     *("incomplete-ensemble", "could-split", "no-extra", "guarded-cells", "unused-column"),
     "reading",

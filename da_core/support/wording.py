@@ -87,7 +87,7 @@ _ACTIONS = {
         "upload them under Review → In a sheet",
     ),
     "list_skipped": (
-        "pass the step's skipped to Study.sheet",
+        "pass the step's skipped to Study.labels.sheet",
         "write them with --out-skipped FILE",
         "see Review → Skipped",
     ),

@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from da_core.checks.overview import Checks
-from da_core.data.dataset import Dataset
-from da_core.data.setup import Setup, draw_split, split_dataset
-from da_core.data.task import Task
+from da_core.dataset.dataset import Dataset
 from da_core.encoders.catalog import Part, spaces_for
 from da_core.encoders.hub import Permit
 from da_core.encoders.spaces import Spaces
@@ -16,6 +14,8 @@ from da_core.methods.request import Request
 from da_core.shift.overview import Shift
 from da_core.support.errors import NotApplicableError
 from da_core.support.notebook import Reporter
+from da_core.task.setup import Setup, draw_split, split_dataset
+from da_core.task.task import Task
 from da_core.training.loop import steps_for, take_steps
 from da_core.training.recipes import Planner
 

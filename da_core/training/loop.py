@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from da_core.data.task import Task
 from da_core.encoders.catalog import Part
 from da_core.encoders.hub import Permit
 from da_core.encoders.spaces import Spaces
@@ -15,6 +14,7 @@ from da_core.methods.catalog import method_info
 from da_core.methods.member import Trained, train
 from da_core.methods.request import Request
 from da_core.support.notebook import Reporter
+from da_core.task.task import Task
 
 _log = logging.getLogger("da_core")
 

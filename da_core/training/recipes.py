@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from da_core.data.preprocessing import WIDE, resolve_steps, scaling_variants
-from da_core.data.task import Task
 from da_core.encoders.catalog import COLUMNS, INSTALL, Part, Space, spaces_for
 from da_core.ensemble.combine import Blend
 from da_core.methods.base import MANY_LABELS
@@ -18,6 +16,8 @@ from da_core.methods.request import Request
 from da_core.shift.sample import sample_task
 from da_core.support.errors import InputError, NotApplicableError
 from da_core.support.text import listed
+from da_core.task.preprocessing import WIDE, resolve_steps, scaling_variants
+from da_core.task.task import Task
 
 Wanted = list[tuple[str, dict[str, Any]]]
 

@@ -11,14 +11,13 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
-from da_core.data.task import Task
-from da_core.evaluation.measures import decide
 from da_core.evaluation.scorecard import Scorecard
 from da_core.readers.numbers import plain_number
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note
 from da_core.support.storage import explaining_write, replacing
 from da_core.support.text import listed
+from da_core.task.task import Task
 
 _PICTURE_HEIGHT = 96
 # What a workbook must spell as _x000D_, and the underscore of text that looks like that already.
@@ -30,10 +29,9 @@ def prediction_table(
     ids: np.ndarray,
     classes: Sequence[str],
     probabilities: np.ndarray,
+    predicted: np.ndarray,
     with_probabilities: bool,
-    class_weights: np.ndarray | None = None,
 ) -> pd.DataFrame:
-    predicted = decide(probabilities, class_weights)
     columns = {
         "id": ids,
         "prediction": np.array(classes)[predicted],
@@ -49,6 +47,11 @@ def wide_table(task: Task, models: Iterable[Scorecard]) -> pd.DataFrame:
     columns = [pd.Series(task.ids[task.unlabelled_rows], name="id")]
     columns += [pd.Series(np.array(task.classes)[m.predicted], name=m.name) for m in models]
     return side_by_side(*columns)
+
+
+def with_keys(table: pd.DataFrame, keys: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """With the user's own key columns, such as CustomerId, at its end."""
+    return side_by_side(table, pd.DataFrame(keys)) if keys else table
 
 
 def inert(cell: object) -> object:

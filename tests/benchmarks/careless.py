@@ -64,7 +64,7 @@ class User:
         table = pd.DataFrame(self.models[self.model][self.rows]).add_prefix("p_")
         table = table.assign(id=np.arange(len(table)) + 1)
         member = self.study.add_predictions(table, "model", saw_labels=False)
-        self.study.ticks.change(members=[member.key], suggest=False)
+        self.study.target.ticks.change(members=[member.key], suggest=False)
 
     def filled(self, sheet):
         rows = sheet.row.to_numpy(int)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from da_core import Study, load_data
-from da_core.data.new_rows import NewRows
+from da_core.dataset.new_rows import NewRows
 from da_core.encoders.hub import Permit
 
 BATCH, LABELS, MONTHS = 200, 30, 4
@@ -40,7 +40,7 @@ def trials(data, random):
             data, domains=(*sources, part_of(target, first, min(LABELS, len(first) // 2)))
         )
         study = Study().load(own, target=target.name)
-        trainer = study.trainer()
+        trainer = study.target.trainer()
         trainer.carry_out(trainer.review_plan())
         yield study, [part_of(target, second), *unseen]
 
@@ -53,7 +53,7 @@ def batches(domain, random):
 
 def losses(data, random):
     for study, domains in trials(data, random):
-        predictor, before = study.predictor(), study.ensemble.test_accuracy
+        predictor, before = study.target.models.predictor(), study.ensemble.test_accuracy
         for rows, truth in (batch for domain in domains for batch in batches(domain, random)):
             scores = predictor.probabilities(rows, Permit())
             accuracy = (np.array(predictor.classes)[scores.argmax(axis=1)] == truth).mean()

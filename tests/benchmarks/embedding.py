@@ -115,7 +115,7 @@ def memory(*_):
 
 def peak(folder, model):
     study = Study().load(Path(folder, "photos"), target="b", labels_per_class=3)
-    study._results.spaces.encoded(study.planner(encoder=model).parts[0], hub.Permit())
+    study._results.spaces.encoded(study.target.planner(encoder=model).parts[0], hub.Permit())
     # getrusage would report the parent's peak.
     most = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
     print(f"{len(study.task.ids):,} pictures: {most:.0f} MB")

@@ -24,7 +24,7 @@ def without_labels(data, domain, rows):
 
 def scores(data):
     study = Study().load(data)
-    adapted, task = study.train(), study.shift.task
+    adapted, task = study.train(), study.target.shift().task
     names = np.array([task.names[name] for name in task.classes])
     cosines = task.unlabelled @ (names / np.linalg.norm(names, axis=1, keepdims=True)).T
     return (cosines.argmax(axis=1) == adapted.truth.labels).mean(), adapted.test_accuracy

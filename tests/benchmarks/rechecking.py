@@ -34,7 +34,7 @@ def flips_found(data, target, seed):
     is_answer = task.domains == len(task.sources)
     is_flip = is_answer & np.isin(task.positions, rows[:flips])
     orders = {"ShiftLab": study.labels.suspects().index.to_numpy()}
-    points = view_of(study.shift.task).features[: len(task.labels)]
+    points = view_of(study.target.shift().task).features[: len(task.labels)]
     models = {"cleanlab, linear": LogisticRegression(C=10, max_iter=500)}
     if points.shape[1] < 150:
         models["cleanlab, trees"] = HistGradientBoostingClassifier(random_state=0)

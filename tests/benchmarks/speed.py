@@ -16,7 +16,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid, NeighborhoodComponentsAnalysis
 
 from da_core import Study, load_data, make_method
-from da_core.data.setup import Setup, split_dataset
+from da_core.task.setup import Setup, split_dataset
 from da_core.ensemble.combine import Blend, combine
 from da_core.ensemble.voting import RULES
 from da_core.methods.base import quiet_solvers

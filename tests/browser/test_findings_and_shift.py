@@ -42,7 +42,7 @@ def test_the_map_keeps_its_selection_and_cells_and_bars_open_their_own(page, ser
     open_tab(page, "Columns")
     driver.click_mark(page, ".barlayer .point", 2)
     expect(page.get_by_role("combobox", name="Column")).to_have_value(
-        study.shift.by_column.index[2]
+        study.target.shift().by_column.index[2]
     )
 
     visit(page, "Ensemble")

@@ -53,7 +53,7 @@ def test_from_no_label_to_a_met_goal_and_a_checked_file(page, home):
         press(page, "Train the models")
         expect(page.get_by_text("Train the models")).to_have_count(0)
         assert answer(page, study, 3)
-        wait_until(lambda: not study.job.status.running)
+        wait_until(lambda: not study.target.job.status.running)
     with driver.Server(home) as server:
         page.goto(f"{server.url}/review")
         assert not answer(page, study, 120)
@@ -73,7 +73,7 @@ def test_a_grid_a_new_class_a_correction_and_a_cancelled_retraining(page, home):
     study.train_method("ncm-mlda", iterations=5000)  # long enough to be cancelled
     study.save_ensemble(study.combine(rule="majority"), "mine")
     ids = study.predictions().query("prediction == 'cat'").id[:5].tolist()
-    study.reviewing.ask_about(ids)
+    study.target.reviewing.ask_about(ids)
     with driver.Server(home) as server:
         page.goto(f"{server.url}/review")
         open_tab(page, "Many at once")
@@ -97,7 +97,7 @@ def test_a_grid_a_new_class_a_correction_and_a_cancelled_retraining(page, home):
         select(page, f"Label of {ids[0]}", "dog")
         visit(page, "Train")
         press(page, "Resume")
-        wait_until(lambda: not ((status := study.job.status).running or status.unfinished))
+        wait_until(lambda: not ((status := study.target.job.status).running or status.unfinished))
     assert (study.added_labels[ids[0]], len(study.added_labels)) == ("dog", 5)
     assert [member.method for member in study.ensembles["mine"].members] == ["pooled", "ncm-mlda"]
     assert not study.member("ncm-mlda").out_of_date

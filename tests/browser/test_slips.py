@@ -65,7 +65,7 @@ def test_a_skip_a_new_class_and_a_sheet(study, page, server):
     page.keyboard.press("1")
     for key, skipped in (("s", step.ids[1:2]), ("u", []), ("s", step.ids[1:2])):
         page.keyboard.press(key)
-        wait_for(page, lambda skipped=skipped: study.reviewing.skipped == skipped)
+        wait_for(page, lambda skipped=skipped: study.target.reviewing.skipped == skipped)
         settle(page)
     page.get_by_role("combobox", name="Search the classes").fill("almond")
     page.keyboard.press("Enter")
@@ -159,16 +159,16 @@ def test_one_click_from_a_training_and_a_test_file_to_labels(page, server):
 
 def test_a_lagging_page_undoes_no_choice_that_it_has_yet_to_show(study, page, server):
     keys = [study.train_method(name).key for name in ("pooled", "sources-only", "weighted-linear")]
-    study.ticks.change(members=keys[:2])
+    study.target.ticks.change(members=keys[:2])
     link = SlowLink(page)
     page.goto(f"{server.url}/ensemble")
     settle(page)
     with link.stalled():
-        study.ticks.change(rule="majority", calibrate=False)  # as in another tab
+        study.target.ticks.change(rule="majority", calibrate=False)  # as in another tab
         press(page, "None")
         link.let_the_server_finish()
         tick_label(page, "Weighted linear").click()
         link.let_the_server_finish()
-    blend = study.ticks.blend
+    blend = study.target.ticks.blend
     assert (list(blend.members), blend.rule, blend.calibrate) == (keys[2:], "majority", False)
     expect(page.get_by_role("checkbox", checked=True)).to_have_count(1)

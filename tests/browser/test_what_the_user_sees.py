@@ -218,8 +218,8 @@ def test_a_run_that_a_slow_browser_skips_changes_nothing(studies, page, server, 
     link, study = SlowLink(page), studies[1]
     study.configure(seed=7, labels_per_class=2)
     study.train_method("pooled")
-    study.ticks.change(rule="majority")
-    before = study.setup, study.ticks.blend
+    study.target.ticks.change(rule="majority")
+    before = study.target.setup, study.target.ticks.blend
     go(page, server, "export", "second")
     with link.stalled():
         for _ in range(2):

@@ -95,7 +95,7 @@ def test_a_source_with_swapped_labels_is_named_and_not_trusted(labels, recoding)
         table.assign(label=table.label.mask(is_wrong, table.label.replace(recoding))), truth
     )
     assert [f.domain for f in study.findings if f.kind == "conflicting-source"] == ["s1"]
-    assert "s1" not in study.shift.ranking(study.distrusted_sources).best
+    assert "s1" not in study.target.shift().ranking(study.target.distrusted_sources).best
     assert (
         study.ensemble.test_accuracy
         >= trained(table[~is_wrong], truth).ensemble.test_accuracy - 0.02
@@ -108,7 +108,7 @@ def test_of_two_sources_that_conflict_neither_is_blamed_without_a_target_label()
     table.loc[table.domain == "s1", "label"] = table.label.replace({"a": "b", "b": "a"})
     study = Study().load(table)
     assert "Check which side is right" in warnings_of(study)["conflicting-source"].message
-    assert study.distrusted_sources == []
+    assert study.target.distrusted_sources == []
 
 
 @pytest.mark.parametrize(
@@ -207,10 +207,10 @@ def test_a_columns_distribution_and_its_name_without_a_header(tmp_path):
     table.to_csv(tmp_path / "t.csv", index=False, header=False)
     study = Study().load(load_data(tmp_path / "t.csv", header=False, domain=1, label=2, ignore=[3]))
     names = {title: name for name, title in study.dataset.schema.titles.items()}
-    assert study.shift.by_column.index[0] == names["7"]
-    assert study.shift.distribution(names["9"]).target.to_dict() == {
+    assert study.target.shift().by_column.index[0] == names["7"]
+    assert study.target.shift().distribution(names["9"]).target.to_dict() == {
         "Big": 0.25,
         "small": 0.5,
         "(missing)": 0.25,
     }
-    assert study.shift.distribution(names["7"], 0).sum().tolist() == pytest.approx([1, 1, 1])
+    assert study.target.shift().distribution(names["7"], 0).sum().tolist() == pytest.approx([1, 1, 1])

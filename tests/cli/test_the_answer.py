@@ -69,7 +69,7 @@ def hospitals(seed, is_swapped):
 def test_a_small_swapped_source_among_noisy_ones_is_named_and_last(seed):
     study = hospitals(seed, is_swapped=True)
     assert "'d'" in warnings_of(study)["conflicting-source"].message
-    assert study.shift.ranking(study.distrusted_sources).sources[-1] == "d"
+    assert study.target.shift().ranking(study.target.distrusted_sources).sources[-1] == "d"
     assert not warnings_of(hospitals(seed, is_swapped=False))
 
 

@@ -7,7 +7,7 @@ from sklearn.datasets import dump_svmlight_file
 from sklearn.preprocessing import normalize
 
 from da_core import InputError, Predictor, ShiftLabClassifier, Study, load_data
-from da_core.data import sparse as spreading
+from da_core.schema import sparse as spreading
 from tests.benchmarks.generated import word_counts
 
 

@@ -171,7 +171,7 @@ def test_literature_searches(tmp_path):
     papers.assign(**{"Author Names": "Doe J."}).to_csv(tmp_path / "embase.csv", index=False)
     for name, abstract in (("set.txt", f"The start {TEXTS[-1]}"), ("embase.csv", TEXTS[-1])):
         study = Study().load([tmp_path / "a.ris", tmp_path / name])
-        assert study.sheet(study.task.ids[-36:][:1]).abstract[0] == abstract
+        assert study.labels.sheet(study.task.ids[-36:][:1]).abstract[0] == abstract
     (tmp_path / "a.ris").write_text((tmp_path / "a.ris").read_text()[:-9])
     with pytest.raises(InputError, match="a.ris is cut short"):
         load_data(tmp_path / "a.ris")
@@ -200,7 +200,7 @@ def test_a_labelled_test_file_is_scored_and_not_learned_from():
         {"domain": {"s0": "train", "s1": "Valid", "target": "Test"}}
     )
     study = Study().load(table)
-    assert (study.task.target, len(study.task.labelled_target_rows), study.has_truth) == (
+    assert (study.task.target, len(study.task.labelled_target_rows), study.target.has_truth) == (
         "Test",
         0,
         True,
@@ -238,7 +238,7 @@ def test_split_by_dates_or_values():
     assert "split_by='when:month'" in load_data(table).notes[-1]
     study = Study().load(load_data(table, split_by="when:month"))
     assert study.dataset.names == ["2023-11", "2023-12", "2024-01", "2024-02", "2024-03"]
-    assert (study.task.target, "when" in study.sheet(study.task.ids[-1:])) == ("2024-03", True)
+    assert (study.task.target, "when" in study.labels.sheet(study.task.ids[-1:])) == ("2024-03", True)
     assert study.revise(ignore=["f0"]).dataset.schema.split_by == "when:month"
     months = load_data(table.assign(when=days.strftime("%b %Y")[::-1]), split_by="when")
     assert months.names == ["Nov 2023", "Dec 2023", "Jan 2024", "Feb 2024", "Mar 2024"]
@@ -307,7 +307,7 @@ def test_without_the_extra_text_starts_at_the_review_too(monkeypatch):
     study = Study().load(load_data(pd.DataFrame({"text": TEXTS}), classes=list(TOPICS)))
     with pytest.raises(NotApplicableError, match=r"Start with the review.*\[embed\]"):
         study.train()
-    assert recipes.INSTALL in study.planner().why_untrainable
+    assert recipes.INSTALL in study.target.planner().why_untrainable
 
 
 def test_names_alone_label_text_and_lose_their_weight_when_they_say_nothing():

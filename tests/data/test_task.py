@@ -7,8 +7,8 @@ import pytest
 from sklearn.preprocessing import StandardScaler, normalize
 
 from da_core import InputError, Study, load_demo
-from da_core.data.folds import assign_folds
-from da_core.data.preprocessing import apply_scaling, automatic_steps, fit_scaling
+from da_core.task.folds import assign_folds
+from da_core.task.preprocessing import apply_scaling, automatic_steps, fit_scaling
 from da_core.methods.numerics import view as view_module
 from da_core.methods.numerics.view import view_of
 from da_core.support.files import ASSETS

@@ -19,7 +19,7 @@ def rare_class(labels):
 def test_the_guess_follows_the_threshold(threshold):
     study = rare_class(0)
     plain = study.train()
-    study.ticks.change(threshold=threshold)
+    study.target.ticks.change(threshold=threshold)
     lost = plain.test_accuracy - study.ensemble.test_accuracy
     assert plain.expected_accuracy - study.ensemble.expected_accuracy == pytest.approx(
         lost, abs=0.15
@@ -29,9 +29,9 @@ def test_the_guess_follows_the_threshold(threshold):
 def test_a_wanted_recall_is_kept_through_other_rules_and_recipes_and_refused_for_votes():
     study = rare_class(60)
     study.train()
-    study.ticks.change(recall=0.9)
+    study.target.ticks.change(recall=0.9)
     for change in (
-        lambda: study.ticks.change(rule="probability-sum", calibrate=False),
+        lambda: study.target.ticks.change(rule="probability-sum", calibrate=False),
         study.train,
     ):
         change()
@@ -39,10 +39,10 @@ def test_a_wanted_recall_is_kept_through_other_rules_and_recipes_and_refused_for
         assert (found.predicted[found.labels == 0] == 0).mean() > 0.8
         assert study.ensemble.blend.recall == 0.9
     with pytest.raises(InputError, match="needs probabilities"):
-        study.ticks.change(rule="majority")
+        study.target.ticks.change(rule="majority")
     with pytest.raises(InputError, match="needs probabilities"):
         study.combine(rule="majority").threshold_for(recall=0.9)
-    study.ticks.change(threshold=0.123)
+    study.target.ticks.change(threshold=0.123)
     assert (study.train().threshold, study.ensemble.blend.recall) == (0.123, None)
 
 
@@ -50,16 +50,16 @@ def test_one_measure_decides_for_members_and_ensembles_alike():
     study = rare_class(60)
     study.train()
     plain = study.member("pooled").predicted
-    study.ticks.change(metric="balanced-accuracy")
+    study.target.ticks.change(metric="balanced-accuracy")
     alone = study.combine(["pooled"], metric="balanced-accuracy")
     assert (study.member("pooled").predicted == alone.predicted).all() and (
         alone.predicted != plain
     ).any()
     assert study.predictions("pooled").prediction.equals(study.predictions(alone).prediction)
-    board = tables.leaderboard(models := tables.all_models(study), True, study.measure)
+    board = tables.leaderboard(models := tables.all_models(study), True, study.target.measure)
     best, commonest = models[board.index[0]].test, models[-1].test
     assert best.accuracy.value < commonest.accuracy.value + 0.05
-    assert tables.verdict(best, commonest, study.measure).startswith("The first is really better")
+    assert tables.verdict(best, commonest, study.target.measure).startswith("The first is really better")
 
 
 def test_other_predictions_from_a_file_of_the_same_name_are_another_member(study, tmp_path):
@@ -71,11 +71,11 @@ def test_other_predictions_from_a_file_of_the_same_name_are_another_member(study
 
 
 def test_cancelled_work_waits_while_something_else_is_trained(study):
-    study.job.start(plan := many_members(study, range(6)))
-    study.job.cancel()
-    study.job.start(study.planner().methods([("coral", {})]))
+    study.target.job.start(plan := many_members(study, range(6)))
+    study.target.job.cancel()
+    study.target.job.start(study.target.planner().methods([("coral", {})]))
     wait_for_the_job(study)
-    assert study.job.status.cancelled and len(study.members) + len(study.job.status.waiting) == 7
-    study.job.resume()
+    assert study.target.job.status.cancelled and len(study.members) + len(study.target.job.status.waiting) == 7
+    study.target.job.resume()
     wait_for_the_job(study)
     assert plan.requests.keys() < {member.key for member in study.members}

@@ -136,7 +136,7 @@ def test_own_parameters_are_trained_by_the_worker(study):
         change()
         app.session_state["train tab"] = "Your own choice"
         checked(app.run())
-    wait_until(lambda: not study.job.status.running)
+    wait_until(lambda: not study.target.job.status.running)
     assert study.member("tradaboost").params == {"sources": ["s1"], "rounds": 3}
     assert len(study.members) == 6
 

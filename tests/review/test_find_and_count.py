@@ -67,7 +67,7 @@ def test_claims_of_two_kinds_stand_side_by_side():
     found = to_the_end(study, TRUE, find="owl", goal=0.7)
     right = to_the_end(study, TRUE, find="", goal=0.9)
     assert (found.status, right.status, right.find) == ("met", "met", None)
-    claims = [own.claim for own in study.reviewing.proved]
+    claims = [own.claim for own in study.target.reviewing.proved]
     assert len(claims) == 2 and all("With 95% confidence" in claim for claim in claims)
     assert "of the &#x27;owl&#x27; rows" in html_report(study, study.ensemble)
     assert study.review(find="owl", goal=0.7).lower_bound >= found.lower_bound
@@ -88,7 +88,7 @@ def test_a_bad_aim_changes_nothing(aim, message):
     before = (study := Study().load(TABLE)).revision
     with pytest.raises(InputError, match=message):
         study.review({"target-0": "cat"}, **aim)
-    assert study.revision == before
+    assert study.target.revision == before
 
 
 def sampled(truth, rows, skipped=()):

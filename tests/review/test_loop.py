@@ -82,7 +82,7 @@ def test_a_claim_stays_with_its_file_and_a_second_audit_costs_more(study):
     until(study, None, goal=0.9)
     first, file = study.guarantee(), study.finished()
     study.train_method("target-only")
-    study.ticks.change(members=[study.member("target-only").key])
+    study.target.ticks.change(members=[study.member("target-only").key])
     assert (study.review().status, study.guarantee().lower_bound) == ("met", first.lower_bound)
     assert study.retrain().finished().equals(file)
     newer = study.guarantee(study.ensemble)
@@ -98,9 +98,9 @@ def test_a_claim_stays_with_its_file_and_a_second_audit_costs_more(study):
 
 def test_skipped_rows_count_as_wrong_and_undo_takes_an_answer_back(study):
     step = until(study, "audit", goal=0.9)[0]
-    study.reviewing.answer(filled(step))
+    study.target.reviewing.answer(filled(step))
     whole = study.guarantee().most_errors
-    study.reviewing.undo()
+    study.target.reviewing.undo()
     assert study.review().ids == step.ids[-1:]
     study.remove_labels(step.ids[:3])
     assert study.review(dict.fromkeys([*step.ids[:3], step.ids[-1]], "?")).step != "audit"
@@ -196,7 +196,7 @@ def test_an_excel_sheet_shows_the_pictures_and_comes_back(tmp_path, shiftlab):
 def test_no_more_work_is_foretold_than_there_are_rows():
     study = Study().load(one_table(labels=0, rows=2)[0])
     study.train_method("pooled")
-    assert study.reviewing.expected_work(0.99) == 6
+    assert study.target.reviewing.expected_work(0.99) == 6
 
 
 def test_a_finished_file_among_its_inputs_is_refused(trained, task_file, tmp_path):
@@ -207,8 +207,8 @@ def test_a_finished_file_among_its_inputs_is_refused(trained, task_file, tmp_pat
 
 def test_training_within_a_review_keeps_to_its_budget_and_its_stage(study, monkeypatch):
     step, _ = until(study, "teach", budget=100)
-    study.reviewing.set_aim(budget=step.labelled + len(step.ids) + 2)
-    study.reviewing.answer(filled(step))
+    study.target.reviewing.set_aim(budget=step.labelled + len(step.ids) + 2)
+    study.target.reviewing.answer(filled(step))
     monkeypatch.setattr(Job, "status", JobStatus(running=True))
-    questions = study.reviewing.questions()
+    questions = study.target.reviewing.questions()
     assert (questions.status, len(questions.ids), stage_of(study)) == ("training", 2, "review")

@@ -35,9 +35,9 @@ def test_undo_takes_back_ones_own_answer(study):
     first = {}
     for study.by in ("Ann", "Bob"):
         first[study.by] = study.review(goal=0.9).ids[0]
-        study.reviewing.mark([first[study.by]], "cat")
+        study.target.reviewing.mark([first[study.by]], "cat")
     study.by = "Ann"
-    study.reviewing.undo()
+    study.target.reviewing.undo()
     assert list(study.added_labels) == [first["Bob"]]
 
 

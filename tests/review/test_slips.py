@@ -45,7 +45,7 @@ def kinds(findings):
 
 
 def assert_on_their_rows(study, count):
-    reviewed = study.sheet(list(study.added_labels))
+    reviewed = study.labels.sheet(list(study.added_labels))
     assert list(study.added_labels.values()) == reviewed.f0.map(BY_CELL).tolist()
     assert len(reviewed) == count
 
@@ -67,7 +67,7 @@ def test_a_stale_sheet_reaches_the_rows_that_it_showed(change, kept, tmp_path):
     sheet = filled(study.review(goal=0.9).sheet).query("id != '1'")
     study.load(data | {"target": change(data["target"]).reset_index(drop=True)})
     sheet[kept or sheet.columns].sort_values("label").to_csv(tmp_path / "a.csv", index=False)
-    study.reviewing.answer(tmp_path / "a.csv")
+    study.target.reviewing.answer(tmp_path / "a.csv")
     assert_on_their_rows(study, len(sheet))
     assert len(study.task.folds) == len(sheet)  # and they are still a random sample
 
@@ -79,7 +79,7 @@ def test_a_bare_sheet_from_between_two_reloads_reaches_its_rows():
     study.load(data | {"target": data["target"].sort_values("f1", ignore_index=True)})
     sheet = filled(study.review().sheet)
     study.load(data | {"target": data["target"].sort_values("f2", ignore_index=True)})
-    study.reviewing.answer(sheet[["id", "label"]])
+    study.target.reviewing.answer(sheet[["id", "label"]])
     assert_on_their_rows(study, len(sheet))
 
 
@@ -144,7 +144,7 @@ def test_a_slip_is_matched_refused_or_warned_of(shiftlab):
     study = Study().load(TABLE)
     with pytest.raises(InputError, match="'p' is not a class, but is much like 'pear', 'plum'"):
         study.review({"target-1": "apple", "target-2": "p"}, goal=0.8)
-    assert (study.added_labels, study.reviewing.aim.goal) == ({}, None)
+    assert (study.added_labels, study.target.reviewing.aim.goal) == ({}, None)
     assert study.review({"target-2": "ask Bob"}).findings[0].is_warning
     assert (
         "Warning: The labels: 'fig'" in shiftlab("labels", study.path, "--set", "target-3=fig")[2]
@@ -163,7 +163,7 @@ IDS = {
 def test_ids_that_excel_rewrote(form, dropped, tmp_path):
     make, rewrite = IDS[form]
     study = Study().load(TABLE.assign(id=[make(n) for n in range(len(TABLE))]))
-    study.reviewing.ask_about(study.task.ids[-40:-22].tolist())  # both 25.1 and 25.10
+    study.target.reviewing.ask_about(study.task.ids[-40:-22].tolist())  # both 25.1 and 25.10
     sheet = filled(study.review().sheet)
     sheet.assign(id=sheet.id.map(rewrite)).drop(columns=dropped).to_csv(
         tmp_path / "a.csv", index=False
@@ -173,7 +173,7 @@ def test_ids_that_excel_rewrote(form, dropped, tmp_path):
             study.review(tmp_path / "a.csv")
         assert study.added_labels == {}
     else:
-        study.reviewing.answer(tmp_path / "a.csv")
+        study.target.reviewing.answer(tmp_path / "a.csv")
         assert_on_their_rows(study, len(sheet))
 
 
@@ -257,20 +257,20 @@ def test_a_blank_is_asked_once_more_and_a_skip_says_what_it_costs(study):
 
 
 def test_a_row_that_was_skipped_before_the_audit_drew_it_is_asked_again(study):
-    review, skipped = study.reviewing, study.task.ids[-60:].tolist()
+    review, skipped = study.target.reviewing, study.task.ids[-60:].tolist()
     review.mark(skipped, None)
     assert {*until(study, "audit", goal=0.85).ids} & {*skipped}
 
 
 def test_undo_takes_back_a_skip_and_a_late_key_press_changes_nothing(study):
     first, second = study.review(goal=0.9).ids[:2]
-    drawn = study.reviewing
+    drawn = study.target.reviewing
     drawn.mark([first], "apple")
     drawn.mark([first], "plum")
-    study.reviewing.mark([second], None)
-    study.reviewing.undo()
-    assert (study.added_labels, study.reviewing.skipped) == ({first: "apple"}, [])
-    assert study.reviewing.questions().ids[0] == second
+    study.target.reviewing.mark([second], None)
+    study.target.reviewing.undo()
+    assert (study.added_labels, study.target.reviewing.skipped) == ({first: "apple"}, [])
+    assert study.target.reviewing.questions().ids[0] == second
 
 
 def test_another_targets_answers_are_listed_and_teach():
@@ -285,12 +285,12 @@ def test_another_targets_answers_are_listed_and_teach():
 
 def test_looking_writes_nothing_and_starts_no_audit(study):
     until(study, "teach", goal=0.9)
-    while (questions := study.reviewing.questions()).status != "audit":
-        study.reviewing.answer({i: TRUE[i] for i in questions.ids})
+    while (questions := study.target.reviewing.questions()).status != "audit":
+        study.target.reviewing.answer({i: TRUE[i] for i in questions.ids})
         study.retrain()
     log = (study.path / "log.jsonl").read_bytes()
-    assert study.findings and len(study.finished()) and study.reviewing.history
-    assert study.reviewing.questions().status == "audit"
+    assert study.findings and len(study.finished()) and study.target.reviewing.history
+    assert study.target.reviewing.questions().status == "audit"
     assert (study.path / "log.jsonl").read_bytes() == log
 
 

@@ -23,7 +23,7 @@ def test_it_opens_whole_predicts_the_same_and_retrains(tmp_path):
     assert study.added_labels == {"target-20": "owl", "target-22": "emu"}
     assert [member.method for member in study.members if not member.out_of_date] == ["coral"]
     assert study.ensembles["mine"].lacking == ["Best SVM (multi-class) (deleted)"]
-    assert study.rows.columns(np.array([0, 1])).kind.tolist() == ["Big", "small"]
+    assert study.target.rows.columns(np.array([0, 1])).kind.tolist() == ["Big", "small"]
     for member in study.members:
         again = member.predict_proba(study.task.unlabelled)
         np.testing.assert_allclose(again, member.probabilities, atol=1e-4, err_msg=member.name)
@@ -55,7 +55,7 @@ def test_n_grams_label_new_texts(tmp_path):
 
 def test_pictures_show_and_retrain(tmp_path):
     study = opened("pictures", tmp_path)
-    assert [bool(picture) for picture in study.rows.pictures(np.array([0, 1]))] == [True, True]
+    assert [bool(picture) for picture in study.target.rows.pictures(np.array([0, 1]))] == [True, True]
     assert len(study.add_labels({"box2.png": "box"}).retrain().predictions()) == 3
 
 
@@ -67,7 +67,7 @@ def assert_as_it_was(study, then):
     step = study.review()
     assert (step.status, step.step, step.ids) == (then["status"], then["step"], then["asked"])
     assert (step.lower_bound, step.labelled) == (then["lower_bound"], then["labelled"])
-    assert study.reviewing.answered == then["answered"]
+    assert study.target.reviewing.answered == then["answered"]
     assert study.finished()[list(then["finished"])].to_dict("list") == then["finished"]
     return step
 

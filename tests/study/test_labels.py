@@ -122,7 +122,7 @@ def test_retraining_brings_back_every_member_and_ensemble_as_tuned(trained, task
 
 
 def test_a_label_may_name_a_new_class(trained):
-    trained.ticks.change(shares={"cat": 2, "dog": 1, "owl": 1})
+    trained.target.ticks.change(shares={"cat": 2, "dog": 1, "owl": 1})
     trained.add_labels({"target-20": "bat", "target-23": "Bat"}, new_classes=["bat"])
     assert trained.task.classes == ("bat", "cat", "dog", "owl")
     assert "bat" not in set(trained.predictions().prediction)

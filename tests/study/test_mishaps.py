@@ -90,7 +90,7 @@ def test_two_programs_embed_at_once(photos, monkeypatch):
 
 
 ANSWER_ONE_BY_ONE = """
-review = Study.open(path).reviewing
+review = Study.open(path).target.reviewing
 for number in range({first}, {last}):
     review.answer({{f"target-{{number}}": "cat"}})
 """
@@ -106,8 +106,8 @@ def test_a_kill_while_labelling_keeps_every_earlier_answer(trained, write):
     code = f"die_at_write({write})" + ANSWER_ONE_BY_ONE.format(first=10, last=20)
     assert outcome(start(code, trained.path))[0] == -signal.SIGKILL
     assert trained.added_labels == answers(10, 11 + write)
-    assert trained.reviewing.answered == write + 1  # the budget and undo know of every one
-    trained.reviewing.undo()
+    assert trained.target.reviewing.answered == write + 1  # the budget and undo know of every one
+    trained.target.reviewing.undo()
     assert trained.review(answers(20, 22)).labelled == write + 2
     assert "damaged" not in {finding.kind for finding in trained.findings}
 
@@ -127,7 +127,7 @@ def test_a_waiting_writer_does_not_bring_a_deleted_study_back(tmp_path, task_fil
     waits, acquire = threading.Event(), FileLock.acquire
     with ThreadPoolExecutor(1) as other, StudyFolder(study.path).locked():
         monkeypatch.setattr(FileLock, "acquire", lambda lock: waits.set() or acquire(lock))
-        writing = other.submit(study.job.cancel)
+        writing = other.submit(study.target.job.cancel)
         assert waits.wait(60)
         library.delete("doomed")
     with pytest.raises(StudyError, match="was deleted"):
@@ -140,7 +140,7 @@ def test_two_programs_label_at_once(study):
     both = [start(ANSWER_ONE_BY_ONE.format(first=a, last=b), study.path) for a, b in spans]
     assert [outcome(process)[0] for process in both] == [0, 0]
     assert study.added_labels == answers(10, 30)
-    assert study.reviewing.answered == 20
+    assert study.target.reviewing.answered == 20
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ from tests.conftest import wait_until
 SERVER = """
 import sys, time
 from da_core import Study
-Study.open(sys.argv[1]).job.resume()
+Study.open(sys.argv[1]).target.job.resume()
 time.sleep(600)
 """
 
@@ -50,13 +50,13 @@ def assert_resumes(study, recipe):
     Study.open(study.path).train(recipe)
     after = whole_members(study)
     assert before.items() <= after.items()
-    assert study.planner().recipe(recipe).requests.keys() <= after.keys()
+    assert study.target.planner().recipe(recipe).requests.keys() <= after.keys()
 
 
 def many_members(study, numbers):
     methods = ("pooled", "c"), ("gaussian-em", "ridge"), ("tradaboost", "c")
     wanted = [(methods[i % 3][0], {methods[i % 3][1]: 1 + i / 100}) for i in numbers]
-    return study.planner().methods(wanted)
+    return study.target.planner().methods(wanted)
 
 
 def _queue(status):
@@ -65,15 +65,15 @@ def _queue(status):
 
 def wait_for_the_job(study):
     """The worker gives way on a busy machine, so only a queue that stands still is a failure."""
-    while (now := study.job.status).running:
-        wait_until(lambda now=now: _queue(study.job.status) != _queue(now), pause=0.1)
+    while (now := study.target.job.status).running:
+        wait_until(lambda now=now: _queue(study.target.job.status) != _queue(now), pause=0.1)
     wait_until(lambda: not workers_of(study))
 
 
 @pytest.mark.parametrize("victim", ["worker", "server"])
 def test_a_kill_at_six_seeded_moments_each(study, victim):
     random, plan = np.random.default_rng(len(victim)), many_members(study, range(60))
-    study.job.start(plan)
+    study.target.job.start(plan)
     wait_until(lambda: workers_of(study))[0].kill()
     wait_for_the_job(study)
     kept = whole_members(study)
@@ -82,7 +82,7 @@ def test_a_kill_at_six_seeded_moments_each(study, victim):
         if victim == "server":
             server = subprocess.Popen([sys.executable, "-c", SERVER, str(study.path)])
         else:
-            study.job.resume()
+            study.target.job.resume()
         wait_until(lambda kept=kept: len(study.members) > len(kept))
         target = server or workers_of(study)[0]
         time.sleep(random.uniform(0, 0.05))
@@ -94,10 +94,10 @@ def test_a_kill_at_six_seeded_moments_each(study, victim):
         wait_for_the_job(study)
         if server:
             server.wait()
-        assert study.job.status.unfinished
+        assert study.target.job.status.unfinished
         before, kept = kept, whole_members(study)
         assert before.items() <= kept.items()
-    study.job.resume()
+    study.target.job.resume()
     wait_for_the_job(study)
     final = whole_members(study)
     assert kept.items() <= final.items()
@@ -105,13 +105,13 @@ def test_a_kill_at_six_seeded_moments_each(study, victim):
 
 
 def test_cancel_ends_the_worker_and_keeps_what_finished(study):
-    study.job.start(many_members(study, range(200)))
+    study.target.job.start(many_members(study, range(200)))
     wait_until(lambda: study.members)
-    study.job.cancel()
+    study.target.job.cancel()
     assert not workers_of(study)
-    assert study.job.status.cancelled
-    study.job.discard()
-    assert study.job.status == jobs.JobStatus()
+    assert study.target.job.status.cancelled
+    study.target.job.discard()
+    assert study.target.job.status == jobs.JobStatus()
     assert 0 < len(whole_members(study)) < 200
 
 
@@ -132,15 +132,15 @@ def test_a_full_disk(study, monkeypatch):
 def test_a_worker_that_cannot_save_stops_and_says_why(study, monkeypatch):
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # the limit would cut Python's files short
     resource = pytest.importorskip("resource", reason="File size limits are a POSIX feature.")
-    study.job.start(study.planner().recipe("quick"))
+    study.target.job.start(study.target.planner().recipe("quick"))
     worker = wait_until(lambda: workers_of(study))[0]
     if not hasattr(worker, "rlimit"):
-        study.job.cancel()
+        study.target.job.cancel()
         pytest.skip("Only Linux can limit another process.")
     worker.rlimit(resource.RLIMIT_FSIZE, (4_500, 4_500))  # the queue fits, and no member
     wait_for_the_job(study)
-    assert "Free some disk space" in study.job.status.error
-    study.job.resume()
+    assert "Free some disk space" in study.target.job.status.error
+    study.target.job.resume()
     wait_for_the_job(study)
     assert len(whole_members(study)) == 6
     assert list(study.ensembles) == ["quick"]
@@ -170,7 +170,7 @@ def test_a_read_only_folder(study, monkeypatch):
         for write in (
             lambda: study.train("quick"),
             lambda: study.rename_member("pooled", "x"),
-            lambda: study.job.start(many_members(study, range(3))),
+            lambda: study.target.job.start(many_members(study, range(3))),
         ):
             with pytest.raises(StudyError, match="Make its folder writable"):
                 write()
@@ -263,13 +263,13 @@ def test_a_damaged_state_or_split_blocks_no_member(trained, files, monkeypatch):
 def test_a_cancelled_retraining_leaves_the_ensemble_whole_and_resumes(study):
     study.train("paper")
     study.add_labels({"target-20": "owl"})
-    study.job.start(study.job.retraining())
+    study.target.job.start(study.target.job.retraining())
     wait_until(lambda: not study.members[0].out_of_date)
-    study.job.cancel()
+    study.target.job.cancel()
     ensemble = study.ensembles["paper"]
     assert (len(ensemble.blend.members), ensemble.lacking, len(study.members)) == (15, [], 15)
     assert study.members[-1].out_of_date
-    study.job.resume()
+    study.target.job.resume()
     wait_for_the_job(study)
     assert not study.needs_retraining
 
@@ -277,9 +277,9 @@ def test_a_cancelled_retraining_leaves_the_ensemble_whole_and_resumes(study):
 def test_labels_given_during_a_retraining_drop_no_member(study):
     study.train("paper")
     study.add_labels({"target-20": "owl"})
-    study.job.start(study.job.retraining())
+    study.target.job.start(study.target.job.retraining())
     wait_until(lambda: not study.members[0].out_of_date)
     study.add_labels({"target-21": "cat"})
-    study.job.start(study.job.retraining())
+    study.target.job.start(study.target.job.retraining())
     wait_for_the_job(study)
     assert [member.out_of_date for member in study.members] == [False] * 15

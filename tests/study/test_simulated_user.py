@@ -63,7 +63,7 @@ class User(RuleBasedStateMachine):
         self.study = Study(self.folder / "study")
         self.load(TARGETS[0])
         self.stale = Study.open(self.study.path)
-        self.study.reviewing.set_aim(goal=goal)
+        self.study.target.reviewing.set_aim(goal=goal)
 
     def teardown(self):
         if hasattr(self, "folder"):
@@ -141,21 +141,21 @@ class User(RuleBasedStateMachine):
 
     @rule(label=st.sampled_from([None, *CLASSES.tolist()]))
     def press_a_key(self, label):
-        for row_id in self.study.reviewing.questions().ids[:1]:
-            self.study.reviewing.mark([row_id], label)
+        for row_id in self.study.target.reviewing.questions().ids[:1]:
+            self.study.target.reviewing.mark([row_id], label)
             self.presses.append(row := who(self.study)[row_id])
             self.labels |= {row: label} if label else {}
 
     @precondition(lambda self: self.presses and self.presses[-1] in who(self.study).values())
     @rule()
     def undo(self):
-        self.study.reviewing.undo()
+        self.study.target.reviewing.undo()
         self.labels.pop(row := self.presses.pop(), None)
-        assert [who(self.study)[i] for i in self.study.reviewing.questions().ids[:1]] in ([row], [])
+        assert [who(self.study)[i] for i in self.study.target.reviewing.questions().ids[:1]] in ([row], [])
 
     @rule(is_ticked=st.booleans())
     def tick(self, is_ticked):
-        self.study.ticks.set(self.study.train_method("weighted-linear").key, is_ticked)
+        self.study.target.ticks.set(self.study.train_method("weighted-linear").key, is_ticked)
 
     @rule()
     def retrain(self):
@@ -236,11 +236,11 @@ class User(RuleBasedStateMachine):
     @invariant()
     def a_claim_stays_and_reading_writes_nothing(self):
         before, known = files_of(self.study.path), who(self.study)
-        guarantee, review = self.study.guarantee(), self.study.reviewing
+        guarantee, review = self.study.guarantee(), self.study.target.reviewing
         final = self.study.finished()
         assert review.questions().status and (review.expected_work(0.9) or 0) >= 0
         assert all(s.low <= s.share <= s.high for s in review.shares or ())
-        assert "damaged" not in {finding.kind for finding in self.study.state_findings(None)}
+        assert "damaged" not in {finding.kind for finding in self.study.target.state_findings(None)}
         assert files_of(self.study.path) == before
         if not guarantee.is_proved:
             return

@@ -156,7 +156,7 @@ def test_the_stored_split_outlives_a_change_of_random_numbers(tmp_path, monkeypa
 
 def test_ticks_made_while_a_recipe_trains_stay(trained):
     before = trained.ensemble.blend
-    trained.ticks.set(trained.member("pooled").key, False)
+    trained.target.ticks.set(trained.member("pooled").key, False)
     training.finish(trained._results, "quick", before, replaces=before)
     assert (len(trained.ensemble.members), len(trained.ensembles["quick"].members)) == (3, 4)
 
@@ -216,7 +216,7 @@ def test_a_later_default_or_field_orphans_nothing(trained, task_file, monkeypatc
     monkeypatch.setattr(Request, "new_key", lambda _: "f" * 16)
     data = load_data(task_file)
     study = Study.open(trained.path).load(replace(data, schema=replace(data.schema, missing=["?"])))
-    assert (study.setup_id, len(study.members)) == (trained.setup_id, 6)
+    assert (study.target.setup_id, len(study.members)) == (trained.target.setup_id, 6)
     assert study.train_method("pooled", c=3).finished == before.finished
     assert study.member("Pooled").params == {"c": 3}
 
@@ -252,7 +252,7 @@ def test_a_dataset_keeps_the_users_columns(tmp_path):
     table.to_csv(tmp_path / "t.csv", index=False)
     Study(tmp_path / "s").load(load_data(tmp_path / "t.csv", ignore=["memo"]))
     study = Study.open(tmp_path / "s")
-    shown = study.rows.columns(study.rows.of_ids(["target-11"]))
+    shown = study.target.rows.columns(study.target.rows.of_ids(["target-11"]))
     assert shown.iloc[0].to_dict() == table.iloc[83, 3:].to_dict() | {"memo": "x"}
 
 
@@ -268,5 +268,5 @@ def test_thousands_of_target_labels_tune_on_a_sample():
     assert "tuned on a sample" in alone.notes[0]
     assert "takes the sources together" in ridge.notes[0]
     assert min(alone.test_accuracy, ridge.test_accuracy) > 0.95
-    blend = study.planner().recipe("auto").blend
+    blend = study.target.planner().recipe("auto").blend
     assert (blend.rule, blend.suggest) == ("probability-sum", True)

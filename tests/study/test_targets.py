@@ -6,7 +6,7 @@ import pytest
 
 from da_core import InputError, Predictor, Study, load_data
 from da_core.report.html import html_report
-from da_core.study.targets import advice
+from da_core.study.summary import advice
 from tests.media import picture_folder, sentences
 from tests.study.test_simulated_user import files_of
 
@@ -88,16 +88,16 @@ def test_a_change_of_level_is_undone_by_scaling_the_batch(study):
     added = study.add(table, name="apr")
     assert kinds(added.findings) == ["drift"] and "'x'" in added.findings[-1].message
     assert (study.predictions().prediction == truth[20:]).mean() > 0.85
-    assert study.standings[-1].moved == ["x"] and "drift" not in kinds(study.findings)
+    assert study.standings()[-1].moved == ["x"] and "drift" not in kinds(study.findings)
 
 
 def test_the_advice_follows_the_labels(study):
     study.add(month(3)[0], name="apr")
-    assert advice(study.standings).startswith("Carry on: no costly shift")
+    assert advice(study.standings()).startswith("Carry on: no costly shift")
     study.add_labels({"1": month(3)[1][0]})
-    assert advice(study.standings).startswith("Retrain")
+    assert advice(study.standings()).startswith("Retrain")
     study.add(month(4, level=4)[0], name="may")
-    assert advice(study.standings).startswith("Label about 30 rows of 'may'")
+    assert advice(study.standings()).startswith("Label about 30 rows of 'may'")
 
 
 def test_a_log_that_has_grown_gives_its_new_months(tmp_path):
@@ -125,7 +125,7 @@ def test_text_and_pictures_are_encoded_a_batch_at_a_time(tmp_path):
     study = Study(tmp_path / "pictures").load(tmp_path / "photos")
     study.train(encoder="pixels")
     study.add(next(path for path in (tmp_path / "photos").glob("*/*") if path.is_dir()), name="b")
-    assert (study.task.target, all(study.rows.pictures(np.array([0, -1])))) == ("b", True)
+    assert (study.task.target, all(study.target.rows.pictures(np.array([0, -1])))) == ("b", True)
 
 
 def test_several_targets_at_once(tmp_path, shiftlab):

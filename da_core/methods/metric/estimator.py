@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from da_core.data.task import Task
 from da_core.evaluation.choice import stitch
 from da_core.methods.base import NO_TARGET_LABELS, Fit, Plain
 from da_core.methods.combinations import Combination, CombiningMethod
@@ -18,6 +17,7 @@ from da_core.methods.numerics.neighbours import nearest
 from da_core.methods.numerics.view import View
 from da_core.methods.parameters import parameter
 from da_core.support.errors import NotApplicableError
+from da_core.task.task import Task
 
 OBJECTIVES = ("KNN", "NCM", "NCMC")
 NEIGHBOURS = 3

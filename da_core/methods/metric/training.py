@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from da_core.data.task import Task
 from da_core.methods.combinations import Combination
 from da_core.methods.metric import objectives
 from da_core.methods.numerics.kernels import squared_lengths
@@ -14,6 +13,7 @@ from da_core.methods.numerics.linalg import softmax, top_margins
 from da_core.methods.numerics.view import View
 from da_core.support.parallel import announce
 from da_core.support.thinning import at_most
+from da_core.task.task import Task
 
 STRATEGIES = ("ML", "MLt", "MLDA")
 # Twice the paper's largest projection. The weaker axes would only slow each step.

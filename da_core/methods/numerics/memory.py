@@ -7,10 +7,10 @@ from pathlib import Path
 
 import psutil
 
-from da_core.data.task import Task
 from da_core.methods.numerics.view import forget_views
 from da_core.support.errors import NotApplicableError
 from da_core.support.parallel import local_jobs, workers
+from da_core.task.task import Task
 
 # Past this many source rows, SVMs take a sample and kernel ridge a low-rank kernel.
 MAX_SOURCE_ROWS = 6_000

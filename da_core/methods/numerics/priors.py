@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from da_core.data.task import Task
 from da_core.evaluation.choice import stitch
 from da_core.methods.numerics.linalg import solve_with_ridge
 from da_core.methods.numerics.source_factors import Combination, SourceFactors, beginnings
+from da_core.task.task import Task
 
 
 def class_targets(labels: np.ndarray, n_classes: int) -> np.ndarray:

@@ -9,10 +9,10 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
-from da_core.data.preprocessing import AS_GIVEN, Scaling, fit_scaling, resolve_steps
-from da_core.data.task import Task
 from da_core.methods.numerics.source_cache import forget_sources, remembered
 from da_core.support.thinning import at_most
+from da_core.task.preprocessing import AS_GIVEN, Scaling, fit_scaling, resolve_steps
+from da_core.task.task import Task
 
 Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")

@@ -5,7 +5,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from da_core.data.task import Task
 from da_core.evaluation.choice import choosing_rows, log_likelihood, stitch
 from da_core.methods.base import MANY_LABELS, Fit, Plain, Progress
 from da_core.methods.combinations import Combination, CombiningMethod
@@ -18,6 +17,7 @@ from da_core.methods.ridge import sources
 from da_core.methods.ridge.sources import Settings
 from da_core.methods.screening import score_probabilities
 from da_core.support.parallel import in_threads
+from da_core.task.task import Task
 
 # The refinements compare every pair of these rows.
 MOST_TARGET_ROWS = 5_000

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from da_core.data.preprocessing import WIDE
 from da_core.methods.base import Fit, Plain
 from da_core.methods.numerics.graph import links_to, neighbour_graph
 from da_core.methods.numerics.kernels import Kernel, squared_lengths
@@ -23,6 +22,7 @@ from da_core.methods.ridge.estimator import (
     ridge_logits,
     scale_of,
 )
+from da_core.task.preprocessing import WIDE
 
 # A shared covariance needs several rows an axis, and neighbours blur in many dimensions.
 _MOST_AXES = 200

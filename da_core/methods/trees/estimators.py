@@ -5,8 +5,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from da_core.data.preprocessing import AS_GIVEN
-from da_core.data.task import Task
 from da_core.evaluation.choice import stitch
 from da_core.methods.base import Fit, Method, Plain, Progress
 from da_core.methods.combinations import Combination
@@ -19,6 +17,8 @@ from da_core.methods.ridge.estimator import field_rows
 from da_core.methods.trees.growing import boost, grow_forest
 from da_core.methods.trees.packed import total
 from da_core.methods.trees.table import MOST_SOURCE_ROWS, TreeTable, as_table
+from da_core.task.preprocessing import AS_GIVEN
+from da_core.task.task import Task
 
 # Few neighbours, so that smoothing follows a class's shape and does not cross its edge.
 _NEIGHBOURS, _SMOOTHING_ROUNDS = 4, 20

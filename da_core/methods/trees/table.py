@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from da_core.data.task import Task
 from da_core.evaluation.choice import log_likelihood
 from da_core.methods.base import Plain
 from da_core.methods.combinations import Combination
@@ -13,6 +12,7 @@ from da_core.methods.numerics.linalg import softmax
 from da_core.methods.numerics.view import View
 from da_core.methods.trees.growing import grow_forest
 from da_core.methods.trees.packed import total
+from da_core.task.task import Task
 
 # Every fold grows its own forest on these.
 MOST_SOURCE_ROWS = 12_000

@@ -184,7 +184,9 @@ class Job:
         entries = [Entry(**vars(step), setup=results.id) for step in steps]
         if not steps:
             if plan.blend is not None:
-                training.finish(results, plan.name, plan.blend, current)
+                # Nothing is redone, so the user's own ensemble stays the current one.
+                is_kept = training.is_the_users(results.state())
+                training.finish(results, plan.name, plan.blend, None if is_kept else current)
             return 0
         if plan.blend is not None:
             ending = Entry(setup=results.id, recipe=plan.name, blend=plan.blend, replaces=current)

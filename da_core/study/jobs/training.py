@@ -1,22 +1,31 @@
 """Working through a plan: training its members into a study, and finishing its ensemble."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from da_core.data.task import Task
 from da_core.encoders import hub
+from da_core.encoders.catalog import NGRAMS, Part
 from da_core.encoders.hub import Permit
 from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Blend
 from da_core.methods.catalog import OWN
 from da_core.methods.member import Trained
 from da_core.methods.request import Request
+from da_core.study.store import datasets, setups
+from da_core.study.store.folder import beside
+from da_core.study.store.members import drop_models
 from da_core.study.store.results import Results
-from da_core.support.errors import NotApplicableError, ShiftLabError
+from da_core.study.store.state import State
+from da_core.support.errors import NotApplicableError, ShiftLabError, StudyError
 from da_core.support.notebook import Reporter, notebook_progress
 from da_core.support.parallel import workers
 from da_core.support.wording import worded
+from da_core.task.task import Task
 from da_core.training.loop import Step, steps_for, take_steps
-from da_core.training.recipes import Plan
+from da_core.training.recipes import RECIPES, Plan
+
+BY_HAND = "Ticked by hand"
 
 
 def explain_failure(error: Exception) -> str:
@@ -60,13 +69,14 @@ def plan_retraining(results: Results) -> Plan:
     state, members = results.state(), results.members()
     blends = [*state.saved.values(), results.blend()]
     lacking = [key for blend in blends for key in blend.members if key in state.requests]
-    requests = {key: m.request for key, m in members.items() if m.trained.load_model}
+    requests = {key: member.request for key, member in members.items()}
     lacking += [
         key for key in state.failures.keys() - results.failures().keys() if key in state.requests
     ]
     absent = [key for key in lacking if key not in members and key not in state.deleted]
     requests |= {key: state.requests[key] for key in absent}
-    return Plan({k: r for k, r in requests.items() if r.family != OWN})
+    is_usable = results.spaces.has_columns_for
+    return Plan({k: r for k, r in requests.items() if r.family != OWN and is_usable(r.space)})
 
 
 def steps_left(results: Results, plan: Plan, permit: Permit) -> list[Step]:
@@ -109,18 +119,68 @@ def carry_out(
         take_steps(begin(results, plan, permit), StudyShelf(results), report)
     if plan.blend is not None:
         finish(results, plan.name, plan.blend, results.state().blend)
+    drop_earlier_models(results)
+
+
+def _is_saved(blend: Blend, saved: Iterable[Blend]) -> bool:
+    """But for the measure and the threshold, which carry over to the next ensemble."""
+    carried = {
+        "metric": blend.metric,
+        "positive": blend.positive,
+        "threshold": blend.threshold,
+        "recall": blend.recall,
+    }
+    return any(replace(own, **carried) == blend for own in saved)  # type: ignore[arg-type]
+
+
+def is_the_users(state: State) -> bool:
+    """Whether the current ensemble was ticked or saved by the user, and is no recipe's."""
+    recipes = [own for name, own in state.saved.items() if name.partition(" on ")[0] in RECIPES]
+    return (
+        state.blend is not None
+        and bool(state.blend.members)
+        and not _is_saved(state.blend, recipes)
+    )
+
+
+def drop_earlier_models(results: Results) -> None:
+    """Once a later batch is trained, those before it keep only their predictions.
+
+    Their models would make a study grow with the square of its batches. They are fitted again if
+    they are asked for.
+    """
+    folder, own = results.folder, datasets.read_record(results.folder, results.dataset_id)
+    for models in (
+        folder.path.glob("setups/*/models") if own.about["added"] and results.members() else ()
+    ):
+        with suppress(StudyError, OSError):
+            earlier = datasets.read_record(
+                folder, setups.read_setup(folder, models.parent.name).dataset
+            )
+            if earlier.id != own.id and earlier.leads_to(own):
+                drop_models(models.parent)
+                if earlier.vocabulary is None:
+                    beside(folder.dataset_file(earlier.id), Part("text", NGRAMS)).unlink(
+                        missing_ok=True
+                    )
 
 
 def finish(results: Results, name: str, blend: Blend, replaces: Blend | None) -> None:
     """Save a plan's ensemble under its name, and make it current in place of `replaces`.
 
-    Unsaved ticks that the user made while it trained stay as they are.
+    Ticks that were never saved are saved first. Those made while it trained stay current.
     """
     with results.editing() as state:
         if not results.members().keys() & set(blend.members):
             failed = [state.failures[key] for key in blend.members if key in state.failures]
             reason = worded(": ".join(failed[0])) if failed else ""
             raise NotApplicableError(f"No member could be trained. {reason}".strip())
-        if state.blend in (None, replaces, *state.saved.values()):
+        if state.blend in (None, replaces) or not is_the_users(state):
+            if (
+                state.blend
+                and state.blend.members
+                and not _is_saved(state.blend, [blend, *state.saved.values()])
+            ):
+                state.saved[BY_HAND] = state.blend
             state.blend = blend
         state.saved[name] = blend

@@ -15,7 +15,7 @@ import psutil
 from da_core.methods.base import Progress
 from da_core.study.jobs.job import IDLE_VARIABLE, PARENT_VARIABLE, PROGRESS_FILE
 from da_core.study.jobs.queue import Entry, Queue, editing_queue, read_queue
-from da_core.study.jobs.training import StudyShelf, explain_failure, finish
+from da_core.study.jobs.training import StudyShelf, drop_earlier_models, explain_failure, finish
 from da_core.study.store.folder import StudyFolder
 from da_core.study.store.results import open_results
 from da_core.support.errors import NotApplicableError, StudyError
@@ -63,6 +63,7 @@ def _run(folder: StudyFolder, entry: Entry, pid: int | None, start: float) -> No
     if entry.blend is not None:
         with suppress(NotApplicableError):  # each member's own failure is on record
             finish(results, entry.recipe, entry.blend, entry.replaces)
+        drop_earlier_models(results)
         return
     reported = 0.0
 

@@ -1,45 +1,53 @@
-"""Changing what a review aims at."""
+"""From the options `goal`, `find`, `margin`, `budget` and `ask_twice` to an aim."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from da_core.readers.table import name_key
-from da_core.review.records import Aim
+from da_core.review.accuracy import Accuracy
+from da_core.review.aim import Aim
+from da_core.review.counting import Shares
+from da_core.review.proof import DEFAULT_GOAL
+from da_core.review.recall import Recall
 from da_core.support.errors import InputError
 from da_core.support.text import listed
 
-DEFAULT_GOAL = 0.95
 
-
-def _class_named(text: object, classes: Sequence[str]) -> str:
-    alike = [name for name in classes if name_key(name) == name_key(str(text))]
-    if str(text) not in classes and len(alike) != 1:
-        raise InputError(f"'{text}' is not a class (⟦find⟧). Choose from {listed(classes, 20)}.")
-    return str(text) if str(text) in classes else alike[0]
-
-
-def _check(changes: Mapping[str, Any]) -> None:
-    goal, budget, margin, twice = map(changes.get, ("goal", "budget", "margin", "ask_twice"))
-    if goal is not None and not 0 < goal <= 1:
-        raise InputError(f"The goal (⟦goal⟧) is a share from 0 to 1, such as 0.95, not {goal}.")
-    if budget is not None and budget < 1:
-        raise InputError(f"The budget of labels (⟦budget⟧) must be 1 or more, not {budget}.")
-    if margin is not None and not 0 < margin < 0.5:
-        raise InputError(f"⟦margin⟧ is a share above 0 and below 0.5, such as 0.03, not {margin}.")
-    if twice is not None and not 0 <= twice <= 1:
-        raise InputError(f"⟦ask_twice⟧ is a share from 0 to 1, such as 0.1, not {twice}.")
-    if margin is not None and (changes.get("find") or goal is not None):
+def changed_aim(aim: Aim, changes: Mapping[str, Any]) -> Aim:
+    """With these options changed, and the others remembered. One job replaces another."""
+    if changes.get("margin") is not None and (changes.get("find") or "goal" in changes):
         other = "⟦find⟧" if changes.get("find") else "⟦goal⟧"
         raise InputError(f"{other} and ⟦margin⟧ are two jobs. Do one, and then the other.")
-
-
-def changed_aim(aim: Aim, changes: Mapping[str, Any], classes: Sequence[str]) -> Aim:
-    """With these fields checked and changed. None takes one away, and one job replaces another."""
-    _check(changes)
-    aim = replace(aim, **changes)
+    shared = {name: changes.get(name, getattr(aim, name)) for name in ("budget", "ask_twice")}
     if changes.get("margin") is not None:
-        return replace(aim, goal=None, find="")
-    if changes.get("find", "") != "":
-        aim = replace(aim, find=_class_named(aim.find, classes), goal=aim.goal or DEFAULT_GOAL)
-    return aim if aim.goal is None else replace(aim, margin=None)
+        return Shares(changes["margin"], **shared)
+    now = aim.options() | dict(changes)
+    if now["find"] not in (None, ""):
+        return Recall(
+            str(now["find"]), DEFAULT_GOAL if now["goal"] is None else now["goal"], **shared
+        )
+    if now["goal"] is None and now["margin"] is not None:
+        return Shares(now["margin"], **shared)
+    if now["goal"] is None and shared["budget"] is None:
+        return Aim(**shared)
+    return Accuracy(now["goal"], **shared)
+
+
+def aim_to_review(aim: Aim, changes: Mapping[str, Any]) -> Aim:
+    """The same for a call of `review`, which aims at the usual goal if nothing else is said."""
+    changes = {name: own for name, own in changes.items() if own is not None}
+    changed = changed_aim(aim, changes)
+    return changed if changed.is_set else changed_aim(aim, changes | {"goal": DEFAULT_GOAL})
+
+
+def among(aim: Aim, classes: Sequence[str]) -> Aim:
+    """With the class that it names spelt as in `classes`."""
+    names = {}
+    for text in aim.classes:
+        alike = [name for name in classes if name_key(name) == name_key(text)]
+        if text not in classes and len(alike) != 1:
+            raise InputError(
+                f"'{text}' is not a class (⟦find⟧). Choose from {listed(classes, 20)}."
+            )
+        names[text] = text if text in classes else alike[0]
+    return aim.renaming(names)

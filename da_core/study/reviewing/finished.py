@@ -1,38 +1,22 @@
-"""The finished file with its claim, and sheets of rows to label."""
+"""The finished file with its claim."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
 
-from da_core.data.matching import KEY_COLUMN, row_digests, row_keys
 from da_core.ensemble.combine import Ensemble
-from da_core.ensemble.labelling import MOST_ROWS, rank_rows
 from da_core.methods.member import Member, labels_in_file_order
 from da_core.predict.predictor import without_staleness
-from da_core.readers.table import name_key
-from da_core.review.claims import Guarantee, best_guarantee
+from da_core.review.claims import Guarantee, best_guarantee, proved_guarantees
 from da_core.review.records import Audit
+from da_core.study.reviewing.sheets import own_columns
 from da_core.study.store.results import Results
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, warning
 from da_core.support.storage import content_key
 from da_core.support.text import counted
-from da_core.writers.tables import prediction_table, side_by_side
-
-
-def _own_columns(results: Results, positions: np.ndarray, reserved: set[str]) -> pd.DataFrame:
-    """As the user gave them. One whose name is taken is marked as theirs."""
-    dataset, target = results.dataset, results.target
-    table = dataset.table(target, positions)
-    for name in table.select_dtypes("float"):
-        if (table[name].dropna() % 1 == 0).all() and not (table[name].abs() > 2**53).any():
-            table[name] = table[name].astype("Int64")
-    own_id = next((name for name, role in dataset.schema.roles if role == "id"), "")
-    if own_id not in ("", "id") and dataset.schema.named and own_id not in table:
-        table.insert(0, own_id, target.ids[positions])
-    return table.rename(columns=lambda name: f"{name} (yours)" if name in reserved else name)
+from da_core.writers.tables import side_by_side
 
 
 def signature(ensemble: Ensemble) -> str:
@@ -94,9 +78,15 @@ def standing(results: Results) -> Guarantee:
     Of two classes, the rows that a search has left are the other one, whatever a model says.
     """
     best = best_guarantee(results.ledger)
-    found = best_guarantee(results.ledger, results.ledger.aim.find)
-    is_searched = found.is_proved and len(results.task.classes) == 2
-    return found if is_searched and not best.is_proved else best
+    if best.is_proved or len(results.task.classes) != 2:
+        return best
+    # Once the sought class is merged with the frozen one, the search says nothing of those rows.
+    found = [
+        own
+        for own in proved_guarantees(results.ledger)
+        if own.audit and own.audit.find not in own.audit.predictions
+    ]
+    return next(iter(found), best)
 
 
 def finished_table(results: Results, model: Member | Ensemble | None) -> pd.DataFrame:
@@ -127,38 +117,5 @@ def finished_table(results: Results, model: Member | Ensemble | None) -> pd.Data
         "confidence": confidence.round(6),
         "unfamiliar": unfamiliar.round(6),
     }
-    own = _own_columns(results, np.arange(len(target)), {"id", *results_part})
-    return side_by_side(pd.Series(target.ids, name="id"), own, pd.DataFrame(results_part))
-
-
-def _keys(results: Results, positions: np.ndarray) -> list[str]:
-    digests = row_digests(results.dataset, results.target)
-    return row_keys(results.target.ids[positions], digests[positions])
-
-
-def sheet(results: Results, ids: Sequence[str]) -> pd.DataFrame:
-    """Each row's id, content and key, and an empty label. It shows no prediction."""
-    positions = np.array([results.target.position_of[i] for i in ids], int)
-    taken = ("id", "label", name_key(KEY_COLUMN))
-    own = _own_columns(results, positions, set())
-    own = own.rename(columns=lambda name: f"{name} (yours)" if name_key(name) in taken else name)
-    table = side_by_side(pd.Series(list(ids), name="id", dtype=object), own)
-    return table.assign(**{KEY_COLUMN: _keys(results, positions)}, label="")
-
-
-def rows_to_label(results: Results, model: Member | Ensemble, count: int) -> pd.DataFrame:
-    """The `count` rows that would teach `model` the most, with its predictions and blank labels."""
-    if not 1 <= count <= MOST_ROWS:
-        raise InputError(f"The number of rows to label must be from 1 to {MOST_ROWS}.")
-    task, is_own = model.task, np.array_equal(model.task.ids, results.task.ids)
-    rows = rank_rows(results.task_in() if is_own else task, model.probabilities, count)
-    ids, positions = (own[task.unlabelled_rows][rows] for own in (task.ids, task.positions))
-    table = prediction_table(
-        ids, task.classes, model.probabilities[rows], False, model.class_weights
-    )
-    table = table.assign(label="").set_index(rows)
-    if not is_own:
-        return table
-    for name in results.dataset.schema.texts:
-        table[name if name not in table else f"{name} "] = results.target.content[name][positions]
-    return table.assign(**{KEY_COLUMN: _keys(results, positions)})
+    own = own_columns(results, np.arange(len(target)), {"id", *results_part}.__contains__)
+    return side_by_side(own, pd.DataFrame(results_part))

@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from da_core.data.answers import AnswerReader, Sheet, read_sheets
+from da_core.dataset.answers import AnswerReader, Sheet, read_sheets
 from da_core.review.ledger import Ledger, Mark
 from da_core.review.people import agreement
 from da_core.review.records import BLANK, CLEAR, LABEL, RECHECK, SKIP, Answer
-from da_core.study.reviewing import second_look
+from da_core.study.reviewing import second_look, sheets
 from da_core.study.reviewing.placing import Place, place_rows
-from da_core.study.store import log
-from da_core.study.store.history import Version, places_in
+from da_core.study.reviewing.sheets import place_of
+from da_core.study.store.history import line_about
 from da_core.study.store.log import Line
 from da_core.study.store.results import Results
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note, warning
-from da_core.support.text import counted, listed
+from da_core.support.text import as_names, counted, listed
 
 
 class Response(NamedTuple):
@@ -63,10 +63,10 @@ class Labels:
 
     def row_of(self, place: Place | None) -> int:
         """Where a sheet's row is in the target now, or -1."""
-        results = self._results
-        if place is None or place.version.name in results.domain_names - {results.target.name}:
+        identity = self._first.target.stored
+        if place is None or place.domain != identity.domain:
             return -1
-        return int(places_in(results.version, place.version)[0][place.row])
+        return int(identity.places_of(np.array(place.row)))
 
     def _responses(
         self, sheet: Sheet, reader: AnswerReader, in_review: bool
@@ -102,11 +102,8 @@ class Labels:
         return list(found.values()), reader.findings
 
     def lines(self, responses: Sequence[Response], like: Answer) -> list[Line]:
-        """The responses as lines of the log, each `like` this answer, on the data shown."""
-        results, groups = (
-            self._results,
-            defaultdict[tuple[Version | None, str], list[Response]](list),
-        )
+        """The responses as lines of the log, each `like` this answer."""
+        results, groups = self._results, defaultdict[tuple[str, str], list[Response]](list)
         labelled = [self.row_of(each.place) for each in responses if each.label]
         for each in responses:
             kind: str | None = each.kind
@@ -114,16 +111,13 @@ class Labels:
                 is_asked = like.in_review and (row := self.row_of(each.place)) >= 0
                 kind = results.ledger.kind_of_blank(row, labelled) if is_asked else None
             if kind == LABEL or (kind and each.place):
-                groups[each.place and each.place.version, kind].append(each)
+                groups[each.place.domain if each.place else results.target_id, kind].append(each)
         lines = []
-        for (version, kind), own in groups.items():
+        for (domain_id, kind), own in groups.items():
             rows = [each.place.row if each.place else -1 for each in own]
             labels = [each.label for each in own] if kind in (LABEL, RECHECK) else ()
             answer = replace(like, kind=kind, rows=rows, labels=labels, time=time.time())
-            unplaced = Line(
-                "", results.target.name, answer, [each.id for each in own], [""] * len(own)
-            )
-            lines.append(unplaced if version is None else version.line(answer))
+            lines.append(Line(domain_id, answer, [each.id for each in own]))
         return lines
 
     def add(
@@ -136,27 +130,25 @@ class Labels:
             raise InputError(f"{origin}: no label is filled in. Add at least one.")
         with self._first.folder.locked():
             like = Answer(LABEL, (), by=self.by, in_review=False)
-            log.append(self._first.folder, self.lines(self._as_second_looks(responses), like))
+            self._first.write(self.lines(self._as_second_looks(responses), like))
         return findings
 
     def _as_second_looks(self, responses: Sequence[Response]) -> list[Response]:
         """A label for a row that has one corrects it, or settles a dispute. Else it is no news."""
         results, kept = self._results, []
-        later = results.domain_names - {*results.dataset.names}
+        domains = {domain.stored.domain: domain for domain in results.dataset.domains}
 
         @cache
-        def about(version: Version) -> tuple[Ledger, np.ndarray, Collection[int]]:
-            name = version.name if version.name in results.dataset.names else results.target.name
-            ledger = results.history_of(results.dataset.domain(name)).ledger
-            places = places_in(replace(results.version, name=name), version)[0]
-            return ledger, places, agreement(ledger).disputes
+        def about(domain_id: str) -> tuple[Ledger, Collection[int]]:
+            ledger = results.history_of(domains[domain_id]).ledger
+            return ledger, agreement(ledger).disputes
 
         for each in responses:
-            if each.label and each.place and each.place.version.name not in later:
-                ledger, places, disputed = about(each.place.version)
-                row = places[each.place.row]
+            if each.label and each.place and each.place.domain in domains:
+                ledger, disputed = about(each.place.domain)
+                row = domains[each.place.domain].stored.places_of(np.array(each.place.row))
                 if row >= 0 and (before := ledger.known(row)):
-                    if before == each.label and row not in disputed:
+                    if before == each.label and int(row) not in disputed:
                         continue
                     each = each._replace(kind=RECHECK)
             kept.append(each)
@@ -165,10 +157,15 @@ class Labels:
     def recheck(self, row: int, label: str) -> None:
         """Confirm or correct the label of the task's `row`, which may be a source's."""
         task = self._first.task
-        version = replace(self._first.version, name=task.domain_names[task.domains[row]])
+        domain = self._first.dataset.domain(task.domain_names[task.domains[row]])
         place = [int(task.positions[row])]
         answer = Answer(RECHECK, place, [label], self.by, in_review=False, time=time.time())
-        log.append(self._first.folder, [version.line(answer)])
+        self._first.write([line_about(domain, answer)])
+
+    def sheet(self, ids: Any) -> pd.DataFrame:
+        """The target's rows with these `ids` as a sheet, with an empty label to fill in."""
+        target = self._first.target
+        return sheets.sheet(self._first, [place_of(target, row_id) for row_id in as_names(ids)])
 
     def suspects(self) -> pd.DataFrame:
         """By row of the task, the labels not yet rechecked, the likeliest mistakes first."""
@@ -184,16 +181,17 @@ class Labels:
 
     def _clearing(self, rows: Sequence[int]) -> list[Line]:
         answer = Answer(CLEAR, rows, in_review=False, time=time.time())
-        return [self._first.version.line(answer)] if rows else []
+        return [line_about(self._first.target, answer)] if rows else []
 
     def remove(self, ids: Sequence[str]) -> None:
         """Clear the labels of the rows with these `ids`."""
         results = self._results
+        ids = [results.target.id_of.get(row_id, row_id) for row_id in ids]
         if unknown := [row_id for row_id in ids if row_id not in results.added_labels]:
             raise InputError(
                 f"You have given no label to id {listed(unknown)}. See ⟦list_labels⟧ for the ids."
             )
-        log.append(results.folder, self._clearing([results.target.position_of[i] for i in ids]))
+        self._first.write(self._clearing([results.target.position_of[i] for i in ids]))
 
     def replace_all(self, data: Any) -> None:
         """Make the labels in `data` the only ones."""
@@ -201,7 +199,7 @@ class Labels:
         wanted = [each for each in self.read(data, (), False)[0] if each.label]
         changed = [each for each in wanted if before.pop(self.row_of(each.place), "") != each.label]
         added = self.lines(changed, Answer(LABEL, (), in_review=False))
-        log.append(self._first.folder, [*self._clearing(list(before)), *added])
+        self._first.write([*self._clearing(list(before)), *added])
 
     def _aside(self) -> list[tuple[Line, Mark]]:
         """Without those that the user has given again."""
@@ -241,7 +239,7 @@ class Labels:
             for line, _ in self._aside()
             if isinstance(line.entry, Answer)
         ]
-        log.append(self._first.folder, lines)
+        self._first.write(lines)
 
     @property
     def findings(self) -> list[Finding]:

@@ -1,25 +1,28 @@
 """Which row each line of a returned sheet is about, in whichever data it was taken from."""
 
-import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from da_core.data.answers import Sheet
-from da_core.data.dataset import Domain
-from da_core.data.matching import Shown, match_rows
+from da_core.dataset.answers import Sheet
+from da_core.dataset.domain import Domain
+from da_core.dataset.recognising import shown
 from da_core.readers.numbers import plain_number
 from da_core.readers.table import name_key
-from da_core.review.records import Audit, Question
-from da_core.study.store.history import Version, places_by_key, places_in
+from da_core.review.records import Answer, Audit, Question
+from da_core.schema.schema import Schema
+from da_core.study.store.datasets import versions_of
 from da_core.study.store.results import Results
+from da_core.study.store.tables import read_identity
 from da_core.support.errors import InputError, StudyError
 from da_core.support.text import listed
+from da_core.tables.identity import Identity
+from da_core.tables.matching import Shown, match_rows
 
 # The digits that Excel keeps of a number, and those that it writes before an exponent.
 _EXCEL_DIGITS, _SHOWN_DIGITS = 15, 6
@@ -27,39 +30,41 @@ _WHAT_EXCEL_WRITES = re.compile(r"-?(0|[1-9]\d{0,14}0*)(\.\d*[1-9])?|-?\d(\.\d+)
 
 
 class Place(NamedTuple):
-    version: Version
+    """The permanent ids of a domain and of its row."""
+
+    domain: str
     row: int
 
 
-def _asked(results: Results, version: Version) -> set[int]:
-    """A question outlives the data in which it was logged, and may be sent out again from this."""
-    today = places_in(results.version, version)[0]
-    rows = set(np.flatnonzero(np.isin(today, list(results.ledger.asked))).tolist())
-    for line in results.log.lines:
-        if (line.dataset, line.target) == (version.dataset_id, version.name):
-            if isinstance(entry := line.entry, Question):
-                rows.update(map(int, entry.rows))
-            elif isinstance(entry, Audit):
-                rows.update(entry.rows[entry.is_drawn].tolist())
-    return rows
+def _asked(results: Results, domain_id: str) -> set[int]:
+    """The rows that a sheet may be out for. Of another target, those that have no answer yet."""
+    asked, answered = set[int](), set[int]()
+    for line in results.log.by_domain.get(domain_id, ()):
+        if isinstance(entry := line.entry, Question):
+            asked.update(map(int, entry.rows))
+        elif isinstance(entry, Audit):
+            asked.update(entry.rows[entry.is_drawn].tolist())
+        elif isinstance(entry, Answer) and entry.labels:
+            answered.update(map(int, entry.rows))
+    return asked if domain_id == results.target_id else asked - answered
 
 
-def _versions(results: Results) -> Iterator[Version]:
-    """Whatever a sheet can have come from, the latest first."""
-    logged = [(line.dataset, line.target) for line in reversed(results.log.lines)]
-    stored = [(i, results.target.name) for i in reversed(results.folder.manifest().datasets)]
-    for origin in dict.fromkeys([(results.dataset_id, results.target.name), *logged, *stored]):
-        with suppress(StudyError, InputError):
-            Version(results.folder, *origin).read()
-            yield Version(results.folder, *origin)
+def _identities(results: Results) -> Iterator[Identity]:
+    """Of every table that a sheet can have come from, the likeliest first."""
+    yield from (domain.stored for domain in (results.target, *results.dataset.domains))
+    for domain_id, known in results.folder.manifest().domains.items():
+        for table in reversed(known.tables):
+            with suppress(StudyError):
+                yield read_identity(results.folder, domain_id, table)
 
 
 def _rows_with_id(sheet: Sheet, target: Domain) -> list[list[int]]:
     """For each line, the rows that its id may name. A spreadsheet makes 8.2 of 8.20."""
     known = target.position_of
-    given = (
-        target.ids_from(sheet.table.names[sheet.id_column], sheet.ids) if sheet.table else sheet.ids
-    )
+    if sheet.table is None:
+        given = np.array([target.id_of.get(i, i) for i in sheet.ids], object)
+    else:
+        given = target.ids_from(sheet.table.names[sheet.id_column], sheet.ids)
     ids = [i if i in known else i.removeprefix("'") for i in given]
     found = [[known[i]] if i in known else [] for i in ids]
     numbers = {line: n for line, i in enumerate(ids) if (n := plain_number(i)) is not None}
@@ -85,38 +90,60 @@ def _rows_with_id(sheet: Sheet, target: Domain) -> list[list[int]]:
 
 @dataclass(frozen=True)
 class _Reading:
-    """The sheet as one of `version`: each line's row or -1, and the rows that its id could name."""
+    """The sheet as one of `domain`: each line's row or -1, and the rows that its id could name."""
 
-    version: Version
+    domain: Domain
     rows: np.ndarray
     namesakes: list[list[int]]
     asked: int
     by_content: bool
 
     @classmethod
-    def of(cls, results: Results, sheet: Sheet, version: Version) -> "_Reading":
-        (dataset, target), asked = version.read(), _asked(results, version)
-        namesakes = _rows_with_id(sheet, target)
+    def of(cls, results: Results, sheet: Sheet, domain: Domain, schema: Schema) -> "_Reading":
+        asked = {
+            *domain.stored.places_of(np.array([*_asked(results, domain.stored.domain)], int))
+        } - {-1}
+        namesakes = _rows_with_id(sheet, domain)
         likely = [
             own if len(own) == 1 else [row for row in own if row in asked] for own in namesakes
         ]
         rows = np.array([own[0] if len(own) == 1 else -1 for own in likely], int)
-        if by_content := bool(sheet.cells.keys() & map(name_key, dataset.column_names)):
-            ids = np.where(rows < 0, sheet.ids, target.ids[rows])
-            rows = match_rows(Shown(ids, sheet.cells), Shown.of(dataset, target))
-        return cls(version, rows, namesakes, len(asked.intersection(rows.tolist())), by_content)
+        content = {*map(name_key, domain.cells.columns)}
+        if by_content := bool(sheet.cells.keys() & content):
+            ids = np.where(rows < 0, sheet.ids, domain.ids[rows])
+            rows = match_rows(Shown(ids, sheet.cells), shown(domain.cells, schema))
+        return cls(domain, rows, namesakes, len(asked.intersection(rows.tolist())), by_content)
 
-    def in_current(self, results: Results) -> np.ndarray:
-        return np.where(self.rows < 0, -1, places_in(results.version, self.version)[0][self.rows])
+    @property
+    def places(self) -> list[Place | None]:
+        identity = self.domain.stored
+        return [
+            None if row < 0 else Place(identity.domain, int(identity.rows[row]))
+            for row in self.rows
+        ]
+
+
+def _other_readings(results: Results, sheet: Sheet) -> Iterator[_Reading]:
+    """As of the target's other versions. A sheet may also be another target's; a mapping is not."""
+    manifest, others = (
+        results.folder.manifest(),
+        () if sheet.table is None else results.log.by_domain,
+    )
+    for domain_id in dict.fromkeys([results.target_id, *filter(None, reversed(list(others)))]):
+        for domain, schema in versions_of(results.folder, manifest, domain_id):
+            if domain.stored.table != results.target.stored.table:
+                reading = _Reading.of(results, sheet, domain, schema)
+                yield from [reading] if reading.by_content or reading.asked else []
 
 
 def _by_id_and_content(results: Results, sheet: Sheet, in_review: bool) -> list[_Reading]:
     """The readings that fit best. With several, the sheet does not say which is right."""
-    others = (_Reading.of(results, sheet, version) for version in _versions(results))
-    current = next(others)
+    current = _Reading.of(results, sheet, results.target, results.dataset.schema)
     if sheet.table is None and not in_review:  # the user names rows of the data as it is
         return [current]
-    readings = [current, *(own for own in others if own.by_content or _asked(results, own.version))]
+    if current.by_content and current.asked == len(sheet.ids):
+        return [current]
+    readings = [current, *_other_readings(results, sheet)]
     most = max((own.rows >= 0).sum() for own in readings)
     readings = [own for own in readings if (own.rows >= 0).sum() == most]
     # A sheet is most likely from the data in which its rows were asked about.
@@ -131,8 +158,8 @@ def _by_id_and_content(results: Results, sheet: Sheet, in_review: bool) -> list[
 
 
 def _refuse_bad_ids(results: Results, sheet: Sheet, reading: _Reading, lines: list[int]) -> None:
-    ids = set(reading.version.read()[1].ids.tolist())
-    is_current = reading.version == results.version
+    ids = set(reading.domain.ids.tolist())
+    is_current = reading.domain is results.target
     given = [
         i
         for i in lines
@@ -168,26 +195,20 @@ def place_rows(results: Results, sheet: Sheet, in_review: bool) -> list[Place | 
     """
     places: list[Place | None] = [None] * len(sheet.ids)
     if sheet.keys is not None:
-        sources = (replace(results.version, name=name) for name in results.task.sources)
-        for version in itertools.chain(_versions(results), sources):
-            known, single = places_by_key(version), version.read()[1]
+        for identity in _identities(results):
             for line, key in enumerate(sheet.keys):
-                if (
-                    places[line] is None
-                    and key in known
-                    and single.ids[known[key]] in single.position_of
-                ):
-                    places[line] = Place(version, known[key])
+                if places[line] is None and (row := identity.place_by_key.get(key)) is not None:
+                    places[line] = Place(identity.domain, int(identity.rows[row]))
             if all(places):
                 return places
     best, *rivals = _by_id_and_content(results, sheet, in_review)
-    is_safe = best.rows >= 0
+    found, is_safe = best.places, best.rows >= 0
     for rival in rivals:
-        is_safe &= rival.in_current(results) == best.in_current(results)
+        is_safe &= [own == other for own, other in zip(found, rival.places, strict=True)]
     if sheet.keys is not None and not best.by_content:  # an unknown key is of some other row
         is_safe &= sheet.keys == ""
     left = [line for line, place in enumerate(places) if place is None]
     _refuse_bad_ids(results, sheet, best, [line for line in left if sheet.answers[line]])
     for line in left:
-        places[line] = Place(best.version, int(best.rows[line])) if is_safe[line] else None
+        places[line] = found[line] if is_safe[line] else None
     return places

@@ -14,9 +14,11 @@ from da_core.ensemble.labelling import MOST_ROWS, rank_rows
 from da_core.evaluation.metrics import paired_test
 from da_core.methods.catalog import OWN
 from da_core.methods.member import labels_in_file_order
-from da_core.review.claims import Guarantee, best_guarantee, progress, proved_guarantees
+from da_core.review.aim import Aim
+from da_core.review.claims import Guarantee, progress, proved_guarantees
 from da_core.review.loop import Forecast, Review, Turn
 from da_core.review.people import Agreement, agreement, share_for, to_ask_again
+from da_core.review.recall import Recall
 from da_core.review.records import (
     AGAIN,
     AUDIT,
@@ -29,20 +31,17 @@ from da_core.review.records import (
     SKIP,
     TEACH,
     UNDO,
-    Aim,
     Answer,
-    Entry,
     Question,
 )
 from da_core.review.search import Search
 from da_core.review.shares import Share
 from da_core.study.reviewing import finished
-from da_core.study.reviewing.aims import changed_aim
+from da_core.study.reviewing.aims import among
 from da_core.study.reviewing.counting import shares_of
 from da_core.study.reviewing.labels import Labels, Response
 from da_core.study.reviewing.placing import Place
 from da_core.study.reviewing.ranking import likelihoods
-from da_core.study.store import log
 from da_core.study.store.results import Results
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note, warning
@@ -97,7 +96,11 @@ def _forecast(results: Results, ensemble: Ensemble) -> Forecast:
     task, failed = results.task, results.state().failures
     labels, is_unseen = labels_in_file_order(task), np.zeros(len(results.target), bool)
     for member in ensemble.members:
-        if member.family != OWN and member.has_model and member.key not in failed:
+        if (
+            member.family != OWN
+            and member.key not in failed
+            and results.spaces.has_columns_for(member.space)
+        ):
             is_unseen |= member.trained.seen != labels
     forecast = Forecast(
         task.positions[task.unlabelled_rows],
@@ -137,24 +140,23 @@ class Reviewing:
         forecast = None if ensemble is None else _forecast(results, ensemble)
         return Review(
             results.ledger,
+            results.aim,
             forecast,
             can_ask,
             results.setup.seed,
             self._is_training(),
             results.task.can_be_learned,
-            partial(likelihoods, results, results.ledger.aim.find),
+            partial(likelihoods, results),
             partial(shares_of, results),
+            results.target.name,
         )
 
     def _ids(self, rows: Any) -> list[str]:
         return list(self._first.target.ids[np.asarray(rows, int)].tolist())
 
-    def _append(self, *entries: Entry) -> None:
-        log.append(self._first.folder, list(map(self._first.version.line, entries)))
-
     @property
     def aim(self) -> Aim:
-        return self._results.ledger.aim
+        return self._results.aim
 
     @property
     def answered(self) -> int:
@@ -173,7 +175,16 @@ class Reviewing:
     @property
     def guarantee(self) -> Guarantee:
         """The best that stands, of the kind that is aimed at."""
-        return best_guarantee(self._results.ledger, self.aim.find)
+        return self.aim.guarantee(self._results.ledger)
+
+    @property
+    def claim(self) -> str:
+        """What can be said so far, of the kind that is aimed at."""
+        return self.aim.claim(self._review)
+
+    @property
+    def is_met(self) -> bool:
+        return self.aim.is_met(self._review)
 
     @property
     def proved(self) -> list[Guarantee]:
@@ -192,8 +203,7 @@ class Reviewing:
     @property
     def search(self) -> Search | None:
         """While the aim is to find a class."""
-        aim = self.aim
-        return Search(self._results.ledger, aim.find, aim.goal) if aim.find and aim.goal else None
+        return self.aim.search(self._review) if isinstance(self.aim, Recall) else None
 
     @property
     def agreement(self) -> Agreement:
@@ -207,11 +217,11 @@ class Reviewing:
     @property
     def findings(self) -> list[Finding]:
         """About the sample, the claim, and what the skipped rows cost."""
-        findings = [*self._results.sample.findings, *self.guarantee.findings]
-        findings += self.search.findings if self.search else []
+        review = self._review
+        findings = [*self._results.sample.findings, *review.aim.findings(review)]
         if skipped := self.skipped:
             text = f"You skipped {counted(len(skipped), 'row')} (id {listed(skipped, 3)})."
-            if spared := self.aim.goal and self._review.cost_of_skips(self.aim.goal):
+            if spared := review.aim.cost_of_skips(review):
                 text += (
                     " The audit counts those that it drew as wrong, which costs about "
                     f"{counted(spared, 'more answer')}."
@@ -220,24 +230,25 @@ class Reviewing:
             findings.append((warning if spared else note)("skipped", text))
         return findings
 
-    def expected_work(self, goal: float | None = None) -> int | None:
-        """About how many more answers `goal` takes, or else the aim. None while nothing tells."""
-        if goal is None and (margin := self.aim.margin):
-            return self._review.work_for_margin(margin)
-        goal = goal or self.aim.goal
-        return None if goal is None else self._review.expected_work(goal)
+    def _aiming_at(self, aim: Aim | None) -> Review:
+        return self._review if aim is None else replace(self._review, aim=aim)
 
-    def needs_new_audit(self, goal: float) -> bool:
-        """Whether `goal` is best reached by an audit after those that there have been."""
-        review = self._review
-        is_open = bool(review.audits) and not review.guarantee.meets(goal)
-        return is_open and review.audit_to_continue(goal) is None
+    def expected_work(self, aim: Aim | None = None) -> int | None:
+        """About how many more answers `aim` takes, or else today's. None while nothing tells."""
+        review = self._aiming_at(aim)
+        return review.aim.expected_work(review)
+
+    def needs_new_audit(self, aim: Aim) -> bool:
+        """Whether `aim` is best reached by an audit after those that there have been."""
+        return aim.needs_new_audit(self._aiming_at(aim))
 
     def _own_turn(self, review: Review, count: int | None) -> Turn:
         turn = review.next_turn()
         if turn.status == "training":
-            turn = Turn(turn.status, TEACH, review.meanwhile())
-        if turn.status == "asking" and len(again := to_ask_again(review.ledger, self.by)):
+            turn = Turn(turn.status, TEACH, review.aim.meanwhile(review))
+        if turn.status == "asking" and len(
+            again := to_ask_again(review.ledger, self.by, review.aim.ask_twice)
+        ):
             return Turn("asking", AGAIN, again[review.can_ask[again]][:count])
         rows = share_for(review.ledger, turn.rows, self.by, count)
         is_waiting = turn.status == "asking" and not len(rows)
@@ -270,24 +281,24 @@ class Reviewing:
         is_real = paired_test(now, then)[2] < 0.05
         return text + (" That is a real change." if is_real else " So small a change is noise.")
 
-    def set_aim(self, **changes: Any) -> None:
-        """Change fields of the aim, as `changed_aim` does."""
+    def set_aim(self, aim: Aim) -> None:
+        """Work towards `aim` from now on."""
         with self._first.folder.locked():
-            if (aim := changed_aim(self.aim, changes, self._results.task.classes)) != self.aim:
-                self._append(aim)
+            if (aim := among(aim, self._results.task.classes)) != self.aim:
+                self._first.record_entries(aim)
 
     def _hand(self, rows: np.ndarray) -> None:
         holders = self._results.ledger.handed
         if self.by and (new := [row for row in rows.tolist() if holders.get(row) != self.by]):
-            self._append(Question(HANDED, new, by=self.by))
+            self._first.record_entries(Question(HANDED, new, by=self.by))
 
     def hand_out(self, count: int | None = None) -> Questions:
         """Log the next question, and who has `count` of its rows, until they are answered."""
         with self._first.folder.locked():
-            if self.aim.find:  # there is no ensemble to choose first
+            if not self.aim.audits_a_model:  # there is no ensemble to choose first
                 self.start_audit()
             if (turn := self._own_turn(self._review, count)).question is not None:
-                self._append(turn.question)
+                self._first.record_entries(turn.question)
             if turn.step != AGAIN:
                 self._hand(turn.rows)
             self._first.spaces.store()  # so that the next command need not count n-grams again
@@ -304,18 +315,23 @@ class Reviewing:
             results, review = self._results, self._review
             if review.next_turn().status != "audit":
                 return
-            audit, task = review.new_audit(), results.task
-            if not audit.find and (ensemble := results.combine(results.blend())) is not None:
+            audit, task = review.aim.new_audit(review), results.task
+            if (
+                review.aim.audits_a_model
+                and (ensemble := results.combine(results.blend())) is not None
+            ):
                 unfamiliar = np.zeros(len(results.target))
                 unfamiliar[task.positions[task.unlabelled_rows]] = results.unfamiliar(ensemble)
                 signature = finished.signature(ensemble)
                 audit = replace(audit, signature=signature, unfamiliar=unfamiliar[audit.rows])
-            self._append(audit)
+            self._first.record_entries(audit)
 
     def ask_about(self, ids: Sequence[str]) -> None:
         """Put the rows with these `ids` before all others."""
         if ids:
-            self._append(Question(PICKED, [self._first.target.position_of[i] for i in ids]))
+            self._first.record_entries(
+                Question(PICKED, [self._first.target.position_of[i] for i in ids])
+            )
 
     def respond(self, responses: Sequence[Response]) -> None:
         """Log what `Labels.read` found."""
@@ -326,7 +342,7 @@ class Reviewing:
             if not rows <= review.ledger.asked.keys():
                 question = review.next_turn().question
                 if question is not None and rows <= {*map(int, question.rows)}:
-                    self._append(question)
+                    self._first.record_entries(question)
             like = Answer(LABEL, (), by=self.by)
             if (forecast := review.forecast) is not None:
                 is_left = ~np.isin(
@@ -334,7 +350,7 @@ class Reviewing:
                 )
                 doubt = float((1 - forecast.confidences[is_left]).sum())
                 like = replace(like, expected=round(1 - doubt / review.ledger.to_label, 4))
-            log.append(self._first.folder, labels.lines(responses, like))
+            self._first.write(labels.lines(responses, like))
 
     def answer(
         self, sheets: Any, new_classes: Sequence[str] = (), asks_first: bool = False
@@ -359,7 +375,12 @@ class Reviewing:
             rows = {row_id: first.target.position_of[row_id] for row_id in ids}
             self.respond(
                 [
-                    Response(Place(first.version, row), row_id, kind, label or "")
+                    Response(
+                        Place(first.target_id, int(first.target.stored.rows[row])),
+                        row_id,
+                        kind,
+                        label or "",
+                    )
                     for row_id, row in rows.items()
                     if row not in marks or marks[row][-1].turn < seen
                 ]
@@ -370,4 +391,4 @@ class Reviewing:
         with self._first.folder.locked():
             if (row := self._results.ledger.last_answered(self.by)) is None:
                 raise InputError("There is no answer to undo.")
-            self._append(Answer(UNDO, [row], by=self.by, time=time.time()))
+            self._first.record_entries(Answer(UNDO, [row], by=self.by, time=time.time()))

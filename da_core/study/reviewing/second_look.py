@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from da_core.checks.doubtful_labels import doubts, held_out_probabilities
-from da_core.data.matching import KEY_COLUMN, row_digests, row_keys
+from da_core.readers.names import KEY_COLUMN
 from da_core.review.people import agreement
-from da_core.study.reviewing.finished import sheet
+from da_core.study.reviewing.sheets import sheet
 from da_core.study.rows import Rows
 from da_core.study.store.results import Results
 from da_core.support.errors import InputError
 from da_core.support.storage import content_key
+from da_core.tables.identity import key_text
 from da_core.writers.tables import side_by_side
 
 NO_NAME, THE_DATA = "you", "the data"
@@ -60,19 +61,20 @@ def recheck_sheet(results: Results, count: int) -> pd.DataFrame:
     """The first `count` suspects, each with what its row shows and its key."""
     table, task, dataset = suspects(results)[:count], results.task, results.dataset
     rows, table = table.index.to_numpy(), table.reset_index(drop=True).round(3)
-    digests = np.concatenate([row_digests(dataset, domain) for domain in dataset.domains])
-    keys = row_keys(task.ids[rows], digests[results.spaces.rows_of(task)[rows]])
+    keys = np.concatenate([domain.stored.keys for domain in dataset.domains])
     taken = {*table, KEY_COLUMN}
     own = Rows(results).columns(rows).rename(columns=lambda n: f"{n} (yours)" if n in taken else n)
     shown = side_by_side(table[["id", "domain"]], own.reset_index(drop=True), table.iloc[:, 2:])
-    return shown.assign(**{KEY_COLUMN: keys})
+    return shown.assign(
+        **{KEY_COLUMN: list(map(key_text, keys[results.spaces.rows_of(task)[rows]]))}
+    )
 
 
 def dispute_sheet(results: Results) -> pd.DataFrame:
     """The target's rows that people disagree on, with their answers and a label to fill in."""
     disputes = agreement(results.ledger).disputes
     rows = [row for row in disputes if results.target.ids[row] in results.target.position_of]
-    table = sheet(results, results.target.ids[rows].tolist())
+    table = sheet(results, rows)
     answers = [
         "; ".join(f"{who or NO_NAME}: {n}" for who, n in disputes[row].items()) for row in rows
     ]

@@ -6,9 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from da_core.review.shares import describe_shares, listed_shares
-from da_core.study.reviewing.aims import DEFAULT_GOAL, changed_aim
-from da_core.study.reviewing.finished import sheet
+from da_core.review.aim import Aim
+from da_core.review.shares import listed_shares
 from da_core.study.reviewing.labels import Labels
 from da_core.study.reviewing.reviewing import Reviewing
 from da_core.study.store.results import Results
@@ -60,19 +59,17 @@ def take_step(
     results: Results,
     reviewing: Reviewing,
     answers: Any,
-    aim: dict[str, Any],
+    aim: Aim,
     count: int | None,
     new_classes: Sequence[str],
     train: Callable[[], None],
 ) -> ReviewStep:
-    """As `Study.review`. `aim` has the fields of the `Aim` that change."""
-    if not changed_aim(reviewing.aim, aim, results.task.classes).is_set:
-        aim["goal"] = DEFAULT_GOAL
+    """As `Study.review`."""
     # The answers are read first, so that a refused sheet leaves the goal as it was too.
     responses, findings = Labels(results).read(
         [] if answers is None else answers, new_classes, True
     )
-    reviewing.set_aim(**aim)
+    reviewing.set_aim(aim)
     if responses:
         reviewing.respond(responses)
     if reviewing.questions().status == "training":
@@ -80,25 +77,23 @@ def take_step(
     reviewing.start_audit()
     if (questions := reviewing.hand_out(count)).status == "training":
         raise InputError("The dashboard is training this study. Wait for it, or cancel it there.")
-    wanted, guarantee, shares = reviewing.aim, reviewing.guarantee, reviewing.shares
+    guarantee, shares = reviewing.guarantee, reviewing.shares
     agreement = reviewing.agreement
     aside = [finding for finding in Labels(results).findings if finding.is_warning]
     return ReviewStep(
         status=questions.status,
         step=questions.step,
         reason=questions.reason,
-        goal=wanted.goal,
         labelled=guarantee.labelled,
         lower_bound=guarantee.lower_bound,
-        claim=describe_shares(shares) if wanted.margin else guarantee.claim,
+        claim=reviewing.claim,
         comparison=reviewing.comparison(),
         expected_work=reviewing.expected_work(),
         skipped=reviewing.skipped,
-        sheet=sheet(results, questions.ids),
+        sheet=Labels(results).sheet(questions.ids),
         findings=[*findings, *aside, *reviewing.findings],
-        find=wanted.find or None,
-        margin=wanted.margin,
         class_shares=listed_shares(shares),
         agreement=agreement.agreeing / agreement.pairs if agreement.pairs else None,
         disputed=results.target.ids[list(agreement.disputes)].tolist(),
+        **reviewing.aim.options(),
     )

@@ -1,10 +1,10 @@
 """A whole study as one zip file."""
 
-import itertools
 import json
 import re
 import shutil
 import tempfile
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import IO
@@ -14,28 +14,31 @@ import numpy as np
 
 from da_core.predict.predictor import is_model_file
 from da_core.readers.containers import checked_entries
+from da_core.review.aim import Aim
 from da_core.review.ledger import Ledger
-from da_core.review.records import Aim, Answer, Audit, Entry, Question
-from da_core.study.store import log
-from da_core.study.store.folder import MANIFEST, Manifest, StudyFolder
+from da_core.review.records import Answer, Audit, Entry, Question
+from da_core.study.store import datasets, log
+from da_core.study.store.folder import MANIFEST, KnownDomain, StudyFolder, format_of
+from da_core.study.store.history import line_about, with_class_ids
 from da_core.study.store.log import Line
 from da_core.study.store.migration import migrate
 from da_core.study.store.results import Results, open_results
 from da_core.support.errors import StudyError
 from da_core.support.storage import WriteError, explaining_read, explaining_write, write_json
 from da_core.support.text import counted
+from da_core.tables.classes import Lineage
 
 # Only these travel: no job, no lock, and nothing that an archive might bring along.
 _KEY = "[0-9a-f]{12,16}"
 _STUDY_FILE = re.compile(
-    rf"study\.json|(labels|log)\.jsonl|(data|datasets|audits)/{_KEY}(\.{_KEY})?\.(npz|zip)"
-    rf"|setups/{_KEY}/((setup|state|review)\.json|(split|audit|members/{_KEY})\.npz)"
+    rf"study\.json|(labels|log|history)\.jsonl"
+    rf"|(data|datasets|tables|audits)/{_KEY}(\.{_KEY})?\.(npz|zip)"
+    rf"|setups/{_KEY}/((setup|state|review)\.json|(split|audit)\.npz)"
+    rf"|setups/{_KEY}/(members|models)/{_KEY}(\.{_KEY})?\.npz"
 )
 
 
 def _without_gone_rows(entry: Entry, ledger: Ledger) -> Entry:
-    if isinstance(entry, Aim):
-        return entry
     rows = np.asarray(entry.rows, int)
     kept = rows < ledger.size
     if isinstance(entry, Question):
@@ -56,29 +59,49 @@ def _without_gone_rows(entry: Entry, ledger: Ledger) -> Entry:
     return replace(entry, **{name: own[kept | nameless] for name, own in arrays.items()})  # type: ignore[arg-type]
 
 
-def _with_bases(results: Results) -> list[str]:
-    line = results.folder.manifest().line_of(results.dataset_id)
-    return line[: line.index(results.dataset_id) + 1]
-
-
-def _write_current(results: Results, scratch: StudyFolder) -> None:
-    """A manifest and a log with no trace of other data. What bears on this data carries over."""
-    manifest, own = results.folder.manifest(), results.dataset_id
-    manifest.setup, manifest.targets = results.id, {results.target.name: results.id}
-    kept = _with_bases(results)
-    manifest.datasets = {i: manifest.datasets[i] for i in kept}
-    manifest.picture_shapes = {i: s for i, s in manifest.picture_shapes.items() if i in kept}
-    manifest.grown = dict(itertools.pairwise(kept))
-    write_json(scratch.path / MANIFEST, asdict(manifest))
+def _current_lines(results: Results) -> Iterator[tuple[int, Line]]:
+    """By number, the lines that bear on this data, with no trace of rows that it lacks."""
     for domain in results.dataset.domains:
-        ledger = results.history_of(domain).ledger
-        entries = [
-            _without_gone_rows(entry, ledger)
-            for turn, entry in enumerate(ledger.entries)
-            if not isinstance(entry, Audit) or turn in ledger.audits
-        ]
-        left = [entry for entry in entries if isinstance(entry, Aim) or len(entry.rows)]
-        log.append(scratch, [Line.about(own, results.dataset, domain, entry) for entry in left])
+        history = results.history_of(domain)
+        ledger, own = history.ledger, results.log.lines.items()
+        is_aim = {
+            n: isinstance(line.entry, Aim) for n, line in own if line.domain == domain.stored.domain
+        }
+        for number in [n for n in is_aim if is_aim[n]][-1:]:
+            yield number, line_about(domain, history.aim)
+        standing = [*ledger.audits.values(), *ledger.fallen]
+        for number, entry in zip((n for n in is_aim if not is_aim[n]), ledger.entries, strict=True):
+            is_foreign = isinstance(entry, Audit) and entry not in standing
+            if not is_foreign and len((left := _without_gone_rows(entry, ledger)).rows):
+                yield number, line_about(domain, left)
+
+
+def _write_current(results: Results, scratch: StudyFolder) -> tuple[str, ...]:
+    """A manifest, a dataset and a log for one setup. Returns how its other files' names begin."""
+    folder, manifest = results.folder, results.folder.manifest()
+    record = datasets.read_record(folder, results.dataset_id)
+    manifest.current, manifest.targets = [results.target_id], {results.target_id: results.id}
+    manifest.datasets = list(dict.fromkeys(filter(None, [record.vocabulary, record.id])))
+    manifest.domains = {
+        own.domain: KnownDomain(
+            own.name, {own.table: manifest.domains[own.domain].tables[own.table]}
+        )
+        for own in record.domains
+    }
+    write_json(scratch.path / MANIFEST, asdict(manifest))
+    for dataset_id in manifest.datasets:
+        datasets.write_record(
+            scratch, replace(datasets.read_record(folder, dataset_id), before_merge=None)
+        )
+    # A member knows its labels by the number of lines that there were, so each keeps its number.
+    texts = [b"\n"] * results.log.length
+    for number, line in _current_lines(results):
+        texts[number - 1] = log.encoded(
+            scratch, with_class_ids(line, results.dataset.class_ids, {}, Lineage())
+        )
+    scratch.log_file.write_bytes(b"".join(texts))
+    tables = (f"tables/{own.table}." for own in record.domains)
+    return *tables, *(f"data/{own}." for own in manifest.datasets), f"setups/{results.id}/"
 
 
 def _files(folder: Path, wanted: tuple[str, ...] = ("",)) -> dict[str, Path]:
@@ -101,15 +124,18 @@ def pack(folder: StudyFolder, stream: IO[bytes], only: Results | None = None) ->
             for path in filter(Path.exists, [folder.path / MANIFEST, folder.log_file]):
                 shutil.copyfile(path, scratch.path / path.name)
         else:
-            _write_current(only, scratch)
-            wanted = *(f"datasets/{own}." for own in _with_bases(only)), f"setups/{only.id}/"
+            wanted = _write_current(only, scratch)
         for name, path in (_files(folder.path, wanted) | _files(scratch.path)).items():
             archive.write(path, name)
 
 
 def contents(folder: StudyFolder, current_only: bool) -> str:
-    manifest = folder.manifest()
-    earlier = 0 if current_only else max(0, len(manifest.datasets) - len(manifest.grown) - 1)
+    known = [] if current_only else list(datasets.records(folder, folder.manifest()))
+    # One that only lacks some batches holds no other row.
+    whole = [
+        own for own in known if not any(own.leads_to(other) for other in known if other is not own)
+    ]
+    earlier = max(0, len(whole) - 1)
     data = (
         f"the current data and of {counted(earlier, 'earlier data set')}"
         if earlier
@@ -127,7 +153,7 @@ def _extract(origin: str, archive: ZipFile, scratch: Path) -> None:
         raise StudyError(f"{origin} holds a model and no study. Give it to shiftlab predict.")
     if MANIFEST not in archive.namelist():
         raise StudyError(f"{origin} is not an exported study: it has no {MANIFEST}.")
-    Manifest.read(origin, json.loads(archive.read(MANIFEST)))
+    format_of(origin, json.loads(archive.read(MANIFEST)))
     for entry in entries:
         if _STUDY_FILE.fullmatch(entry.filename):
             path = scratch / entry.filename
@@ -150,7 +176,7 @@ def unpack(source: str | Path | IO[bytes], path: Path) -> None:
                 _extract(origin, archive, scratch.path)
             try:
                 migrate(scratch)
-                if (setup_id := scratch.manifest().setup) is not None:
+                for setup_id in scratch.manifest().current_setups:
                     open_results(scratch, setup_id)
             except WriteError:
                 raise

@@ -1,12 +1,13 @@
 """A study's folder: its layout, its manifest and its lock. docs/architecture.md lists the files."""
 
+import itertools
 import re
 import secrets
 import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from da_core.support.storage import (
 )
 from da_core.support.text import checked_name
 
-FORMAT = 3
+FORMAT = 4
 MANIFEST = "study.json"
 ID_LENGTH = 12
 ID = f"[0-9a-f]{{{ID_LENGTH}}}"
@@ -31,50 +32,74 @@ _LOCK = ".lock"
 _STALE_SECONDS = 3_600
 
 
+def beside(file: Path, about: object) -> Path:
+    """The file for something that is derived from `file`."""
+    return file.with_suffix(f".{content_key(about)}.npz")
+
+
 def new_id() -> str:
     return secrets.token_hex(ID_LENGTH // 2)
 
 
 @dataclass
+class KnownDomain:
+    """A domain that the study has had, under its latest name."""
+
+    name: str
+    # Its tables in order of arrival, each with the first row id that was still free after it.
+    tables: dict[str, int] = field(default_factory=dict)
+
+    def first_new_row(self, table: str) -> int:
+        """The id for the first row of `table` that no table before it had."""
+        earlier = itertools.takewhile(lambda pair: pair[0] != table, self.tables.items())
+        return max((free for _, free in earlier), default=0)
+
+
+def damaged_manifest(origin: object) -> StudyError:
+    return StudyError(f"{origin} has a damaged {MANIFEST}. Restore it from a copy.")
+
+
+def format_of(origin: object, stored: dict[str, Any]) -> int:
+    """That of a manifest, if this ShiftLab can read it."""
+    version = stored.get("format")
+    if isinstance(version, int) and version > FORMAT:
+        raise StudyError(
+            f"{origin} has study format {version}, and this ShiftLab reads up to format "
+            f"{FORMAT}. It was left untouched. Upgrade ShiftLab to open it."
+        )
+    if version not in range(1, FORMAT + 1) or not isinstance(stored.get("name"), str):
+        raise damaged_manifest(origin)
+    return int(stored["format"])
+
+
+@dataclass
 class Manifest:
-    """study.json. `setup` is the current one, and None until there is data."""
+    """study.json. Domains, datasets and setups are named by their ids."""
 
     name: str
     format: int = FORMAT
-    setup: str | None = None
-    # By dataset, in order of arrival: its digest, and the shape in which its rows are pictures.
-    datasets: dict[str, str] = field(default_factory=dict)
-    picture_shapes: dict[str, str] = field(default_factory=dict)
-    # By target, in order of arrival: the setup that it last had.
+    # The targets that are meant where none is named. It is empty until there is data.
+    current: list[str] = field(default_factory=list)
+    # By target, in order of arrival: the setup that it has now.
     targets: dict[str, str] = field(default_factory=dict)
-    # By dataset, the next: the same with one more batch.
-    grown: dict[str, str] = field(default_factory=dict)
+    datasets: list[str] = field(default_factory=list)
+    domains: dict[str, KnownDomain] = field(default_factory=dict)
+    # By number of features, the shape in which such a row is a picture.
+    picture_shapes: dict[str, str] = field(default_factory=dict)
 
-    def line_of(self, dataset_id: str) -> list[str]:
-        """The datasets that this one grew from, then itself, then those that grew from it."""
-        line, bases = [dataset_id], {later: base for base, later in self.grown.items()}
-        while line[0] in bases and bases[line[0]] not in line:
-            line.insert(0, bases[line[0]])
-        while line[-1] in self.grown and self.grown[line[-1]] not in line:
-            line.append(self.grown[line[-1]])
-        return line
+    @property
+    def current_setups(self) -> list[str]:
+        return [self.targets[domain] for domain in self.current]
 
     @classmethod
     def read(cls, origin: object, stored: dict[str, Any]) -> "Manifest":
-        version = stored.get("format")
-        if isinstance(version, int) and version > FORMAT:
-            raise StudyError(
-                f"{origin} has study format {version}, and this ShiftLab reads up to format "
-                f"{FORMAT}. It was left untouched. Upgrade ShiftLab to open it."
-            )
-        kinds: dict[str, Any] = {"name": str, "setup": str | None}
-        tables = "datasets", "picture_shapes", "targets", "grown"
-        kinds |= {name: dict for name in tables if name in stored}
-        if version not in range(1, FORMAT + 1) or not all(
-            isinstance(stored.get(name, ...), kind) for name, kind in kinds.items()
-        ):
-            raise StudyError(f"{origin} has a damaged {MANIFEST}. Restore it from a copy.")
-        return cls(format=stored["format"], **{name: stored[name] for name in kinds})
+        format_of(origin, stored)
+        with suppress(TypeError, KeyError, AttributeError):
+            domains = {key: KnownDomain(**own) for key, own in stored["domains"].items()}
+            manifest = replace(cls(**stored), domains=domains)
+            if {*manifest.current} <= manifest.targets.keys() <= domains.keys():
+                return manifest
+        raise damaged_manifest(origin)
 
 
 @dataclass(frozen=True)
@@ -89,10 +114,16 @@ class StudyFolder:
         return key
 
     def dataset_file(self, dataset_id: str) -> Path:
-        return self.path / "datasets" / f"{self._key(dataset_id)}.npz"
+        return self.path / "data" / f"{self._key(dataset_id)}.npz"
 
-    def part_file(self, dataset_id: str, part: object) -> Path:
-        return self.dataset_file(dataset_id).with_suffix(f".{content_key(part)}.npz")
+    def table_file(self, table_id: str) -> Path:
+        return self.path / "tables" / f"{self._key(table_id)}.npz"
+
+    def made(self, path: Path) -> Path:
+        """The same `path`, once the folder for it is there. A deleted study stays deleted."""
+        with explaining_write(self.path):
+            path.parent.mkdir(exist_ok=True)
+        return path
 
     def setup_folder(self, setup_id: str) -> Path:
         return self.path / "setups" / self._key(setup_id)
@@ -102,7 +133,7 @@ class StudyFolder:
 
     @property
     def log_file(self) -> Path:
-        return self.path / "log.jsonl"
+        return self.path / "history.jsonl"
 
     @property
     def job_file(self) -> Path:
@@ -118,10 +149,14 @@ class StudyFolder:
     def exists(self) -> bool:
         return (self.path / MANIFEST).is_file()
 
-    def manifest(self) -> Manifest:
+    def stored_manifest(self) -> dict[str, Any]:
+        """In whichever format it has."""
         if not self.exists():
             raise StudyError(f"{self.path} is not a study: it has no {MANIFEST}. Check the path.")
-        return Manifest.read(self.path, read_json(self.path / MANIFEST))
+        return read_json(self.path / MANIFEST)
+
+    def manifest(self) -> Manifest:
+        return Manifest.read(self.path, self.stored_manifest())
 
     def create(self, name: str) -> None:
         with explaining_write(self.path):

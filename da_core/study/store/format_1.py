@@ -8,18 +8,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from da_core.data.dataset import Dataset, Domain, Schema
-from da_core.data.setup import Setup, SetupRecord, Split, draw_split, split_dataset
+from da_core.dataset.dataset import Dataset
 from da_core.methods.catalog import make_method
 from da_core.methods.member import Trained, labels_in_file_order, scores_in_file_order
 from da_core.methods.request import Request
-from da_core.study.store import records
-from da_core.study.store.folder import ID_LENGTH, Manifest, StudyFolder
+from da_core.study.store import earlier_data
+from da_core.study.store.earlier_data import Stored
+from da_core.study.store.folder import ID_LENGTH, StudyFolder
 from da_core.study.store.format_2 import LABELS_FILE
+from da_core.study.store.members import write_member
 from da_core.study.store.setups import write_setup
 from da_core.study.store.state import STATE_FILE, State, read_state, write_state
 from da_core.support.errors import StudyError
-from da_core.support.findings import note, warning
 from da_core.support.storage import (
     content_key,
     explaining_read,
@@ -27,7 +27,9 @@ from da_core.support.storage import (
     read_json,
     read_section,
     replacing,
+    write_sections,
 )
+from da_core.task.setup import Setup, SetupRecord, Split, draw_split, split_dataset
 
 _OLD_KEY = "[0-9a-f]" * 16
 
@@ -67,23 +69,19 @@ def _old_setups(folder: StudyFolder, current: str | None) -> list[_OldSetup]:
     return sorted(found, key=order)
 
 
-def _old_dataset(path: Path) -> Dataset:
+def _as_format_2(path: Path) -> Stored:
+    """The sections of a dataset's file."""
     with explaining_read(path):
         about = read_section(path, "about")
-        findings = [
-            warning("reading", text.removeprefix("Warning: "))
-            if text.startswith("Warning: ")
-            else note("reading", text)
+        about["findings"] = [
+            {
+                "kind": "reading",
+                "severity": "warning" if text.startswith("Warning: ") else "note",
+                "text": text.removeprefix("Warning: "),
+            }
             for text in about["notes"]
         ]
-        return Dataset(
-            tuple(Domain(**domain) for domain in read_section(path, "domains")),
-            Schema(**read_section(path, "schema")),
-            tuple(findings),
-            about["image_shape"] and tuple(about["image_shape"]),
-            about["is_demo"],
-            about["read_with"],
-        )
+        return {"about": about} | {name: read_section(path, name) for name in ("domains", "schema")}
 
 
 def _old_split(old: _OldSetup, dataset: Dataset) -> Split:
@@ -99,7 +97,9 @@ def _old_request(path: Path) -> Request:
 
 def _move_members(old: _OldSetup, dataset: Dataset, into: Path) -> None:
     split = _old_split(old, dataset)
-    task = split_dataset(dataset, old.setup, split, old.labels)[0]
+    rows = dataset.domain(old.setup.target or "").position_of
+    added = {rows[row_id]: label for row_id, label in old.labels.items() if row_id in rows}
+    task = split_dataset(dataset, old.setup, split, added)[0]
     for path in old.member_files:
         try:
             with explaining_read(path):
@@ -111,7 +111,6 @@ def _move_members(old: _OldSetup, dataset: Dataset, into: Path) -> None:
                     key=path.stem,
                     name=request.name,
                     request=request,
-                    version=1,
                     classes=task.classes,
                     scores=scores_in_file_order(task, method, *scores),
                     seen=labels_in_file_order(task),
@@ -123,7 +122,7 @@ def _move_members(old: _OldSetup, dataset: Dataset, into: Path) -> None:
             with explaining_write(into):
                 shutil.copyfile(path, into / path.name)
         else:
-            records.write_member(into / path.name, trained, split)
+            write_member(into / path.name, trained, split)
 
 
 def _state(old: _OldSetup, earlier: list[_OldSetup]) -> State:
@@ -140,9 +139,7 @@ def _move_setups(folder: StudyFolder, olds: list[_OldSetup], dataset: Dataset) -
     for place, old in enumerate(olds):
         earlier = [other for other in olds[:place] if other.setup == old.setup]
         is_superseded = any(other.setup == old.setup for other in olds[place + 1 :])
-        record = SetupRecord(
-            old.path.name[:ID_LENGTH], old.digest[:ID_LENGTH], old.setup, is_superseded
-        )
+        record = SetupRecord(old.path.name[:ID_LENGTH], old.digest[:ID_LENGTH], old.setup)
         write_setup(folder, record, _old_split(old, dataset))
         into = folder.setup_folder(record.id)
         # Labels that were added and never trained on had hidden every member.
@@ -185,27 +182,29 @@ def moved_queue(folder: StudyFolder) -> dict[str, object]:
     return {"queue": queue}
 
 
-def upgrade(folder: StudyFolder, manifest: Manifest) -> list[Path]:
+def upgrade(folder: StudyFolder, manifest: Stored) -> list[Path]:
     """Write format 2's files and fill in `manifest`. Returns the files that it replaces."""
-    olds, moved = _old_setups(folder, manifest.setup), []
-    if manifest.setup not in (None, *(old.path.name for old in olds)):
+    olds, moved = _old_setups(folder, manifest["setup"]), []
+    if manifest["setup"] not in (None, *(old.path.name for old in olds)):
         raise StudyError(f"{folder.path} lacks the setup that it names. Restore it from a copy.")
     for digest in dict.fromkeys(old.digest for old in reversed(olds)):  # the current one first
         own = [old for old in olds if old.digest == digest]
         path = folder.path / "data" / f"{Path(digest).name}.npz"
         try:
-            dataset = _old_dataset(path)
+            sections = _as_format_2(path)
         except StudyError:
-            if own[-1].path.name == manifest.setup:
+            if own[-1].path.name == manifest["setup"]:
                 raise
             continue  # its files stay where they are
         with explaining_write(folder.path):
             (folder.path / "datasets").mkdir(exist_ok=True)
-        records.write_dataset(folder.dataset_file(digest[:ID_LENGTH]), dataset)
-        manifest.datasets = {digest[:ID_LENGTH]: dataset.digest} | manifest.datasets
-        _move_setups(folder, own, dataset)
+        write_sections(
+            file := earlier_data.dataset_file(folder.path, digest[:ID_LENGTH]), **sections
+        )
+        manifest["datasets"] = {file.stem: digest} | manifest["datasets"]
+        _move_setups(folder, own, earlier_data.read_dataset(file))
         moved += [path, *(old.path for old in own)]
     _log_labels(folder, olds)
-    manifest.picture_shapes = {i[:ID_LENGTH]: s for i, s in manifest.picture_shapes.items()}
-    manifest.setup = manifest.setup and manifest.setup[:ID_LENGTH]
+    manifest["picture_shapes"] = {i[:ID_LENGTH]: s for i, s in manifest["picture_shapes"].items()}
+    manifest["setup"] = manifest["setup"] and manifest["setup"][:ID_LENGTH]
     return moved

@@ -5,12 +5,14 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from da_core.data.setup import SetupRecord
+from da_core.review.aim import Aim
 from da_core.review.records import (
     CLEAR,
     LABEL,
@@ -18,32 +20,50 @@ from da_core.review.records import (
     RANDOM,
     SKIP,
     TEACH,
-    Aim,
     Answer,
     Audit,
+    Entry,
     Question,
 )
-from da_core.study.store import log, records, setups
-from da_core.study.store.folder import Manifest, StudyFolder
-from da_core.study.store.history import Version
-from da_core.study.store.log import Line
-from da_core.support.errors import InputError, StudyError
-from da_core.support.storage import explaining_read, read_bytes, read_json, read_section, replacing
+from da_core.study.store import earlier_data, setups
+from da_core.study.store.earlier_data import Stored
+from da_core.study.store.earlier_log import EarlierLine, aim_of
+from da_core.study.store.folder import StudyFolder
+from da_core.support.errors import StudyError
+from da_core.support.storage import explaining_read, read_bytes, read_json, read_section
+from da_core.task.setup import SetupRecord
 
 LABELS_FILE, _REVIEW_FILE, _AUDIT_FILE = "labels.jsonl", "review.json", "audit.npz"
 
-Stored = dict[str, Any]
+
+class _Version(NamedTuple):
+    """A target as one of the study's datasets has it."""
+
+    study: Path
+    dataset_id: str
+    name: str
+
+    def line(self, entry: Entry | Aim) -> EarlierLine:
+        ids = _ids(self)[np.asarray(getattr(entry, "rows", ()), int)]
+        return EarlierLine(self.dataset_id, self.name, entry, ids.tolist())
 
 
-def _rows(version: Version, ids: Any) -> list[int]:
-    known = version.read()[1].position_of
+@lru_cache(maxsize=2)
+def _ids(version: _Version) -> np.ndarray:
+    with explaining_read(path := earlier_data.dataset_file(version.study, version.dataset_id)):
+        return {own["name"]: own["ids"] for own in read_section(path, "domains")}[version.name]  # type: ignore[no-any-return]
+
+
+def _rows(version: _Version, ids: Any) -> list[int]:
+    single = pd.Series(_ids(version)).drop_duplicates(keep=False)
+    known = dict(zip(single, single.index, strict=True))
     return [known[row_id] for row_id in ids if row_id in known]
 
 
-def _question(version: Version, why: str, ids: Any, before: dict[str, bool]) -> list[Line]:
+def _question(version: _Version, why: str, ids: Any, before: dict[str, bool]) -> list[EarlierLine]:
     question = Question(why, _rows(version, ids))
     if why == RANDOM:
-        question = replace(question, pool=np.arange(len(version.read()[1])))
+        question = replace(question, pool=np.arange(len(_ids(version))))
     elif why == TEACH:
         right = _rows(version, (row_id for row_id, is_right in before.items() if is_right))
         wrong = [row for row in _rows(version, before) if row not in right]
@@ -51,15 +71,15 @@ def _question(version: Version, why: str, ids: Any, before: dict[str, bool]) -> 
     return [version.line(question)] if question.rows else []
 
 
-def _answers(version: Version, batch: Stored, review: Stored) -> Iterator[Line]:
+def _answers(version: _Version, batch: Stored, review: Stored) -> Iterator[EarlierLine]:
     asked_for = batch["how"] != PICKED or {*batch["labels"]} <= {*review.get("answered", ())}
     for kind in (CLEAR, LABEL):
         given = {i: own for i, own in batch["labels"].items() if (own is None) == (kind == CLEAR)}
         labels = list(given.values()) if kind == LABEL else ()
         answer = Answer(kind, [-1] * len(given), labels, in_review=asked_for, time=batch["time"])
         answer = replace(answer, expected=batch.get("expected"))
-        line = Line(version.dataset_id, version.name, answer, list(given), [""] * len(given))
-        with suppress(StudyError, InputError):  # without its data, a label is kept aside
+        line = EarlierLine(version.dataset_id, version.name, answer, list(given), [""] * len(given))
+        with suppress(StudyError):  # without its data, a label is kept aside
             if len(rows := _rows(version, given)) == len(given):
                 line = version.line(replace(answer, rows=rows))
         yield from [line] if given else []
@@ -71,20 +91,20 @@ def _batches(folder: StudyFolder) -> tuple[list[Stored], list[bytes]]:
     for text in filter(bytes.strip, read_bytes(folder.path / LABELS_FILE, b"").split(b"\n")):
         try:
             stored = {"how": PICKED} | json.loads(text)
-            origin = Version(folder, stored["dataset"], stored["target"])
+            origin = _Version(folder.path, stored["dataset"], stored["target"])
             batches.append(stored | {"origin": origin, "labels": dict(stored["labels"])})
         except (ValueError, TypeError, KeyError):
             damaged.append(text + b"\n")
     return batches, damaged
 
 
-def _label_lines(batches: list[Stored], reviews: dict[str, Stored]) -> Iterator[Line]:
+def _label_lines(batches: list[Stored], reviews: dict[str, Stored]) -> Iterator[EarlierLine]:
     """Batches in a row that were chosen alike were the answers to one question."""
     labelled = set[str]()
     for (version, how), run in itertools.groupby(batches, lambda b: (b["origin"], b["how"])):
         own, review = list(run), reviews.get(version.name, {})
         if how != PICKED:
-            with suppress(StudyError, InputError):
+            with suppress(StudyError):
                 ids = dict.fromkeys(row_id for batch in own for row_id in batch["labels"])
                 yield from _question(version, how, ids, review.get("before", {}))
         expected = {count: share for count, _, share in review.get("history", ())}
@@ -93,43 +113,40 @@ def _label_lines(batches: list[Stored], reviews: dict[str, Stored]) -> Iterator[
             yield from _answers(version, batch | {"expected": expected.get(len(labelled))}, review)
 
 
-def _review_lines(version: Version, path: Path, review: Stored) -> Iterator[Line]:
+def _review_lines(version: _Version, path: Path, review: Stored) -> Iterator[EarlierLine]:
     if (path / _AUDIT_FILE).exists():
         with explaining_read(path / _AUDIT_FILE, "Restore it from a copy, or delete it."):
             frozen = read_section(path / _AUDIT_FILE, "audit")
             yield version.line(Audit(rows=frozen.pop("positions"), **frozen))
     if review:
-        yield version.line(Aim(review["goal"], review["budget"]))
+        yield version.line(aim_of(review["goal"], review["budget"]))
         yield from _question(version, review["step"], review["asked"], review["before"])
         if skipped := _rows(version, review["skipped"]):
             yield version.line(Answer(SKIP, skipped))
 
 
-def upgrade(folder: StudyFolder, manifest: Manifest) -> list[Path]:
-    """Write format 3's log and fill in `manifest`. Returns the files that it replaces."""
-    earlier = [record for record in setups.all_setups(folder) if record.id != manifest.setup]
+def upgrade(folder: StudyFolder, manifest: Stored) -> tuple[list[EarlierLine | bytes], list[Path]]:
+    """Fill in `manifest`. Returns the lines of format 3's log, and the files that they replace."""
+    earlier = [record for record in setups.all_setups(folder) if record.id != manifest["setup"]]
     current: list[SetupRecord] = (
-        [setups.read_setup(folder, manifest.setup)] if manifest.setup else []
+        [setups.read_setup(folder, manifest["setup"])] if manifest["setup"] else []
     )
-    reviews, later, moved = dict[str, Stored](), list[Line](), [folder.path / LABELS_FILE]
+    reviews, later, moved = dict[str, Stored](), list[EarlierLine](), [folder.path / LABELS_FILE]
     for record in [*earlier, *current]:
         path, target = folder.setup_folder(record.id), record.setup.target or ""
         try:
-            # The digest now covers the groups too.
-            dataset = records.read_dataset(folder.dataset_file(record.dataset))
-            manifest.datasets[record.dataset] = dataset.digest
+            _ids(_Version(folder.path, record.dataset, target))  # its data must be whole
             with explaining_read(path / _REVIEW_FILE, "Restore it from a copy, or delete it."):
                 review = read_json(path / _REVIEW_FILE, {})
-                later += list(_review_lines(Version(folder, record.dataset, target), path, review))
+                later += list(
+                    _review_lines(_Version(folder.path, record.dataset, target), path, review)
+                )
         except StudyError:
             if record in current:
                 raise
             continue  # its files stay where they are
         reviews[target] = review or reviews.get(target, {})
-        manifest.targets[target] = record.id
+        manifest["targets"][target] = record.id
         moved += [path / _REVIEW_FILE, path / _AUDIT_FILE]
     batches, damaged = _batches(folder)
-    lines = [log.encoded(folder, line) for line in [*_label_lines(batches, reviews), *later]]
-    with replacing(folder.log_file) as stream:
-        stream.write(b"".join([*lines, *damaged]))
-    return moved
+    return [*_label_lines(batches, reviews), *later, *damaged], moved

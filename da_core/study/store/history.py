@@ -1,155 +1,139 @@
-"""The log as it bears on today's data: each entry with its rows where they are now."""
+"""Between the log, which has permanent ids, and one version of a domain, with places and names."""
 
-from collections.abc import Collection
-from contextlib import suppress
-from dataclasses import dataclass, replace
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
-from da_core.data.dataset import Dataset, Domain
-from da_core.data.labels import renamed
-from da_core.data.matching import Shown, match_rows, row_digests, row_keys
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.domain import Domain
+from da_core.review.aim import Aim
 from da_core.review.ledger import Ledger
-from da_core.review.records import Aim, Answer, Audit, Entry
-from da_core.study.store import records
-from da_core.study.store.folder import StudyFolder
-from da_core.study.store.log import ROW_SETS, Line, Log
-from da_core.support.errors import InputError, StudyError
+from da_core.review.records import Answer, Audit, Entry, Places
+from da_core.study.store.log import ROW_SETS, Line, Log, classes_of
+from da_core.support.text import listed
+from da_core.tables.classes import Lineage, with_added
+from da_core.tables.labels import file_labels
 
 
-@dataclass(frozen=True)
-class Version:
-    """A target as one of the study's datasets has it."""
-
-    folder: StudyFolder
-    dataset_id: str
-    name: str
-
-    def read(self) -> tuple[Dataset, Domain]:
-        dataset = records.read_dataset(self.folder.dataset_file(self.dataset_id))
-        return dataset, dataset.domain(self.name)
-
-    def line(self, entry: Entry) -> Line:
-        """The entry, about rows of this version, as the log keeps it."""
-        return Line.about(self.dataset_id, *self.read(), entry)
+def with_rows(entry: Entry, move: Callable[[np.ndarray], np.ndarray]) -> Entry:
+    """The same entry, with all of its rows numbered another way."""
+    names = ["rows", *(name for name in ROW_SETS if hasattr(entry, name))]
+    moved = {name: move(np.asarray(getattr(entry, name), int)) for name in names}
+    return replace(entry, **moved)  # type: ignore[arg-type]
 
 
-def _next_towards(new: Version, old: Version) -> Version | None:
-    """The version that was loaded next to `old`, on the way to `new`."""
-    order = list(new.folder.manifest().datasets)
-    if old.dataset_id not in order or new.dataset_id not in order:
-        return None
-    start, end = order.index(old.dataset_id), order.index(new.dataset_id)
-    for dataset_id in order[start : end : 1 if start < end else -1][1:]:
-        for name in (old.name, new.name):
-            with suppress(StudyError, InputError):
-                (between := Version(new.folder, dataset_id, name)).read()
-                return between
-    return None
+def with_class_ids(
+    line: Line, class_ids: Mapping[str, str], added: Mapping[str, str], lineage: Lineage
+) -> Line:
+    """`class_ids` are the data's, and `added` those of the classes that answers have brought in."""
+    known, names = with_added(class_ids, added, lineage), classes_of(line.entry)
+    in_use = {*known.values(), *added.values()}
+    ids = {name: known.get(name) or lineage.free_id(name, in_use) for name in names}
+    return replace(line, classes=ids, added=[name for name in names if name not in class_ids])
 
 
-@lru_cache(maxsize=256)
-def places_in(new: Version, old: Version) -> tuple[np.ndarray, frozenset[str]]:
-    """The place in `new` of each row of `old`, or -1; and the classes that only `old` has."""
-    before, now = old.read(), new.read()
-    if before[1] is now[1]:
-        return np.arange(len(now[1])), frozenset(before[0].classes) - {*now[0].classes}
-    places = match_rows(Shown.of(*before), Shown.of(*now))
-    # A row that was corrected in one file and moved in the next is found a step at a time.
-    between = _next_towards(new, old) if (places < 0).any() else None
-    if between and (step := places_in(between, old)[0])[places < 0].max() >= 0:
-        found = np.where(step < 0, -1, places_in(new, between)[0][step])
-        places = np.where((places < 0) & ~np.isin(found, places), found, places)
-    return places, frozenset(before[0].classes) - {*now[0].classes}
+def line_about(domain: Domain, entry: Entry | Aim) -> Line:
+    """For an entry whose rows are places in `domain`. Its classes have no ids yet."""
+    if isinstance(entry, Aim):
+        return Line(domain.stored.domain, entry)
+    ids = domain.ids[np.asarray(entry.rows, int)].tolist() if isinstance(entry, Answer) else ()
+    permanent = np.append(domain.stored.rows, -1)
+    return Line(domain.stored.domain, with_rows(entry, permanent.take), ids)
 
 
-@lru_cache(maxsize=4)
-def places_by_key(version: Version) -> dict[str, int]:
-    """Each row's place, by the key that a sheet has for it."""
-    dataset, target = version.read()
-    keys = row_keys(target.ids, row_digests(dataset, target))
-    return dict(zip(keys, range(len(keys)), strict=True))
+@lru_cache(maxsize=8)
+def _votes(domain: Domain, dataset: Dataset) -> dict[int, dict[str, str]]:
+    """By row and person, the answers that came with the file."""
+    assert domain.cells.votes is not None
+    votes = {row: dict(json.loads(own)) for row, own in enumerate(domain.cells.votes) if own}
+    given = list({label for own in votes.values() for label in own.values()})
+    read = file_labels(given, dataset.classes, dataset.schema.label_rules)
+    names = dict(zip(given, read, strict=True))
+    return {row: {who: names[label] for who, label in own.items()} for row, own in votes.items()}
 
 
 class History:
-    """`ledger` is the review of the target `now`, whose own labels are `given`.
+    """The `ledger` and the `aim` of `domain`, whose own labels are `given`.
 
-    With `names`, it takes in the targets that are not among them, as a renamed file is one.
+    A row that this version lacks is numbered past its end. `lines` has the ledger's entries as the
+    log holds them.
     """
 
-    def __init__(
-        self, log: Log, now: Version, given: np.ndarray, names: Collection[str] | None
-    ) -> None:
-        self._now, (self._dataset, _) = now, now.read()
-        self._end = len(given)
-        self._places: dict[tuple[str, str], tuple[np.ndarray | None, frozenset[str]]] = {}
-        self._unknown: dict[tuple[str, str, str], int] = {}
-        self.lines: list[Line] = []
-        attempts = log.lost_attempts.get(now.name, 0)
-        for line in log.lines:
-            if line.target == now.name or (names and line.target not in names):
+    def __init__(self, log: Log, dataset: Dataset, domain: Domain, given: np.ndarray) -> None:
+        self._identity, self._class_ids = domain.stored, dataset.class_ids
+        self._lineage, self._size = log.lineage, len(domain)
+        self._names: dict[str, str | None] = {}
+        self._strangers: dict[str, int] = {}
+        self.aim, self.lines, entries = Aim(), list[Line](), list[Entry]()
+        for line in log.by_domain.get(self._identity.domain, ()):
+            names = {name: self._name_today(line, name) for name in line.classes}
+            if isinstance(line.entry, Aim):
+                self.aim = line.entry.renaming(names)
+            elif isinstance(line.entry, Entry):
                 self.lines.append(line)
-            elif names and isinstance(line.entry, Audit) and self._is_a_copy(line):
-                attempts = max(attempts, line.entry.attempt)
-        self.ledger = Ledger(given, list(map(self._placed, self.lines)), attempts)
+                entries.append(self._renamed(self._placed(line.entry, line.ids), line, names))
+        attempts = log.lost_attempts.get(self._identity.domain, 0)
+        votes = None if domain.cells.votes is None else _votes(domain, dataset)
+        self.ledger = Ledger(given, entries, attempts, votes)
 
-    def _by_key(self, line: Line) -> np.ndarray:
-        known = places_by_key(self._now)
-        keys = row_keys(np.asarray(line.ids), np.asarray(line.digests))
-        return np.array([known.get(key, -1) for key in keys], int)
+    def _name_today(self, line: Line, name: str) -> str | None:
+        """None if the class was split, or has gone."""
+        if (class_id := line.classes[name]) not in self._names:
+            self._names[class_id] = self._lineage.name_in(self._class_ids, class_id)
+        if self._names[class_id] is None and name in line.added:
+            return None if self._lineage.is_split_in(self._class_ids, class_id) else name
+        return self._names[class_id]
 
-    def _is_a_copy(self, line: Line) -> bool:
-        return bool((self._by_key(line) >= 0).mean() > 0.5)
+    def _numbers(self, rows: Places, ids: Sequence[str]) -> np.ndarray:
+        """Past the end, rows that have gone get even numbers, and those never seen get odd ones."""
+        rows = np.asarray(rows, int)
+        places = self._identity.places_of(rows)
+        numbers = np.where(places < 0, self._size + 2 * rows, places)
+        for place in np.flatnonzero(rows < 0).tolist():
+            stranger = self._strangers.setdefault(ids[place] if ids else "", len(self._strangers))
+            numbers[place] = self._size + 2 * stranger + 1
+        return numbers
 
-    def _numbered(self, places: np.ndarray) -> np.ndarray:
-        """Rows that are gone get numbers of their own, past the target's end."""
-        start, self._end = self._end, self._end + len(places)
-        return np.where(places < 0, np.arange(start, self._end), places)
-
-    def _origin(self, line: Line) -> tuple[np.ndarray | None, frozenset[str]]:
-        if (key := (line.dataset, line.target)) not in self._places:
-            self._places[key] = None, frozenset()
-            with suppress(StudyError, InputError):
-                places, gone_classes = places_in(self._now, Version(self._now.folder, *key))
-                # One more, for a row that is given as -1.
-                self._places[key] = self._numbered(np.append(places, -1)), gone_classes
-        return self._places[key]
-
-    def _rows_without_their_data(self, line: Line) -> np.ndarray:
-        fresh = self._numbered(self._by_key(line)).tolist()
-        keys = [(line.dataset, line.target, row_id) for row_id in line.ids]
-        return np.array(list(map(self._unknown.setdefault, keys, fresh)), int)
-
-    def _placed(self, line: Line) -> Entry:
-        if isinstance(entry := line.entry, Aim):
+    def _placed(self, entry: Entry, ids: Sequence[str]) -> Entry:
+        # By far the commonest line, and there may be thousands.
+        if isinstance(entry, Answer) and self._identity.has_in_place(entry.rows):
             return entry
-        if isinstance(entry, Answer) and (line.dataset, line.target) == self._own:
-            return entry  # the commonest line by far
-        (places, gone), sets = self._origin(line), [n for n in ROW_SETS if hasattr(entry, n)]
-        if places is None:
-            moved = dict.fromkeys(sets, np.zeros(0, int))
-            moved["rows"] = self._rows_without_their_data(line)
-        else:
-            moved = {n: places.take(getattr(entry, n), mode="wrap") for n in ("rows", *sets)}
-        entry = replace(entry, **moved)  # type: ignore[arg-type]
-        merged = {name: renamed(name, self._dataset.schema.label_rules) for name in gone}
-        if isinstance(entry, Answer):
-            labels = [merged.get(label, label) for label in entry.labels]
-            return replace(entry, labels=labels, gone_classes=gone)
-        if isinstance(entry, Audit) and gone:
-            predictions = [merged.get(name, name) for name in entry.predictions.tolist()]
-            return replace(entry, predictions=np.array(predictions))
-        return entry
+        return with_rows(entry, lambda rows: self._numbers(rows, ids))
 
-    @property
-    def _own(self) -> tuple[str, str]:
-        return self._now.dataset_id, self._now.name
+    def _renamed(self, entry: Entry, line: Line, names: Mapping[str, str | None]) -> Entry:
+        if all(old == new for old, new in names.items()):
+            return entry
+        gone = [old for old, new in names.items() if new is None]
+        if isinstance(entry, Answer):
+            labels = [names[label] or label for label in entry.labels]
+            return replace(entry, labels=labels, gone_classes=gone)
+        assert isinstance(entry, Audit)
+        predictions = np.array([names.get(name) or "" for name in entry.predictions.tolist()])
+        # A claim about finding one class does not rest on the others.
+        needed = [name for name in gone if entry.find in ("", name)]
+        return replace(
+            entry,
+            predictions=predictions,
+            find=names.get(entry.find) or entry.find,
+            fall=self._fall(line, needed) if needed else "",
+        )
+
+    def _fall(self, line: Line, gone: Sequence[str]) -> str:
+        split = [n for n in gone if self._lineage.is_split_in(self._class_ids, line.classes[n])]
+        if split:
+            return (
+                f"The earlier claim no longer stands: its audit took {listed(split)} as one class, "
+                "and cannot vouch for the finer classes that it has been split into."
+            )
+        return f"The earlier claim no longer stands: the data has no class {listed(gone)} now."
 
     def as_given(self, row: int) -> Line:
-        """The standing answer for the ledger's `row`, on the row and the data that it was for."""
+        """The standing answer for the ledger's `row`, alone and as the log has it."""
         mark = self.ledger.marks[row][-1]
         line, place = self.lines[mark.turn], list(mark.answer.rows).index(row)
         assert isinstance(line.entry, Answer)
         entry = replace(line.entry, rows=[line.entry.rows[place]], labels=[mark.label])
-        return replace(line, entry=entry, ids=[line.ids[place]], digests=[line.digests[place]])
+        return replace(line, entry=entry, ids=[line.ids[place]])

@@ -1,43 +1,68 @@
 """One setup as it stands: its task under today's labels, and what has been trained for it."""
 
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from da_core.checks.overview import Checks
-from da_core.data.dataset import Dataset, Domain
-from da_core.data.setup import split_dataset
-from da_core.data.task import Task
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.domain import Domain
 from da_core.encoders.catalog import PIXELS, Space
-from da_core.encoders.spaces import Spaces
+from da_core.encoders.spaces import Files, Spaces
 from da_core.ensemble.combine import Blend, Ensemble, combine
-from da_core.methods.base import NO_TARGET_LABELS
-from da_core.methods.member import Member, Trained, with_distinct_names
+from da_core.methods.base import NO_TARGET_LABELS, Plain
+from da_core.methods.member import Member, Trained, train, with_distinct_names
 from da_core.methods.request import Request
+from da_core.review.aim import Aim
+from da_core.review.records import Entry
 from da_core.review.sample import sample_of
 from da_core.shift.overview import Shift
-from da_core.study.store import log, records, setups
-from da_core.study.store.folder import StudyFolder
-from da_core.study.store.history import History, Version
+from da_core.study.store import datasets, log, setups
+from da_core.study.store.folder import StudyFolder, beside
+from da_core.study.store.history import History, line_about, with_class_ids
+from da_core.study.store.log import Line
+from da_core.study.store.members import member_file, read_member, remove_member, write_member
 from da_core.study.store.state import State, editing_state, read_state
 from da_core.support.errors import StudyError
 from da_core.support.storage import (
     Stamp,
     content_key,
     explaining_read,
-    explaining_write,
     stamp_of,
     stamps_in,
 )
+from da_core.task.setup import split_dataset
+from da_core.task.task import Task
+
+# A model that is fitted again must give nearly the probabilities that it gave.
+_MOST_REFIT_ERROR = 0.01
 
 
 @lru_cache(maxsize=2)
 def _spaces(folder: StudyFolder, dataset_id: str, dataset: Dataset) -> Spaces:
-    line = folder.manifest().line_of(dataset_id)
-    return Spaces(dataset, [partial(folder.part_file, own) for own in line])
+    tables = [partial(beside, folder.table_file(own.stored.table)) for own in dataset.domains]
+    first, base = datasets.read_record(folder, dataset_id).vocabulary, None
+    if first is not None and first != dataset_id:
+        base = _spaces(folder, first, datasets.read_dataset(folder, first))
+    return Spaces(dataset, Files(tables, partial(beside, folder.dataset_file(dataset_id))), base)
+
+
+def _refit(folder: StudyFolder, setup_id: str, trained: Trained) -> Plain:
+    """An earlier batch's model is not kept, but the log still has the labels that it saw."""
+    then = Results(folder, setup_id, trained.as_of)
+    again = train(then.task, trained.key, trained.request, then.spaces)
+    is_alike = again.scores.shape == trained.scores.shape
+    if not is_alike or np.abs(again.scores - trained.scores).mean() > _MOST_REFIT_ERROR:
+        raise StudyError(
+            f"The model of '{trained.name}' cannot be made again as it was. Delete that member "
+            "and train it again."
+        )
+    assert again.load_model is not None
+    return again.load_model()
 
 
 @lru_cache(maxsize=3)
@@ -49,29 +74,30 @@ def _member_files(folder: StudyFolder, setup_id: str) -> dict[str, tuple[Stamp, 
 class Results:
     """A new line in the log gives a new `Results`. Members and the state are read on every call."""
 
-    def __init__(self, folder: StudyFolder, setup_id: str) -> None:
-        record = setups.read_setup(folder, setup_id)
+    def __init__(self, folder: StudyFolder, setup_id: str, log_length: int | None = None) -> None:
+        self.record = record = setups.read_setup(folder, setup_id)
         self.folder, self.id, self.path = folder, setup_id, folder.setup_folder(setup_id)
         self.setup, self.dataset_id = record.setup, record.dataset
-        self.dataset = records.read_dataset(folder.dataset_file(record.dataset))
+        self.dataset = datasets.read_dataset(folder, record.dataset)
         with explaining_read(self.path / "setup.json"):
             self.target = self.dataset.domain(self.setup.target or "")
             self.split, self._split_damage = setups.read_split(folder, record, self.dataset)
-        self.log, self.version = log.read(folder), Version(folder, record.dataset, self.target.name)
+        self.log, self.target_id = log.read(folder, log_length), self.target.stored.domain
         self.history = self.history_of(self.target)
-        self.ledger = self.history.ledger
-        self.sample, ids = sample_of(self.ledger), self.target.ids
-        self.added_labels = {str(ids[row]): mark.label for row, mark in self.ledger.labels.items()}
-        self.taught = taught = self._taught()
-        answers = taught | {self.target.name: self.ledger.corrections}
+        self.ledger, self.aim = self.history.ledger, self.history.aim
+        self.sample, self.taught = sample_of(self.ledger), self._taught()
+        added = {row: mark.label for row, mark in self.ledger.labels.items()}
+        self.added_labels = {str(self.target.ids[row]): label for row, label in added.items()}
+        answers = self.taught | {self.target.name: self.ledger.corrections}
         task, self.truth = split_dataset(
-            self.dataset, self.setup, self.split, self.added_labels, ids[self.sample.rows], answers
+            self.dataset, self.setup, self.split, added, self.sample.rows, answers
         )
-        used = [sorted(taught[name].items()) for name in task.sources if name in taught]
+        used = [sorted(self.taught[name].items()) for name in task.sources if name in self.taught]
         self.task = replace(
             task,
             unknown_rows=self.sample.unknown(len(task.folds)),
             taught=content_key(used) if used else "",
+            as_of=self.log.length,
         )
         self._shifts: dict[Space, Shift] = {}
         self._checks: dict[Space, Checks] = {}
@@ -82,29 +108,33 @@ class Results:
         """The same setup, with whatever has been answered since."""
         return open_results(self.folder, self.id)
 
-    @cached_property
-    def domain_names(self) -> set[str]:
-        """The dataset's, and those of the batches that were added after it."""
-        with suppress(StudyError):
-            return {*setups.latest_dataset(self.folder, self.dataset_id)[1].names}
-        return {*self.dataset.names}
-
     def history_of(self, domain: Domain) -> History:
         """The log as it bears on one of the dataset's domains."""
-        is_target = domain is self.target
-        given = np.where(self.split.shown if is_target else domain.labelled, domain.labels, "")
-        names = self.domain_names if is_target else None
-        return History(self.log, replace(self.version, name=domain.name), given, names)
+        shown = self.split.shown if domain is self.target else domain.labelled
+        return History(self.log, self.dataset, domain, np.where(shown, domain.labels, ""))
 
     def _taught(self) -> dict[str, dict[int, str]]:
-        answered = {line.target for line in self.log.lines} - {self.target.name}
-        others = [domain for domain in self.dataset.domains if domain.name in answered]
+        """By name, the labels that the other domains were given."""
         taught: dict[str, dict[int, str]] = {}
-        for domain in others:
-            ledger = self.history_of(domain).ledger
-            labels = {row: mark.label for row, mark in ledger.labels.items()} | ledger.corrections
-            taught |= {domain.name: labels} if labels else {}
+        for domain in self.dataset.domains:
+            if domain is not self.target and domain.stored.domain in self.log.by_domain:
+                ledger = self.history_of(domain).ledger
+                labels = {
+                    row: mark.label for row, mark in ledger.labels.items()
+                } | ledger.corrections
+                taught |= {domain.name: labels} if labels else {}
         return taught
+
+    def write(self, lines: Sequence[Line]) -> None:
+        """Append to the log. The lines name their classes as this data does."""
+        with self.folder.locked():
+            now = self.latest().log
+            ids = self.dataset.class_ids, now.added_classes, now.lineage
+            log.append(self.folder, [with_class_ids(line, *ids) for line in lines])
+
+    def record_entries(self, *entries: Entry | Aim) -> None:
+        """The same for entries whose rows are places in the target."""
+        self.write([line_about(self.target, entry) for entry in entries])
 
     @cached_property
     def spaces(self) -> Spaces:
@@ -113,7 +143,8 @@ class Results:
     def known_spaces(self) -> list[Space]:
         """Those that members use, the best first; then the one that needs no model."""
         members = sorted(self.members().values(), key=lambda m: -(m.trained.space_merit or 0))
-        usable = [member.space for member in members if not self.spaces.missing(member.space)]
+        fitting = [member.space for member in members if self.spaces.has_columns_for(member.space)]
+        usable = [space for space in dict.fromkeys(fitting) if not self.spaces.missing(space)]
         return list(dict.fromkeys([*usable, self.spaces.plainest]))
 
     def task_in(self, space: Space | None = None) -> Task:
@@ -141,30 +172,31 @@ class Results:
         return self.checks().unfamiliarity.scores(self.task_in(), model.probabilities)
 
     def _member_file(self, key: str) -> Path:
-        return self.path / "members" / f"{key}.npz"
+        return member_file(self.path, key)
 
     def _files(self) -> list[Member | StudyError]:
         """Each member's file, read again only if it has changed."""
         read, members = _member_files(self.folder, self.id), {}
+        measure = (self.state().blend or Blend()).measure(self.task)
         found: list[Member | StudyError] = []
         for name, stamp in stamps_in(folder := self.path / "members", ".npz").items():
             try:
                 if name not in read or read[name][0] != stamp:
-                    trained = records.read_member(folder / name, len(self.target), self.folder)
+                    refit = cache(partial(_refit, self.folder, self.id))
+                    trained = read_member(folder / name, len(self.target), refit)
                     read[name] = stamp, trained
             except StudyError as error:
                 found.append(error)
                 continue
             trained = read[name][1]
-            members[trained] = self._members.get(trained) or Member.of(
-                trained, self.task, self.truth
-            )
+            member = self._members.get(trained) or Member.of(trained, self.task, self.truth)
+            members[trained] = member.deciding_by(measure)
             found.append(members[trained])
         self._members = members
         return found
 
     def members(self) -> dict[str, Member]:
-        """By key, in the order they were first trained."""
+        """By key, in the order they were first trained. They decide by the current measure."""
         whole = [content for content in self._files() if isinstance(content, Member)]
         whole.sort(key=lambda member: member.trained.created)
         return with_distinct_names(whole, self.state().names)
@@ -186,13 +218,13 @@ class Results:
             trained = replace(trained, name=before.trained.name, created=before.trained.created)
         with self.editing() as state:
             if trained.key not in state.deleted:  # it may have been, while it was retrained
-                records.write_member(self._member_file(trained.key), trained, self.split)
+                write_member(self._member_file(trained.key), trained, self.split)
                 state.failures.pop(trained.key, None)
                 state.requests[trained.key] = trained.request
 
     def remove(self, member: Member) -> None:
-        with self.editing() as state, explaining_write(self.path):
-            self._member_file(member.key).unlink(missing_ok=True)
+        with self.editing() as state:
+            remove_member(self._member_file(member.key))
             state.requests[member.key] = member.request
             state.deleted.append(member.key)
             if state.blend is not None:
@@ -245,8 +277,15 @@ def _results(folder: StudyFolder, setup_id: str, *stamps: Stamp) -> Results:
 
 
 @lru_cache(maxsize=3)
-def _dataset_file(folder: StudyFolder, setup_id: str, stamp: Stamp) -> Path:
-    return folder.dataset_file(setups.read_setup(folder, setup_id).dataset)
+def _dataset_id(folder: StudyFolder, setup_id: str, stamp: Stamp) -> str:
+    return setups.read_setup(folder, setup_id).dataset
+
+
+@lru_cache(maxsize=3)
+def _data_files(folder: StudyFolder, dataset_id: str) -> tuple[Path, Path]:
+    """A table is written only together with a dataset, so the last of them stands for all."""
+    last = datasets.read_record(folder, dataset_id).domains[-1]
+    return folder.dataset_file(dataset_id), folder.table_file(last.table)
 
 
 @lru_cache(maxsize=64)
@@ -260,5 +299,5 @@ def open_results(folder: StudyFolder, setup_id: str) -> Results:
     """Cheap when repeated, as it is on every click in the dashboard."""
     folder.check_not_deleted()
     setup, *others = _setup_files(folder, setup_id)
-    data = _dataset_file(folder, setup_id, stamp_of(setup))
-    return _results(folder, setup_id, *map(stamp_of, (data, *others)))
+    data = _data_files(folder, _dataset_id(folder, setup_id, stamp_of(setup)))
+    return _results(folder, setup_id, *map(stamp_of, (*data, *others)))

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from da_core.data.dataset import Dataset
-from da_core.data.pictures import as_pictures, png_bytes
-from da_core.data.preprocessing import describe_steps, resolve_steps
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.pictures import as_pictures, png_bytes
+from da_core.task.preprocessing import describe_steps, resolve_steps
 from da_core.evaluation.scorecard import estimate_caveat
 from da_core.plots.scores import class_count_figure
 from da_core.report.data import class_table, describe_setup, domain_table, preview_table, role_table

@@ -7,12 +7,12 @@ from typing import Any
 
 import streamlit as st
 
-from da_core.data.class_names import pairs_in_text
-from da_core.data.dataset import Dataset
-from da_core.data.demo import load_demo
-from da_core.data.loading import load_data, to_tables
-from da_core.data.periods import UNITS
-from da_core.data.setup import Setup, likely_targets
+from da_core.tables.class_names import pairs_in_text
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.demo import load_demo
+from da_core.dataset.loading import load_data, to_tables
+from da_core.tables.periods import UNITS
+from da_core.task.setup import Setup, likely_targets
 from da_core.readers.dispatch import files_and_sheets
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.report.data import template_table

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from da_core.data.task import Task
+from da_core.task.task import Task
 from da_core.report.gallery import gallery_html
 from da_core.study.study import Study
 from da_core.support.text import counted

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from da_core.data.preprocessing import describe_steps, parse_steps
+from da_core.task.preprocessing import describe_steps, parse_steps
 from da_core.evaluation.measures import MEASURES
 from da_core.study.study import Study
 from pages.ui.shared.controls import bound

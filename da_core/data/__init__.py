@@ -1,1 +1,0 @@
-"""Domains, the task made from them, and preprocessing."""

@@ -1,0 +1,91 @@
+"""From tables to a dataset: roles, one feature list, one class list, and domains."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from da_core.dataset.checks import check_dataset, split_offers
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.parts import cells_of, file_notes, join_split_files, make_domains, parts_of
+from da_core.readers import limits
+from da_core.readers.options import NO_COLUMN, ReadOptions
+from da_core.readers.table import Table, as_text
+from da_core.schema.fitting import FeatureColumns, infer_schema
+from da_core.schema.sparse import spread_sparse
+from da_core.support.errors import InputError
+from da_core.support.findings import Finding
+from da_core.tables import labels as label_rules
+from da_core.tables.class_names import read_class_names
+from da_core.tables.periods import column_and_unit, periods
+from da_core.tables.roles import assign_roles, feature_columns
+
+
+def _refuse_own_output(tables: Sequence[Table]) -> None:
+    """Among the files that it came from, its predictions would pass for a source's labels."""
+    own = [table for table in tables if {"final_label", "label_source"} <= set(table.names)]
+    if own and len(own) < len(tables):
+        raise InputError(
+            f"{own[0].origin} is a finished file that ShiftLab wrote. Leave it out (⟦leave_out⟧). "
+            "To learn from it, rename its column 'final_label' to 'label'."
+        )
+
+
+def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]) -> Dataset:
+    _refuse_own_output(tables)
+    reduction = spread_sparse(tables, notes)
+    options = replace(options, classes=read_class_names(options.classes))
+    splits: Sequence[np.ndarray | None] = [None] * len(tables)
+    order: list[str] = []
+    if options.split_by:  # the column is kept for the finished file, and not learned from
+        splits, order = periods(tables, options)
+        ignored = [*options.ignore, column_and_unit(options.split_by)[0]]
+        options = replace(options, ignore=ignored, domain=NO_COLUMN)
+    all_roles = assign_roles(tables, options, notes)
+    pairs = list(zip(tables, all_roles, strict=True))
+    if not options.classes and not any("label" in roles for roles in all_roles):
+        raise InputError(
+            f"{tables[0].origin} has no labels. To start without any, name the classes "
+            "(⟦classes⟧). Or name the column that holds them (⟦label⟧), or put a file of labels "
+            f"beside a matrix, such as {tables[0].name}_labels.txt."
+        )
+    if options.map_labels and any("label" in roles for roles in all_roles):
+        given = [
+            as_text(table.columns[roles["label"]]) for table, roles in pairs if "label" in roles
+        ]
+        label_rules.check_rules(options.map_labels, np.concatenate(given))
+    cells = [label_rules.read_labels(table, roles.get("label"), options) for table, roles in pairs]
+    cells = label_rules.unify_spellings(cells, notes, "class")
+    if options.classes:
+        cells = [label_rules.match_classes(own, list(options.classes)) for own in cells]
+    first = next((index for index, roles in enumerate(all_roles) if "label" in roles), 0)
+    columns = [FeatureColumns(t, feature_columns(t, r, options), r) for t, r in pairs]
+    schema, places = infer_schema(columns, options, notes, first)
+    schema = replace(
+        schema, reduction=reduction, classes=options.classes, split_by=options.split_by
+    )
+    limits.check_shape("The data", sum(map(len, tables)), len(schema.feature_names))
+
+    parts = []
+    for (table, roles), place, labels, split in zip(pairs, places, cells, splits, strict=True):
+        parts += parts_of(
+            table, roles, cells_of(table, roles, schema, place, labels), schema, split
+        )
+    if not parts:
+        raise InputError(f"No picture can be used. {notes[0].text if notes else ''}".strip())
+    if order:
+        parts.sort(key=lambda part: order.index(part.domain))
+    join_split_files(parts, options.merge, notes)
+
+    dataset = Dataset(
+        domains=tuple(make_domains(parts, schema, options, notes)),
+        schema=schema,
+        image_shape=tables[0].image_shape,
+    )
+    if len(dataset.classes) > limits.MAX_CLASSES:
+        raise InputError(
+            f"The files hold {len(dataset.classes):,} classes between them, and the limit is "
+            f"{limits.MAX_CLASSES:,}. Check the label column (⟦label⟧)."
+        )
+    findings = *file_notes(tables), *notes, *check_dataset(dataset), *split_offers(dataset)
+    return replace(dataset, findings=findings)

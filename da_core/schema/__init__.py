@@ -1,0 +1,1 @@
+"""From cells to features, with a module for each kind of column."""
