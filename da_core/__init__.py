@@ -18,9 +18,13 @@ _HOMES = {
     "InputError": "support.errors",
     "Library": "study.library",
     "Member": "methods.member",
+    "NewClassError": "support.errors",
     "NotApplicableError": "support.errors",
+    "Outcome": "evaluation.scorecard",
     "Predictor": "predict.predictor",
+    "Questions": "study.reviewing.reviewing",
     "Recall": "review.recall",
+    "RecallGuarantee": "review.claims",
     "ReviewStep": "study.reviewing.step",
     "Shares": "review.counting",
     "ShiftLabClassifier": "estimator",
@@ -49,6 +53,7 @@ if TYPE_CHECKING:
     from da_core.dataset.loading import load_data as load_data
     from da_core.ensemble.combine import Ensemble as Ensemble
     from da_core.estimator import ShiftLabClassifier as ShiftLabClassifier
+    from da_core.evaluation.scorecard import Outcome as Outcome
     from da_core.methods.catalog import make_method as make_method
     from da_core.methods.catalog import method_names as method_names
     from da_core.methods.member import Member as Member
@@ -57,16 +62,19 @@ if TYPE_CHECKING:
     from da_core.review.accuracy import Accuracy as Accuracy
     from da_core.review.aim import Aim as Aim
     from da_core.review.claims import Guarantee as Guarantee
+    from da_core.review.claims import RecallGuarantee as RecallGuarantee
     from da_core.review.counting import Shares as Shares
     from da_core.review.recall import Recall as Recall
     from da_core.study.adding import Added as Added
     from da_core.study.library import Library as Library
+    from da_core.study.reviewing.reviewing import Questions as Questions
     from da_core.study.reviewing.step import ReviewStep as ReviewStep
     from da_core.study.study import Study as Study
     from da_core.study.summary import Standing as Standing
     from da_core.study.summary import Summary as Summary
     from da_core.study.target import Target as Target
     from da_core.support.errors import InputError as InputError
+    from da_core.support.errors import NewClassError as NewClassError
     from da_core.support.errors import NotApplicableError as NotApplicableError
     from da_core.support.errors import ShiftLabError as ShiftLabError
     from da_core.support.errors import StudyError as StudyError

@@ -17,12 +17,12 @@ if has_files:
     with left:
         reading = upload.staged_controls(study)
     upload.staged_details(reading)
-elif study.has_data:
+elif study.targets:
     with left:
         setup.controls(study)
     setup.details(study)
     setup.other_setups(study)
-    job.stand_by(study)
+    job.stand_by(study.target)
 else:
     left.info("This study has no data yet. Upload your files, or load the demo.")
     left.button("Load the demo", on_click=action(upload.load_the_demo))

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from da_core.study.study import Study
+from da_core import Study
 from pages.ui.ensemble import threshold, ticks, views
 from pages.ui.shared import session
 from pages.ui.shared.findings import show_state
@@ -10,7 +10,10 @@ from pages.ui.shared.widgets import show_tabs
 
 
 def draw(study: Study) -> None:
-    members, ensemble = {member.key: member for member in study.members}, study.ticks.ensemble
+    members, ensemble = (
+        {member.key: member for member in study.members},
+        study.target.ticks.ensemble,
+    )
     with st.container():
         if ensemble is not None:
             views.answer(study, ensemble)

@@ -10,7 +10,7 @@ export = views.header(session.study_with_members())
 
 tabs = {
     "Least confident rows": views.least_confident,
-    "Class shares": lambda export: show_shares(export.study),
+    "Class shares": lambda export: show_shares(export.study.target),
     "Accuracy by confidence": views.confidence,
     "Why this answer": why.show,
     "Label a new file": views.new_rows,

@@ -12,7 +12,7 @@ if study.task.sources:
     st.markdown(measures.answer(study))
 else:
     st.markdown("There is one domain, so there is no shift to measure. The map shows its rows.")
-show_warnings(study, study.findings_for(None), ABOUT_SHIFT)
+show_warnings(study, study.target.findings(None), ABOUT_SHIFT)
 
 views = {
     "Map": rows_map.show,

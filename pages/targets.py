@@ -7,4 +7,4 @@ study = session.study_with_data()
 
 views.overview(study)
 views.add_file(study)
-job.stand_by(study)
+job.stand_by(study.target)

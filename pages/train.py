@@ -10,13 +10,13 @@ study = session.study_with_data()
 
 with st.container():
     members.answer(study)
-    job.panel(study)
+    job.panel(study.target)
 views = {
     "Recipes": forms.recipes,
     "Your own choice": forms.own_choice,
     "Your own model": own_model.show,
     "Rename or delete": members.manage,
 }
-show_tabs("train tab", views, study)
+show_tabs("train tab", views, study.target)
 members.leaderboard(study)
-job.stand_by(study)
+job.stand_by(study.target)

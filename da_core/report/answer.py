@@ -32,6 +32,18 @@ def accuracy_text(model: Model, bold: str = "") -> str:
     return describe_expectation(model, bold) or (unknown if len(model.predicted) else "")
 
 
+def main_figure(ensemble: Ensemble) -> tuple[str, float | None, str]:
+    """Its title, its value and its interval, as every other page has them."""
+    measure, estimate = ensemble.measure, ensemble.estimate
+    if measure.name != ACCURACY and estimate is not None:
+        interval = percent_range(estimate.interval(measure))
+        return f"Estimated {measure.title}", ensemble.score, f"95% interval {interval}"
+    interval = f"95% interval {percent_range(ensemble.expected_interval)}"
+    if ensemble.expected_interval is None:
+        interval = "a guess, from no target label" if ensemble.expectation else "it needs labels"
+    return "Expected accuracy", ensemble.expected_accuracy, interval
+
+
 def other_figures(model: Model) -> list[str]:
     """What the one figure was made from."""
     lines = [estimate_caveat(model.task) or ""]

@@ -1,11 +1,19 @@
 """What was understood of the data, for the Data page and `shiftlab inspect`."""
 
+from contextlib import suppress
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from da_core.dataset.dataset import Dataset
+from da_core.dataset.loading import to_tables
+from da_core.readers.dispatch import files_and_sheets
+from da_core.readers.options import ReadOptions
+from da_core.study.target import Target
+from da_core.support.errors import InputError
 from da_core.support.text import counted, listed
-from da_core.task.preprocessing import describe_steps, parse_steps
+from da_core.task.preprocessing import describe_steps, parse_steps, resolve_steps
 from da_core.task.setup import SetupRecord
 from da_core.writers.tables import side_by_side
 
@@ -66,3 +74,22 @@ def template_table() -> pd.DataFrame:
             shown = label if domain != "new farm" or number < 4 else ""
             rows.append((domain, f"fruit {len(rows) + 1}", shown, width, weight))
     return pd.DataFrame(rows, columns=["domain", "id", "label", "width", "weight"])
+
+
+def describe_preprocessing(steps: str) -> str:
+    return describe_steps(parse_steps(steps)).capitalize()
+
+
+def preprocessing_in_use(target: Target) -> str:
+    if target.dataset.schema.texts or target.dataset.schema.pictures:
+        return "chosen for each encoder"
+    return describe_steps(resolve_steps(target.task.preprocessing, target.task.features))
+
+
+def columns_and_parts(files: list[Any], options: dict[str, Any]) -> tuple[list[str], list[str]]:
+    """Of files that cannot be loaded: as much as can be told of their columns and their sheets."""
+    columns, parts = list[str](), list[str]()
+    with suppress(InputError):
+        parts = files_and_sheets(files)
+        columns = to_tables(files, ReadOptions(**options), [])[0].names
+    return columns, parts

@@ -6,7 +6,13 @@ import io
 from collections.abc import Sequence
 from functools import lru_cache
 
+import numpy as np
 from PIL import Image
+
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.domain import Domain
+from da_core.dataset.pictures import as_pictures, png_bytes
+from da_core.readers.pictures import thumbnails
 
 
 def _is_png(picture: bytes) -> bool:
@@ -22,6 +28,11 @@ def picture_urls(pictures: Sequence[bytes]) -> list[str]:
     return [_url(picture) for picture in pictures]
 
 
+def thumbnail_urls(digests: Sequence[str]) -> list[str]:
+    """Of pictures that have just been read, and are in no study."""
+    return picture_urls([each or b"" for each in thumbnails(digests)])
+
+
 def gallery_html(pictures: Sequence[bytes], captions: Sequence[str], side: int) -> str:
     """Pictures made from features are tiny PNG files, whose pixels are shown sharp."""
     figures = "".join(
@@ -34,6 +45,20 @@ def gallery_html(pictures: Sequence[bytes], captions: Sequence[str], side: int) 
         for picture, caption in zip(pictures, captions, strict=True)
     )
     return f'<div style="display:flex;flex-wrap:wrap;gap:4px">{figures}</div>'
+
+
+def domain_gallery(dataset: Dataset, domain: Domain, shape: tuple[int, ...] | None) -> str:
+    """A picture of each of the first classes. With a `shape`, the features are the pictures."""
+    classes, shown = dataset.classes[:10], np.arange(min(len(domain), len(dataset.classes), 10))
+    if domain.labelled.any():
+        rows = [np.flatnonzero(domain.labelled & (domain.labels == name))[:1] for name in classes]
+        shown = np.concatenate(rows)
+    if shape is not None:
+        pictures = [png_bytes(each) for each in as_pictures(domain.features[shown], shape)]
+        return gallery_html(pictures, [""] * len(shown), 32)
+    digests = domain.content[dataset.schema.pictures[0]][shown].tolist()
+    captions = np.where(domain.labelled[shown], domain.labels[shown], "").tolist()
+    return gallery_html([each or b"" for each in dataset.thumbnails(digests)], captions, 56)
 
 
 @lru_cache(maxsize=4_096)

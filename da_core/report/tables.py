@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from da_core.ensemble.combine import Ensemble, combine
+from da_core.ensemble.effects import disagreements
 from da_core.ensemble.expectation import GUESS_ERROR
+from da_core.ensemble.thresholds import operating_points
 from da_core.ensemble.voting import RULES
 from da_core.evaluation import metrics
 from da_core.evaluation.measures import ACCURACY, Measure
@@ -162,6 +164,28 @@ def class_scores(outcomes: Mapping[str, Outcome]) -> pd.DataFrame:
         for name, outcome in outcomes.items()
     ]
     return pd.DataFrame(rows)
+
+
+def disputed_votes(ensemble: Ensemble, members: list[Member]) -> pd.DataFrame:
+    """By row of the task, the most disputed first: the ensemble's label, then each member's."""
+    found, classes = disagreements(members), np.array(ensemble.task.classes)
+    votes = {model.name: classes[model.predicted[found]] for model in (ensemble, *members)}
+    return pd.DataFrame(votes, found + len(ensemble.task.labels))
+
+
+def threshold_table(ensemble: Ensemble, outcome: Outcome | None) -> pd.DataFrame:
+    """What each threshold would do: on known rows, or else as the probabilities expect."""
+    positive = ensemble.measure.positive or 0
+    if outcome is None:
+        return operating_points(*[ensemble.probabilities[:, positive]] * 2)
+    return operating_points(outcome.probabilities[:, positive], outcome.labels == positive)
+
+
+def describe_calibration(model: Scorecard) -> str:
+    if (test := model.test) is None:
+        return ""
+    gap = metrics.calibration_error(test.probabilities.max(axis=1), test.right)
+    return f"On the test rows, confidence is off by {100 * gap:.1f} points on average."
 
 
 def describe_threshold(model: Scorecard) -> str:

@@ -107,6 +107,9 @@ class Library:
             raise
         return study.path.name
 
+    def create_demo(self) -> str:
+        return self.create(DEMO_NAME, load_demo())
+
     def add(self, archive: IO[bytes]) -> str:
         return Study.import_from(archive, self._new_folder()).path.name
 

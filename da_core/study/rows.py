@@ -60,17 +60,25 @@ class Rows:
     def nearest_labelled(self, row: int, count: int = 5) -> np.ndarray:
         return explaining.nearest_labelled(self._results, row, count)
 
+    @property
+    def key_names(self) -> list[str]:
+        return list(self._results.target.cells.keys)
+
     def keys(self, rows: np.ndarray | slice) -> dict[str, np.ndarray]:
         """The user's own key columns, for rows of the target."""
         places = self._results.task.positions[rows]
         return {name: cells[places] for name, cells in self._results.target.cells.keys.items()}
+
+    def with_columns(self, about: pd.DataFrame, rows: np.ndarray, most: int | None) -> pd.DataFrame:
+        """What is said `about` the rows, and beside it the first `most` of the user's columns."""
+        return side_by_side(about, self.columns(rows, most))
 
     def table(self, rows: np.ndarray, most: int | None = None) -> pd.DataFrame:
         """Each row's domain, id and label, then the user's own columns."""
         task = self._results.task
         labels = [task.classes[task.labels[row]] if row < len(task.labels) else "" for row in rows]
         about = {"domain": np.array(task.domain_names)[task.domains[rows]], "id": task.ids[rows]}
-        return side_by_side(pd.DataFrame(about | {"label": labels}), self.columns(rows, most))
+        return self.with_columns(pd.DataFrame(about | {"label": labels}), rows, most)
 
     def _content(self, name: str, rows: np.ndarray) -> list[str]:
         task, dataset = self._results.task, self._results.dataset

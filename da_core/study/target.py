@@ -81,6 +81,11 @@ class Target:
         return self._results.truth is not None
 
     @property
+    def added_labels(self) -> dict[str, str]:
+        """The labels in use that were given after loading, by id."""
+        return dict(self._results.added_labels)
+
+    @property
     def column_choices(self) -> dict[str, Any]:
         """The options that `Study.revise` takes, as they stand."""
         return column_choices(self.dataset)

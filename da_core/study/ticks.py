@@ -1,10 +1,13 @@
 """Editing the current ensemble, one click at a time."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from da_core.ensemble.combine import Blend, Ensemble
 from da_core.ensemble.effects import TickEffect, tick_effects
+from da_core.ensemble.shares import for_classes
+from da_core.ensemble.thresholds import for_cost
 from da_core.study.store.results import Results
 
 
@@ -27,6 +30,12 @@ class Ticks:
         """None while nothing is ticked."""
         return self._results.combine(self.blend)
 
+    @property
+    def given_shares(self) -> Mapping[str, float] | None:
+        """For each of today's classes, if the prior is the user's own."""
+        shares = for_classes(self.blend.shares, self._results.task.classes)
+        return shares if isinstance(shares, Mapping) else None
+
     def effects(self, ensemble: Ensemble) -> dict[str, TickEffect]:
         return tick_effects(ensemble, self._results.members())
 
@@ -34,6 +43,10 @@ class Ticks:
         """Change some fields of the blend. A threshold and a wanted recall replace each other."""
         with self._results.editing() as state:
             state.blend = self.blend.changed(changes, self._results.task)
+
+    def set_cost(self, cost: float) -> None:
+        """Cut where a missed row of the class to find is worth `cost` false alarms."""
+        self.change(threshold=for_cost(cost))
 
     def set(self, key: str, is_ticked: bool) -> None:
         """Change this one tick, so that those made in another tab stay."""

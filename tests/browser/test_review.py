@@ -39,10 +39,10 @@ def answer(page, study, count):
     return True
 
 
-def test_from_no_label_to_a_met_goal_and_a_checked_file(page, home):
+def test_from_no_label_to_a_met_goal_and_a_checked_file(page, server, home):
     study = Study(home / "studies" / "own").load(TABLE)
-    with driver.Server(home) as server:
-        page.goto(f"{server.url}/review")
+    with driver.Server(home) as first:
+        page.goto(f"{first.url}/review")
         press(page, "At least 80% right")
         answer(page, study, 3)
         settle(page)
@@ -54,28 +54,28 @@ def test_from_no_label_to_a_met_goal_and_a_checked_file(page, home):
         expect(page.get_by_text("Train the models")).to_have_count(0)
         assert answer(page, study, 3)
         wait_until(lambda: not study.target.job.status.running)
-    with driver.Server(home) as server:
-        page.goto(f"{server.url}/review")
-        assert not answer(page, study, 120)
-        open_tab(page, "Progress")
-        expect(page.get_by_text("Audit 1 drew")).to_be_visible()
-        visit(page, "Export")
-        expect(page.get_by_text("With 95% confidence, at least")).to_be_visible()
-        final = pd.read_csv(download(page, "Finished file").path())
+    # Another server, as after a restart.
+    page.goto(f"{server.url}/review")
+    assert not answer(page, study, 120)
+    open_tab(page, "Progress")
+    expect(page.get_by_text("Audit 1 drew")).to_be_visible()
+    visit(page, "Export")
+    expect(page.get_by_text("With 95% confidence, at least")).to_be_visible()
+    final = pd.read_csv(download(page, "Finished file").path())
     assert final.id.tolist() == TRUTH.id.tolist()
     assert (final.final_label == final.id.map(TRUE)).mean() >= study.guarantee().lower_bound >= 0.8
     assert (final.label_source == "reviewed").sum() < 70
 
 
-def test_a_grid_a_new_class_a_correction_and_a_cancelled_retraining(page, home):
+def test_a_grid_a_new_class_a_correction_and_a_cancelled_retraining(page, server, home):
     study = Study(home / "studies" / "own").load(TABLE)
     study.train_method("pooled")
     study.train_method("ncm-mlda", iterations=5000)  # long enough to be cancelled
     study.save_ensemble(study.combine(rule="majority"), "mine")
     ids = study.predictions().query("prediction == 'cat'").id[:5].tolist()
     study.target.reviewing.ask_about(ids)
-    with driver.Server(home) as server:
-        page.goto(f"{server.url}/review")
+    with driver.Server(home) as first:
+        page.goto(f"{first.url}/review")
         open_tab(page, "Many at once")
         page.get_by_test_id("stCheckbox").first.locator("label").click()
         press(page, "The ticked ones are cat")
@@ -91,13 +91,13 @@ def test_a_grid_a_new_class_a_correction_and_a_cancelled_retraining(page, home):
         press(page, "Retrain")
         press(page, "Cancel")
         expect(page.get_by_role("button", name="Resume")).to_be_visible()
-    with driver.Server(home) as server:
-        page.goto(f"{server.url}/review")
-        open_tab(page, "Your labels")
-        select(page, f"Label of {ids[0]}", "dog")
-        visit(page, "Train")
-        press(page, "Resume")
-        wait_until(lambda: not ((status := study.target.job.status).running or status.unfinished))
+    # Another server, as after a restart.
+    page.goto(f"{server.url}/review")
+    open_tab(page, "Your labels")
+    select(page, f"Label of {ids[0]}", "dog")
+    visit(page, "Train")
+    press(page, "Resume")
+    wait_until(lambda: not ((status := study.target.job.status).running or status.unfinished))
     assert (study.added_labels[ids[0]], len(study.added_labels)) == ("dog", 5)
     assert [member.method for member in study.ensembles["mine"].members] == ["pooled", "ncm-mlda"]
     assert not study.member("ncm-mlda").out_of_date

@@ -104,7 +104,7 @@ def test_two_tabs_and_unrelated_data_take_nothing_away(home, context, server):
         type_into(tabs[1], "Seed", "5")
         tabs[1].keyboard.press("Enter")
         link.let_the_server_finish()
-    setup = Study.open(study.path).setup
+    setup = Study.open(study.path).target.setup
     assert (setup.sources, setup.seed) == (["s1"], 5)
     unrelated = one_table(("0", "x", "y"))[0].rename(columns=lambda name: name.replace("f", "g"))
     upload(tabs[1], as_file(unrelated, "other.csv"))

@@ -62,7 +62,7 @@ def test_a_value_typed_just_before_the_click_counts(studies, page, server):
     page.get_by_text("Preprocessing, hidden labels and seed").click()
     type_into(page, "Labels kept per class", "2")
     page.get_by_role("link", name="Next: get a guarantee").click()
-    wait_until(lambda: Study.open(first.path).setup.labels_per_class == 2)
+    wait_until(lambda: Study.open(first.path).target.setup.labels_per_class == 2)
 
     visit(page, "Data")
     upload(page, as_file(one_table(labels=12, seed=1)[0]))
@@ -70,7 +70,7 @@ def test_a_value_typed_just_before_the_click_counts(studies, page, server):
     settle(page)
     type_into(page, "Labels kept per class", "5")
     press(page, "Use this data")
-    wait_until(lambda: Study.open(first.path).setup.labels_per_class == 5)
+    wait_until(lambda: Study.open(first.path).target.setup.labels_per_class == 5)
 
 
 def test_renaming_importing_and_exporting_keep_to_the_study(studies, page, server, home):
@@ -199,7 +199,7 @@ def test_controls_that_a_slow_browser_still_shows_change_nothing(studies, page, 
         press(page, "Manage studies")
         link.let_the_server_finish()
     expect(study_box(page)).to_have_value("Second")
-    assert [Study.open(study.path).setup.seed for study in studies] == [7, 0]
+    assert [Study.open(study.path).target.setup.seed for study in studies] == [7, 0]
 
     go(page, server, "data", "second")
     upload(page, as_file(one_table(labels=12, seed=1)[0]))
@@ -227,7 +227,7 @@ def test_a_run_that_a_slow_browser_skips_changes_nothing(studies, page, server, 
             link.let_the_server_finish()
     press(page, "Manage studies")
     expect(page.get_by_label("Name of a new study")).to_be_visible()
-    after = Study.open(study.path)
+    after = Study.open(study.path).target
     assert (after.setup, after.ticks.blend) == before
 
 

@@ -1,41 +1,21 @@
 """Every page and tab, without a browser."""
 
-import re
+import ast
 
 import numpy as np
 import pytest
 from streamlit.testing.v1 import AppTest
 
+import da_core
 from da_core import Study, load_data
 from da_core.report.html import html_report
 from pages.ui.shared.widgets import literal
 from tests.conftest import ODD_NAMES, ROOT, wait_until
 from tests.data.test_starts import TEXTS, TOPICS
+from tests.pages.driver import checked, open_page, press, text_of, widget
 from tests.shifted import one_table
 
 PAGES = "data", "shift", "train", "compare", "ensemble", "review", "export", "targets"
-
-
-def open_page(name):
-    app = AppTest.from_file(ROOT / "app.py", default_timeout=60).run()
-    return checked(app.switch_page(f"pages/{name}.py").run())
-
-
-def checked(app):
-    assert not app.exception
-    return app
-
-
-def widget(widgets, label):
-    return next(each for each in widgets if re.match(label, each.label))
-
-
-def press(app, label):
-    return checked(widget(app.button, label).click().run())
-
-
-def text_of(app):
-    return " ".join(each.value for kind in (app.markdown, app.caption, app.info) for each in kind)
 
 
 @pytest.fixture
@@ -166,6 +146,17 @@ def test_a_newer_study_is_a_message_and_others_stay_reachable(study):
     app = checked(AppTest.from_file(ROOT / "app.py", default_timeout=60).run())
     assert "Upgrade ShiftLab" in app.error[0].value
     assert widget(app.selectbox, "Study").options == ["later"]
+
+
+def test_the_pages_import_only_public_names_plots_and_the_report():
+    """The import linter sees neither app.py nor which names a module gives."""
+    for file in [ROOT / "app.py", *(ROOT / "pages").rglob("*.py")]:
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                for own in node.names:
+                    path = ".".join(filter(None, [getattr(node, "module", ""), own.name]))
+                    package, name, *_ = *path.split("."), ""
+                    assert package != "da_core" or name in (*da_core.__all__, "plots", "report")
 
 
 def test_markup_in_users_text_becomes_code():

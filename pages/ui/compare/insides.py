@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from da_core.methods.catalog import BASELINES, method_info
+from da_core import Study
 from da_core.plots.matrices import heat_map
 from da_core.plots.scores import bar_figure, curve_figure
 from da_core.plots.style import colour
 from da_core.report import history
-from da_core.study.study import Study
-from pages.ui.compare.views import Comparison
+from da_core.report.choices import BASELINES, method_info
+from da_core.report.comparison import Comparison
 from pages.ui.shared import rows
 from pages.ui.shared.controls import pick
 from pages.ui.shared.findings import show_notes
@@ -73,6 +73,6 @@ def show(view: Comparison) -> None:
         if len(recorded.get(name, ())) and not member.out_of_date:
             with column:
                 taken_as = [study.task.classes[label] for label in recorded[name][:, 1]]
-                rows.show_rows(study, recorded[name][:, 0], f"that MLDA {what}", taken_as)
+                rows.show_rows(study.target, recorded[name][:, 0], f"that MLDA {what}", taken_as)
     if not recorded:
         st.info("This member has fixed settings, so there is nothing more to see. Pick another.")

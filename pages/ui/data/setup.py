@@ -3,24 +3,25 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
 import streamlit as st
 
-from da_core.dataset.dataset import Dataset
-from da_core.dataset.pictures import as_pictures, png_bytes
-from da_core.task.preprocessing import describe_steps, resolve_steps
-from da_core.evaluation.scorecard import estimate_caveat
+from da_core import Dataset, Study
 from da_core.plots.scores import class_count_figure
-from da_core.report.data import class_table, describe_setup, domain_table, preview_table, role_table
-from da_core.report.gallery import gallery_html
-from da_core.study.study import Study
-from da_core.support.text import counted
-from da_core.support.wording import CONTROLS
-from da_core.training.recipes import DEFAULT_RECIPE
+from da_core.report.choices import DEFAULT_RECIPE, PREPROCESSING
+from da_core.report.data import (
+    class_table,
+    describe_preprocessing,
+    describe_setup,
+    domain_table,
+    preprocessing_in_use,
+    preview_table,
+    role_table,
+)
+from da_core.report.gallery import domain_gallery
+from da_core.report.words import CONTROLS, counted, estimate_caveat
 from pages.ui.shared import job, session
 from pages.ui.shared.controls import bound
 from pages.ui.shared.findings import answer_text, show_findings
-from pages.ui.shared.terms import PREPROCESSING, describe_preprocessing
 from pages.ui.shared.widgets import action, chart, link, literal, table, tell
 
 HIDE_HELP = (
@@ -33,30 +34,33 @@ _KEPT_WITH_TARGET = 3
 def _change(study: Study, name: str, value: Any) -> None:
     if session.current_study().task.target != study.task.target:
         return  # it was meant for the target that a slow browser still shows
+    if name == "target" and value in study.targets:
+        session.choose_target(value)
+        return
     changes = {name: value}
     if name == "target" and not study.dataset.is_demo:
         # A fully labelled target has nothing to predict unless labels are hidden.
         is_full = study.dataset.domain(changes[name]).labelled.all()
-        kept = study.setup.labels_per_class
+        kept = study.target.setup.labels_per_class
         changes["labels_per_class"] = (kept or _KEPT_WITH_TARGET) if is_full else None
-    study.configure(**changes)
+    session.follow(study.configure(**changes))
 
 
 def label_them(study: Study) -> None:
-    if study.planner().why_untrainable:
+    if study.target.planner().why_untrainable:
         st.switch_page("pages/review.py")
-    job.starter(study, lambda: study.planner().recipe(DEFAULT_RECIPE))()
+    job.starter(study.target, lambda: study.target.planner().recipe(DEFAULT_RECIPE))()
     st.switch_page("pages/train.py")
 
 
 def _first_step(study: Study) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        if study.job.status.running:
+        if study.target.job.status.running:
             link("train", "Watch the training")
-        elif (ensemble := study.ticks.ensemble) is not None:
+        elif (ensemble := study.target.ticks.ensemble) is not None:
             st.markdown(answer_text(study, ensemble) or "They have predictions.", width="content")
             link("export", "Get the file")
-        elif why := study.planner().why_untrainable:
+        elif why := study.target.planner().why_untrainable:
             st.markdown(literal(why), width="content")
             link("review", "Start the review")
         else:
@@ -67,7 +71,7 @@ def _first_step(study: Study) -> None:
 
 
 def controls(study: Study) -> None:
-    setup, task = study.setup, study.task
+    setup, task = study.target.setup, study.task
 
     def setting(name: str) -> dict[str, Any]:
         value = list(setup.sources or ()) if name == "sources" else getattr(setup, name)
@@ -91,16 +95,13 @@ def controls(study: Study) -> None:
         )
     more = st.expander("Preprocessing, hidden labels and seed", setup.labels_per_class is not None)
     steps, kept, seed = more.columns([3, 2, 1.6])
-    in_use = "chosen for each encoder"
-    if study.dataset.schema.inputs == study.dataset.schema.columns:
-        in_use = describe_steps(resolve_steps(task.preprocessing, task.features))
     options = list(dict.fromkeys([*PREPROCESSING, setup.preprocessing]))
     steps.selectbox(
         "Preprocessing",
         options,
         options.index(setup.preprocessing),
         format_func=describe_preprocessing,
-        help=f"In use: {in_use}.",
+        help=f"In use: {preprocessing_in_use(study.target)}.",
         **setting("preprocessing"),
     )
     # With a default it could not be emptied, so its value is sent with every run instead.
@@ -128,24 +129,10 @@ def controls(study: Study) -> None:
 
 def _domain_pictures(dataset: Dataset, shape: tuple[int, ...] | None) -> None:
     """A row for each domain, and a column for each class."""
-    classes = dataset.classes[:10]
     for domain in dataset.domains[:6]:
-        rows = [np.flatnonzero(domain.labelled & (domain.labels == name))[:1] for name in classes]
-        shown = (
-            np.concatenate(rows)
-            if domain.labelled.any()
-            else np.arange(min(len(domain), len(classes)))
-        )
-        captions = np.where(domain.labelled[shown], domain.labels[shown], "").tolist()
-        if shape is not None:
-            pictures = [png_bytes(each) for each in as_pictures(domain.features[shown], shape)]
-            captions = [""] * len(shown)
-        else:
-            digests = domain.content[dataset.schema.pictures[0]][shown].tolist()
-            pictures = [each or b"" for each in dataset.thumbnails(digests)]
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.text(domain.name, width=80)
-            st.html(gallery_html(pictures, captions, 32 if shape else 56))
+            st.html(domain_gallery(dataset, domain, shape))
 
 
 def understanding(dataset: Dataset, shape: tuple[int, ...] | None, key: str) -> None:
@@ -177,14 +164,14 @@ def understanding(dataset: Dataset, shape: tuple[int, ...] | None, key: str) -> 
 
 def details(study: Study) -> None:
     show_findings(study.findings, study)
-    if study.setup.labels_per_class is not None or study.added_labels:
+    if study.target.setup.labels_per_class is not None or study.added_labels:
         st.caption("The counts below are those of the files, before labels were hidden or added.")
     column_controls(study)
-    understanding(study.dataset, study.rows.picture_shape, "study")
+    understanding(study.dataset, study.target.rows.picture_shape, "study")
 
 
 def _revise(study: Study, keys: dict[str, str]) -> None:
-    before = study.column_choices
+    before = study.target.column_choices
     typed = {name: st.session_state[key] for name, key in keys.items()}
     if changes := {name: value for name, value in typed.items() if value != before[name]}:
         study.revise(**changes)
@@ -196,8 +183,8 @@ def column_controls(study: Study) -> None:
     box = st.expander("Change how the columns are read", key="column controls", on_change="rerun")
     if not box.open:
         return
-    choices, names = study.column_choices, study.dataset.column_names
-    keys = {name: f"revise {name} {study.setup_id}" for name in choices}
+    choices, names = study.target.column_choices, study.dataset.column_names
+    keys = {name: f"revise {name} {study.target.setup_id}" for name in choices}
 
     def several(name: str, options: list[str], **more: Any) -> None:
         options = list(dict.fromkeys([*options, *choices[name]]))
@@ -247,12 +234,14 @@ def column_controls(study: Study) -> None:
 def other_setups(study: Study) -> None:
     if not (records := study.other_setups):
         return
+
+    def go_back(setup_id: str) -> None:
+        session.follow(study.return_to(setup_id))
+
     with st.expander(
         f"{counted(len(records), 'other setup')} to go back to, with data and members"
     ):
         for record in records:
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.button(
-                    "Go back", f"back {record.id}", on_click=action(study.return_to, record.id)
-                )
+                st.button("Go back", f"back {record.id}", on_click=action(go_back, record.id))
                 st.text(describe_setup(record), width="stretch")

@@ -1,26 +1,22 @@
 """Reading the user's files, and showing what was understood before the study takes them."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
 
-from da_core.tables.class_names import pairs_in_text
-from da_core.dataset.dataset import Dataset
-from da_core.dataset.demo import load_demo
-from da_core.dataset.loading import load_data, to_tables
-from da_core.tables.periods import UNITS
-from da_core.task.setup import Setup, likely_targets
-from da_core.readers.dispatch import files_and_sheets
-from da_core.readers.options import NO_COLUMN, ReadOptions
-from da_core.report.data import template_table
-from da_core.study.library import DEMO_NAME
-from da_core.study.study import Study
-from da_core.support.errors import InputError
-from da_core.support.text import MAX_NAME
-from da_core.support.wording import CONTROLS
+from da_core import Dataset, InputError, Study, load_data, load_demo
+from da_core.report.choices import (
+    NO_COLUMN,
+    UNITS,
+    ReadOptions,
+    Setup,
+    likely_targets,
+    pairs_in_text,
+)
+from da_core.report.data import columns_and_parts, template_table
+from da_core.report.words import CONTROLS, MAX_NAME
 from pages.ui.data.setup import HIDE_HELP, understanding
 from pages.ui.shared import session
 from pages.ui.shared.files import Chooser
@@ -84,15 +80,11 @@ def _read() -> _Reading:
         with st.spinner("Reading the files"):
             try:
                 dataset = load_data(list(files), truth=truth, **options)
-                parts = dict.fromkeys(name for d in dataset.domains for name, _ in d.files)
+                parts = dict.fromkeys(name for d in dataset.domains for name, _ in d.cells.files)
                 roles = dataset.schema.roles
                 last = _Reading(signature, dataset, "", [name for name, _ in roles], list(parts))
             except InputError as error:
-                columns, origins = list[str](), list[str]()
-                with suppress(InputError):
-                    origins = files_and_sheets(files)
-                    columns = to_tables(list(files), ReadOptions(**options), [])[0].names
-                last = _Reading(signature, None, str(error), columns, origins)
+                last = _Reading(signature, None, str(error), *columns_and_parts(files, options))
         st.session_state[_key("kept reading")] = last
     return last
 
@@ -174,18 +166,18 @@ def _option_widgets(reading: _Reading) -> None:
         _FILES.uploader("Truth file: ids and labels, for scoring only", "truth", several=False)
 
 
-def _use(study: Study, keys: dict[str, str], goes_on: bool = False) -> None:
+def _use(study: Study, keys: dict[str, str], was_empty: bool, goes_on: bool = False) -> None:
     reading, setup = _read(), {name: st.session_state[key] for name, key in keys.items()}
     if reading.dataset is None:
         return  # an option that was changed a moment ago; the page says what is wrong
     # Another tab may have given data to a study that this one still shows as empty.
-    if setup.pop("is_new") or (not study.has_data and session.current_study().has_data):
+    if setup.pop("is_new") or (was_empty and session.current_study().targets):
         name = f"Labelling {setup['target']}"[:MAX_NAME]
         new_id = session.library().create(name, reading.dataset, **setup)
         _FILES.clear()
         session.switch_to(new_id)
     else:
-        study.load(reading.dataset, **setup)
+        session.follow(study.load(reading.dataset, **setup))
         _FILES.clear()
     st.session_state[GOES_ON] = goes_on
     if not goes_on:
@@ -194,15 +186,15 @@ def _use(study: Study, keys: dict[str, str], goes_on: bool = False) -> None:
 
 def load_the_demo() -> None:
     """Into a new study, if another tab has given this one data meanwhile."""
-    if (study := session.current_study()).has_data:
-        session.switch_to(session.library().create(DEMO_NAME, load_demo()))
+    if (study := session.current_study()).targets:
+        session.switch_to(session.library().create_demo())
     else:
         study.load(load_demo())
 
 
 def _is_alike(old: Dataset, new: Dataset) -> bool:
     """Whether the new files could be a correction of the old: most columns and classes stay."""
-    pairs = [({*old.schema.inputs}, {*new.schema.inputs}), ({*old.classes}, {*new.classes})]
+    pairs = [({*old.schema.titles}, {*new.schema.titles}), ({*old.classes}, {*new.classes})]
     has_names = bool({*old.names} & {*new.names})
     is_mostly_kept = all(2 * len(one & other) > len(one | other) for one, other in pairs)
     return is_mostly_kept and (has_names or old.schema.named)
@@ -221,8 +213,9 @@ def staged_controls(study: Study) -> _Reading:
     names, likely = dataset.names, likely_targets(dataset)
     left, middle, right = st.columns([3, 2, 1.4])
     # A corrected file is most likely meant for the setup that the study has.
-    is_own = study.has_data and not study.dataset.is_demo
-    before = study.setup if is_own and study.setup.target in names else Setup()
+    has_data = bool(study.targets)
+    is_own = has_data and not study.dataset.is_demo
+    before = study.target.setup if is_own and study.target.setup.target in names else Setup()
     keys = {"target": _key(f"target {names}"), "seed": _key("seed")}
     kept: dict[str, Any] = {"persist_state": "session"}
     first = names.index(before.target or (likely or names)[-1])
@@ -239,17 +232,17 @@ def staged_controls(study: Study) -> _Reading:
         **kept,
     )
     right.number_input("Seed", 0, 2**32 - 1, before.seed, key=keys["seed"], **kept)
-    is_other = study.has_data and not (is_own and _is_alike(study.dataset, dataset))
+    is_other = has_data and not (is_own and _is_alike(study.dataset, dataset))
     keys["is_new"] = _key(f"is new {is_other}")
     is_new = st.checkbox("Put it in a new study", is_other, keys["is_new"], **kept)
-    if study.has_data and not is_new:
+    if has_data and not is_new:
         st.caption(
             f"It takes the place of the data in {literal(study.name)}. Your labels carry over "
             "where the rows match. The old data and its members are kept, to go back to."
         )
-    use = action(_use, study, keys)
+    use = action(_use, study, keys, not has_data)
     with st.container(horizontal=True):
-        at_once = action(_use, study, keys, goes_on=True)
+        at_once = action(_use, study, keys, not has_data, goes_on=True)
         st.button(
             "Label them",
             "label the new data",

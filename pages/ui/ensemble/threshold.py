@@ -2,12 +2,10 @@
 
 import streamlit as st
 
-from da_core.ensemble import thresholds
-from da_core.ensemble.combine import Ensemble
+from da_core import Ensemble, Study
 from da_core.plots.curves import threshold_figure
-from da_core.report.tables import outcome_of
-from da_core.study.study import Study
-from da_core.support.text import counted
+from da_core.report.tables import outcome_of, threshold_table
+from da_core.report.words import counted
 from pages.ui.shared.confusion import scored_on_test
 from pages.ui.shared.controls import bound
 from pages.ui.shared.widgets import action, chart, literal
@@ -16,15 +14,15 @@ from pages.ui.shared.widgets import action, chart, literal
 def _set_from(study: Study) -> None:
     value = st.session_state["wanted value"]
     if st.session_state["wanted"] == "Cost of a miss":
-        study.ticks.change(threshold=thresholds.for_cost(value))
+        study.target.ticks.set_cost(value)
     else:
-        study.ticks.change(recall=value)
+        study.target.ticks.change(recall=value)
 
 
 def _clicked(study: Study, key: str) -> None:
     points = st.session_state[key].selection.points
     if points and "customdata" in points[0]:
-        study.ticks.change(threshold=float(points[0]["customdata"]))
+        study.target.ticks.change(threshold=float(points[0]["customdata"]))
 
 
 def show(study: Study, ensemble: Ensemble) -> None:
@@ -41,7 +39,7 @@ def show(study: Study, ensemble: Ensemble) -> None:
             **bound(
                 "positive",
                 classes[positive],
-                lambda name: study.ticks.change(positive=name, threshold=None),
+                lambda name: study.target.ticks.change(positive=name, threshold=None),
             ),
         )
         st.slider(
@@ -51,13 +49,15 @@ def show(study: Study, ensemble: Ensemble) -> None:
             round(threshold, 2),
             step=0.01,
             **bound(
-                "threshold", round(threshold, 2), lambda cut: study.ticks.change(threshold=cut)
+                "threshold",
+                round(threshold, 2),
+                lambda cut: study.target.ticks.change(threshold=cut),
             ),
         )
         is_free = (ensemble.blend.threshold, ensemble.blend.recall) == (None, None)
         st.button(
             "Automatic",
-            on_click=action(study.ticks.change, threshold=None),
+            on_click=action(study.target.ticks.change, threshold=None),
             disabled=is_free,
             help="The best cut for the chosen measure.",
         )
@@ -74,14 +74,10 @@ def show(study: Study, ensemble: Ensemble) -> None:
         st.form_submit_button("Set", on_click=action(_set_from, study))
     if ensemble.blend.recall is not None:
         st.caption(f"The threshold follows your wanted recall of {ensemble.blend.recall:g}.")
-    outcome = outcome_of(ensemble, scored_on_test(study))
+    outcome = outcome_of(ensemble, scored_on_test(study.target))
     if outcome is None:
         st.caption("With no labels to score on, the curves are what the probabilities expect.")
-        points = thresholds.operating_points(*[ensemble.probabilities[:, positive]] * 2)
-    else:
-        points = thresholds.operating_points(
-            outcome.probabilities[:, positive], outcome.labels == positive
-        )
+    points = threshold_table(ensemble, outcome)
     if len(reached := points[points.threshold >= threshold]):
         basis = "expected" if outcome is None else f"on {counted(len(outcome.labels), 'known row')}"
         now = reached.iloc[-1]

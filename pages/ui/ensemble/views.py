@@ -5,21 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
-from da_core.ensemble.combine import Ensemble
-from da_core.ensemble.effects import disagreements
-from da_core.ensemble.voting import RULES
-from da_core.evaluation.measures import ACCURACY
-from da_core.methods.member import Member
+from da_core import Ensemble, Member, Study
 from da_core.plots.matrices import agreement_figure
 from da_core.plots.scores import class_share_figure
 from da_core.report import tables
-from da_core.report.answer import standing_claim
-from da_core.review.claims import floored_percent
-from da_core.study.study import Study
-from da_core.support.text import MAX_NAME, checked_name, percent, percent_range
+from da_core.report.answer import main_figure
+from da_core.report.choices import RULES
+from da_core.report.words import MAX_NAME, checked_name, floored_percent, percent
 from pages.ui.shared import rows, session
 from pages.ui.shared.confusion import clickable_confusion, scored_on_test
 from pages.ui.shared.controls import pick
@@ -31,20 +25,10 @@ from pages.ui.shared.widgets import action, chart, csv_button, delete_button, li
 def answer(study: Study, ensemble: Ensemble) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         text = "The ticked models vote on each row; a tick retrains nothing."
-        st.markdown(f"{literal(standing_claim(study))} {text}")
+        # A whole summary would slow each tick.
+        claims = [literal(own.claim) for own in study.target.reviewing.proved]
+        st.markdown(" ".join([*claims[:1], text]))
         show_how(ensemble)
-
-
-def _figure(ensemble: Ensemble) -> tuple[str, float | None, str]:
-    """Its title, its value and its interval, as every other page has them."""
-    measure, estimate = ensemble.measure, ensemble.estimate
-    if measure.name != ACCURACY and estimate is not None:
-        interval = percent_range(estimate.interval(measure))
-        return f"Estimated {measure.title}", ensemble.score, f"95% interval {interval}"
-    interval = f"95% interval {percent_range(ensemble.expected_interval)}"
-    if ensemble.expected_interval is None:
-        interval = "a guess, from no target label" if ensemble.expectation else "it needs labels"
-    return "Expected accuracy", ensemble.expected_accuracy, interval
 
 
 def readouts(study: Study, ensemble: Ensemble, members: Mapping[str, Member]) -> None:
@@ -54,8 +38,8 @@ def readouts(study: Study, ensemble: Ensemble, members: Mapping[str, Member]) ->
             share = floored_percent(guarantee.lower_bound)
             st.metric("Guaranteed accuracy", f"≥ {share}", "with 95% confidence", **plain)
         else:
-            title, value, interval = _figure(ensemble)
-            title += ", unaudited" if study.reviewing.proved else ""
+            title, value, interval = main_figure(ensemble)
+            title += ", unaudited" if study.target.reviewing.proved else ""
             is_rough = value is not None and ensemble.estimate is None
             st.metric(title, f"{value:.0%}" if is_rough else percent(value), interval, **plain)
         if (score := ensemble.test_score) is not None:
@@ -90,11 +74,11 @@ def class_shares(study: Study, ensemble: Ensemble) -> None:
 
 
 def confusion(study: Study, ensemble: Ensemble) -> None:
-    outcome = tables.outcome_of(ensemble, scored_on_test(study))
+    outcome = tables.outcome_of(ensemble, scored_on_test(study.target))
     if outcome is None:
         st.info("This needs labelled target rows to score on. Label two or more of each class.")
     else:
-        clickable_confusion(study, [outcome], outcome.confusion, None, "matrix")
+        clickable_confusion(study.target, [outcome], outcome.confusion, None, "matrix")
 
 
 def agreement(study: Study, ensemble: Ensemble) -> None:
@@ -108,13 +92,10 @@ def agreement(study: Study, ensemble: Ensemble) -> None:
 
 def disagreement(study: Study, ensemble: Ensemble) -> None:
     members = ensemble.members if len(ensemble.members) > 1 else study.members
-    found, classes = disagreements(members), np.array(ensemble.task.classes)
-    votes = pd.DataFrame(
-        {model.name: classes[model.predicted[found]] for model in (ensemble, *members)}
-    )
+    votes = tables.disputed_votes(ensemble, members)
     what = "on which the members disagree, the most disputed first"
     rows.show_rows(
-        study, found + len(ensemble.task.labels), what, votes.iloc[:, 0].tolist(), votes.iloc[:, 1:]
+        study.target, votes.index.to_numpy(), what, votes.iloc[:, 0].tolist(), votes.iloc[:, 1:]
     )
 
 
@@ -159,7 +140,7 @@ def saved(study: Study, _: Ensemble | None = None) -> None:
     if not (ensembles := study.ensembles):
         st.info("Name the current ensemble and save it, to compare it with others here.")
         return
-    board = tables.readable_leaderboard(list(ensembles.values()), measure=study.measure)
+    board = tables.readable_leaderboard(list(ensembles.values()), measure=study.target.measure)
     board["Members"] = [len(ensembles[name].members) for name in board.Model]
     table(
         board.rename(columns=lambda name: name.removesuffix(" accuracy").replace("Model", "Name")),
@@ -182,7 +163,7 @@ def saved(study: Study, _: Ensemble | None = None) -> None:
                 label_visibility="collapsed",
             )
         ]
-        load = action(study.ticks.change, **vars(chosen.blend))
+        load = action(study.target.ticks.change, **vars(chosen.blend))
         st.button("Tick its members", on_click=load)
         csv_button(
             "CSV",

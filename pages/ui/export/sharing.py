@@ -1,18 +1,11 @@
 """The model or the whole study as one file, each with what it gives away."""
 
-import io
-
 import streamlit as st
 
-from da_core.support.errors import NotApplicableError
+from da_core import NotApplicableError
+from da_core.report.downloads import model_file, study_file
 from pages.ui.export.views import Export, file_name
-from pages.ui.shared.widgets import download_button, literal, study_file
-
-
-def _model_file(export: Export) -> bytes:
-    stream = io.BytesIO()
-    export.study.export_model(stream, export.model)
-    return stream.getvalue()
+from pages.ui.shared.widgets import download_button, literal
 
 
 def show(export: Export) -> None:
@@ -20,12 +13,14 @@ def show(export: Export) -> None:
     with left:
         st.markdown("**To deploy:** just what `shiftlab predict` needs.")
         try:
-            contents = study.predictor(export.model).contents
+            contents = study.target.models.predictor(export.model).contents
         except NotApplicableError as error:
             st.info(literal(error))
         else:
             name = f"{study.task.target}-{file_name(export.choice, export.model, study)}-model.zip"
-            download_button("Model only", lambda: _model_file(export), name, "application/zip")
+            download_button(
+                "Model only", lambda: model_file(study, export.model), name, "application/zip"
+            )
             st.caption(contents)
     with right:
         st.markdown("**To go on elsewhere:** the study, with its members and your labels.")

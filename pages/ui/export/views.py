@@ -8,22 +8,19 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from da_core.ensemble.combine import Ensemble
-from da_core.evaluation.metrics import calibration_error
+from da_core import Ensemble, Member, Study
 from da_core.plots.scores import coverage_figure
-from da_core.readers.pictures import thumbnails
-from da_core.report.answer import accuracy_text
-from da_core.report.gallery import picture_urls
+from da_core.report.answer import headline
+from da_core.report.downloads import finished_file, guard_notice
+from da_core.report.gallery import picture_urls, thumbnail_urls
 from da_core.report.html import html_report
 from da_core.report.snippet import python_snippet
-from da_core.report.tables import describe_threshold, outcomes_of
-from da_core.study.study import Model, Study
-from da_core.support.text import counted, percent
-from da_core.writers.tables import guard_notice, table_bytes
+from da_core.report.tables import describe_calibration, describe_threshold, outcomes_of
+from da_core.report.words import counted, percent
 from pages.ui.shared import job, session
 from pages.ui.shared.controls import bound, pick
 from pages.ui.shared.files import Chooser
-from pages.ui.shared.findings import show_findings, show_how, show_state
+from pages.ui.shared.findings import show_fall, show_findings, show_how, show_state
 from pages.ui.shared.widgets import (
     chart,
     choice,
@@ -35,9 +32,8 @@ from pages.ui.shared.widgets import (
     table_button,
 )
 
+Model = Member | Ensemble
 _PREVIEW_ROWS = 200
-
-
 _FORMATS = {"csv": "CSV", "xlsx": "Excel", "parquet": "Parquet"}
 _NEW_FILES = Chooser("new rows")
 
@@ -52,7 +48,7 @@ class Export:
     suffix: str = "csv"
 
     def models(self) -> dict[str, Model]:
-        current = self.study.ticks.ensemble
+        current = self.study.target.ticks.ensemble
         models: dict[str, Model] = {"current": current} if current else {}
         models |= {f"saved {name}": saved for name, saved in self.study.ensembles.items()}
         return models | {member.key: member for member in self.study.members}
@@ -63,10 +59,10 @@ class Export:
         return models.get(self.choice) or next(iter(models.values()))
 
     def finished(self) -> bytes:
-        return table_bytes(self.study.finished(self.model), self.suffix, is_exact=True)
+        return finished_file(self.study.target, self.model, self.suffix)
 
     def audited(self) -> bytes:
-        return table_bytes(self.study.finished(), self.suffix, is_exact=True)
+        return finished_file(self.study.target, None, self.suffix)
 
     def predictions(self) -> pd.DataFrame:
         return self.study.predictions(self.model, probabilities=self.with_probabilities)
@@ -119,7 +115,8 @@ def _finished_file(export: Export, make: Callable[[], bytes], name: str) -> None
 def claim(study: Study) -> None:
     """The best claim that stands and its file, whatever has been trained since."""
     with st.container():
-        if not (proved := (review := study.reviewing).proved):
+        show_fall(study.target)
+        if not (proved := (review := study.target.reviewing).proved):
             return
         for guarantee in proved:
             st.success(literal(guarantee.claim))
@@ -158,8 +155,8 @@ def _choices(study: Study) -> Export:
 
 def header(study: Study) -> Export:
     answer, export = st.container(), _choices(study)
-    model = export.model
-    target, is_proved = study.task.target, bool(study.reviewing.proved)
+    model, summary = export.model, study.summary()
+    target, is_proved = summary.name, summary.guarantee is not None
     is_audited = study.guarantee(model).is_proved
     noun = "unaudited prediction" if is_proved and not is_audited else "prediction"
     text = f"**{counted(len(model.predicted), noun)}**"
@@ -167,7 +164,7 @@ def header(study: Study) -> Export:
         f" from {counted(len(model.members), 'member')}." if isinstance(model, Ensemble) else "."
     )
     if not is_proved:  # the claim says more than any estimate
-        text += f" {accuracy_text(model, '**')}"
+        text += f" {headline(summary, model, '**')}"
     text += f" {literal(describe_threshold(model))}"
     if model.test is not None and not is_proved:
         text += f" Test accuracy: **{percent(model.test_accuracy)}**."
@@ -217,9 +214,9 @@ def least_confident(export: Export) -> None:
     doubtful = predictions.nsmallest(_PREVIEW_ROWS, "confidence")
     rows = doubtful.index.to_numpy() + len(export.study.task.labels)
     shown: dict[str, Any] = {
-        f"{name} ": cells for name, cells in export.study.rows.texts(rows).items()
+        f"{name} ": cells for name, cells in export.study.target.rows.texts(rows).items()
     }
-    if found := export.study.rows.pictures(rows):
+    if found := export.study.target.rows.pictures(rows):
         shown["picture"] = picture_urls(found)
     st.caption(
         f"The {len(doubtful)} rows most worth checking. The files have them all, in input order."
@@ -234,26 +231,25 @@ def confidence(export: Export) -> None:
     text = (
         "Keep only the confident rows and accuracy rises. Hover to read the confidence to cut at."
     )
-    if (test := export.model.test) is not None:
-        gap = calibration_error(test.probabilities.max(axis=1), test.right)
-        text += f" On the test rows, confidence is off by {100 * gap:.1f} points on average."
-    st.caption(text)
+    st.caption(f"{text} {describe_calibration(export.model)}")
     chart(coverage_figure(outcomes), "coverage")
 
 
 def new_rows(export: Export) -> None:
-    export.study.predictor(export.model)  # one that cannot label new rows says so at once
+    export.study.target.models.predictor(
+        export.model
+    )  # one that cannot label new rows says so at once
     help = "It needs the study's features. The stored preprocessing is used, with no training."
     _NEW_FILES.show("A file of new rows to label", help)
     files, signature = _NEW_FILES.chosen()
     if not files:
         return
     model, wanted = export.model, export.with_probabilities
-    if sizes := export.study.models.downloads(model, export.study.allowed_encoders):
+    if sizes := export.study.target.models.downloads(model, export.study.target.allowed_encoders):
         job.download_question(sizes)
         if not st.button("Download", type="primary"):
             return
-    signature = [signature, export.study.revision, export.choice, wanted]
+    signature = [signature, export.study.target.revision, export.choice, wanted]
     kept = _NEW_FILES.key("kept predictions")
     if st.session_state.get(kept, [None])[0] != signature:
         with st.spinner("Predicting"):
@@ -273,8 +269,7 @@ def new_rows(export: Export) -> None:
     schema = export.study.dataset.schema
     shown: dict[str, Any] = {f"{name} ": rows.cells[name][doubtful.index] for name in schema.texts}
     if schema.pictures:
-        found = thumbnails(rows.cells[schema.pictures[0]][doubtful.index])
-        shown["picture"] = picture_urls([each or b"" for each in found])
+        shown["picture"] = thumbnail_urls(rows.cells[schema.pictures[0]][doubtful.index])
     _preview(doubtful, **shown)
 
 

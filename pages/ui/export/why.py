@@ -2,14 +2,28 @@
 
 import streamlit as st
 
+from da_core import Ensemble, InputError, Study
 from da_core.plots.curves import reliance_figure
-from da_core.predict.predictor import voters_of
 from da_core.report.tables import describe_reliance
-from pages.ui.export.views import Export
+from pages.ui.export.views import Export, Model
 from pages.ui.shared import rows, session
 from pages.ui.shared.widgets import chart, literal
 
 _OFFERED_ROWS = 200
+
+
+def _one_row(study: Study, model: Model, row_id: str) -> None:
+    target, task = study.target, study.task
+    try:
+        row = target.rows.of_ids([row_id.strip()])
+    except InputError as error:
+        st.info(literal(error))
+        return
+    what = "with a label"
+    if (waiting := row[0] - len(task.labels)) >= 0:
+        what = f"predicted as **{literal(task.classes[model.predicted[waiting]])}**"
+    rows.show_rows(target, row, what)
+    rows.show_rows(target, target.rows.nearest_labelled(row[0]), "with labels are the most like it")
 
 
 def show(export: Export) -> None:
@@ -17,30 +31,17 @@ def show(export: Export) -> None:
     left, right = st.columns(2, gap="large")
     with right:
         doubtful = export.predictions().nsmallest(_OFFERED_ROWS, "confidence").id.tolist()
-        row_id = st.selectbox(
-            "A row, least confident first; or type an id",
-            study.rows.with_own_id(doubtful),
-            accept_new_options=True,
-        )
-        if row_id and not study.rows.with_own_id([row_id]):
-            st.info(f"The target has no row with the id {literal(row_id)}.")
-        elif row_id:
-            row = study.rows.of_ids([row_id])
-            waiting = row[0] - len(study.task.labels)
-            what = (
-                f"predicted as **{literal(study.task.classes[model.predicted[waiting]])}**"
-                if waiting >= 0
-                else "with a label"
-            )
-            rows.show_rows(study, row, what)
-            rows.show_rows(
-                study, study.rows.nearest_labelled(row[0]), "with labels are the most like it"
-            )
+        names = " or ".join(["id", *map(literal, study.target.rows.key_names)])
+        label = f"A row, least confident first; or type its {names}"
+        offered = study.target.rows.with_own_id(doubtful)
+        if row_id := st.selectbox(label, offered, accept_new_options=True):
+            _one_row(study, model, row_id)
     with left:
-        if not all(member.has_model for member in voters_of(model)):
+        voters = model.members if isinstance(model, Ensemble) else [model]
+        if not all(member.has_model for member in voters):
             st.info("Your own models are not stored, so what they rely on cannot be measured.")
             return
-        key, signature = session.own_key("reliance"), [study.revision, export.choice]
+        key, signature = session.own_key("reliance"), [study.target.revision, export.choice]
         if st.session_state.get(key, [None])[0] != signature:
             with st.spinner("Shuffling each column"):
                 st.session_state[key] = signature, study.reliance(model)

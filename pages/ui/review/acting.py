@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
-from da_core.study.study import Study
-from da_core.support.errors import NewClassError
+from da_core import NewClassError, Target
 from pages.ui.shared import session
 from pages.ui.shared.widgets import action, literal
 
@@ -15,46 +14,46 @@ _PENDING = "answer that waits for a new class"
 Attempt = Callable[[Sequence[str]], object]
 
 
-def go_on(study: Study) -> None:
+def go_on(target: Target) -> None:
     """Fix the next rows, or start the training that they wait for. Viewing a page does neither."""
-    status = study.job.status
+    status = target.job.status
     is_free = not (status.running or status.unfinished)  # what was cancelled stays so
-    if study.reviewing.hand_out().status == "training" and is_free and study.members:
-        plan = study.trainer().review_plan()
-        if not study.job.downloads(plan):
-            study.job.start(plan)
+    if target.reviewing.hand_out().status == "training" and is_free and target.models.members:
+        plan = target.trainer().review_plan()
+        if not target.job.downloads(plan):
+            target.job.start(plan)
 
 
-def _try(study: Study, attempt: Attempt, confirmed: Sequence[str]) -> None:
+def _try(target: Target, attempt: Attempt, confirmed: Sequence[str]) -> None:
     st.session_state.pop(session.own_key(_PENDING), None)
     try:
         attempt(confirmed)
     except NewClassError as error:
-        st.session_state[session.own_key(_PENDING)] = study, attempt, confirmed, error
+        st.session_state[session.own_key(_PENDING)] = target, attempt, confirmed, error
     else:
-        go_on(study)
+        go_on(target)
 
 
-def answering(study: Study, attempt: Attempt) -> Callable[[], None]:
+def answering(target: Target, attempt: Attempt) -> Callable[[], None]:
     """A callback that makes the attempt, and asks first if it would add a class."""
-    return action(_try, study, attempt, [])
+    return action(_try, target, attempt, [])
 
 
 def doing(
-    study: Study, step: Callable[..., object], *args: object, **named: object
+    target: Target, step: Callable[..., object], *args: object, **named: object
 ) -> Callable[[], None]:
     """A callback for a step of the review that cannot add a class."""
-    return answering(study, lambda _: step(*args, **named))
+    return answering(target, lambda _: step(*args, **named))
 
 
 def ask_about_new_class() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if (key := session.own_key(_PENDING)) not in st.session_state:
             return
-        study, attempt, confirmed, error = st.session_state[key]
+        target, attempt, confirmed, error = st.session_state[key]
         st.warning(f"{literal(str(error).partition(' Correct it')[0])} Nothing is saved yet.")
         st.button(
             f"Add the class {literal(error.name)}",
-            on_click=action(_try, study, attempt, [*confirmed, error.name]),
+            on_click=action(_try, target, attempt, [*confirmed, error.name]),
         )
         st.button("It was a slip", on_click=lambda: st.session_state.pop(key, None))

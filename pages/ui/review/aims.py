@@ -1,47 +1,42 @@
 """Asking what the user needs, with the controls of that job alone."""
 
-from typing import Any
+from dataclasses import replace
 
 import streamlit as st
 
-from da_core.study.study import Study
-from da_core.support.text import counted
+from da_core import Accuracy, Aim, Recall, Shares, Target
+from da_core.report.words import counted
 from pages.ui.review.acting import doing
 from pages.ui.shared.widgets import choice
 
 _GOALS = 0.8, 0.9, 0.95, 0.99
 
 
-def _start(study: Study, **aim: Any) -> None:
-    study.reviewing.set_aim(**{"goal": None, "budget": None, "find": "", "margin": None} | aim)
+def _start(target: Target, aim: Aim) -> None:
+    target.reviewing.set_aim(replace(aim, ask_twice=target.reviewing.aim.ask_twice))
 
 
-def _typed_share(key: str) -> float | None:
-    percent = st.session_state[key]
-    return None if percent is None else percent / 100
-
-
-def _right(study: Study) -> None:
-    review = study.reviewing
+def _right(target: Target) -> None:
+    review = target.reviewing
     st.caption(
         "ShiftLab asks for the labels that prove it soonest. It takes fewer than shown if the "
         "models learn much from them."
     )
     for column, goal in zip(st.columns(len(_GOALS), border=True), _GOALS, strict=True):
-        start = doing(study, _start, study, goal=goal)
+        start = doing(target, _start, target, aim := Accuracy(goal))
         column.button(f"At least {goal:.0%} right", on_click=start, width="stretch")
-        if review.aim.find:
-            continue
-        if (work := review.expected_work(goal)) is None:
+        if (work := review.expected_work(aim)) is None:
             column.caption("The work shows once a model is trained.")
         else:
-            again = ", with a new audit" if review.needs_new_audit(goal) else ""
+            again = ", with a new audit" if review.needs_new_audit(aim) else ""
             column.caption(
                 f"About {counted(work, 'more answer')}{again}" if work else "Already met"
             )
 
     def start_own() -> None:
-        _start(study, goal=_typed_share("own goal"), budget=st.session_state["own budget"])
+        percent, budget = st.session_state["own goal"], st.session_state["own budget"]
+        goal = None if percent is None else percent / 100
+        _start(target, Accuracy(goal, budget=budget) if goal or budget else Aim())
 
     with (
         st.form("own aim", border=False),
@@ -51,44 +46,48 @@ def _right(study: Study) -> None:
         st.number_input(
             "Or the most labels that you will give", 1, value=None, key="own budget", width=280
         )
-        st.form_submit_button("Start", on_click=doing(study, start_own))
+        st.form_submit_button("Start", on_click=doing(target, start_own))
 
 
-def _find(study: Study) -> None:
+def _find(target: Target) -> None:
     st.caption("You read the likeliest rows first. A random audit then proves how few are left.")
-    classes, labels = list(study.task.classes), study.task.labels.tolist()
+    classes, labels = list(target.task.classes), target.task.labels.tolist()
     rarest = min(reversed(range(len(classes))), key=labels.count)
-    if (find := study.reviewing.aim.find) in classes:
-        rarest = classes.index(find)
+    first = next(
+        (classes.index(own) for own in target.reviewing.aim.classes if own in classes), rarest
+    )
 
     def start() -> None:
-        _start(study, find=st.session_state["class to find"], goal=_typed_share("recall goal"))
+        _start(
+            target, Recall(st.session_state["class to find"], st.session_state["recall goal"] / 100)
+        )
 
     with st.form("find", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        st.selectbox("The class to find", classes, rarest, key="class to find", width=260)
+        st.selectbox("The class to find", classes, first, key="class to find", width=260)
         st.number_input("At least, in %", 1.0, 100.0, 90.0, 1.0, "%g", "recall goal", width=160)
-        st.form_submit_button("Start finding", on_click=doing(study, start), type="primary")
+        st.form_submit_button("Start finding", on_click=doing(target, start), type="primary")
 
 
-def _count(study: Study) -> None:
+def _count(target: Target) -> None:
     st.caption("You label random rows, which correct the model's count.")
 
     def start() -> None:
-        _start(study, margin=_typed_share("own margin"))
+        _start(target, Shares(st.session_state["own margin"] / 100))
 
     with st.form("count", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.number_input("The margin, in points", 0.1, 49.0, 3.0, 0.5, "%g", "own margin", width=200)
-        st.form_submit_button("Start counting", on_click=doing(study, start), type="primary")
+        st.form_submit_button("Start counting", on_click=doing(target, start), type="primary")
 
 
 _JOBS = {
-    "Labels that I can vouch for": _right,
-    "Nearly all rows of one class": _find,
-    "Each class's share": _count,
+    "Labels that I can vouch for": (Accuracy, _right),
+    "Nearly all rows of one class": (Recall, _find),
+    "Each class's share": (Shares, _count),
 }
 
 
-def choices(study: Study) -> None:
-    aim = study.reviewing.aim
-    st.session_state.setdefault("job", list(_JOBS)[2 if aim.margin else bool(aim.find)])
-    _JOBS[choice("**What do you need?**", list(_JOBS), "job")](study)
+def choices(target: Target) -> None:
+    titles = {kind: title for title, (kind, _) in _JOBS.items()}
+    st.session_state.setdefault("job", titles.get(type(target.reviewing.aim)))
+    _, controls = _JOBS[choice("**What do you need?**", list(_JOBS), "job")]
+    controls(target)

@@ -1,14 +1,14 @@
 """A row as it is asked about, and answering many alike rows at once."""
 
 import html
+from collections.abc import Callable
 
 import numpy as np
 import streamlit as st
 
+from da_core import Questions, Target
 from da_core.report.gallery import gallery_html
-from da_core.study.reviewing.reviewing import Questions, Reviewing
-from da_core.study.study import Study
-from da_core.support.text import counted
+from da_core.report.words import counted
 from pages.ui.review.acting import doing
 from pages.ui.shared.widgets import literal
 
@@ -22,19 +22,19 @@ def _shown(cell: str | float) -> str:
     return "–" if np.isnan(cell) else f"{cell:.8g}"
 
 
-def _cells_html(study: Study, row: int, most: int) -> str:
+def _cells_html(target: Target, row: int, most: int) -> str:
     """Texts in full, then the other columns by name."""
-    schema = study.dataset.schema
-    texts = [cells[0] for cells in study.rows.texts(np.array([row])).values()]
+    schema = target.dataset.schema
+    texts = [cells[0] for cells in target.rows.texts(np.array([row])).values()]
     parts, longest = [], max(map(len, texts), default=0)
     for place, text in enumerate(texts):
         style = "font-size:.85em;line-height:1.6" if len(text) > _TITLE_LENGTH else ""
         if place == 0 and len(texts) > 1 and len(text) <= _TITLE_LENGTH < longest:
             style = "font-weight:600"
         parts.append(f'<p style="{_PARAGRAPH};{style}">{html.escape(text)}</p>')
-    if study.rows.picture_shape is None:
+    if target.rows.picture_shape is None:
         shown = {schema.titles[name] for name in (*schema.texts, *schema.pictures)}
-        cells = study.rows.columns(np.array([row]), most).iloc[0]
+        cells = target.rows.columns(np.array([row]), most).iloc[0]
         pairs = "".join(
             '<div style="break-inside:avoid;overflow-wrap:anywhere">'
             f'<span style="opacity:.6">{html.escape(name)}</span> '
@@ -47,15 +47,15 @@ def _cells_html(study: Study, row: int, most: int) -> str:
 
 
 def content_html(
-    study: Study, row: int, side: int, most: int = _MOST_COLUMNS, size: str = "1em"
+    target: Target, row: int, side: int, most: int = _MOST_COLUMNS, size: str = "1em"
 ) -> str:
-    pictures = study.rows.pictures(np.array([row]))
+    pictures = target.rows.pictures(np.array([row]))
     picture = "" if pictures is None else gallery_html(pictures, [""], side)
-    return f'<div style="font-size:{size}">{picture}{_cells_html(study, row, most)}</div>'
+    return f'<div style="font-size:{size}">{picture}{_cells_html(target, row, most)}</div>'
 
 
-def probabilities_of(study: Study, rows: np.ndarray) -> np.ndarray | None:
-    ensemble = study.ticks.ensemble
+def probabilities_of(target: Target, rows: np.ndarray) -> np.ndarray | None:
+    ensemble = target.ticks.ensemble
     return None if ensemble is None else ensemble.probabilities[rows - len(ensemble.task.labels)]
 
 
@@ -66,31 +66,31 @@ def explain_idleness(questions: Questions) -> None:
         )
 
 
-def _confirm(review: Reviewing, label: str, ids: list[str]) -> None:
-    review.mark([i for i in ids if st.session_state[f"in grid {i}"]], label)
+def _confirm(mark: Callable[[list[str], str], None], label: str, ids: list[str]) -> None:
+    mark([i for i in ids if st.session_state[f"in grid {i}"]], label)
 
 
-def grid(study: Study, questions: Questions) -> None:
+def grid(target: Target, questions: Questions) -> None:
     explain_idleness(questions)
     if not questions.ids:
         return
-    rows = study.rows.of_ids(list(questions.ids))
-    if questions.hides_prediction or (probabilities := probabilities_of(study, rows)) is None:
+    rows = target.rows.of_ids(list(questions.ids))
+    if questions.hides_prediction or (probabilities := probabilities_of(target, rows)) is None:
         st.info(
             "The rows of this step are answered without their predictions, so one at a time or "
             "in a sheet."
         )
         return
-    predicted, classes = probabilities.argmax(axis=1), study.task.classes
+    predicted, classes = probabilities.argmax(axis=1), target.task.classes
     counts = np.bincount(predicted, minlength=len(classes))
     label = int(counts.argmax())
     chosen = np.flatnonzero(predicted == label)
     chosen = chosen[np.argsort(-probabilities[chosen, label], kind="stable")][:_GRID_ROWS]
     ids = [questions.ids[place] for place in chosen.tolist()]
-    width = 120 if study.rows.pictures(rows[:1]) else 320
+    width = 120 if target.rows.pictures(rows[:1]) else 320
     with st.form("grid", border=False):
         with st.container(horizontal=True, vertical_alignment="center"):
-            confirm = doing(study, _confirm, study.reviewing, classes[label], ids)
+            confirm = doing(target, _confirm, target.reviewing.mark, classes[label], ids)
             st.form_submit_button(
                 f"The ticked ones are {literal(classes[label])}", on_click=confirm, type="primary"
             )
@@ -101,5 +101,5 @@ def grid(study: Study, questions: Questions) -> None:
         with st.container(horizontal=True):
             for row_id, row in zip(ids, rows[chosen], strict=True):
                 with st.container(border=True, width=width, gap=None):
-                    st.html(content_html(study, row, 88, 8))
+                    st.html(content_html(target, row, 88, 8))
                     st.checkbox(literal(classes[label]), True, f"in grid {row_id}")

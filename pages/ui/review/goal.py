@@ -2,41 +2,40 @@
 
 import streamlit as st
 
+from da_core import Accuracy, Aim, Questions, Recall, RecallGuarantee, Shares, Target
 from da_core.plots.progress import finds_figure, progress_figure
-from da_core.review.shares import describe_shares
-from da_core.study.reviewing.reviewing import Questions
-from da_core.study.study import Study
-from da_core.support.text import counted
+from da_core.report.words import counted
 from pages.ui.review import aims
 from pages.ui.review.acting import ask_about_new_class, doing
 from pages.ui.shared import job
+from pages.ui.shared.findings import show_fall
 from pages.ui.shared.shares import show_shares
 from pages.ui.shared.widgets import chart, link, literal
 
 
-def _training(study: Study, questions: Questions) -> None:
-    status = study.job.status
+def _training(target: Target, questions: Questions) -> None:
+    status = target.job.status
     if not status.running:
         if status.error:
-            job.panel(study)
+            job.panel(target)
         with st.container(horizontal=True, vertical_alignment="center"):
-            start = job.starter(study, lambda: study.trainer().review_plan())
+            start = job.starter(target, lambda: target.trainer().review_plan())
             st.button("Train the models", type="primary", on_click=start)
             st.caption("The next rows are chosen by models that have learned from your answers.")
     elif not questions.ids:
         st.info("The models are training; the next rows follow.")
 
 
-def _audit(study: Study, goal: float) -> None:
-    review = study.reviewing
-    is_first = not review.needs_new_audit(goal)
+def _audit(target: Target) -> None:
+    review = target.reviewing
+    is_first = not review.needs_new_audit(review.aim)
     with st.container(border=True):
         st.markdown(
             f"**{'The audit' if is_first else 'A new audit'} comes next.** It freezes the "
             "predictions as they are now, and asks about a random sample of them. Expect about "
-            f"**{counted(review.expected_work(goal) or 0, 'more answer')}** to the goal."
+            f"**{counted(review.expected_work() or 0, 'more answer')}** to the goal."
         )
-        st.button("Start the audit", type="primary", on_click=doing(study, review.start_audit))
+        st.button("Start the audit", type="primary", on_click=doing(target, review.start_audit))
         st.caption(
             "Choose the ensemble first, if you want another. A second audit takes more answers."
             if is_first
@@ -44,62 +43,71 @@ def _audit(study: Study, goal: float) -> None:
         )
 
 
-def _so_far(study: Study) -> str:
-    review = study.reviewing
+def _goal(aim: Aim) -> str:
+    match aim:
+        case Shares():
+            return f"Goal: shares to **±{100 * aim.margin:g} points**."
+        case Recall():
+            return f"Goal: **{100 * aim.goal:g}%** of {literal(aim.find)}."
+        case Accuracy(goal=float(goal)):
+            return f"Goal: **{100 * goal:g}%** right."
+    return ""
+
+
+def _so_far(target: Target) -> str:
+    review = target.reviewing
     aim, guarantee = review.aim, review.guarantee
-    budget = f"**{review.answered:,} of {aim.budget:,}** labels given." if aim.budget else ""
-    if aim.margin or aim.find:
-        work = review.expected_work()
-        left = f"About {counted(work, 'more answer')}." if work else ""
-        if aim.margin:
-            given = counted(guarantee.labelled, "label")
-            return (
-                f"Goal: shares to **±{100 * aim.margin:g} points**. {budget or given + '.'} {left}"
-            )
-        return (
-            f"Goal: **{100 * (aim.goal or 0):g}%** of {literal(aim.find)}. **{guarantee.found:,} "
-            f"found** in {guarantee.labelled:,} read, of {guarantee.rows:,}. {budget} {left}"
-        )
-    parts = [f"Goal: **{100 * aim.goal:g}%** right." if aim.goal else "", budget]
-    if guarantee.is_proved:
-        return " ".join([*parts, guarantee.claim])
-    if not budget:
+    parts = [_goal(aim)]
+    if isinstance(guarantee, RecallGuarantee):
+        read = f"{guarantee.labelled:,} read, of {guarantee.rows:,}"
+        parts.append(f"**{guarantee.found:,} found** in {read}.")
+    elif not aim.budget:
         parts.append(f"{counted(guarantee.labelled, 'label')} so far.")
-    return " ".join([*parts, "The audit gives the guarantee." if aim.goal else ""])
+    if aim.budget:
+        parts.append(f"**{review.answered:,} of {aim.budget:,}** labels given.")
+    if isinstance(aim, Recall | Shares):
+        work = review.expected_work()
+        parts.append(f"About {counted(work, 'more answer')}." if work else "")
+    elif guarantee.is_proved:
+        parts.append(literal(guarantee.claim))
+    elif _goal(aim):
+        parts.append("The audit gives the guarantee.")
+    return " ".join(parts)
 
 
-def header(study: Study) -> Questions:
-    review = study.reviewing
+def header(target: Target) -> Questions:
+    review = target.reviewing
     aim, questions = review.aim, review.questions()
     ask_about_new_class()
+    with st.container():
+        show_fall(target)
     if not aim.is_set and not questions.ids:
-        aims.choices(study)
+        aims.choices(target)
         return questions
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         if questions.status == "met":
-            claim = describe_shares(review.shares) if aim.margin else review.guarantee.claim
-            st.success(f"**The goal is met.** {literal(claim)}")
+            st.success(f"**The goal is met.** {literal(review.claim)}")
             link("export", "Get the finished file")
         else:
-            st.markdown(_so_far(study), width="stretch")
+            st.markdown(_so_far(target), width="stretch")
         change = st.popover("Change the goal", key="change goal", on_change="rerun")
     if change.open:
         with change:
-            aims.choices(study)
+            aims.choices(target)
     with st.container():
         if questions.status == "training":
-            _training(study, questions)
-        elif questions.status == "audit" and aim.goal:
-            _audit(study, aim.goal)
+            _training(target, questions)
+        elif questions.status == "audit":
+            _audit(target)
         elif questions.status == "waiting":
-            st.button("Take over their rows", on_click=doing(study, review.take_over))
+            st.button("Take over their rows", on_click=doing(target, review.take_over))
     return questions
 
 
-def progress(study: Study, _: Questions) -> None:
-    review = study.reviewing
-    if review.aim.margin:
-        show_shares(study)
+def progress(target: Target, _: Questions) -> None:
+    review = target.reviewing
+    if isinstance(review.aim, Shares):
+        show_shares(target)
         return
     if (search := review.search) is not None:
         chart(finds_figure(search.hits, review.guarantee.rows, review.expected_work()), "finds")
@@ -108,7 +116,7 @@ def progress(study: Study, _: Questions) -> None:
     if not (history := review.history):
         st.info("Your first answers to a trained model start this chart.")
         return
-    chart(progress_figure(history, review.aim.goal), "progress")
+    chart(progress_figure(history, review.aim.options()["goal"]), "progress")
     if work := review.expected_work():
         st.markdown(f"About **{counted(work, 'more answer')}** to the goal.")
     for text in filter(None, [review.guarantee.details, review.comparison()]):

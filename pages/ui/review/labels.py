@@ -6,10 +6,9 @@ from typing import Any
 
 import streamlit as st
 
-from da_core.study.reviewing.reviewing import Questions
-from da_core.study.study import Study
-from da_core.support.text import counted
-from da_core.writers.tables import table_bytes
+from da_core import Questions, Target
+from da_core.report.downloads import sheet_file
+from da_core.report.words import counted
 from pages.ui.review.acting import Attempt, answering
 from pages.ui.review.asking import content_html
 from pages.ui.shared import session
@@ -25,7 +24,7 @@ def _uploader_key() -> str:
     return session.own_key(f"sheet {st.session_state.get('sheets taken', 0)}")
 
 
-def _import(study: Study, key: str) -> Attempt:
+def _import(target: Target, key: str) -> Attempt:
     files = list[Any]()
 
     def attempt(confirmed: Sequence[str]) -> None:
@@ -33,30 +32,26 @@ def _import(study: Study, key: str) -> Attempt:
             files[:] = st.session_state.get(key) or ()
             st.session_state["sheets taken"] = st.session_state.get("sheets taken", 0) + 1
         if files:
-            before = study.added_labels
-            for finding in study.reviewing.answer(files, confirmed, asks_first=True):
+            before = target.added_labels
+            for finding in target.reviewing.answer(files, confirmed, asks_first=True):
                 tell(finding.message)
-            changed = study.added_labels.items() - before.items()
+            changed = target.added_labels.items() - before.items()
             tell(f"{counted(len(changed), 'label')} added or changed.")
 
     return attempt
 
 
-def _sheet_file(study: Study, ids: list[str], suffix: str) -> bytes:
-    return table_bytes(study.sheet(ids), suffix, study.rows.pictures(study.rows.of_ids(ids)))
-
-
-def _sheet_buttons(study: Study, ids: list[str], name: str) -> None:
+def _sheet_buttons(target: Target, ids: list[str], name: str) -> None:
     for title, suffix in (("CSV", "csv"), ("Excel", "xlsx")):
         table_button(
             f"{title} sheet",
-            partial(_sheet_file, study, ids, suffix),
-            f"{study.task.target}-{name}.{suffix}",
+            partial(sheet_file, target, ids, suffix),
+            f"{target.name}-{name}.{suffix}",
             disabled=not ids,
         )
 
 
-def sheet(study: Study, questions: Questions) -> None:
+def sheet(target: Target, questions: Questions) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         ids = list(questions.ids)
@@ -66,48 +61,50 @@ def sheet(study: Study, questions: Questions) -> None:
             "blank is asked again. Keep the column row_key. The Excel file shows pictures too."
         )
         with st.container(horizontal=True):
-            _sheet_buttons(study, ids, "to-label")
+            _sheet_buttons(target, ids, "to-label")
     right.file_uploader(
         "Filled-in sheets, or any table with `id` and `label`",
         accept_multiple_files=True,
         key=_uploader_key(),
-        on_change=answering(study, _import(study, _uploader_key())),
+        on_change=answering(target, _import(target, _uploader_key())),
     )
 
 
-def skipped(study: Study, _: Questions) -> None:
-    review = study.reviewing
+def skipped(target: Target, _: Questions) -> None:
+    review = target.reviewing
     if not (ids := review.skipped):
         st.info("The rows that you skip are listed here, to answer later.")
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{counted(len(ids), 'row')}** skipped", width="content")
-        st.button("Ask me again", type="primary", on_click=action(_ask_again, study, ids))
-        _sheet_buttons(study, ids, "skipped")
-    table(study.rows.table(study.rows.of_ids(ids), 12).drop(columns=["domain", "label"]))
+        st.button("Ask me again", type="primary", on_click=action(_ask_again, target, ids))
+        _sheet_buttons(target, ids, "skipped")
+    table(target.rows.table(target.rows.of_ids(ids), 12).drop(columns=["domain", "label"]))
 
 
-def _ask_again(study: Study, ids: list[str]) -> None:
-    study.reviewing.ask_about(ids)
+def _ask_again(target: Target, ids: list[str]) -> None:
+    target.reviewing.ask_about(ids)
     st.session_state["review tab"] = "One at a time"
 
 
-def _change(study: Study, row_id: str, text: str | None) -> None:
+def _change(target: Target, row_id: str, text: str | None) -> None:
     if text:  # Escape empties the box too, so only the button clears a label
-        answering(study, lambda new: study.labels.add({row_id: text}, new, asks_first=True))()
+        answering(target, lambda new: target.labels.add({row_id: text}, new, asks_first=True))()
 
 
-def _editable(study: Study, ids: list[str]) -> None:
-    for row_id, row in zip(ids, study.rows.of_ids(ids), strict=True):
+def _editable(target: Target, ids: list[str]) -> None:
+    for row_id, row in zip(ids, target.rows.of_ids(ids), strict=True):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.text(row_id, width=110)
-            st.html(content_html(study, row, 56, 8))
-            label, classes = study.added_labels[row_id], list(study.task.classes)
+            st.html(content_html(target, row, 56, 8))
+            label, classes = target.added_labels[row_id], list(target.task.classes)
             st.selectbox(
                 f"Label of {literal(row_id)}",
                 classes,
                 classes.index(label) if label in classes else None,
-                **bound(f"label {study.setup_id} {row_id}", label, partial(_change, study, row_id)),
+                **bound(
+                    f"label {target.setup_id} {row_id}", label, partial(_change, target, row_id)
+                ),
                 accept_new_options=True,
                 label_visibility="collapsed",
                 width=230,
@@ -115,14 +112,14 @@ def _editable(study: Study, ids: list[str]) -> None:
             st.button(
                 "Clear",
                 f"clear {row_id}",
-                on_click=action(study.remove_labels, [row_id]),
+                on_click=action(target.labels.remove, [row_id]),
                 type="tertiary",
             )
 
 
-def given(study: Study, _: Questions) -> None:
-    labels = study.labels.table()
-    show_findings(finding for finding in study.labels.findings if not finding.is_warning)
+def given(target: Target, _: Questions) -> None:
+    labels = target.labels.table()
+    show_findings(finding for finding in target.labels.findings if not finding.is_warning)
     if labels.empty:
         st.info("The labels that you give are listed here, to change or clear.")
         return
@@ -130,8 +127,8 @@ def given(study: Study, _: Questions) -> None:
     with st.container(horizontal=True):
         hint = f"{counted(len(used), 'label')}; the latest are shown. Find others by id."
         wanted = st.multiselect("Find by id", used, placeholder=hint, label_visibility="collapsed")
-        csv_button("Download your labels", labels.copy, f"{study.task.target}-labels")
-    _editable(study, wanted or used[:_SHOWN])
+        csv_button("Download your labels", labels.copy, f"{target.name}-labels")
+    _editable(target, wanted or used[:_SHOWN])
     if len(aside):
         st.markdown(f"**{counted(len(aside), 'label')} kept aside**, matching no row of this data")
         table(aside[["id", "label"]], 4)
@@ -139,6 +136,6 @@ def given(study: Study, _: Questions) -> None:
             again = dict(zip(aside.id, aside.label, strict=True))
             st.button(
                 "The ids are right: use them",
-                on_click=action(study.add_labels, again, new_classes=list(again.values())),
+                on_click=action(target.labels.add, again, list(again.values())),
             )
-            st.button("Discard them", on_click=action(study.labels.discard_aside))
+            st.button("Discard them", on_click=action(target.labels.discard_aside))

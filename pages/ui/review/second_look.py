@@ -1,13 +1,12 @@
 """Checking the labellers: the likeliest mistakes, and what people disagree on."""
 
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
-from da_core.review.people import describe_agreement
-from da_core.study.reviewing.reviewing import Questions
-from da_core.study.study import Study
-from da_core.support.text import checked_name
+from da_core import Questions, Target
+from da_core.report.words import checked_name, describe_agreement
 from pages.ui.review.acting import go_on
 from pages.ui.review.asking import content_html
 from pages.ui.shared import session
@@ -17,12 +16,12 @@ from pages.ui.shared.widgets import action, csv_button, literal
 _SHOWN_DISPUTES = 5
 
 
-def recheck(study: Study, _: Questions) -> None:
-    if not study.task.can_be_learned or (suspects := study.labels.suspects()).empty:
+def recheck(target: Target, _: Questions) -> None:
+    if not target.task.can_be_learned or (suspects := target.labels.suspects()).empty:
         st.info("The labels that are likeliest to be wrong are shown here, once there are some.")
         return
     row, first = suspects.index[0], suspects.iloc[0]
-    name, labels = f"{first.domain} {study.task.positions[row]}", study.labels
+    name, labels = f"{first.domain} {target.task.positions[row]}", target.labels
     st.caption(
         f"Id {literal(first.id)} of {literal(first.domain)}, labelled by {literal(first.by)}. "
         "It is the likeliest mistake, by models that did not see its label. Stop when you have "
@@ -34,7 +33,7 @@ def recheck(study: Study, _: Questions) -> None:
             st.button(f"{verb} {literal(label)}", f"{verb} {name}", on_click=decide, shortcut=key)
         st.selectbox(
             "Another class",
-            study.task.classes,
+            target.task.classes,
             None,
             key=(box := f"other class {name}"),
             on_change=action(lambda: labels.recheck(row, st.session_state[box])),
@@ -43,20 +42,23 @@ def recheck(study: Study, _: Questions) -> None:
             width=220,
         )
         csv_button("The first 100 as a sheet", labels.to_recheck, "to-recheck", type="tertiary")
-    st.container(border=True, width=820).html(content_html(study, row, 280, size="1.1em"))
+    st.container(border=True, width=820).html(content_html(target, row, 280, size="1.1em"))
 
 
-def _sign_in(study: Study, name: str) -> None:
-    study.by = name.strip() and checked_name(name.strip())
-    session.set_person(study.by)
-    go_on(study)
+def _sign_in(target: Target, name: str) -> None:
+    session.set_person(by := name.strip() and checked_name(name.strip()))
+    go_on(replace(target, by=by))
 
 
-def people(study: Study, _: Questions) -> None:
-    review = study.reviewing
+def _ask_twice(target: Target, percent: int) -> None:
+    target.reviewing.set_aim(replace(target.reviewing.aim, ask_twice=percent / 100))
+
+
+def people(target: Target, _: Questions) -> None:
+    review = target.reviewing
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        sign_in = bound("your name", study.by, partial(_sign_in, study))
-        st.text_input("Your name", study.by, width=240, **sign_in)
+        sign_in = bound("your name", target.by, partial(_sign_in, target))
+        st.text_input("Your name", target.by, width=240, **sign_in)
         twice = round(100 * review.aim.ask_twice)
         st.number_input(
             "Share to ask twice, in %",
@@ -64,22 +66,22 @@ def people(study: Study, _: Questions) -> None:
             100,
             twice,
             5,
-            **bound("ask twice", twice, lambda percent: review.set_aim(ask_twice=percent / 100)),
+            **bound("ask twice", twice, partial(_ask_twice, target)),
             width=200,
         )
         st.caption("Everyone who gives a name is asked about different rows.")
     agreement = review.agreement
     st.markdown(describe_agreement(agreement))
     for place, opinions in list(agreement.disputes.items())[:_SHOWN_DISPUTES]:
-        row = int(study.rows.of_places([place])[0])
+        row = int(target.rows.of_places([place])[0])
         with st.container(border=True):
-            st.html(content_html(study, row, 96, 12))
+            st.html(content_html(target, row, 96, 12))
             with st.container(horizontal=True):
                 for label in dict.fromkeys(opinions.values()):
                     who = ", ".join(by or "no name" for by, own in opinions.items() if own == label)
-                    settle = action(study.labels.recheck, row, label)
+                    settle = action(target.labels.recheck, row, label)
                     st.button(
                         literal(f"{label} ({who})"), f"settle {place} {label}", on_click=settle
                     )
     if agreement.disputes:
-        csv_button("All rows in dispute, as a sheet", study.labels.disputes, "in-dispute")
+        csv_button("All rows in dispute, as a sheet", target.labels.disputes, "in-dispute")

@@ -9,7 +9,7 @@ from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from da_core.cli.dashboard import LOOPBACK
+from da_core.report.hosting import LOOPBACK
 
 _COOKIE = "shiftlab_visitor"
 _YEAR = 365 * 24 * 3600

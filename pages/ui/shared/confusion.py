@@ -5,25 +5,24 @@ from collections.abc import Sequence
 import numpy as np
 import streamlit as st
 
-from da_core.evaluation.scorecard import Outcome
+from da_core import Outcome, Target
 from da_core.plots.matrices import confusion_figure
-from da_core.study.study import Study
 from pages.ui.shared import rows
 from pages.ui.shared.widgets import chart, choice, literal
 
 
-def scored_on_test(study: Study) -> bool:
-    if not study.has_truth or study.task.n_folds < 2:
-        return study.has_truth
+def scored_on_test(target: Target) -> bool:
+    if not target.has_truth or target.task.n_folds < 2:
+        return target.has_truth
     options = "Estimate", "Test rows"
     return choice("Scored on", options, "scored on", label_visibility="collapsed") == options[1]
 
 
 def clickable_confusion(
-    study: Study, outcomes: Sequence[Outcome], values: np.ndarray, top: float | None, key: str
+    target: Target, outcomes: Sequence[Outcome], values: np.ndarray, top: float | None, key: str
 ) -> None:
     """A click shows the cell's rows; for two outcomes, the rows that only one of them has there."""
-    classes, clicks = study.task.classes, st.session_state.get("cell clicks", 0)
+    classes, clicks = target.task.classes, st.session_state.get("cell clicks", 0)
     figure = confusion_figure(values, classes, top, 370)
     event = chart(figure, f"{key} {clicks}", on_select="rerun", selection_mode="points")
     if event.selection.points:

@@ -9,7 +9,7 @@ from typing import Any
 
 import streamlit as st
 
-from da_core.support.text import listed
+from da_core.report.words import listed
 from pages.ui.shared import access, session
 from pages.ui.shared.widgets import literal
 

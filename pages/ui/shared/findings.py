@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import pandas as pd
 import streamlit as st
 
-from da_core.report.answer import HOW, accuracy_text, other_figures, standing_claim
-from da_core.study.study import Model, Study
-from da_core.support.findings import Finding, describe_rest, in_brief
+from da_core import Ensemble, Finding, Member, Study, Target
+from da_core.report.answer import HOW, headline, other_figures
+from da_core.report.words import describe_rest, in_brief
 from pages.ui.shared import job, rows, session
 from pages.ui.shared.widgets import action, literal, tell
 
@@ -23,6 +23,7 @@ _ABOUT_STATE = (
     "outdated-sample",
     "no-estimate",
 )
+FALL = "claim-fell"
 _MENDED_BY_TRAINING = ("out-of-date", "incomplete-ensemble")
 ABOUT_SHIFT = ("conflicting-source", "other-unit", "constant-column", "unfamiliar-rows", "outlier")
 ABOUT_ESTIMATE = (
@@ -37,7 +38,7 @@ def show_notes(notes: Iterable[str]) -> None:
 
 
 def _fix(study: Study, finding: Finding) -> None:
-    study.fix(finding)
+    session.follow(study.fix(finding))
     tell("Done. Members trained before this are kept with their setup; train again to use it.")
 
 
@@ -46,7 +47,9 @@ def _remedies(study: Study, finding: Finding, key: str) -> None:
         st.button(
             "Rows",
             f"rows of {key}",
-            on_click=lambda: rows.open_dialog(study.rows.of_finding(finding), "of this finding"),
+            on_click=lambda: rows.open_dialog(
+                study.target.rows.of_finding(finding), "of this finding"
+            ),
             type="tertiary",
             icon=":material/table_rows:",
         )
@@ -55,7 +58,7 @@ def _remedies(study: Study, finding: Finding, key: str) -> None:
     if finding.fix.option != "label":
         st.button(literal(finding.fix.title), f"fix {key}", on_click=action(_fix, study, finding))
     elif st.button(finding.fix.title, f"fix {key}"):
-        session.ask_to_label(study, list(finding.ids))
+        session.ask_to_label(study.target, list(finding.ids))
 
 
 def _show_warning(finding: Finding, study: Study | None, offers_retraining: bool) -> None:
@@ -64,8 +67,8 @@ def _show_warning(finding: Finding, study: Study | None, offers_retraining: bool
         st.warning(literal(text), icon=":material/warning:")
         if study is not None:
             _remedies(study, finding, str(hash(finding)))
-            if offers_retraining and not study.job.status.running and study.needs_retraining:
-                job.retrain_button(study, "beside a finding")
+            if offers_retraining and not study.target.job.status.running and study.needs_retraining:
+                job.retrain_button(study.target, "beside a finding")
 
 
 def show_findings(findings: Iterable[Finding], study: Study | None = None, most: int = 3) -> None:
@@ -90,23 +93,28 @@ def show_warnings(study: Study, findings: Iterable[Finding], kinds: tuple[str, .
         show_findings([own for own in findings if own.is_warning and own.kind in kinds], study, 1)
 
 
-def show_state(study: Study, model: Model | None = None) -> None:
+def show_state(study: Study, model: Member | Ensemble | None = None) -> None:
     """What keeps a model, by default the current ensemble, from being whole, current or trusted."""
-    model = model or study.ticks.ensemble
-    findings = [own for own in study.state_findings(model) if own.kind in _ABOUT_STATE]
+    model = model or study.target.ticks.ensemble
+    findings = [own for own in study.target.state_findings(model) if own.kind in _ABOUT_STATE]
     if model is not None:
         findings += [
-            f for f in study.findings_for(model) if f.is_warning and f.kind in ABOUT_ESTIMATE
+            f for f in study.target.findings(model) if f.is_warning and f.kind in ABOUT_ESTIMATE
         ]
     with st.container():
         show_findings(findings, study)
 
 
+def show_fall(target: Target) -> None:
+    """Why an earlier claim no longer stands."""
+    show_findings(own for own in target.reviewing.guarantee.findings if own.kind == FALL)
+
+
 def holds_guarantee(study: Study) -> bool:
     """Whether a claim stands or an audit is under way, so that no member needs retraining."""
-    ensemble = study.ticks.ensemble
+    ensemble = study.target.ticks.ensemble
     is_audited = ensemble is not None and study.guarantee(ensemble).audit is not None
-    return is_audited or bool(study.reviewing.proved)
+    return is_audited or bool(study.target.reviewing.proved)
 
 
 def without_staleness(study: Study, board: pd.DataFrame) -> pd.DataFrame:
@@ -114,11 +122,12 @@ def without_staleness(study: Study, board: pd.DataFrame) -> pd.DataFrame:
     return board.drop(columns="State") if is_stale and holds_guarantee(study) else board
 
 
-def answer_text(study: Study, model: Model) -> str:
+def answer_text(study: Study, model: Member | Ensemble) -> str:
     """The one figure: the claim that stands, or else the accuracy to expect of `model`."""
-    return literal(standing_claim(study)) or accuracy_text(model, "**")
+    text = headline(summary := study.summary(), model, "**")
+    return text if summary.guarantee is None else literal(text)
 
 
-def show_how(model: Model) -> None:
+def show_how(model: Member | Ensemble) -> None:
     with st.popover(HOW, type="tertiary"):
         st.markdown("\n".join(f"- {literal(line)}" for line in other_figures(model)))

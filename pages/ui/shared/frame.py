@@ -5,16 +5,15 @@ from typing import Any
 
 import streamlit as st
 
+from da_core import ShiftLabError, Study
 from da_core.plots.style import INK
-from da_core.study.study import Study
-from da_core.support.errors import ShiftLabError
-from da_core.support.files import ASSETS
-from da_core.support.text import MAX_NAME, counted
-from da_core.support.wording import front_end
+from da_core.report.downloads import study_file
+from da_core.report.hosting import ASSETS
+from da_core.report.words import MAX_NAME, counted, front_end
 from pages.ui.shared import access, job, rows, session
 from pages.ui.shared.controls import bound, pick
 from pages.ui.shared.server import explain
-from pages.ui.shared.widgets import action, download_button, literal, show_messages, study_file
+from pages.ui.shared.widgets import action, download_button, literal, show_messages
 
 # The theme has no setting for these margins, and a laptop's screen needs the room. Without a GPU,
 # animations take a core from the training.
@@ -83,7 +82,7 @@ def _sidebar() -> None:
     current = session.study_id()
     names = session.library().names()
     titles = session.library().titles()
-    session.show_in_url()
+    session.show_in_url(study=current, by=session.person())
     if current not in titles:
         titles = {current: "(deleted)"} | titles
     pick("Study", titles, "study", current, session.switch_to)
@@ -92,21 +91,19 @@ def _sidebar() -> None:
         with menu:
             _manage_studies(current, names.get(current), titles[current])
     study = session.current_study()
-    if study.has_data:
-        task = study.task
-        facts = counted(len(task.sources), "source"), counted(len(study.members), "member")
-        if len(targets := study.targets) > 1:
-            pick(
-                "Target",
-                dict(zip(targets, targets, strict=True)),
-                session.own_key("target"),
-                task.target,
-                lambda name: study.configure(target=[name]),
-            )
-        else:
-            st.markdown(f"Target: **{literal(task.target)}**")
-        st.caption(" · ".join(facts))
-        job.sidebar_status(study)
+    if not (targets := study.targets):
+        return
+    target = study.target
+    if targets[1:]:
+        session.show_in_url(target=target.name)
+        titles = {name: name for name in targets}
+        pick("Target", titles, session.own_key("target"), target.name, session.choose_target)
+    else:
+        st.markdown(f"Target: **{literal(target.name)}**")
+    st.caption(
+        f"{counted(len(target.task.sources), 'source')} · {counted(len(study.members), 'member')}"
+    )
+    job.sidebar_status(target)
 
 
 def show(page: Any) -> None:

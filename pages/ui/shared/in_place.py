@@ -5,10 +5,8 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from da_core.report.answer import stage_of
-from da_core.study.study import Study
-from da_core.support.errors import ShiftLabError
-from da_core.support.wording import front_end
+from da_core import ShiftLabError, Study
+from da_core.report.words import front_end
 from pages.ui.shared import job, rows, session
 from pages.ui.shared.server import explain
 from pages.ui.shared.widgets import has_messages
@@ -16,7 +14,8 @@ from pages.ui.shared.widgets import has_messages
 
 def _frame_of(study: Study) -> object:
     """What the heading and the sidebar say of it."""
-    return study.setup_id, stage_of(study), len(study.members), study.job.status.running
+    target = study.target
+    return target.setup_id, target.stage, len(study.members), target.job.status.running
 
 
 def in_place(draw: Callable[[Study], None], study: Study) -> None:
@@ -25,7 +24,7 @@ def in_place(draw: Callable[[Study], None], study: Study) -> None:
 
     def redraw() -> None:
         front_end.set("page")
-        job.mark_as_drawn(now := session.current_study())
+        job.mark_as_drawn((now := session.current_study()).target)
         if has_messages() or rows.has_dialog() or job.has_question() or _frame_of(now) != frame:
             st.rerun()
         draw(now)

@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from da_core.task.task import Task
+from da_core import Target, Task
 from da_core.report.gallery import gallery_html
-from da_core.study.study import Study
-from da_core.support.text import counted
-from da_core.writers.tables import side_by_side
+from da_core.report.words import counted
 from pages.ui.shared import session
 from pages.ui.shared.widgets import literal, table
 
@@ -22,13 +20,13 @@ def _caption(task: Task, row: int, taken_as: str) -> str:
 
 
 def show_rows(
-    study: Study,
+    target: Target,
     rows: np.ndarray,
     what: str,
     taken_as: list[str] | None = None,
     more: pd.DataFrame | None = None,
 ) -> None:
-    task = study.task
+    task = target.task
     listed_rows = np.unique(np.linspace(0, len(rows) - 1, _MOST_ROWS).astype(int))[: len(rows)]
     shown = rows[listed_rows]
     st.markdown(f"**{counted(len(rows), 'row')}** {what}")
@@ -38,15 +36,15 @@ def show_rows(
         st.caption(f"The table shows an even sample of {len(shown):,}.")
     domains = [task.domain_names[domain] for domain in task.domains[shown]]
     spread = np.unique(np.linspace(0, len(rows) - 1, _MOST_PICTURES).astype(int))
-    pictures, texts = study.rows.pictures(rows[spread]), study.rows.texts(rows[spread])
+    pictures, texts = target.rows.pictures(rows[spread]), target.rows.texts(rows[spread])
     if (pictures is not None or texts) and len(spread) < len(rows):
         st.caption(f"These are an even sample of {len(spread)}.")
     captions = [
         _caption(task, rows[place], taken_as[place] if taken_as else "") for place in spread
     ]
     if pictures is not None:
-        side = 76 if study.dataset.schema.pictures else 48
-        if study.dataset.schema.pictures:
+        side = 76 if target.dataset.schema.pictures else 48
+        if target.dataset.schema.pictures:
             captions = [
                 f"{own} {task.ids[rows[i]].rpartition('/')[2]}"
                 for own, i in zip(captions, spread, strict=True)
@@ -58,9 +56,10 @@ def show_rows(
     if taken_as:
         facts["Taken as"] = [taken_as[place] for place in listed_rows]
     if more is not None:
-        facts = side_by_side(facts, more.iloc[listed_rows].reset_index(drop=True))
-    if pictures is None or study.dataset.schema.pictures and study.dataset.schema.inputs[1:]:
-        facts = side_by_side(facts, study.rows.columns(shown, _COLUMNS))
+        more = more.rename(columns=lambda name: f"{name} (member)" if name in facts else name)
+        facts = facts.join(more.iloc[listed_rows].reset_index(drop=True))
+    if pictures is None or target.dataset.schema.pictures and target.dataset.schema.inputs[1:]:
+        facts = target.rows.with_columns(facts, shown, _COLUMNS)
     if texts:
         with st.container(height=260, gap=None):
             for place, caption in enumerate(captions):
@@ -82,10 +81,11 @@ def show_dialog() -> None:
     key = session.own_key(_DIALOG)
 
     @st.dialog("Rows", width="medium", on_dismiss=lambda: st.session_state.pop(key, None))
-    def dialog(study: Study, rows: np.ndarray, what: str) -> None:
-        show_rows(study, rows, what)
+    def dialog(target: Target, rows: np.ndarray, what: str) -> None:
+        show_rows(target, rows, what)
 
     if key in st.session_state:
-        (rows, what, task), study = st.session_state[key], session.current_study()
-        if np.array_equal(task.ids, study.task.ids):  # new labels renumber the rows
-            dialog(study, rows, what)
+        (rows, what, task), target = st.session_state[key], session.current_study().target
+        # New labels renumber the rows.
+        if task.target == target.name and np.array_equal(task.ids, target.task.ids):
+            dialog(target, rows, what)

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 
 import streamlit as st
 
-from da_core.support.errors import ShiftLabError
-from da_core.support.preloading import preload
+from da_core import ShiftLabError
+from da_core.report.hosting import preload
 from pages.ui.shared import late_downloads
 
 # Set in a real server, as against a test of one page.

@@ -1,18 +1,16 @@
-"""Which study this tab has open. Everything worth keeping lives in the study."""
+"""Which study and target this tab has open. Everything worth keeping lives in the study."""
 
 import threading
 from contextlib import suppress
 
 import streamlit as st
 
-from da_core.study.library import Library
-from da_core.study.study import Study
-from da_core.support.errors import StudyError
-from da_core.support.text import MAX_NAME
+from da_core import Library, Study, StudyError, Target
+from da_core.report.words import MAX_NAME
 from pages.ui.shared import access
 from pages.ui.shared.widgets import stop_with
 
-_STUDY, _PERSON = "open study", "person"
+_STUDY, _TARGET, _PERSON = "open study", "shown target", "person"
 _first_visit = threading.Lock()
 
 
@@ -30,7 +28,9 @@ def study_id() -> str:
 
 def person() -> str:
     """The name that this tab answers under, or ''. The URL keeps it over a reload."""
-    return str(st.session_state.setdefault(_PERSON, st.query_params.get("by", "")[:MAX_NAME]))
+    return str(
+        st.session_state.setdefault(_PERSON, st.query_params.get("by", "").strip()[:MAX_NAME])
+    )
 
 
 def set_person(name: str) -> None:
@@ -38,8 +38,9 @@ def set_person(name: str) -> None:
     st.query_params.pop("by", None)
 
 
-def show_in_url() -> None:
-    for key, value in (("study", study_id()), ("by", person())):
+def show_in_url(**values: str) -> None:
+    """So that a reload comes back to them."""
+    for key, value in values.items():
         if st.query_params.get(key, "") != value:
             st.query_params[key] = value
 
@@ -56,21 +57,38 @@ def own_key(name: str) -> str:
     return f"{name} of {study_id()}"
 
 
-def ask_to_label(study: Study, ids: list[str]) -> None:
+def ask_to_label(target: Target, ids: list[str]) -> None:
     """Go to the labelling, with these rows."""
-    study.reviewing.ask_about(study.rows.with_own_id(ids[:: max(1, len(ids) // 6)][:6]))
+    target.reviewing.ask_about(target.rows.with_own_id(ids[:: max(1, len(ids) // 6)][:6]))
     st.switch_page("pages/review.py")
 
 
+def choose_target(name: str) -> None:
+    """For this tab alone: the study is not changed."""
+    st.session_state[own_key(_TARGET)] = name
+
+
+def follow(study: Study) -> None:
+    """Show the target that a change to `study` has led to."""
+    choose_target(study.target.name)
+
+
 def current_study() -> Study:
-    study = library().open(study_id())
-    study.allowed_encoders, study.by = access.allowed_encoders(), person()
-    return study
+    """As it stands for this tab's target: at first the URL's, or else the study's current one."""
+    study = library().open(study_id(), by=person(), allowed_encoders=access.allowed_encoders())
+    if not (targets := study.targets):
+        return study
+    if (
+        name := st.session_state.get(own_key(_TARGET), st.query_params.get("target"))
+    ) not in targets:
+        name = study.target.name
+    choose_target(name)
+    return study.for_target(name)
 
 
 def study_with_data() -> Study:
     study = current_study()
-    if not study.has_data:
+    if not study.targets:
         stop_with("This study has no data yet.", "data", "Load data")
     return study
 

@@ -1,6 +1,5 @@
 """Small building blocks, and the rules that keep users' text as text."""
 
-import io
 import mimetypes
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -12,11 +11,10 @@ import plotly.graph_objects as go
 import streamlit as st
 from streamlit.errors import StreamlitAPIException
 
+from da_core import ShiftLabError
+from da_core.report.downloads import csv_bytes
 from da_core.report.tables import DIVERGENCE, DIVERGENCE_HELP
-from da_core.study.study import Study
-from da_core.support.errors import ShiftLabError
-from da_core.support.wording import front_end
-from da_core.writers.tables import csv_bytes
+from da_core.report.words import front_end
 
 _MARKUP = re.compile(r"[*$<>\[\]~`\\|&#@]|\b_|_\b|--|www\.|:\S")
 _LIST_MARK = re.compile(r"[-+=]+|\d+[.)]")
@@ -139,9 +137,3 @@ def stop_with(message: str, page: str, label: str) -> None:
     st.info(message)
     link(page, label)
     st.stop()
-
-
-def study_file(study: Study, current_only: bool = False) -> bytes:
-    stream = io.BytesIO()
-    study.export_to(stream, current_only=current_only)
-    return stream.getvalue()

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from da_core import Study
 from da_core.plots.columns import shares_figure
 from da_core.plots.matrices import heat_map
 from da_core.plots.scores import bar_figure
 from da_core.plots.style import ACCENT, WARM
-from da_core.study.study import Study
 from pages.ui.shared import session
 from pages.ui.shared.controls import pick
 from pages.ui.shared.widgets import chart
@@ -21,12 +21,12 @@ def column_titles(study: Study) -> dict[str, str]:
     titles = study.dataset.schema.titles
     return {
         n: f"column {titles[n]}" if titles[n].isdecimal() else titles[n]
-        for n in study.shift.by_column.index
+        for n in study.target.shift().by_column.index
     }
 
 
 def _predicted(study: Study) -> np.ndarray | None:
-    ensemble = study.ticks.ensemble
+    ensemble = study.target.ticks.ensemble
     return None if ensemble is None else ensemble.predicted
 
 
@@ -37,7 +37,7 @@ def _places(study: Study) -> list[int]:
 def _words(study: Study) -> None:
     st.subheader("Words that set the target apart", False)
     st.caption("The share of its rows that have the word, less the share of the sources' rows.")
-    words = study.shift.words
+    words = study.target.shift().words
     top = pd.concat(
         [words[words["shift"] > 0][: _SHOWN // 2], words[words["shift"] < 0][-_SHOWN // 2 :]]
     )
@@ -54,7 +54,7 @@ def _distribution(study: Study, titles: dict[str, str], key: str) -> None:
         column = pick("Column", titles, key)
         label = st.selectbox("Class", study.task.classes, None, placeholder="All")
     predicted, place = _predicted(study), None if label is None else study.task.classes.index(label)
-    shares = study.shift.distribution(column, place, predicted)
+    shares = study.target.shift().distribution(column, place, predicted)
     chart(shares_figure(shares, _places(study), titles[column]), "distribution")
     if label is not None:
         st.caption(
@@ -71,7 +71,7 @@ def columns(study: Study) -> None:
             st.info("The data has pictures alone. Select some on the map to see how they differ.")
         return
     left, right = st.columns([2, 3], gap="large")
-    top, key = study.shift.by_column[:_SHOWN], session.own_key("shown column")
+    top, key = study.target.shift().by_column[:_SHOWN], session.own_key("shown column")
 
     def choose() -> None:
         if points := st.session_state["columns"].selection.points:
@@ -96,15 +96,15 @@ def classes(study: Study) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         st.subheader("Class shares", False)
-        shares, places = study.shift.class_shares(predicted), _places(study)
-        if predicted is None and study.setup.labels_per_class is not None:
+        shares, places = study.target.shift().class_shares(predicted), _places(study)
+        if predicted is None and study.target.setup.labels_per_class is not None:
             basis = "The target is left out until it has predictions: its labels were kept evenly."
             shares, places = shares.iloc[:, :-1], places[:-1]
         st.caption(basis)
         chart(shares_figure(shares, places, "", 380, task.target in shares), "class shares")
     with right:
         st.subheader("Shift by class", False)
-        by_class = study.shift.by_class(predicted)
+        by_class = study.target.shift().by_class(predicted)
         if np.isnan(by_class).all():
             st.info("This needs target labels or predictions. Train a model first.")
             return

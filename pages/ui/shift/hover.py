@@ -5,8 +5,8 @@ import json
 import numpy as np
 import streamlit as st
 
+from da_core import Target
 from da_core.report.gallery import small_url
-from da_core.study.study import Study
 
 _KEPT = "pictures of the map"
 _SCRIPT = """<script>
@@ -30,11 +30,11 @@ if (!window.mapPicture) {
 </script>"""
 
 
-def show_pictures(study: Study, rows: np.ndarray) -> None:
+def show_pictures(target: Target, rows: np.ndarray) -> None:
     """For the map's points, which are these `rows` of the task."""
-    drawn = study.setup_id, len(study.task.labels), study.rows.picture_shape, rows.tobytes()
+    drawn = target.setup_id, len(target.task.labels), target.rows.picture_shape, rows.tobytes()
     if st.session_state.get(_KEPT, [None])[0] != drawn:
-        pictures = study.rows.pictures(rows) or ()
+        pictures = target.rows.pictures(rows) or ()
         urls = dict(zip(rows.tolist(), map(small_url, pictures), strict=False))
         st.session_state[_KEPT] = drawn, _SCRIPT.replace("PICTURES", json.dumps(urls))
     st.html(st.session_state[_KEPT][1], unsafe_allow_javascript=True)

@@ -3,18 +3,18 @@
 import numpy as np
 import streamlit as st
 
+from da_core import Study
 from da_core.plots.matrices import heat_map
 from da_core.plots.scores import bar_figure
 from da_core.plots.style import GREY, colour
-from da_core.study.study import Study
-from da_core.support.text import counted, listed
-from da_core.training.recipes import DEFAULT_RECIPE
+from da_core.report.choices import DEFAULT_RECIPE
+from da_core.report.words import counted, listed
 from pages.ui.shared import job
 from pages.ui.shared.widgets import chart, literal
 
 
 def answer(study: Study) -> str:
-    task, (mmd, separability) = study.task, study.shift.distances
+    task, (mmd, separability) = study.task, study.target.shift().distances
     nearest, farthest = mmd[-1, :-1].argmin(), mmd[-1, :-1].argmax()
     near, far, target = (literal(task.domain_names[d]) for d in (nearest, farthest, -1))
     text = f"**{near}** is the closest source to **{target}**"
@@ -24,20 +24,20 @@ def answer(study: Study) -> str:
         text += (
             f" The shift is {size}: a classifier tells {near} from {target} {told:.0%} of the time."
         )
-    if distrusted := study.distrusted_sources:
+    if distrusted := study.target.distrusted_sources:
         text += (
             f" Distance ignores the labels, and those of {literal(listed(distrusted))} conflict."
         )
     schema = study.dataset.schema
     if schema.texts or schema.pictures:
-        text += f" :gray[Measured on {literal(next(iter(study.spaces)))}.]"
+        text += f" :gray[Measured on {literal(next(iter(study.target.spaces)))}.]"
     if schema.pictures and not study.members:
         text += " :gray[Train first, to measure on what the pictures show.]"
     return text
 
 
 def distances(study: Study) -> None:
-    names, (mmd, separability) = study.task.domain_names, study.shift.distances
+    names, (mmd, separability) = study.task.domain_names, study.target.shift().distances
     left, right = st.columns(2, gap="large")
     with left:
         st.subheader("How far apart", False, help="Maximum mean discrepancy, with an RBF kernel.")
@@ -51,7 +51,7 @@ def distances(study: Study) -> None:
 
 
 def _cross_prediction(study: Study) -> None:
-    names, accuracy = study.task.domain_names, study.shift.cross.accuracy
+    names, accuracy = study.task.domain_names, study.target.shift().cross.accuracy
     known = np.flatnonzero(~np.isnan(accuracy).all(axis=1))
     st.subheader("Domain predicts domain", False)
     st.caption(
@@ -79,13 +79,13 @@ def sources(study: Study) -> None:
 
 
 def _ranking(study: Study) -> None:
-    ranking, task = study.shift.ranking(study.distrusted_sources), study.task
+    ranking, task = study.target.shift().ranking(study.target.distrusted_sources), study.task
     colours = [colour(study.dataset.names.index(name)) for name in ranking.sources]
     if ranking.accuracies is None:
         st.markdown(
             "The target has no labels to try the sources on, so they are ranked by distance."
         )
-        mmd = study.shift.distances[0][-1, list(map(task.sources.index, ranking.sources))]
+        mmd = study.target.shift().distances[0][-1, list(map(task.sources.index, ranking.sources))]
         figure = bar_figure(ranking.sources, mmd, "MMD to the target", ".2f", colours)
     else:
         best = literal(ranking.sources[0])
@@ -105,12 +105,14 @@ def _ranking(study: Study) -> None:
             names, [s.value for s in scores], title, ".0%", [*colours, GREY], intervals
         )
     chart(figure, "ranking")
-    if distrusted := study.distrusted_sources:
+    if distrusted := study.target.distrusted_sources:
         st.caption(f"{literal(listed(distrusted))} comes last, as its labels seem to be swapped.")
     if ranking.no_source_helps:
         st.caption("The recipe auto allows for that, and may still gain from the unlabelled rows.")
         return
-    train = job.starter(study, lambda: study.planner(ranking.best).recipe(DEFAULT_RECIPE))
+    train = job.starter(
+        study.target, lambda: study.target.planner(ranking.best).recipe(DEFAULT_RECIPE)
+    )
     label = f"Train on the best: {literal(listed(ranking.best, 4))}"
     if st.button(label, type="primary"):
         train()

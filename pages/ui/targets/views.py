@@ -2,12 +2,10 @@
 
 import streamlit as st
 
+from da_core import InputError, Study
+from da_core.report.downloads import all_finished
 from da_core.report.targets import target_chart, target_table
-from da_core.study.study import Study
-from da_core.study.targets import advice
-from da_core.support.errors import InputError
-from da_core.support.text import listed
-from da_core.writers.tables import by_domain
+from da_core.report.words import advice, listed
 from pages.ui.shared import job, session
 from pages.ui.shared.files import Chooser
 from pages.ui.shared.findings import show_findings
@@ -18,25 +16,25 @@ _SAID = "findings of the last file"
 
 
 def overview(study: Study) -> None:
-    standings = study.standings
-    last = study.for_target(standings[-1].name)
+    standings = study.standings()
+    last = study.for_target(standings[-1].name).target
     if standings[1:]:
         chart(target_chart(standings), "accuracy by target")
     table(target_table(standings), 6)
     with st.container(horizontal=True, vertical_alignment="center"):
-        if study.job.status.running:
+        if study.target.job.status.running:
             st.info("The models are training.")
             return
         st.info(literal(advice(standings)), icon=":material/lightbulb:")
         if standings[-1].is_out_of_date and not last.planner().why_untrainable:
             st.button("Retrain", on_click=job.starter(last, last.trainer().review_plan))
-        elif last.setup_id == study.setup_id:
+        elif last.setup_id == study.target.setup_id:
             link("review", "Label rows")
     if standings[1:] and all(own.expected or own.guarantee for own in standings):
         names = [own.name for own in standings]
         csv_button(
             "One finished file for all targets",
-            lambda: by_domain({name: study.for_target(name).finished() for name in names}),
+            lambda: all_finished(study, names),
             f"{study.name}-labelled",
             type="tertiary",
         )
@@ -48,10 +46,11 @@ def _add(study: Study) -> None:
     added = study.add(files, train=False)
     _FILES.clear()
     st.session_state[session.own_key(_SAID)] = added.findings
-    for own in study.together() if added.targets else ():
+    session.follow(study)
+    for own in study.current_targets if added.targets else ():
         if not own.ticks.are_chosen and not own.planner().why_untrainable:
             job.starter(own, own.trainer().review_plan)()
-            tell(f"{listed([own.task.target])} is added, and is being labelled.")
+            tell(f"{listed([own.name])} is added, and is being labelled.")
 
 
 def add_file(study: Study) -> None:

@@ -2,11 +2,10 @@
 
 import streamlit as st
 
-from da_core.evaluation.scorecard import estimate_caveat
+from da_core import Study, Target
+from da_core.report.downloads import finished_file
 from da_core.report.tables import readable_leaderboard, with_commonest
-from da_core.study.study import Study
-from da_core.support.text import MAX_NAME, counted, listed
-from da_core.writers.tables import csv_bytes
+from da_core.report.words import MAX_NAME, counted, estimate_caveat, listed
 from pages.ui.shared.controls import pick
 from pages.ui.shared.findings import (
     answer_text,
@@ -15,15 +14,17 @@ from pages.ui.shared.findings import (
     show_state,
     without_staleness,
 )
-from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP, measure_choice
+from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP, explain_measure, shown_measure
 from pages.ui.shared.widgets import action, delete_button, link, literal, table, table_button
 
 
 def answer(study: Study) -> None:
-    if study.job.status.running:
+    if study.target.job.status.running:
         return
     rows = f"**{counted(len(study.task.unlabelled), 'row')}** of **{literal(study.task.target)}**"
-    if (ensemble := study.ticks.ensemble) is None and (why := study.planner().why_untrainable):
+    if (ensemble := study.target.ticks.ensemble) is None and (
+        why := study.target.planner().why_untrainable
+    ):
         st.markdown(f"No model can label the {rows} yet. {literal(why)}")
         link("review", "Start the review")
     elif ensemble is None:
@@ -38,7 +39,7 @@ def answer(study: Study) -> None:
             else:
                 table_button(
                     "Download the labels",
-                    lambda: csv_bytes(study.finished(), is_exact=True),
+                    lambda: finished_file(study.target),
                     f"{study.task.target}-labelled.csv",
                     type="primary",
                 )
@@ -53,27 +54,28 @@ def leaderboard(study: Study) -> None:
     for name, reason in study.failures.items():
         say(f"**{literal(name)}** was not trained. {literal(reason)}")
     if study.failures:
-        st.button("Dismiss", on_click=action(study.models.dismiss_failures))
+        st.button("Dismiss", on_click=action(study.target.models.dismiss_failures))
     if not (members := study.members):
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.subheader("Leaderboard", False, width="stretch")
-        measure_choice(study)
+        measure = shown_measure(study.target)
+    explain_measure(study.target, measure)
     columns = {
-        f"Estimated {study.measure.title}": ESTIMATE_HELP,
-        f"Test {study.measure.title}": TEST_HELP,
+        f"Estimated {measure.title}": ESTIMATE_HELP,
+        f"Test {measure.title}": TEST_HELP,
         "Estimated gain": "Points over the best baseline, which is a model that does not adapt.",
     }
     config = {name: st.column_config.TextColumn(help=text) for name, text in columns.items()}
-    board = readable_leaderboard(with_commonest(members), measure=study.measure)
+    board = readable_leaderboard(with_commonest(members), measure=measure)
     table(without_staleness(study, board), 16, column_config=config)
     show_notes(
         [*filter(None, [estimate_caveat(study.task)]), *(n for m in members for n in m.notes)]
     )
 
 
-def manage(study: Study) -> None:
-    members = {member.key: member for member in study.members}
+def manage(target: Target) -> None:
+    members = {member.key: member for member in target.models.members}
     if not members:
         st.caption("Members that you train can be renamed and deleted here.")
         return
@@ -82,8 +84,8 @@ def manage(study: Study) -> None:
         field = f"name {key} {members[key].name}"
         st.text_input("New name", members[key].name, MAX_NAME, key=field)
         st.button(
-            "Rename", on_click=action(lambda: study.rename_member(key, st.session_state[field]))
+            "Rename", on_click=action(lambda: target.models.rename(key, st.session_state[field]))
         )
-        affected = study.ensembles_with(key)
+        affected = target.models.ensembles_with(key)
         effect = f"The saved ensemble {listed(affected)} will lack it." if affected else ""
-        delete_button(members[key].name, action(study.delete_member, key), effect)
+        delete_button(members[key].name, action(target.models.delete, key), effect)

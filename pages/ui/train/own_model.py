@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from da_core.study.study import Study
-from da_core.support.errors import InputError
-from da_core.support.text import MAX_NAME
+from da_core import InputError, Target
+from da_core.report.words import MAX_NAME
 from pages.ui.shared.files import Chooser
 from pages.ui.shared.widgets import action, tell
 
@@ -15,18 +14,18 @@ _ANSWERS = {
 }
 
 
-def _add(study: Study) -> None:
+def _add(target: Target) -> None:
     if len(files := _FILE.chosen()[0]) != 1:
         raise InputError("Choose one file of predictions.")
     name, answer = (st.session_state.get(_FILE.key(part)) for part in ("name", "saw"))
-    member = study.models.add_predictions(
+    member = target.models.add_predictions(
         files[0], (name or "").strip() or None, _ANSWERS.get(answer or ""), replaces=False
     )
     _FILE.clear()
     tell(f"'{member.name}' is now a member. Tick it on the Ensemble page to let it vote.")
 
 
-def show(study: Study) -> None:
+def show(target: Target) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         _FILE.show("Predictions of a model from elsewhere, such as a fine-tuned network")
@@ -52,4 +51,4 @@ def show(study: Study) -> None:
                 placeholder="The file's",
                 persist_state="session",
             )
-            st.button("Add as a member", type="primary", on_click=action(_add, study))
+            st.button("Add as a member", type="primary", on_click=action(_add, target))

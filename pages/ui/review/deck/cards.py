@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from da_core.study.study import Study
+from da_core import Target
 from pages.ui.review.asking import content_html, probabilities_of
 
 _MOST_KEYS, _SIMILAR_ROWS = 10, 4
@@ -20,14 +20,14 @@ class Choice(NamedTuple):
     style: str
 
 
-def _choices(study: Study, probabilities: np.ndarray | None) -> list[Choice]:
-    classes, names = study.task.classes, study.labels.classes
+def _choices(target: Target, probabilities: np.ndarray | None) -> list[Choice]:
+    classes, names = target.task.classes, target.labels.classes
     likeliest = None if probabilities is None else classes[probabilities.argmax()]
     # A few classes keep their keys, however many the user adds.
-    if probabilities is not None and len(study.dataset.classes) > _MOST_KEYS:
+    if probabilities is not None and len(target.dataset.classes) > _MOST_KEYS:
         names = [classes[label] for label in np.argsort(-probabilities, kind="stable")]
     digits = {name for name in classes if len(name) == 1 and name.isdigit()}
-    are_digits = bool(digits) and digits >= {*study.dataset.classes}
+    are_digits = bool(digits) and digits >= {*target.dataset.classes}
     choices = []
     for place, name in enumerate(names[:_MOST_KEYS]):
         text, key = name, str((place + 1) % 10)
@@ -37,24 +37,24 @@ def _choices(study: Study, probabilities: np.ndarray | None) -> list[Choice]:
     return choices
 
 
-def _similar_html(study: Study, row: int) -> str:
-    task = study.task
+def _similar_html(target: Target, row: int) -> str:
+    task = target.task
     similar = "".join(
         f"<div><b>{html.escape(task.classes[task.labels[own]])}</b>"
-        f"{content_html(study, own, 96, 6, '.9em')}</div>"
-        for own in study.rows.nearest_labelled(row, _SIMILAR_ROWS)
+        f"{content_html(target, own, 96, 6, '.9em')}</div>"
+        for own in target.rows.nearest_labelled(row, _SIMILAR_ROWS)
     )
     caption = '<p class="caption">Similar rows that have a label</p>'
     return f'<div class="similar">{caption}{similar}</div>'
 
 
-def card_of(study: Study, row_id: str, hides_prediction: bool) -> dict[str, Any]:
+def card_of(target: Target, row_id: str, hides_prediction: bool) -> dict[str, Any]:
     """The browser shows `html` as it is, so all of the user's text in it is escaped."""
-    rows = study.rows.of_ids([row_id])
-    probabilities = None if hides_prediction else probabilities_of(study, rows)
-    own = f'<div class="row">{content_html(study, rows[0], 280, size="1.25em")}</div>'
+    rows = target.rows.of_ids([row_id])
+    probabilities = None if hides_prediction else probabilities_of(target, rows)
+    own = f'<div class="row">{content_html(target, rows[0], 280, size="1.25em")}</div>'
     return {
         "id": row_id,
-        "html": own if hides_prediction else own + _similar_html(study, rows[0]),
-        "choices": _choices(study, None if probabilities is None else probabilities[0]),
+        "html": own if hides_prediction else own + _similar_html(target, rows[0]),
+        "choices": _choices(target, None if probabilities is None else probabilities[0]),
     }
