@@ -41,3 +41,19 @@ def one_table(names=("cat", "dog", "owl"), labels=3, **shape):
         table.groupby("domain").cumcount() >= labels * len(names)
     )
     return table.assign(label=table.label.mask(hidden, "")), table.loc[hidden, ["id", "label"]]
+
+
+def learned_from(dataset):
+    """Equal for datasets that teach the same, however they came about."""
+    domains = [
+        (
+            d.name,
+            d.features.tobytes(),
+            d.ids.tolist(),
+            d.labels.tolist(),
+            d.labelled.tolist(),
+            d.hidden.tolist(),
+        )
+        for d in dataset.domains
+    ]
+    return dataset.schema.feature_names, dataset.schema.group, domains

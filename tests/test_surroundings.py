@@ -49,7 +49,9 @@ def test_the_limit_of_a_nested_control_group_counts(tmp_path, monkeypatch, line,
 def test_a_job_is_known_by_its_command_whatever_the_clock_says(study, monkeypatch):
     write_json(study.path / "job.json", {"pid": psutil.Process().pid, "queue": []})
     assert not study.target.job.status.running
-    study.target.job.start(study.target.planner().methods([("tradaboost", {"rounds": 500, "use": "fused"})]))
+    study.target.job.start(
+        study.target.planner().methods([("tradaboost", {"rounds": 500, "use": "fused"})])
+    )
     with monkeypatch.context() as patch:
         patch.setattr(psutil.Process, "create_time", lambda _: 0.0)
         assert study.target.job.status.running

@@ -37,11 +37,11 @@ def state_findings(results: Results, model: Member | Ensemble | None) -> list[Fi
         for name, blend in state.saved.items()
         if not members.keys() & set(blend.members)
     ]
+    findings += best_guarantee(results.ledger).findings
     if model is None:
         return findings
     return [
         *findings,
-        *best_guarantee(results.ledger).findings,
         *unaudited_findings(results, model),
         *model_findings(results, model),
     ]

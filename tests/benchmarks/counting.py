@@ -14,9 +14,10 @@ import pandas as pd
 from ppi_py import ppi_mean_ci
 from scipy.stats import binomtest
 
+from da_core import Shares
 from da_core.review.ledger import Ledger
 from da_core.review.loop import Review
-from da_core.review.records import LABEL, RANDOM, Aim, Answer, Question
+from da_core.review.records import LABEL, RANDOM, Answer, Question
 from da_core.review.shares import class_shares
 from tests.benchmarks.careless import targets_of
 
@@ -40,10 +41,12 @@ def one_sample(truth, probabilities, seed):
     ]
     columns = zip(hits.T, probabilities.T, strict=True)
     found["ppi_py"] = [np.ravel(ppi_mean_ci(y[rows], p[rows], p[rest], 0.05)) for y, p in columns]
-    entries = [Aim(margin=MARGIN)]
+    entries = []
     while True:
         shares = partial(class_shares, own := Ledger(blank, entries), classes, probabilities, False)
-        review = Review(own, None, blank == "", seed, can_train=False, shares=shares)
+        review = Review(
+            own, Shares(MARGIN), None, blank == "", seed, can_train=False, shares=shares
+        )
         if (turn := review.next_turn()).status != "asking":
             break
         entries += [turn.question, Answer(LABEL, turn.rows, truth[turn.rows].astype(str).tolist())]

@@ -13,27 +13,27 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from da_core import load_data
+from da_core import Recall, load_data
 from da_core.encoders.spaces import Spaces
 from da_core.review.ledger import Ledger
 from da_core.review.loop import Review
-from da_core.review.records import LABEL, Aim, Answer
+from da_core.review.records import LABEL, Answer
 from da_core.study.reviewing import ranking
 
 GOAL, AUDITS = 0.9, 50
 
 
-def scores(features, ledger):
+def scores(features, ledger, find):
     rows = np.array(list(ledger.labels), int)
-    is_class = ledger.known(rows) == ledger.aim.find
+    is_class = ledger.known(rows) == find
     return ranking.scores_from(features, rows, is_class) if len({*is_class}) == 2 else None
 
 
-def answered(truth, entries, rank, seed):
+def answered(truth, aim, entries, rank, seed):
     """The review once it asks no more, with `entries` brought up to then."""
     while True:
         ledger = Ledger(np.full(len(truth), ""), entries)
-        review = Review(ledger, None, np.ones(len(truth), bool), seed)
+        review = Review(ledger, aim, None, np.ones(len(truth), bool), seed)
         review = replace(review, likelihoods=partial(rank, ledger))
         if (turn := review.next_turn()).status != "asking":
             return review
@@ -42,12 +42,12 @@ def answered(truth, entries, rank, seed):
 
 
 def searches(truth, find, rank, seed, audits=AUDITS, goal=GOAL):
-    before = answered(truth, entries := [Aim(goal, find=find)], rank, seed)
-    frozen, outcomes = before.likelihoods(), []
+    before = answered(truth, aim := Recall(find, goal), entries := [], rank, seed)
+    frozen, outcomes = before.likelihoods(find), []
     for draw in range(audits):
-        review = replace(before, seed=1000 * seed + draw, likelihoods=lambda: frozen)
+        review = replace(before, seed=1000 * seed + draw, likelihoods=lambda _: frozen)
         if review.next_turn().status == "audit":
-            review = answered(truth, [*entries, review.new_audit()], rank, seed)
+            review = answered(truth, aim, [*entries, aim.new_audit(review)], rank, seed)
         claim = review.guarantee
         recall = claim.found / (truth == find).sum()
         outcome = {"before": len(before.ledger.labels), "read": claim.labelled}

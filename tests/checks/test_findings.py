@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from da_core import InputError, Study, load_data
 from da_core.checks.fair_sample import _largest_gaps
 from da_core.evaluation.metrics import mean_auc
-from tests.shifted import one_table
+from tests.shifted import learned_from, one_table
 
 
 def warnings_of(study):
@@ -45,10 +45,10 @@ def test_near_duplicates_share_a_fold_and_their_column_is_proposed():
     assert "Column 'patient' explains them" in finding.message
     assert accuracy < 0.9
     for grouped in (study, Study().load(study.dataset).fix(finding)):
-        patients = grouped.rows.columns(grouped.task.scored_rows).patient
+        patients = grouped.target.rows.columns(grouped.task.scored_rows).patient
         assert pd.Series(grouped.task.folds).groupby(patients).nunique().tolist() == [1] * 20
     assert "near-duplicates" not in warnings_of(grouped)
-    assert grouped.dataset.digest == load_data(visits(), group="patient").digest
+    assert learned_from(grouped.dataset) == learned_from(load_data(visits(), group="patient"))
     expected = binomtest(round(20 * accuracy), 20).proportion_ci(method="wilson")
     assert study.ensemble.interval == pytest.approx(expected, abs=0.03)
 
@@ -137,7 +137,9 @@ def test_sentinels_constants_and_units():
     assert "'cholesterol' is always 0 in 's1'" in found["constant-column"].message
     assert "'height' are about 100 times larger in 's0'" in found["other-unit"].message
     study.fix(found["outlier"]).fix(found["constant-column"])
-    assert study.dataset.digest == load_data(table, missing="-9", ignore="cholesterol").digest
+    assert learned_from(study.dataset) == learned_from(
+        load_data(table, missing="-9", ignore="cholesterol")
+    )
     with pytest.raises(InputError, match="no column 'typo'"):
         study.revise(group="typo")
 
@@ -213,4 +215,6 @@ def test_a_columns_distribution_and_its_name_without_a_header(tmp_path):
         "small": 0.5,
         "(missing)": 0.25,
     }
-    assert study.target.shift().distribution(names["7"], 0).sum().tolist() == pytest.approx([1, 1, 1])
+    assert study.target.shift().distribution(names["7"], 0).sum().tolist() == pytest.approx(
+        [1, 1, 1]
+    )

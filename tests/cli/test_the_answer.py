@@ -121,7 +121,7 @@ def test_three_stray_values_are_no_shift():
     table = one_table(rows=40)[0]
     rare = np.where(table.domain == "target", np.nan, np.arange(len(table)) % 7)
     rare[-3:] = 6
-    assert Study().load(load_data(table.assign(rare=rare))).shift.by_column["rare"] == 0
+    assert Study().load(load_data(table.assign(rare=rare))).target.shift().by_column["rare"] == 0
 
 
 def test_what_a_deletion_left_is_swept_away(tmp_path):

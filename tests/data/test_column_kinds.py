@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from da_core import InputError, Study, load_data
-from tests.shifted import one_table
+from tests.shifted import learned_from, one_table
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_merged_classes_reach_the_truth_and_the_added_labels(rules):
         .add_labels({"target-21": "1"})
         .revise(map_labels=rules)
     )
-    assert study.dataset.digest == data.digest
+    assert learned_from(study.dataset) == learned_from(data)
     assert study.add_labels({"target-20": "0"}).added_labels == {
         "target-21": "ill",
         "target-20": "well",

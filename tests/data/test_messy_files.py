@@ -191,4 +191,4 @@ def test_a_long_file_is_the_same_read_in_pieces(tmp_path, monkeypatch, decimal):
         *(np.vstack([d.features for d in own.domains]) for own in (pieces, whole))
     )
     assert pieces.notes == whole.notes
-    assert pieces.domains[-1].lines.tolist() == whole.domains[-1].lines.tolist()
+    assert pieces.domains[-1].cells.lines.tolist() == whole.domains[-1].cells.lines.tolist()

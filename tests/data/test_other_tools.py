@@ -263,4 +263,7 @@ def test_only_the_shared_columns(tmp_path, shiftlab):
     assert shiftlab("inspect", tmp_path / "p.csv", tmp_path / "q.csv", "--shared-columns")[0] == 0
     study = Study().load(load_data([tmp_path / "p.csv", tmp_path / "q.csv"], shared_columns=True))
     assert study.dataset.schema.feature_names == ["a", "b"]
-    assert study.revise(ignore=[*study.target.column_choices["ignore"], "b"]).task.features.shape[1] == 1
+    assert (
+        study.revise(ignore=[*study.target.column_choices["ignore"], "b"]).task.features.shape[1]
+        == 1
+    )

@@ -127,7 +127,7 @@ def test_only_accepted_answers_are_labels(name, write, givers, tmp_path):
     write(tmp_path / name)
     study = Study().load(tmp_path / name).load(tmp_path / name)
     (domain,) = study.dataset.domains
-    assert (domain.labels.tolist(), study.dataset.schema.inputs) == (GIVEN, ["text"])
+    assert (domain.labels.tolist(), list(study.dataset.schema.titles)) == (GIVEN, ["text"])
     votes = study.guarantee().ledger.votes
     assert (len(votes), set(votes[0])) == (24, givers)
     assert len(study.guarantee().ledger.entries) == len(givers)
@@ -164,7 +164,7 @@ def test_literature_searches(tmp_path):
         (rayyan, ["Included", "Excluded", ""]),
     ):
         dataset = load_data(data)
-        assert (dataset.domains[0].labels.tolist(), dataset.schema.inputs) == (
+        assert (dataset.domains[0].labels.tolist(), list(dataset.schema.titles)) == (
             wanted * 12,
             ["title", "abstract"],
         )
@@ -238,7 +238,10 @@ def test_split_by_dates_or_values():
     assert "split_by='when:month'" in load_data(table).notes[-1]
     study = Study().load(load_data(table, split_by="when:month"))
     assert study.dataset.names == ["2023-11", "2023-12", "2024-01", "2024-02", "2024-03"]
-    assert (study.task.target, "when" in study.labels.sheet(study.task.ids[-1:])) == ("2024-03", True)
+    assert (study.task.target, "when" in study.labels.sheet(study.task.ids[-1:])) == (
+        "2024-03",
+        True,
+    )
     assert study.revise(ignore=["f0"]).dataset.schema.split_by == "when:month"
     months = load_data(table.assign(when=days.strftime("%b %Y")[::-1]), split_by="when")
     assert months.names == ["Nov 2023", "Dec 2023", "Jan 2024", "Feb 2024", "Mar 2024"]
@@ -267,7 +270,7 @@ def test_a_key_of_the_users_own_names_rows_too():
     assert study.add_labels(truth[:1]).added_labels == {"25": TRUTH.label.iloc[0]}
     predictions = study.predictions(probabilities=False)
     assert list(predictions) == ["id", "prediction", "confidence", "CustomerId"]
-    assert (predictions.CustomerId[0], "CustomerId" in study.dataset.schema.inputs) == (
+    assert (predictions.CustomerId[0], "CustomerId" in list(study.dataset.schema.titles)) == (
         "8825",
         False,
     )

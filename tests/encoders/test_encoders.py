@@ -182,10 +182,8 @@ def test_a_local_folder_two_encoders_and_the_snippet(shiftlab, tmp_path, monkeyp
 
 def test_a_shared_server_and_a_machine_offline_refuse_plainly(monkeypatch, tmp_path):
     study = Study().load(sentences()[0])
-    study.allowed_encoders = [ENGLISH]
     with pytest.raises(InputError, match="does not offer"):
-        study.train(encoder=str(tmp_path))
-    study.allowed_encoders = None
+        Study.open(study.path, allowed_encoders=[ENGLISH]).train(encoder=str(tmp_path))
     monkeypatch.setattr("huggingface_hub.model_info", lambda *_, **__: 1 / 0)
     with pytest.raises(InputError, match="Offline, copy the model's folder"):
         study.train(encoder="someone/model")

@@ -59,7 +59,9 @@ def test_one_measure_decides_for_members_and_ensembles_alike():
     board = tables.leaderboard(models := tables.all_models(study), True, study.target.measure)
     best, commonest = models[board.index[0]].test, models[-1].test
     assert best.accuracy.value < commonest.accuracy.value + 0.05
-    assert tables.verdict(best, commonest, study.target.measure).startswith("The first is really better")
+    assert tables.verdict(best, commonest, study.target.measure).startswith(
+        "The first is really better"
+    )
 
 
 def test_other_predictions_from_a_file_of_the_same_name_are_another_member(study, tmp_path):
@@ -75,7 +77,10 @@ def test_cancelled_work_waits_while_something_else_is_trained(study):
     study.target.job.cancel()
     study.target.job.start(study.target.planner().methods([("coral", {})]))
     wait_for_the_job(study)
-    assert study.target.job.status.cancelled and len(study.members) + len(study.target.job.status.waiting) == 7
+    assert (
+        study.target.job.status.cancelled
+        and len(study.members) + len(study.target.job.status.waiting) == 7
+    )
     study.target.job.resume()
     wait_for_the_job(study)
     assert plan.requests.keys() < {member.key for member in study.members}

@@ -49,7 +49,7 @@ def test_the_recall_holds_whether_or_not_the_ranking_is_any_good(signal):
     truth = np.where(np.arange(300) < 40, "yes", "no")
     # A sixth of the class is ranked last of all, which is the worst case.
     scores = signal * (truth == "yes") + random.normal(size=300) - 9 * (np.arange(300) < 7)
-    runs = pd.DataFrame(searches(truth, "yes", lambda _: scores, 0, 150, 0.85))
+    runs = pd.DataFrame(searches(truth, "yes", lambda *_: scores, 0, 150, 0.85))
     assert runs["false"].mean() <= 0.08
 
 
@@ -85,7 +85,7 @@ def test_claims_of_two_kinds_stand_side_by_side():
     ],
 )
 def test_a_bad_aim_changes_nothing(aim, message):
-    before = (study := Study().load(TABLE)).revision
+    before = (study := Study().load(TABLE)).target.revision
     with pytest.raises(InputError, match=message):
         study.review({"target-0": "cat"}, **aim)
     assert study.target.revision == before

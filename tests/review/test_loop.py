@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -6,8 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from da_core import InputError, Study, load_data, write_table
-from da_core.report.answer import stage_of
+from da_core import Accuracy, InputError, Study, load_data, write_table
 from da_core.report.html import html_report
 from da_core.report.snippet import python_snippet
 from da_core.study.jobs.job import Job, JobStatus
@@ -196,7 +196,7 @@ def test_an_excel_sheet_shows_the_pictures_and_comes_back(tmp_path, shiftlab):
 def test_no_more_work_is_foretold_than_there_are_rows():
     study = Study().load(one_table(labels=0, rows=2)[0])
     study.train_method("pooled")
-    assert study.target.reviewing.expected_work(0.99) == 6
+    assert study.target.reviewing.expected_work(Accuracy(0.99)) == 6
 
 
 def test_a_finished_file_among_its_inputs_is_refused(trained, task_file, tmp_path):
@@ -207,8 +207,10 @@ def test_a_finished_file_among_its_inputs_is_refused(trained, task_file, tmp_pat
 
 def test_training_within_a_review_keeps_to_its_budget_and_its_stage(study, monkeypatch):
     step, _ = until(study, "teach", budget=100)
-    study.target.reviewing.set_aim(budget=step.labelled + len(step.ids) + 2)
+    study.target.reviewing.set_aim(
+        replace(study.target.reviewing.aim, budget=step.labelled + len(step.ids) + 2)
+    )
     study.target.reviewing.answer(filled(step))
     monkeypatch.setattr(Job, "status", JobStatus(running=True))
     questions = study.target.reviewing.questions()
-    assert (questions.status, len(questions.ids), stage_of(study)) == ("training", 2, "review")
+    assert (questions.status, len(questions.ids), study.target.stage) == ("training", 2, "review")

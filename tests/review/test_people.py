@@ -32,12 +32,11 @@ def test_people_get_different_rows_and_reach_one_goal(study):
 
 
 def test_undo_takes_back_ones_own_answer(study):
-    first = {}
-    for study.by in ("Ann", "Bob"):
-        first[study.by] = study.review(goal=0.9).ids[0]
-        study.target.reviewing.mark([first[study.by]], "cat")
-    study.by = "Ann"
-    study.target.reviewing.undo()
+    first, people = {}, {name: Study.open(study.path, by=name) for name in ("Ann", "Bob")}
+    for name, own in people.items():
+        first[name] = own.review(goal=0.9).ids[0]
+        own.target.reviewing.mark([first[name]], "cat")
+    people["Ann"].target.reviewing.undo()
     assert list(study.added_labels) == [first["Bob"]]
 
 
@@ -69,7 +68,7 @@ def test_mistakes_come_first_and_are_corrected_wherever_they_are(shiftlab, tmp_p
     wrong = ["s0-4", "target-2", "target-50"]
     table["label"] = table.label.mask(table.id.isin(wrong[:2]), table.label.map(NEXT))
     study = Study(tmp_path / "study").load(table)
-    member, study.by = study.train_method("pooled"), "Ann"
+    member, study = study.train_method("pooled"), Study.open(study.path, by="Ann")
     study.add_labels({"target-50": NEXT[true["target-50"]], "target-51": true["target-51"]})
     assert shiftlab("labels", study.path, "--recheck", file := tmp_path / "look.csv")[0] == 0
     sheet = pd.read_csv(file)

@@ -144,7 +144,7 @@ def test_a_slip_is_matched_refused_or_warned_of(shiftlab):
     study = Study().load(TABLE)
     with pytest.raises(InputError, match="'p' is not a class, but is much like 'pear', 'plum'"):
         study.review({"target-1": "apple", "target-2": "p"}, goal=0.8)
-    assert (study.added_labels, study.target.reviewing.aim.goal) == ({}, None)
+    assert (study.added_labels, study.target.reviewing.aim.is_set) == ({}, False)
     assert study.review({"target-2": "ask Bob"}).findings[0].is_warning
     assert (
         "Warning: The labels: 'fig'" in shiftlab("labels", study.path, "--set", "target-3=fig")[2]
@@ -189,12 +189,14 @@ def test_several_sheets_and_the_skipped_rows_in_the_shell(study, shiftlab, tmp_p
 
 
 @pytest.mark.parametrize("keeps_the_old_one", [False, True])
-def test_risk_follows_the_rows_to_another_name(study, keeps_the_old_one):
+def test_risk_follows_a_renamed_target_and_a_copy_is_a_target_of_its_own(study, keeps_the_old_one):
     until(study, "audit", goal=0.85)
     renamed = TABLE[TABLE.domain == "target"].assign(domain="next")
     kept = TABLE if keeps_the_old_one else TABLE[TABLE.domain != "target"]
     until(ready(study.load(pd.concat([kept, renamed]), target="next")), "audit", goal=0.85)
-    assert study.guarantee().audit.attempt == 1 + keeps_the_old_one
+    # The renamed one goes on with its audit. No row is ever matched across two domains.
+    assert (study.guarantee().audit.attempt, len(study.targets)) == (1, 1 + keeps_the_old_one)
+    assert len(study.guarantee().ledger.audits) == 1
 
 
 def test_a_full_disk_as_an_audit_starts_changes_nothing(study, monkeypatch):
@@ -288,10 +290,10 @@ def test_looking_writes_nothing_and_starts_no_audit(study):
     while (questions := study.target.reviewing.questions()).status != "audit":
         study.target.reviewing.answer({i: TRUE[i] for i in questions.ids})
         study.retrain()
-    log = (study.path / "log.jsonl").read_bytes()
+    log = (study.path / "history.jsonl").read_bytes()
     assert study.findings and len(study.finished()) and study.target.reviewing.history
     assert study.target.reviewing.questions().status == "audit"
-    assert (study.path / "log.jsonl").read_bytes() == log
+    assert (study.path / "history.jsonl").read_bytes() == log
 
 
 @pytest.mark.parametrize("in_memory", [False, True])

@@ -71,7 +71,12 @@ def test_an_import_writes_only_study_files_inside_its_folder(trained, tmp_path):
     assert not (tmp_path / "a").exists()
     extras = {"job.json": b"{}", "run.py": b""}
     copy = Study.import_from(repacked(trained, tmp_path / "a.zip", extras), tmp_path / "a")
-    assert {entry.name for entry in copy.path.glob("[!.]*")} == {"study.json", "datasets", "setups"}
+    assert {entry.name for entry in copy.path.glob("[!.]*")} == {
+        "study.json",
+        "data",
+        "tables",
+        "setups",
+    }
 
 
 def test_a_pickle_in_an_imported_member_is_never_loaded(trained, tmp_path):

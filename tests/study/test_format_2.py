@@ -55,7 +55,10 @@ def test_n_grams_label_new_texts(tmp_path):
 
 def test_pictures_show_and_retrain(tmp_path):
     study = opened("pictures", tmp_path)
-    assert [bool(picture) for picture in study.target.rows.pictures(np.array([0, 1]))] == [True, True]
+    assert [bool(picture) for picture in study.target.rows.pictures(np.array([0, 1]))] == [
+        True,
+        True,
+    ]
     assert len(study.add_labels({"box2.png": "box"}).retrain().predictions()) == 3
 
 

@@ -46,8 +46,8 @@ def test_two_writers_labels_merge(study):
 
 def test_half_a_line_costs_no_other_label(study):
     study.add_labels(GIVEN)
-    with (study.path / "log.jsonl").open("a") as log:
-        log.write('{"dataset":"12')
+    with (study.path / "history.jsonl").open("a") as log:
+        log.write('{"domain":"12')
     assert study.add_labels({"target-22": "dog"}).added_labels == GIVEN | {"target-22": "dog"}
     assert "line 2, is damaged" in study.damaged[0]
 

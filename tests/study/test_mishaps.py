@@ -113,7 +113,7 @@ def test_a_kill_while_labelling_keeps_every_earlier_answer(trained, write):
 
 
 def test_a_full_disk_while_labelling_says_so_and_loses_no_other_label(study):
-    size = study.add_labels(answers(10, 12)).path.joinpath("log.jsonl").stat().st_size
+    size = study.add_labels(answers(10, 12)).path.joinpath("history.jsonl").stat().st_size
     code = f"fill_the_disk({size + 30})" + ANSWER_ONE_BY_ONE.format(first=12, last=13)
     assert "Free some disk space" in outcome(start(code, study.path))[1].splitlines()[-1]
     assert study.added_labels == answers(10, 12)
@@ -177,7 +177,7 @@ def test_a_full_disk_during_a_migration_leaves_format_1_whole(format_1, monkeypa
         Study.open(format_1)
     assert before.items() <= contents(format_1).items()
     assert_whole(format_1)
-    assert not (format_1 / "data").exists()
+    assert not {*before} & {*contents(format_1)} - {format_1 / "study.json"}
 
 
 def test_two_programs_migrate_at_once(format_1):

@@ -196,14 +196,14 @@ def test_two_tabs_and_the_command_line_write_at_once(study):
     command = [sys.executable, "-m", "da_core", "run", "--study", study.path, "--recipe", "paper"]
     tabs, plan = [Study.open(study.path) for _ in range(2)], many_members(study, range(30))
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        tabs[0].job.start(many_members(study, range(20)))
-        tabs[1].job.start(many_members(study, range(10, 30)))
+        tabs[0].target.job.start(many_members(study, range(20)))
+        tabs[1].target.job.start(many_members(study, range(10, 30)))
         assert len(workers_of(study)) <= 1
         saved = []
         while process.poll() is None:
             saved.append(f"from tab {len(saved)}")
             tabs[0].save_ensemble(tabs[0].combine([first]), saved[-1])
-            tabs[1].ticks.set(first.key, True)
+            tabs[1].target.ticks.set(first.key, True)
             time.sleep(0.05)
     wait_for_the_job(study)
     assert process.returncode == 0
@@ -232,13 +232,13 @@ def test_ctrl_c_during_a_run(study):
 
 
 def test_a_newer_format_is_refused_untouched(trained, task_file, shiftlab):
-    (trained.path / "study.json").write_text(json.dumps({"format": 4, "future": True}))
+    (trained.path / "study.json").write_text(json.dumps({"format": 5, "future": True}))
 
     def contents():
         return {path: path.read_bytes() for path in trained.path.rglob("*") if path.is_file()}
 
     before = contents()
-    with pytest.raises(StudyError, match="format 4.*Upgrade ShiftLab"):
+    with pytest.raises(StudyError, match="format 5.*Upgrade ShiftLab"):
         Study(trained.path)
     assert shiftlab("run", task_file, "--study", trained.path)[0] == 2
     assert contents() == before

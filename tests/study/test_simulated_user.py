@@ -3,6 +3,8 @@
 SHIFTLAB_LONG=1 makes it a long run, with fresh random choices.
 """
 
+import copy
+import itertools
 import os
 import shutil
 import tempfile
@@ -14,20 +16,23 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from da_core import Study
+from da_core import Accuracy, Study, load_data
 
-CLASSES, TARGETS, ROWS, SPARE_ROWS = np.array(["cat", "dog", "owl"]), ("east", "west"), 40, 20
+# What the rows truly are. A class is one of these kinds, or several under one name.
+KINDS, TARGETS, ROWS, SPARE_ROWS = ("cat", "dog", "fox", "owl"), ("east", "west"), 40, 32
 IS_LONG = bool(os.environ.get("SHIFTLAB_LONG"))
+steps = itertools.count()
 
 
 def world():
     """Every row that can ever be in a file. Its first column tells it, and is never corrected."""
     random, count = np.random.default_rng(0), 3 * (ROWS + SPARE_ROWS)
-    classes = random.integers(3, size=count)
-    cells = 3 * np.eye(3, 5, 1)[classes] + random.normal(size=(count, 5))
+    kinds = random.integers(4, size=count)
+    cells = 4 * np.eye(4, 6, 1)[kinds] + random.normal(size=(count, 6))
     cells[:, 0] = random.permutation(count) / 64
     table = pd.DataFrame(cells.round(6)).add_prefix("f")
-    return table.assign(id=[f"x{n * 7919 % 1000}y" for n in range(count)], label=CLASSES[classes])
+    ids = [f"x{n * 7919 % 1000}y" for n in range(count)]
+    return table.assign(id=ids, kind=np.array(KINDS)[kinds])
 
 
 WORLD = world()
@@ -40,6 +45,16 @@ def who(study):
     return {i: WHO[float(cell)] for i, cell in zip(target.ids, target.features[:, 0], strict=True)}
 
 
+def kinds_of(name, names):
+    return frozenset(kind for kind, own in names.items() if own == name)
+
+
+def name_of(kinds, names):
+    """None if they are of several classes now."""
+    first, *others = {names[kind] for kind in kinds}
+    return None if others else first
+
+
 def files_of(folder):
     """Without the lock, which holds nothing."""
     files = (path for path in folder.rglob("[!.]*") if path.is_file())
@@ -50,7 +65,7 @@ class User(RuleBasedStateMachine):
     @initialize(has_ids=st.booleans(), goal=st.sampled_from([0.6, 0.8]))
     def start(self, has_ids, goal):
         self.folder, self.has_ids = Path(tempfile.mkdtemp()), has_ids
-        self.table, self.corrected = WORLD.copy(), set()
+        self.table, self.corrected = WORLD.drop(columns="kind"), set()
         blocks = np.split(np.arange(len(WORLD)), 3)
         self.files = {
             name: list(rows[:ROWS]) for name, rows in zip(("old", *TARGETS), blocks, strict=True)
@@ -58,24 +73,59 @@ class User(RuleBasedStateMachine):
         self.spare = {
             name: list(rows[ROWS:]) for name, rows in zip(TARGETS, blocks[1:], strict=True)
         }
-        # The model: each row's label, the key presses that undo takes back, and the claims made.
-        self.labels, self.presses, self.claims, self.sheets = {}, [], {}, []
+        # Each kind's class in the files and in the study, and those that undo_merge goes back to.
+        self.written = {kind: "dog" if kind == "fox" else kind for kind in KINDS}
+        self.names, self.before_merges, self.new_names = self.written, [], itertools.count()
+        # Each row's answer, as the kinds that it stood for; and those whose class was split since.
+        self.labels, self.split = {}, set()
+        # The key presses that undo takes back, the claims made, and the sheets that are out.
+        self.presses, self.claims, self.sheets, self.targets = [], {}, [], set()
         self.study = Study(self.folder / "study")
         self.load(TARGETS[0])
-        self.stale = Study.open(self.study.path)
-        self.study.target.reviewing.set_aim(goal=goal)
+        self.stale, self.stale_names = Study.open(self.study.path), self.names
+        self.study.target.reviewing.set_aim(Accuracy(goal))
 
     def teardown(self):
         if hasattr(self, "folder"):
             shutil.rmtree(self.folder)
 
-    def load(self, target=None):
-        data = {}
-        for name, rows in self.files.items():
-            dropped = ([] if self.has_ids else ["id"]) + ([] if name == "old" else ["label"])
-            data[name] = self.table.iloc[rows].drop(columns=dropped).reset_index(drop=True)
-        self.study.load(data, target=target or self.study.task.target)
+    def file(self, rows, has_labels):
+        table = self.table.iloc[rows].drop(columns=[] if self.has_ids else ["id"])
+        table = table.assign(label=WORLD.kind.map(self.written)) if has_labels else table
+        return table.reset_index(drop=True)
+
+    def load(self, target=None, rules=None):
+        data = {name: self.file(rows, name == "old") for name, rows in self.files.items()}
+        if target is None:
+            target = self.study.task.target if self.study.task.target in TARGETS else TARGETS[0]
+        self.study.load(load_data(data, map_labels=rules), target=target)
+        self.names = {kind: (rules or {}).get(name, name) for kind, name in self.written.items()}
+        self.before_merges = []
         self.train()
+
+    def bounds(self):
+        return {
+            name: self.study.for_target(name).guarantee().lower_bound for name in self.study.targets
+        }
+
+    def other_names(self, names, is_rotated):
+        """Each class gets the name of the next, or else the first gets a new one."""
+        old = sorted({*names.values()})
+        if is_rotated:
+            return dict(zip(old, [*old[1:], old[0]], strict=True))
+        return {old[0]: f"class {next(self.new_names)}"}
+
+    def give(self, rows, names=None):
+        """True answers for these rows, which the model takes note of."""
+        answers = [(names or self.names)[WORLD.kind[row]] for row in rows]
+        for row, answer in zip(rows, answers, strict=True):
+            self.note(row, kinds_of(answer, names or self.names))
+        self.presses = []
+        return answers
+
+    def note(self, row, kinds):
+        self.labels[row] = kinds
+        self.split.discard(row)
 
     def train(self):
         if not self.study.members:
@@ -83,11 +133,8 @@ class User(RuleBasedStateMachine):
                 self.study.combine([self.study.train_method("pooled")]), "mine"
             )
 
-    def hand_in(self, sheet, rows, study=None):
-        answers = WORLD.label[rows].tolist()
-        self.labels |= dict(zip(rows, answers, strict=True))
-        self.presses = []
-        return (study or self.study).review(sheet.assign(label=answers))
+    def hand_in(self, sheet, rows):
+        return self.study.review(sheet.assign(label=self.give(rows)))
 
     @rule(name=st.sampled_from(TARGETS), column=st.sampled_from(["f1", "f2"]))
     def reload_sorted(self, name, column):
@@ -96,11 +143,11 @@ class User(RuleBasedStateMachine):
 
     @rule(place=st.integers(0, ROWS - 1))
     def reload_corrected(self, place):
-        rows = self.files[self.study.task.target]
+        rows = self.files.get(self.study.task.target, self.files[TARGETS[0]])
         answered = [row for row in rows if row in self.labels] or rows
         if (row := answered[place % len(answered)]) not in self.corrected:
             self.corrected.add(row)
-            self.table.loc[row, "f4"] += 1
+            self.table.loc[row, "f5"] += 1
             self.load()
 
     @rule(name=st.sampled_from(TARGETS), count=st.sampled_from([1, 10]), in_front=st.booleans())
@@ -108,6 +155,68 @@ class User(RuleBasedStateMachine):
         new, self.spare[name] = self.spare[name][:count], self.spare[name][count:]
         self.files[name] = new + self.files[name] if in_front else self.files[name] + new
         self.load()
+
+    @rule(name=st.sampled_from(TARGETS))
+    def reload_without_a_row(self, name):
+        if len(self.files[name]) > ROWS - 5:
+            self.files[name].pop(len(self.files[name]) // 2)
+            self.presses = []
+            self.load()
+
+    @rule()
+    def reload_for_both_targets(self):
+        self.load(list(TARGETS))
+        assert [own.name for own in Study.open(self.study.path).current_targets] == [
+            name for name in self.study.targets if name in TARGETS
+        ]
+        self.study.configure(target=TARGETS[0])
+
+    @rule()
+    def reload_with_a_class_renamed_in_the_file(self):
+        rules = self.other_names(self.written, False)
+        self.written = {kind: rules.get(name, name) for kind, name in self.written.items()}
+        self.load()
+
+    @rule(is_split=st.booleans())
+    def reload_with_a_class_split_or_merged_in_the_file(self, is_split):
+        self.written = self.written | {"fox": "fox" if is_split else self.written["dog"]}
+        self.load()
+
+    @rule(is_rotated=st.booleans())
+    def reload_with_rules(self, is_rotated):
+        self.load(rules=self.other_names(self.written, is_rotated))
+
+    def revise(self, rules):
+        self.study.revise(map_labels=rules)
+        self.before_merges.append(self.names)
+        self.names = {kind: rules.get(name, name) for kind, name in self.names.items()}
+        self.train()
+
+    @rule(is_rotated=st.booleans())
+    def rename_classes(self, is_rotated):
+        before = self.bounds()
+        self.revise(self.other_names(self.names, is_rotated))
+        assert self.bounds() == before
+
+    @precondition(lambda self: len({*self.names.values()}) > 2)
+    @rule(kind=st.sampled_from(KINDS[1:]))
+    def merge_classes(self, kind):
+        if self.names[kind] != self.names["cat"]:
+            self.revise({self.names[kind]: self.names["cat"]})
+
+    @precondition(lambda self: self.before_merges)
+    @rule()
+    def undo_merge(self):
+        self.study.undo_merge()
+        self.names = self.before_merges.pop()
+        self.train()
+
+    @rule(ignore=st.sampled_from([[], ["f5"]]))
+    def revise_the_columns(self, ignore):
+        before = self.bounds()
+        self.study.revise(ignore=ignore)
+        assert self.bounds() == before
+        self.train()
 
     @rule(count=st.sampled_from([None, 3]))
     def answer_a_sheet(self, count):
@@ -135,23 +244,34 @@ class User(RuleBasedStateMachine):
     @rule()
     def return_a_half_filled_sheet(self):
         step, known = self.study.review(count=6), who(self.study)
-        given = {known[i]: WORLD.label[known[i]] for i in step.ids[::2]}
-        self.labels, self.presses = self.labels | given, []
+        rows = [known[i] for i in step.ids[::2]]
+        given = dict(zip(rows, self.give(rows), strict=True))
         self.study.review(step.sheet.assign(label=[given.get(known[i], "") for i in step.ids]))
 
-    @rule(label=st.sampled_from([None, *CLASSES.tolist()]))
-    def press_a_key(self, label):
+    @rule(kind=st.sampled_from([None, *KINDS]))
+    def press_a_key(self, kind):
         for row_id in self.study.target.reviewing.questions().ids[:1]:
-            self.study.target.reviewing.mark([row_id], label)
-            self.presses.append(row := who(self.study)[row_id])
-            self.labels |= {row: label} if label else {}
+            self.study.target.reviewing.mark([row_id], label := self.names.get(kind))
+            row = who(self.study)[row_id]
+            self.presses.append((row, self.labels.get(row), row in self.split))
+            self.labels.pop(row, None)
+            if label:
+                self.note(row, kinds_of(label, self.names))
 
-    @precondition(lambda self: self.presses and self.presses[-1] in who(self.study).values())
+    @precondition(lambda self: self.presses and self.presses[-1][0] in who(self.study).values())
     @rule()
     def undo(self):
         self.study.target.reviewing.undo()
-        self.labels.pop(row := self.presses.pop(), None)
-        assert [who(self.study)[i] for i in self.study.target.reviewing.questions().ids[:1]] in ([row], [])
+        row, before, was_split = self.presses.pop()
+        self.labels.pop(row, None)
+        if before:
+            self.labels[row] = before
+            self.split |= {row} if was_split else set()
+            return
+        assert [who(self.study)[i] for i in self.study.target.reviewing.questions().ids[:1]] in (
+            [row],
+            [],
+        )
 
     @rule(is_ticked=st.booleans())
     def tick(self, is_ticked):
@@ -165,8 +285,9 @@ class User(RuleBasedStateMachine):
     def change_the_goal(self, goal):
         assert self.study.review(goal=goal, find="").goal == goal
 
-    @rule(aim=st.sampled_from([{"find": "owl", "goal": 0.6}, {"margin": 0.2}]))
-    def change_the_job(self, aim):
+    @rule(is_search=st.booleans())
+    def change_the_job(self, is_search):
+        aim = {"find": self.names["owl"], "goal": 0.6} if is_search else {"margin": 0.2}
         assert aim.items() <= self.study.review(**aim).summary().items()
 
     @rule()
@@ -180,84 +301,131 @@ class User(RuleBasedStateMachine):
     @rule()
     def recheck_the_labels(self):
         sheet = self.study.labels.to_recheck(500)
-        rows = sheet.f0.map(WHO)
-        self.study.add_labels(sheet.assign(label=WORLD.label[rows].tolist()))
-        self.labels |= {row: WORLD.label[row] for row in rows if row in self.labels}
-        self.presses = []
+        rows = sheet.f0.map(WHO).tolist()
+        self.study.add_labels(sheet.assign(label=self.give(rows)))
 
     @rule(name=st.sampled_from(TARGETS))
     def change_the_target(self, name):
         self.study.configure(target=name)
         self.train()
 
-    @rule(name=st.sampled_from(TARGETS))
-    def add_a_batch_and_come_back(self, name):
-        rows, self.spare[name] = self.spare[name][:8], self.spare[name][8:]
+    @rule(number=st.integers(0, 9))
+    def review_another_target(self, number):
+        name = self.study.targets[number % len(self.study.targets)]
+        self.study.review(target=name)
+        assert self.study.task.target == Study.open(self.study.path).task.target == name
+        self.train()
+
+    @rule(name=st.sampled_from(TARGETS), has_labels=st.booleans(), comes_back=st.booleans())
+    def add_a_batch(self, name, has_labels, comes_back):
+        rows, self.spare[name] = self.spare[name][:16], self.spare[name][16:]
         before = self.study.task.target
-        if rows:
-            batch = self.table.iloc[rows].drop(columns=["label"] + ["id"] * (not self.has_ids))
-            self.study.add(batch, name="batch", train=False)
-            assert sorted(who(self.study).values()) == sorted(rows)
-            self.study.configure(target=before)
+        if len(rows) == 16:
+            # Once the classes have other names, a file's labels could be meant either way.
+            has_labels &= self.names == self.written
+            added = self.study.add(self.file(rows, has_labels), name="batch", train=False)
+            assert added.targets if not has_labels else self.study.task.target == before
+            assert has_labels or sorted(who(self.study).values()) == sorted(rows)
             self.train()
+            if comes_back:
+                self.study.configure(target=before)
 
     @rule(current_only=st.booleans())
     def export_and_import(self, current_only):
         self.study.export_to(file := self.folder / "study.zip", current_only=current_only)
         self.study = Study.import_from(file, tempfile.mkdtemp(dir=self.folder))
-        self.stale = Study.open(self.study.path)
-        if current_only:  # it holds no earlier data for an old sheet to be of
-            self.sheets = []
+        self.stale, self.stale_names = Study.open(self.study.path), self.names
+        if current_only:  # it holds no earlier data, and no other target's setup
+            self.sheets, self.before_merges, self.targets, self.presses = [], [], set(), []
+            self.claims = {}
 
     @rule()
     def reopen(self):
-        self.stale, self.study = self.study, Study.open(self.study.path)
+        self.stale, self.stale_names = self.study, self.names
+        self.study = Study.open(self.study.path)
 
     @rule(place=st.integers(0, ROWS - 1))
     def label_in_a_stale_tab(self, place):
-        row_id, row = list(who(self.stale).items())[place]
-        self.stale.add_labels({row_id: WORLD.label[row]})
-        self.labels[row], self.presses = WORLD.label[row], []
+        rows = list(who(self.stale).items())
+        row_id, row = rows[place % len(rows)]
+        if self.stale.added_labels.get(row_id) != self.stale_names[WORLD.kind[row]]:
+            self.stale.add_labels({row_id: self.give([row], self.stale_names)[0]})
+            # Its classes may be those of long ago.
+            self.split |= {row} if self.stale_names != self.names else set()
 
     @rule(seed=st.integers(0, 1))
     def change_the_seed_in_a_stale_tab(self, seed):
         before = self.study.dataset.digest, self.study.task.target
-        self.stale.configure(seed=seed)
+        copy.copy(self.stale).configure(seed=seed)
         self.study = Study.open(self.study.path)
         assert (self.study.dataset.digest, self.study.task.target) == before
         self.train()
 
+    def each_target(self):
+        return [self.study.for_target(name) for name in self.study.targets]
+
+    @invariant()
+    def no_target_is_gone(self):
+        next(steps)
+        assert self.targets <= {*self.study.targets}
+        self.targets = {*self.study.targets}
+
     @invariant()
     def every_answer_is_on_its_row_and_none_is_lost(self):
-        known = who(self.study)
-        wanted = {i: self.labels[row] for i, row in known.items() if row in self.labels}
-        assert self.study.added_labels == wanted
+        today = {row: name_of(kinds, self.names) for row, kinds in self.labels.items()}
+        self.split |= {row for row, name in today.items() if name is None}
+        for study in self.each_target():
+            found = {who(study)[i]: label for i, label in study.added_labels.items()}
+            wanted = {row: today[row] for row in who(study).values() if row in today}
+            assert found.items() <= wanted.items()
+            assert wanted.keys() - self.split <= found.keys()
+
+    @invariant()
+    def every_claim_is_true(self):
+        """Of the rows that were not answered, since a claim takes the answers to be right."""
+        for study in self.each_target():
+            for claim in study.target.reviewing.proved:
+                known, answered = who(study), study.added_labels
+                truth = {i: self.names[WORLD.kind[row]] for i, row in known.items()} | answered
+                if find := getattr(claim, "find", None):
+                    share = [*answered.values()].count(find) / max(1, [*truth.values()].count(find))
+                    assert share >= claim.lower_bound - 1e-9 or find not in truth.values()
+                elif study.members or study.target.reviewing.can_finish:
+                    final = study.finished()
+                    assert (
+                        final.final_label == final.id.map(truth)
+                    ).mean() >= claim.lower_bound - 1e-9
 
     @invariant()
     def a_claim_stays_and_reading_writes_nothing(self):
         before, known = files_of(self.study.path), who(self.study)
         guarantee, review = self.study.guarantee(), self.study.target.reviewing
         final = self.study.finished()
-        assert review.questions().status and (review.expected_work(0.9) or 0) >= 0
+        assert review.questions().status and (review.expected_work(Accuracy(0.9)) or 0) >= 0
         assert all(s.low <= s.share <= s.high for s in review.shares or ())
         assert "damaged" not in {finding.kind for finding in self.study.target.state_findings(None)}
         assert files_of(self.study.path) == before
         if not guarantee.is_proved:
             return
         # The same rows and answers must give the same claim and file, or a later audit's better.
-        answers = frozenset((row, self.labels.get(row)) for row in known.values())
-        situation = guarantee.find, answers
+        answers = frozenset((row, self.study.added_labels.get(i)) for i, row in known.items())
+        find = getattr(guarantee, "find", None)
+        situation = find, answers, frozenset(self.names.items())
         is_audited = ~np.isin(np.arange(len(final)), guarantee.unaudited)
         file = dict(
             zip(final.id[is_audited].map(known), final.final_label[is_audited], strict=True)
         )
         # Which class the unread rows get is no part of a claim about finding one.
-        audits, file = len(guarantee.ledger.audits), None if guarantee.find else file
+        audits, file = len(guarantee.ledger.audits), None if find else file
         bound, first_file, first_audits = self.claims.setdefault(
             situation, (guarantee.lower_bound, file, audits)
         )
         assert guarantee.lower_bound >= bound
         assert audits > first_audits or (guarantee.lower_bound, file) == (bound, first_file)
+
+
+def teardown_module():
+    print(f"The simulated user took {next(steps):,} steps.")
 
 
 TestUser = User.TestCase
@@ -267,7 +435,7 @@ TestUser.settings = settings(
     derandomize=not IS_LONG,
     database=None,
     # Shrinking a failure takes minutes.
-    phases=list(Phase) if IS_LONG else [Phase.generate],
+    phases=[Phase.generate],
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )

@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +12,7 @@ from da_core.methods.catalog import method_info
 from da_core.methods.numerics import source_factors
 from da_core.methods.numerics.linalg import cholesky, with_enough_ridge
 from da_core.methods.request import Request
+from da_core.schema.schema import Schema
 from da_core.study.jobs import training
 from da_core.study.library import Library
 from da_core.support.wording import front_end
@@ -77,8 +79,8 @@ def test_a_deleted_member_leaves_its_ensembles_with_a_warning(trained):
 
 def test_ticks_from_two_tabs_both_stay(trained):
     tabs, keys = [Study.open(trained.path) for _ in range(2)], [m.key for m in trained.members]
-    tabs[0].ticks.set(keys[0], True)
-    tabs[1].ticks.set(keys[2], False)
+    tabs[0].target.ticks.set(keys[0], True)
+    tabs[1].target.ticks.set(keys[2], False)
     assert [member.key for member in trained.ensemble.members] == [keys[0], *keys[3:]]
 
 
@@ -98,8 +100,10 @@ def test_the_rows_to_label_are_doubtful_and_spread_out():
     study.train("auto")
     asked = study.rows_to_label(12)
     assert asked.id.is_unique
-    assert asked.confidence.mean() < study.predictions().confidence.quantile(0.3)
-    assert asked.prediction.nunique() > 1
+    assert list(asked) == list(study.review(goal=0.9).sheet)
+    predictions = study.predictions().set_index("id")
+    assert predictions.confidence[asked.id].mean() < predictions.confidence.quantile(0.3)
+    assert predictions.prediction[asked.id].nunique() > 1
 
 
 def test_added_labels_train_but_are_never_scored():
@@ -214,8 +218,11 @@ def test_a_later_default_or_field_orphans_nothing(trained, task_file, monkeypatc
     )
     monkeypatch.delitem(vars(method_info("pooled")), "parameters")  # a later release starts afresh
     monkeypatch.setattr(Request, "new_key", lambda _: "f" * 16)
-    data = load_data(task_file)
-    study = Study.open(trained.path).load(replace(data, schema=replace(data.schema, missing=["?"])))
+    stored = Schema.stored
+    monkeypatch.setattr(Schema, "stored", lambda own: stored(own) | {"a later field": 1})
+    study = Study.open(shutil.copytree(trained.path, trained.path.with_name("later"))).load(
+        task_file
+    )
     assert (study.target.setup_id, len(study.members)) == (trained.target.setup_id, 6)
     assert study.train_method("pooled", c=3).finished == before.finished
     assert study.member("Pooled").params == {"c": 3}

@@ -79,7 +79,7 @@ def test_each_batch_is_stored_once(study):
     sizes = []
     for number in range(3, 9):
         study.add(month(number, 10)[0], name=f"m{number}", train=False)
-        sizes.append(sum(own.stat().st_size for own in study.path.glob("datasets/*")))
+        sizes.append(sum(own.stat().st_size for own in study.path.glob("tables/*")))
     assert np.ptp(np.diff(sizes)) < 0.1 * np.diff(sizes).min()
 
 
@@ -144,7 +144,7 @@ def test_several_targets_at_once(tmp_path, shiftlab):
     study = Study.open(tmp_path / "s").add_labels({"200": months["b"][1][79]})
     assert study.for_target("c").task.n_source_rows == 141
     hidden = Study().load(table[:240], target=["a", "b"], labels_per_class=2)
-    assert [own.task.sources for own in hidden.together()] == [(), ()]
+    assert [own.task.sources for own in hidden.current_targets] == [(), ()]
 
 
 def test_predict_warns_of_a_loss_and_not_of_time_passing(study, tmp_path):

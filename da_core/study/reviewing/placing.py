@@ -133,7 +133,10 @@ def _other_readings(results: Results, sheet: Sheet) -> Iterator[_Reading]:
         for domain, schema in versions_of(results.folder, manifest, domain_id):
             if domain.stored.table != results.target.stored.table:
                 reading = _Reading.of(results, sheet, domain, schema)
-                yield from [reading] if reading.by_content or reading.asked else []
+                was_sent_out = reading.asked or (
+                    domain_id == results.target_id and _asked(results, domain_id)
+                )
+                yield from [reading] if reading.by_content or was_sent_out else []
 
 
 def _by_id_and_content(results: Results, sheet: Sheet, in_review: bool) -> list[_Reading]:
