@@ -50,12 +50,10 @@ class Lineage:
         known = (whole for whole, own in self._parts.items() if own == {*parts})
         return next(known, content_key(sorted(parts)))
 
-    def free_id(self, name: str, in_use: Collection[str], inside: Collection[str] = ()) -> str:
-        """For a new class. One that lay `inside` these before a merge gets its id back."""
+    def free_id(self, name: str, in_use: Collection[str]) -> str:
+        """For a new class."""
         class_id = content_key(name)
         while class_id in in_use or class_id in self._wholes or class_id in self._parts:
-            if class_id not in in_use and {*self.around(class_id)[1:]} & {*inside}:
-                break
             class_id = content_key(class_id)
         return class_id
 
@@ -111,9 +109,16 @@ def fates_of(
 
 
 def number_classes(
-    old: Mapping[str, str], fates: Fates, new: Sequence[str], lineage: Lineage
+    old: Mapping[str, str],
+    fates: Fates,
+    new: Sequence[str],
+    lineage: Lineage,
+    former: Mapping[str, str],
 ) -> tuple[dict[str, str], list[Nesting]]:
-    """The id of each `new` class, and what is to be added to the lineage. `old` has ids by name."""
+    """The id of each `new` class, and what is to be added to the lineage.
+
+    `old` has ids by name, and `former` those that new classes had before they were merged.
+    """
     ids, nestings = dict[str, str](), list[Nesting]()
     for name in new:
         whole = [old[own] for own, fate in fates.items() if list(fate) == [name]]
@@ -124,6 +129,6 @@ def number_classes(
             ids[name] = lineage.merged(whole)
             nestings += [(part, ids[name]) for part in whole]
         else:
-            ids[name] = lineage.free_id(name, {*old.values(), *ids.values()}, split)
+            ids[name] = former.get(name) or lineage.free_id(name, {*old.values(), *ids.values()})
             nestings += [(ids[name], own) for own in split if len(split) == 1]
     return ids, [(part, whole) for part, whole in nestings if whole not in lineage.around(part)]

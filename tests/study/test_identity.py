@@ -66,6 +66,15 @@ def test_a_claim_falls_with_a_split_says_why_and_stands_again_after_the_merge(ho
     assert study.revise(map_labels=merged).guarantee().lower_bound == bound
 
 
+@pytest.mark.parametrize("names", [{"0": "zero"}, {"0": "1", "1": "0"}])
+def test_answers_from_before_a_merge_come_back_with_the_unmerged_file(names):
+    answers = dict(TRUTH[:30].to_numpy())
+    study = Study().load(TABLE).add_labels(answers)
+    study.load(renamed := TABLE.assign(label=TABLE.label.replace(names)))
+    study.revise(map_labels={"1": names["0"] if names["0"] != "1" else "0"}).load(renamed)
+    assert study.added_labels == {i: names.get(label, label) for i, label in answers.items()}
+
+
 def test_a_recall_follows_its_class_to_another_name():
     table, truth = one_table(("0", "1", "2"), labels=0, rows=150)
     study = proved(Study().load(table), dict(truth.to_numpy()).get, aim=Recall("2", 0.7))

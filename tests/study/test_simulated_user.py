@@ -338,6 +338,9 @@ class User(RuleBasedStateMachine):
         if current_only:  # it holds no earlier data, and no other target's setup
             self.sheets, self.before_merges, self.targets, self.presses = [], [], set(), []
             self.claims = {}
+            # Nor does it know any more which rows the parts of a merged class had.
+            classes = {kinds_of(name, self.names) for name in self.names.values()}
+            self.split |= {row for row, kinds in self.labels.items() if kinds not in classes}
 
     @rule()
     def reopen(self):

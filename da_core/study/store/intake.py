@@ -61,6 +61,17 @@ def _unique(keys: np.ndarray, is_new: np.ndarray, taken: np.ndarray) -> np.ndarr
     return keys
 
 
+def _label_pairs(old: Dataset, new: Dataset) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each domain that both have, the old and the new labels of the same rows."""
+    earlier, pairs = {own.stored.domain: own for own in old.domains}, []
+    for domain in (own for own in new.domains if own.stored.domain in earlier):
+        before = earlier[domain.stored.domain]
+        places = domain.stored.places_of(before.stored.rows)
+        is_known = (places >= 0) & before.labelled & domain.labelled[places]
+        pairs.append((before.labels[is_known], domain.labels[places[is_known]]))
+    return pairs
+
+
 def absent_from(dataset: Dataset, old: Dataset | None) -> list[str]:
     """The ids of the domains of `old` whose names `dataset` lacks."""
     names = {*map(name_key, dataset.names)}
@@ -159,12 +170,6 @@ class Intake:
         Where the files give one class the name of another, `may_swap` says whether that is a
         renaming. Otherwise wrong labels were put right, and the names mean what they did.
         """
-        earlier, pairs = {own.stored.domain: own for own in old.domains}, []
-        for domain in (own for own in new.domains if own.stored.domain in earlier):
-            before = earlier[domain.stored.domain]
-            places = domain.stored.places_of(before.stored.rows)
-            is_known = (places >= 0) & before.labelled & domain.labelled[places]
-            pairs.append((before.labels[is_known], domain.labels[places[is_known]]))
         rules, expected = new.schema.label_rules, {}
         has_new_rules = rules != old.schema.label_rules
         ruled = {name: renamed(name, rules) for name in old.classes if has_new_rules}
@@ -173,18 +178,41 @@ class Intake:
             is_ruled = (name not in new.classes or has_moved) and name in ruled
             expected[name] = ruled[name] if is_ruled else name
         only_answered = [name for name in before_ids if name not in old.classes]
-        fates = fates_of(pairs, expected, [*new.classes, *only_answered])
+        fates = fates_of(_label_pairs(old, new), expected, [*new.classes, *only_answered])
         swapped = [n for n, own in fates.items() if n in new.classes and own and n not in own]
         if swapped and not has_new_rules and not may_swap(fates):
             return {name: [name] if name in new.classes else [] for name in old.classes}
         return fates
+
+    def _former_ids(self, dataset: Dataset, split: set[str]) -> dict[str, str]:
+        """A split may undo a merge. A class then gets back the id that its very rows once had."""
+        lineage, former, tried = self.lineage, dict[str, str](), set[str]()
+        for record in reversed(list(datasets.records(self.folder, self.manifest)) if split else []):
+            parts = {
+                name: class_id
+                for name, class_id in record.about["class_ids"].items()
+                if class_id not in tried and split.intersection(lineage.around(class_id)[1:])
+            }
+            if not parts:
+                continue
+            tried.update(parts.values())
+            with suppress(StudyError):
+                then = datasets.read_dataset(self.folder, record.id)
+                unknown = dict.fromkeys(then.classes, "")
+                fates = fates_of(_label_pairs(then, dataset), unknown, dataset.classes)
+                for name in dataset.classes:
+                    origins = [own for own, fate in fates.items() if name in fate]
+                    if len(origins) == 1 and origins[0] in parts and fates[origins[0]] == [name]:
+                        former.setdefault(name, parts[origins[0]])
+        return former
 
     def with_class_ids(self, dataset: Dataset, old: Dataset | None, fates: Fates) -> Dataset:
         """A class that `fates` does not name goes on as it was."""
         before = self.classes_before(old)
         fates = {name: fates.get(name, [name]) for name in before}
         names = dict.fromkeys([*dataset.classes, *(n for own in fates.values() for n in own)])
-        ids, nestings = number_classes(before, fates, list(names), self.lineage)
+        former = self._former_ids(dataset, {before[n] for n, own in fates.items() if own[1:]})
+        ids, nestings = number_classes(before, fates, list(names), self.lineage, former)
         self.nestings += nestings
         # Until it is renamed, a class that only answers have is none of the data's business.
         own = {
