@@ -12,7 +12,7 @@ from da_core.report.data import template_table
 from tests.conftest import ROOT
 from tests.media import picture_folder, sentences
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"```(python|sh|csv)\n(.*?)```", re.S)
 EXAMPLES = [
     pytest.param(language, code, id=f"{page.stem}-{language}")

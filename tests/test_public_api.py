@@ -1,6 +1,7 @@
-"""What programs may rely on. Add to these lists; never take from them."""
+"""What the docs show, and programs may therefore rely on."""
 
 import inspect
+import re
 
 import click
 import pytest
@@ -10,6 +11,7 @@ from da_core.cli.main import shiftlab
 from da_core.ensemble.voting import RULES
 from da_core.methods.catalog import CATALOG
 from da_core.training.recipes import RECIPES
+from tests.conftest import ROOT
 
 HOW = "jobs=None, scheduler=None, progress=None"
 SIGNATURES = {
@@ -19,7 +21,12 @@ SIGNATURES = {
     "method_names": "",
     "write_csv": "table, path",
     "write_table": "table, path",
-    "Study.review": f"answers=None, *, goal=None, budget=None, count=None, new_classes=(), {HOW}",
+    "Study.review": "answers=None, *, aim=None, goal=None, budget=None, find=None, margin=None, "
+    f"target=None, by=None, ask_twice=None, count=None, new_classes=(), {HOW}",
+    "Study.class_shares": "",
+    "Study.add": "data, *, name=None, truth=None, train=True, **options",
+    "Study.for_target": "name",
+    "Study.undo_merge": "",
     "Study.finished": "model=None",
     "Study.guarantee": "model=None",
     "run_benchmark": "data, *, recipe='auto', methods=(), targets=None, sources=None, "
@@ -28,24 +35,24 @@ SIGNATURES = {
     "Study": "path=None, *, name=None",
     "Study.open": "path",
     "Study.import_from": "file, path",
-    "Study.export_to": "file",
+    "Study.export_to": "file, *, current_only=False",
     "Study.load": "data, **setup",
     "Study.configure": "**changes",
-    "Study.train": f"recipe='auto', *, sources=None, {HOW}",
-    "Study.train_method": f"method, *, {HOW}, **params",
+    "Study.train": f"recipe='auto', *, sources=None, encoder=None, metric=None, {HOW}",
+    "Study.train_method": f"method, *, encoder=None, {HOW}, **params",
     "Study.member": "name",
     "Study.rename_member": "member, name",
     "Study.delete_member": "member",
     "Study.combine": "members=None, *, rule='probability-sum', suggest=False, shares=None, "
-    "calibrate=False",
+    "calibrate=False, metric='accuracy', positive=None, threshold=None, recall=None",
     "Study.save_ensemble": "ensemble, name",
     "Study.delete_ensemble": "name",
     "Study.lowest_divergence": "",
     "Study.predictions": "model=None, *, probabilities=True",
     "Study.all_predictions": "",
-    "Study.predict": "data, model=None, *, probabilities=True, **options",
+    "Study.predict": "data, model=None, *, probabilities=True, download=False, **options",
     "Study.rows_to_label": "count=10, model=None",
-    "Study.add_labels": "labels",
+    "Study.add_labels": "labels, *, new_classes=()",
     "Study.remove_labels": "ids",
     "Study.retrain": f"*, {HOW}",
     "Study.rename": "name",
@@ -71,18 +78,6 @@ SIGNATURES = {
     "ShiftLabClassifier.fit": "X, y, sample_domain=None",
     "plot": "study, chart='map', model=None",
 }
-LATER_KEYWORDS = {
-    "Study.export_to": "current_only",
-    "Study.add_labels": "new_classes",
-    "Study.combine": "metric positive threshold",
-    "Study.train": "encoder metric",
-    "Study.train_method": "encoder space",
-    "Study.predict": "download",
-    "run_benchmark": "encoder metric",
-}
-LATER_KEYWORDS["Study.combine"] += " recall"
-LATER_KEYWORDS["Study.review"] = "find margin target by ask_twice"
-SIGNATURES["Study.class_shares"] = ""
 READING = (
     "label domain id ignore missing no-label merge header no-header delimiter decimal encoding"
 )
@@ -138,21 +133,32 @@ PARAMETERS = {
 }
 
 
-def test_the_exported_names():
-    classes = "Dataset Ensemble Member InputError NotApplicableError ShiftLabError StudyError"
-    classes += " Predictor"
-    assert set(da_core.__all__) == {*classes.split(), *(n for n in SIGNATURES if "." not in n)}
+def test_the_package_and_a_study_offer_just_what_the_reference_names():
+    code = re.findall(r"`([^`\n]+)`", (ROOT / "docs" / "reference.md").read_text("utf-8"))
+    documented = set(re.findall(r"\w+", " ".join(code)))
+    offered = [*da_core.__all__, *(name for name in dir(da_core.Study) if name[0] != "_")]
+    assert [name for name in offered if name not in documented] == []
     assert all(getattr(da_core, name).__name__ == name for name in da_core.__all__)
 
 
+def signature_of(function):
+    """By name: each parameter's kind and default, and its place if it can be given by that."""
+    parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    return {
+        p.name: (p.kind, p.default, place if p.kind == p.POSITIONAL_OR_KEYWORD else None)
+        for place, p in enumerate(parameters)
+    }
+
+
 @pytest.mark.parametrize("name", SIGNATURES)
-def test_a_signature(name):
+def test_a_documented_call_still_fits(name):
     owner, _, method = name.partition(".")
     found = getattr(getattr(da_core, owner), method) if method else getattr(da_core, owner)
-    parameters = [p for p in inspect.signature(found).parameters.values() if p.name != "self"]
-    parameters = [p for p in parameters if p.name not in LATER_KEYWORDS.get(name, "").split()]
-    bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
-    assert str(bare) == f"({SIGNATURES[name]})"
+    wanted, offered = signature_of(eval(f"lambda {SIGNATURES[name]}: None")), signature_of(found)
+    assert {key: offered.get(key) for key in wanted} == wanted
+    assert all(
+        own[1] is not inspect.Parameter.empty for n, own in offered.items() if n not in wanted
+    )
 
 
 def test_the_attributes(trained):
