@@ -58,7 +58,7 @@ def accuracies(table, count, random):
         if study is None:
             study = Study().load(first | {name: given})
             study.train()
-            unchanged, unlearned = study.target.models.predictor(), seen[0]
+            unchanged, unlearned = study.target.models.predictor(None), seen[0]
         else:
             study.add(given, name=name)
         seen.append(month[is_shown])

@@ -53,7 +53,8 @@ def retraining():
     first = timed(study.train)[0]
     for _ in range(3):
         asked = study.rows_to_label(10)
-        study.add_labels(dict(zip(asked.id, asked.prediction, strict=True)))
+        predicted = study.predictions().set_index("id").prediction
+        study.add_labels(predicted[asked.id])
         print(
             f"Retraining after 10 labels: {timed(study.retrain)[0]:.2f} s; at first {first:.1f} s"
         )

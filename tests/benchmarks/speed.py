@@ -16,7 +16,6 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid, NeighborhoodComponentsAnalysis
 
 from da_core import Study, load_data, make_method
-from da_core.task.setup import Setup, split_dataset
 from da_core.ensemble.combine import Blend, combine
 from da_core.ensemble.voting import RULES
 from da_core.methods.base import quiet_solvers
@@ -24,6 +23,7 @@ from da_core.methods.combinations import all_combinations
 from da_core.methods.numerics.kernels import KERNEL_NAMES, kernel_grid
 from da_core.methods.numerics.view import forget_views, view_of
 from da_core.methods.svm import Penalty
+from da_core.task.setup import Setup, split_dataset
 from tests.benchmarks.generated import generate
 from tests.reference import plain_boosting, plain_svm, training_rows
 

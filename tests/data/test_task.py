@@ -7,11 +7,11 @@ import pytest
 from sklearn.preprocessing import StandardScaler, normalize
 
 from da_core import InputError, Study, load_demo
-from da_core.task.folds import assign_folds
-from da_core.task.preprocessing import apply_scaling, automatic_steps, fit_scaling
 from da_core.methods.numerics import view as view_module
 from da_core.methods.numerics.view import view_of
 from da_core.support.files import ASSETS
+from da_core.task.folds import assign_folds
+from da_core.task.preprocessing import apply_scaling, automatic_steps, fit_scaling
 from tests.shifted import blobs, one_table, split
 
 RANDOM = np.random.default_rng(0)
