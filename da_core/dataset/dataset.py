@@ -125,12 +125,12 @@ class Dataset:
         return list(dict.fromkeys([*(name for name, _ in self.schema.roles if name in own), *used]))
 
     def table(self, domain: Domain, positions: np.ndarray, most: int | None = None) -> pd.DataFrame:
-        """The user's cells for the rows of `domain` at `positions`: all, or the first `most`."""
+        """The user's cells at `positions` of `domain`: all, or the first `most` and the keys."""
         schema, columns = self.schema, domain.cells.columns
         words = {schema.titles[name] for name in (*schema.categories, *schema.texts)}
         cells = {
             name: _shown(columns[name][positions], name in words or name in domain.cells.keys)
-            for name in self.column_names[:most]
+            for name in dict.fromkeys([*self.column_names[:most], *domain.cells.keys])
             if name in columns
         }
         return pd.DataFrame(cells, index=range(len(positions)))

@@ -31,10 +31,8 @@ class Mark(NamedTuple):
     why: str
     turn: int
     answer: Answer
-
-    @property
-    def is_usable(self) -> bool:
-        return bool(self.label) and self.label not in self.answer.gone_classes
+    # False for a skip, and for a label whose class is no more.
+    is_usable: bool
 
 
 class Ledger:
@@ -115,7 +113,8 @@ class Ledger:
                 if marks and marks[-1].is_usable:  # a correction keeps how the row was chosen
                     why = marks[-1].why
                 label = answer.labels[place] if answer.labels else ""
-                marks.append(Mark(label, why, turn, answer))
+                is_usable = bool(label) and place not in answer.outdated
+                marks.append(Mark(label, why, turn, answer, is_usable))
             else:
                 self.passed[row] = answer.by
             if marks:

@@ -50,8 +50,8 @@ class Answer:
     time: float = 0
     # The share of the finished file that the model then expected to be right.
     expected: float | None = None
-    # Those of its labels whose class has since been split, or has gone.
-    gone_classes: Collection[str] = ()
+    # The places in `labels` whose class was split or has gone, whatever has its name now.
+    outdated: Collection[int] = ()
 
 
 @dataclass(frozen=True, eq=False)

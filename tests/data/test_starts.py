@@ -130,7 +130,7 @@ def test_only_accepted_answers_are_labels(name, write, givers, tmp_path):
     assert (domain.labels.tolist(), list(study.dataset.schema.titles)) == (GIVEN, ["text"])
     votes = study.guarantee().ledger.votes
     assert (len(votes), set(votes[0])) == (24, givers)
-    assert len(study.guarantee().ledger.entries) == len(givers)
+    assert not study.guarantee().ledger.entries  # they stay with the file, however often it is read
     assert study.configure(labels_per_class=1).added_labels == {}  # hidden labels stay hidden
     assert len(study.predict(tmp_path / name, study.train_method("pooled", encoder="ngrams"))) >= 36
 

@@ -62,8 +62,8 @@ def months(home):
 def test_each_tab_keeps_its_own_target_and_picking_one_writes_nothing(months, download):
     one, other = open_page("data"), open_page("export", target="mar")
     before = files_of(months.path)
-    for name, box in (("mar", one.sidebar), ("feb", one.main)):
-        checked(widget(box.selectbox, "Target").select(name).run())
+    for name, box in (("mar", "sidebar"), ("feb", "main")):
+        checked(widget(getattr(one, box).selectbox, "Target").select(name).run())
         assert target_of(one) == one.query_params["target"] == name
         assert files_of(months.path) == before
     assert "**30 predictions**" in text_of(visit(one, "export"))

@@ -75,6 +75,13 @@ def test_answers_from_before_a_merge_come_back_with_the_unmerged_file(names):
     assert study.added_labels == {i: names.get(label, label) for i, label in answers.items()}
 
 
+def test_an_answer_counts_under_the_name_that_a_split_class_once_had():
+    study = Study().load(TABLE).revise(map_labels={"1": "0"})
+    answers = dict(TRUTH[:30].replace({"1": "0"}).to_numpy())
+    study.add_labels(answers).undo_merge().revise(map_labels={"2": "0"})
+    assert study.added_labels == {i: "0" for i, label in answers.items() if label == "2"}
+
+
 def test_a_recall_follows_its_class_to_another_name():
     table, truth = one_table(("0", "1", "2"), labels=0, rows=150)
     study = proved(Study().load(table), dict(truth.to_numpy()).get, aim=Recall("2", 0.7))

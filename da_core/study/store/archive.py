@@ -46,10 +46,9 @@ def _without_gone_rows(entry: Entry, ledger: Ledger) -> Entry:
         sets = {name: own[own < ledger.size] for name, own in sets.items()}
         return replace(entry, rows=rows[kept], **sets)  # type: ignore[arg-type]
     if isinstance(entry, Answer):
-        if entry.labels:
-            kept &= ~np.isin(entry.labels, list(entry.gone_classes))
+        kept[list(entry.outdated)] = False
         labels = np.array(entry.labels)[kept].tolist() if entry.labels else ()
-        return replace(entry, rows=rows[kept], labels=labels, gone_classes=())
+        return replace(entry, rows=rows[kept], labels=labels, outdated=())
     # A drawn row that counted against the predictions goes on doing so, without a name.
     known = ledger.known(rows)
     is_error = np.isin(known, ["", entry.find]) if entry.find else known != entry.predictions

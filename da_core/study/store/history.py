@@ -106,14 +106,14 @@ class History:
     def _renamed(self, entry: Entry, line: Line, names: Mapping[str, str | None]) -> Entry:
         if all(old == new for old, new in names.items()):
             return entry
-        gone = [old for old, new in names.items() if new is None]
         if isinstance(entry, Answer):
             labels = [names[label] or label for label in entry.labels]
-            return replace(entry, labels=labels, gone_classes=gone)
+            outdated = {place for place, own in enumerate(entry.labels) if names[own] is None}
+            return replace(entry, labels=labels, outdated=outdated)
         assert isinstance(entry, Audit)
         predictions = np.array([names.get(name) or "" for name in entry.predictions.tolist()])
         # A claim about finding one class does not rest on the others.
-        needed = [name for name in gone if entry.find in ("", name)]
+        needed = [old for old, new in names.items() if new is None and entry.find in ("", old)]
         return replace(
             entry,
             predictions=predictions,
