@@ -44,11 +44,14 @@ def _new_columns(
         if is_open and name and name_key(name) in map(name_key, table.names):
             options = replace(options, **{role: name})  # type: ignore[arg-type]
     features = {name_key(name) for name in schema.titles if schema.named and table.named}
-    roles = {
-        role: column
-        for role, column in named_roles(table, [table], options).items()
-        if name_key(table.names[column]) not in features or column in table.pictures
-    }
+    inputs = [
+        name
+        for place, name in enumerate(table.names)
+        if name_key(name) in features and place not in table.pictures
+    ]
+    # A feature called 'y' or 'site' must not pass for the label or the domain.
+    found = named_roles(table, [table], replace(options, ignore=[*options.ignore, *inputs]))
+    roles = {role: place for role, place in found.items() if table.names[place] not in inputs}
     return roles, feature_columns(table, roles, options)
 
 

@@ -117,7 +117,7 @@ def relabelled(dataset: Dataset, names: Mapping[str, str]) -> Dataset:
     return replace(dataset, domains=domains, schema=replace(dataset.schema, classes=named))
 
 
-def _with_rules(dataset: Dataset, rules: dict[str, str], more: Sequence[str]) -> Dataset:
+def with_rules(dataset: Dataset, rules: dict[str, str], more: Sequence[str]) -> Dataset:
     """The rules apply to the classes as they are now, after any earlier ones."""
     labels = np.unique(np.concatenate([domain.labels for domain in dataset.domains])).tolist()
     check_rules(rules, classes := [*labels, *dataset.schema.classes, *more])
@@ -149,7 +149,7 @@ def revise(dataset: Dataset, changes: dict[str, Any], new_classes: Sequence[str]
         }
         choices["ignore"] = [name for name in choices["ignore"] if name_key(name) not in wanted]
     if rules := choices["map_labels"]:
-        dataset = _with_rules(dataset, rules, new_classes)
+        dataset = with_rules(dataset, rules, new_classes)
     choices["map_labels"] = dataset.schema.label_rules
     revised = without_leaks(_revised(dataset, choices))
     if dataset.read_with is None:

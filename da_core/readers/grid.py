@@ -86,7 +86,7 @@ def _is_title(row: Row, width: int, below: Sequence[Row]) -> bool:
         return False
     if len(row) == width == 2 and _is_prose([other[0] for other in below if other]):
         # A sentence whose label is blank, unless the header comes after it.
-        return any(is_role_name(cell) for other in below[:3] for cell in other)
+        return any(is_role_name(cell) and len(cell) > 1 for other in below[:3] for cell in other)
     if len(row) not in (width - 1, width, width + 1) or (len(cells) == 1 and width > 1):
         return not (len(cells) > 1 and any(is_role_name(cell) for cell in cells[1:]))
     fullest = max((len(_filled(other)) for other in below[:10]), default=0)

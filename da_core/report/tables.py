@@ -60,8 +60,11 @@ def state_of(model: Scorecard) -> str:
 
 
 def all_models(study: Study) -> list[Scorecard]:
-    """The saved ensembles and the members, each with the very labels that its file has."""
+    """The ensembles and the members, each with the very labels that its file has."""
     ensembles = [replace(own, name=f"Ensemble: {name}") for name, own in study.ensembles.items()]
+    current = study.target.ticks.ensemble
+    if current is not None and all(own.blend != current.blend for own in ensembles):
+        ensembles.insert(0, replace(current, name="The current ensemble"))
     return with_commonest([*ensembles, *study.members])
 
 
@@ -222,13 +225,10 @@ def describe_reliance(table: pd.DataFrame) -> str:
     text = f"It relies most on {listed(top.column[:3])}."
     if len(shifted):
         return (
-            f"{text} Of its five main columns, these have shifted from the sources: "
-            f"{listed(shifted)}."
+            f"{text} Of its main columns, these have shifted from the sources: {listed(shifted)}."
         )
     return (
-        f"{text} None of its five main columns has shifted much."
-        if top["shift"].notna().any()
-        else text
+        f"{text} None of its main columns has shifted much." if top["shift"].notna().any() else text
     )
 
 

@@ -343,6 +343,9 @@ class Study:
         if data is not None:
             self.load(data, **setup)
         else:
+            # To run the same command again must not swap two classes back.
+            if store_changes.has_just_merged(self._folder, self.target.id, setup.get("map_labels")):
+                del setup["map_labels"]
             if revised := {name: setup.pop(name) for name in REVISABLE if name in setup}:
                 self.revise(**revised)
             if setup:
@@ -665,8 +668,10 @@ class Study:
         results = open_results(self._folder, own.setup_id)
         step = take_step(results, own.reviewing, answers, aim, count, as_names(new_classes), train)
         if target is not None:  # only now, so that a refusal leaves the current target as it is
-            store_changes.make_current(self._folder, [own.id])
-            self._show([own.setup_id])
+            together = self._shown if own.id in (each.id for each in self._shown) else []
+            together = [own, *(other for other in together if other.id != own.id)]
+            store_changes.make_current(self._folder, [each.id for each in together])
+            self._show([each.setup_id for each in together])
         return step
 
     def class_shares(self) -> pd.DataFrame | None:

@@ -28,14 +28,16 @@ def _names_for(role: str, table: Table) -> list[str]:
     return [name for name in ROLE_NAMES[role] if name in keys]
 
 
-def _by_name(role: str, table: Table, tables: Sequence[Table]) -> int | None:
+def _by_name(
+    role: str, table: Table, tables: Sequence[Table], ignored: set[int | None]
+) -> int | None:
     # A 'y' that stands beside 'label' in one file is a feature in all of them.
     outranked = {name for other in tables for name in _names_for(role, other)[1:]}
     found = [name for name in _names_for(role, table) if name not in outranked]
     if not found:
         return None
     column = find_column(table.names, found[0])
-    if column is not None and found[0] != role:
+    if column is not None and column not in ignored and found[0] != role:
         table.note(f"column '{table.names[column]}' is taken as the {role} (change with ⟦{role}⟧).")
     return column
 
@@ -168,7 +170,7 @@ def named_roles(table: Table, tables: Sequence[Table], options: ReadOptions) -> 
     ignored = {find_column(table.names, name) for name in options.ignore}
     for role, wanted in chosen.items():
         if wanted is None:
-            column = _by_name(role, table, tables)
+            column = _by_name(role, table, tables, ignored)
             if column is None and role == "id":
                 column = _guess_id(table, set(roles.values()), options)
             if column is not None and column not in {*roles.values(), *ignored}:

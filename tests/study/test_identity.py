@@ -82,6 +82,30 @@ def test_an_answer_counts_under_the_name_that_a_split_class_once_had():
     assert study.added_labels == {i: "0" for i, label in answers.items() if label == "2"}
 
 
+@pytest.mark.parametrize("rules", ["0=1,1=0", "0=1,1=2,2=3"])
+def test_to_run_the_same_renaming_again_changes_nothing(rules):
+    study = proved(Study().load(TABLE))
+    study.run(map_labels=rules, methods=[("pooled", {})])
+    first = study.finished().final_label
+    study.run(map_labels=rules)
+    assert study.finished().final_label.equals(first)
+
+
+def test_a_feature_called_y_is_not_said_to_be_the_label_of_a_batch():
+    table = TABLE.rename(columns={"f0": "y"})
+    batch = table.drop(columns=["label", "domain"])[:20].assign(y=0.5)
+    added = Study().load(table).add(batch, name="next", train=False)
+    assert not [own for own in added.findings if "taken as the label" in own.text]
+
+
+def test_y_as_a_label_makes_no_title_of_the_rows_above_it(tmp_path):
+    texts = [f"please help me with parcel number {n} again today" for n in range(30)]
+    pd.DataFrame({"text": texts, "label": ["x", "y", ""] * 10}).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    assert load_data(tmp_path / "a.csv").domains[0].content["text"].tolist() == texts
+
+
 def test_a_recall_follows_its_class_to_another_name():
     table, truth = one_table(("0", "1", "2"), labels=0, rows=150)
     study = proved(Study().load(table), dict(truth.to_numpy()).get, aim=Recall("2", 0.7))
@@ -179,6 +203,7 @@ def test_targets_that_were_named_together_stay_together(tmp_path, shiftlab):
             assert own.domain.value_counts().to_dict() == {"s1": 150, "target": 150}
     step = study.review(margin=0.2, target="target")
     assert "'target'" in study.review({i: TRUE[i] for i in step.ids}).claim
+    assert len(Study.open(study.path).finished()) == 300
 
 
 def test_votes_that_changed_in_an_export_count_after_a_reload():

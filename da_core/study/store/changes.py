@@ -185,6 +185,19 @@ def revise(folder: StudyFolder, target_ids: Sequence[str], options: dict[str, An
         return _move_all(intake, wanted, dataset_id)
 
 
+def has_just_merged(folder: StudyFolder, target_id: str, map_labels: Any) -> bool:
+    """Whether these are the very rules that were applied last."""
+    if (rules := ReadOptions(map_labels=map_labels).map_labels) is None:
+        return False
+    record, dataset = _head(folder, target_id)
+    if record.before_merge is None:
+        return bool(rules == dataset.schema.label_rules)
+    with suppress(InputError):
+        again = revision.with_rules(datasets.read_dataset(folder, record.before_merge), rules, ())
+        return again.schema.label_rules == dataset.schema.label_rules
+    return False
+
+
 def undo_merge(folder: StudyFolder, target_ids: Sequence[str]) -> list[str]:
     """Return to the data before the last merge or renaming, with the batches that came since."""
     with _taking_in(folder) as intake:
