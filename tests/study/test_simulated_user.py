@@ -128,7 +128,7 @@ class User(RuleBasedStateMachine):
         self.split.discard(row)
 
     def train(self):
-        if not self.study.members:
+        if not self.study.members and len(self.study.task.unlabelled):
             self.study.save_ensemble(
                 self.study.combine([self.study.train_method("pooled")]), "mine"
             )
@@ -273,6 +273,7 @@ class User(RuleBasedStateMachine):
             [],
         )
 
+    @precondition(lambda self: len(self.study.task.unlabelled))
     @rule(is_ticked=st.booleans())
     def tick(self, is_ticked):
         self.study.target.ticks.set(self.study.train_method("weighted-linear").key, is_ticked)
