@@ -13,18 +13,17 @@ import numpy as np
 import pandas as pd
 
 from da_core import Study, load_data
-from da_core.dataset.new_rows import NewRows
 from da_core.encoders.hub import Permit
 
 BATCH, LABELS, MONTHS = 200, 30, 4
 
 
 def part_of(domain, rows, labels=None):
-    kept = {name: getattr(domain, name)[rows] for name in ("features", "ids", "labels")}
     content = {name: cells[rows] for name, cells in domain.content.items()}
-    shown = np.arange(len(rows)) < (len(rows) if labels is None else labels)
-    own = replace(domain, **kept, content=content, columns={}, lines=None, files=())
-    return replace(own, labelled=shown, hidden=~shown)
+    cells = replace(domain.cells.take(rows), files=())
+    own = replace(domain, cells=cells, features=domain.features[rows], content=content)
+    is_hidden = np.arange(len(rows)) >= (len(rows) if labels is None else labels)
+    return own.with_labels(domain.labels[rows], is_hidden)
 
 
 def trials(data, random):
@@ -47,8 +46,7 @@ def trials(data, random):
 
 def batches(domain, random):
     for rows in np.array_split(random.permutation(len(domain)), max(1, len(domain) // BATCH))[:3]:
-        own = part_of(domain, rows)
-        yield NewRows(own.ids, own.features, own.content), own.labels
+        yield (own := part_of(domain, rows, 0)), own.labels
 
 
 def losses(data, random):

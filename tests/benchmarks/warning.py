@@ -48,13 +48,14 @@ def swapped(data, runs, random):
         for place in (1, 2):
             noisy, rows = small[place].labels.copy(), random.permutation(len(small[place]))[:45]
             noisy[rows] = random.permutation(noisy[rows])
-            small[place] = replace(small[place], labels=noisy)
+            small[place] = small[place].with_labels(noisy, small[place].hidden)
         (one, _), (other, _) = Counter(small[0].labels).most_common(2)
         names = {one: other, other: one}
-        wrong = replace(small[0], labels=np.array([names.get(n, n) for n in small[0].labels]))
-        blamed = study_of(data, [wrong, *small[1:]], target).distrusted_sources
+        labels_now = np.array([names.get(n, n) for n in small[0].labels])
+        wrong = small[0].with_labels(labels_now, small[0].hidden)
+        blamed = study_of(data, [wrong, *small[1:]], target).target.distrusted_sources
         outcome = {"named": blamed == [wrong.name], "another named": set(blamed) - {wrong.name}}
-        outcome["false alarm"] = study_of(data, small, target).distrusted_sources
+        outcome["false alarm"] = study_of(data, small, target).target.distrusted_sources
         yield labels, {name for name, is_so in outcome.items() if is_so}
 
 
@@ -63,7 +64,7 @@ def missing(data, runs, random):
         name = random.choice(data.classes)
         sources = [part_of(own, np.flatnonzero(own.labels != name)) for own in sources]
         is_shown = (np.cumsum(target.labels != name) <= labels) & (target.labels != name)
-        target = replace(target, labelled=is_shown, hidden=~is_shown)
+        target = target.with_labels(target.labels, ~is_shown)
         yield labels, kinds(study_of(data, sources, target)) & {"unfamiliar-rows"}
 
 
