@@ -9,14 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from da_core import Study, load_data
+from tests.benchmarks.drift import part_of
 
 
 def without_labels(data, domain, rows):
-    kept = {name: getattr(domain, name)[rows] for name in ("features", "ids", "labels")}
-    content = {name: cells[rows] for name, cells in domain.content.items()}
-    nothing = np.zeros(len(rows), bool)
-    own = replace(domain, **kept, content=content, columns={}, lines=None, files=())
-    own = replace(own, labelled=nothing, hidden=~nothing)
+    own = part_of(domain, rows, 0)
     return replace(
         data, domains=(own,), schema=replace(data.schema, classes=dict.fromkeys(data.classes, ""))
     )
