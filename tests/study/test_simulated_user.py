@@ -55,6 +55,15 @@ def name_of(kinds, names):
     return None if others else first
 
 
+def is_unlucky(audit, truth):
+    """Whether it missed too many errors before it caught enough, as up to 1 audit in 20 may."""
+    is_here = audit.rows < len(truth)
+    true = np.array(truth)[audit.rows[is_here]]
+    errors = true == audit.find if audit.find else true != audit.predictions[is_here]
+    is_caught = audit.is_drawn[is_here][errors]
+    return (~is_caught[np.cumsum(is_caught) <= audit.most_caught]).sum() > audit.most_missed
+
+
 def files_of(folder):
     """Without the lock, which holds nothing."""
     files = (path for path in folder.rglob("[!.]*") if path.is_file())
@@ -396,6 +405,8 @@ class User(RuleBasedStateMachine):
             for claim in study.target.reviewing.proved:
                 known, answered = who(study), study.added_labels
                 truth = {i: self.names[WORLD.kind[row]] for i, row in known.items()} | answered
+                if is_unlucky(claim.audit, list(truth.values())):
+                    continue
                 if find := getattr(claim, "find", None):
                     share = [*answered.values()].count(find) / max(1, [*truth.values()].count(find))
                     assert share >= claim.lower_bound - 1e-9 or find not in truth.values()
