@@ -46,6 +46,9 @@ class Lineage:
     def is_split_in(self, class_ids: Mapping[str, str], class_id: str) -> bool:
         return any(class_id in self.around(own)[1:] for own in class_ids.values())
 
+    def has_parts(self, class_id: str) -> bool:
+        return bool(self._parts.get(class_id))
+
     def merged(self, parts: Collection[str]) -> str:
         known = (whole for whole, own in self._parts.items() if own == {*parts})
         return next(known, content_key(sorted(parts)))
@@ -83,11 +86,15 @@ def _moves(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> dict[str, list[Cou
 
 
 def fates_of(
-    pairs: Sequence[tuple[np.ndarray, np.ndarray]], expected: Mapping[str, str], new: Sequence[str]
+    pairs: Sequence[tuple[np.ndarray, np.ndarray]],
+    expected: Mapping[str, str],
+    new: Sequence[str],
+    unmerged: Collection[str] = (),
 ) -> dict[str, list[str]]:
     """From each domain's old and new labels of the same rows.
 
     `expected` has the name that each old class should have among the `new`, if no row tells.
+    Rows that go to another old class were corrected, unless their own was `unmerged`.
     """
     moves, fates = _moves(pairs), dict[str, list[str]]()
     totals = {name: sum(each, Counter[str]()) for name, each in moves.items()}
@@ -102,7 +109,8 @@ def fates_of(
     continued = {own[0] for own in fates.values() if own}
     for name, counts in totals.items():
         least = max(_LEAST_SPLIT_ROWS, _LEAST_SPLIT_SHARE * counts.total())
-        parts = [own for own, count in counts.items() if own not in continued and count >= least]
+        taken = fates[name] if name in unmerged else continued
+        parts = [own for own, count in counts.items() if own not in taken and count >= least]
         if name in fates and (parts or not fates[name]):
             fates[name] = list(counts) if not fates[name] else [*fates[name], *parts]
     return fates

@@ -106,6 +106,19 @@ def test_y_as_a_label_makes_no_title_of_the_rows_above_it(tmp_path):
     assert load_data(tmp_path / "a.csv").domains[0].content["text"].tolist() == texts
 
 
+def test_a_merged_class_gives_its_name_to_no_part_that_the_file_has_moved():
+    answers = dict(TRUTH[:30].to_numpy())
+    study = Study().load(TABLE).add_labels(answers).revise(map_labels={"1": "0"})
+    study.load(TABLE.assign(label=TABLE.label.replace({"1": "2"})))
+    assert study.added_labels.items() <= dict(TRUTH.replace({"1": "2"}).to_numpy()).items()
+    assert {"0", "2"} == set(study.added_labels.values())
+
+
+def test_a_study_that_was_exported_untrained_can_be_trained(tmp_path):
+    Study().load(TABLE).export_to(tmp_path / "s.zip")
+    assert Study.import_from(tmp_path / "s.zip", tmp_path / "s").train_method("pooled").has_model
+
+
 def test_a_recall_follows_its_class_to_another_name():
     table, truth = one_table(("0", "1", "2"), labels=0, rows=150)
     study = proved(Study().load(table), dict(truth.to_numpy()).get, aim=Recall("2", 0.7))

@@ -86,7 +86,7 @@ class User(RuleBasedStateMachine):
         self.written = {kind: "dog" if kind == "fox" else kind for kind in KINDS}
         self.names, self.before_merges, self.new_names = self.written, [], itertools.count()
         # Each row's answer, as the kinds that it stood for; and those whose class was split since.
-        self.labels, self.split, self.repeated = {}, set(), set()
+        self.labels, self.split, self.repeated = {}, set(), {}
         # The key presses that undo takes back, the claims made, and the sheets that are out.
         self.presses, self.claims, self.sheets, self.targets = [], {}, [], set()
         self.study = Study(self.folder / "study")
@@ -312,9 +312,10 @@ class User(RuleBasedStateMachine):
     def recheck_the_labels(self):
         sheet = self.study.labels.to_recheck(500)
         rows = sheet.f0.map(WHO).tolist()
-        self.study.add_labels(sheet.assign(label=self.give(rows)))
         # To repeat a label under a merged class leaves the finer one as it was.
-        self.repeated |= {*rows}
+        for row in {*rows} & self.labels.keys():
+            self.repeated.setdefault(row, []).append(self.labels[row])
+        self.study.add_labels(sheet.assign(label=self.give(rows)))
 
     @rule(name=st.sampled_from(TARGETS))
     def change_the_target(self, name):
@@ -392,10 +393,9 @@ class User(RuleBasedStateMachine):
         for study in self.each_target():
             found = {who(study)[i]: label for i, label in study.added_labels.items()}
             wanted = {row: today[row] for row in who(study).values() if row in today}
-            finer = {
-                row: self.names[WORLD.kind[row]] for row in self.repeated if not wanted.get(row)
-            }
-            assert found.items() <= (wanted | finer).items()
+            for row, label in found.items() - wanted.items():
+                assert wanted[row] is None
+                assert label in [name_of(kinds, self.names) for kinds in self.repeated[row]]
             assert wanted.keys() - self.split <= found.keys()
 
     @invariant()

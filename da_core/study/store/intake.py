@@ -178,7 +178,10 @@ class Intake:
             is_ruled = (name not in new.classes or has_moved) and name in ruled
             expected[name] = ruled[name] if is_ruled else name
         only_answered = [name for name in before_ids if name not in old.classes]
-        fates = fates_of(_label_pairs(old, new), expected, [*new.classes, *only_answered])
+        unmerged = [
+            n for n, own in before_ids.items() if has_new_rules and self.lineage.has_parts(own)
+        ]
+        fates = fates_of(_label_pairs(old, new), expected, [*new.classes, *only_answered], unmerged)
         swapped = [n for n, own in fates.items() if n in new.classes and own and n not in own]
         if swapped and not has_new_rules and not may_swap(fates):
             return {name: [name] if name in new.classes else [] for name in old.classes}

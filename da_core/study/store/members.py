@@ -52,6 +52,8 @@ def write_member(path: Path, trained: Trained, split: Split) -> None:
     facts = {name: getattr(trained, name) for name in _FACTS}
     facts |= {"request": asdict(trained.request), "has_model": trained.load_model is not None}
     model, apart = trained.load_model and trained.load_model(), _model_file(path, trained.finished)
+    with explaining_write(path):  # a zip holds no empty folder
+        path.parent.mkdir(exist_ok=True)
     # Only a model that can be fitted again may be kept where it can be thrown away.
     if model and trained.as_of is not None:
         with explaining_write(path):
