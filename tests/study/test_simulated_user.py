@@ -189,7 +189,7 @@ class User(RuleBasedStateMachine):
     @rule(is_split=st.booleans())
     def reload_with_a_class_split_or_merged_in_the_file(self, is_split):
         if self.before_merges:  # a part that leaves one merged class for another is kept aside
-            self.split |= {row for row, kinds in self.labels.items() if "fox" in kinds}
+            self.split |= {row for row, kinds in self.labels.items() if kinds & {"fox", "dog"}}
         self.written = self.written | {"fox": "fox" if is_split else self.written["dog"]}
         self.load()
 
