@@ -369,7 +369,8 @@ class User(RuleBasedStateMachine):
         if self.stale.added_labels.get(row_id) != self.stale_names[WORLD.kind[row]]:
             self.stale.add_labels({row_id: self.give([row], self.stale_names)[0]})
             # Its classes may be those of long ago.
-            self.split |= {row} if self.stale_names != self.names else set()
+            is_behind = self.stale.dataset.class_ids != self.study.dataset.class_ids
+            self.split |= {row} if is_behind or self.stale_names != self.names else set()
 
     @rule(seed=st.integers(0, 1))
     def change_the_seed_in_a_stale_tab(self, seed):
