@@ -48,7 +48,7 @@ class Draw:
             labels_per_class=self.labels_per_class,
             seed=self.seed,
         )
-        return replace(dataset, domains=tuple(domains)), setup
+        return replace(dataset, domains=tuple(domains), random_labels=True), setup
 
 
 def random_draws(

@@ -4,12 +4,13 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from statistics import NormalDist
 
 import numpy as np
 
 from da_core.evaluation.metrics import confusion_matrix, mean_auc
-from da_core.methods.cross import CrossPrediction
+from da_core.methods.cross import CrossPrediction, scaled_apart
 from da_core.support.findings import Finding, Fix, warning
 from da_core.support.text import listed
 from da_core.task.task import Task
@@ -23,6 +24,8 @@ _LEAST_RECALL, _LEAST_GAIN, _LEAST_Z = 0.55, 0.25, 3.0
 # where there are more classes, give up to this share of each the other's name, and get this
 # share of the rest right.
 _MOST_AUC, _SIGNIFICANCE, _LEAST_TAKEN, _LEAST_KEPT = 0.38, 0.01, 0.4, 0.5
+# The z-score by which the other domains must side with one of two that conflict.
+_LEAST_LEAD = 2.0
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,10 @@ def _renaming(confusion: np.ndarray) -> dict[int, int]:
     if moved.sum() < 2:
         return {}
     before, after = own[rows][moved], columns[moved]
+    # Where one side only has more classes, its finer grades are no other names.
+    mine, theirs = {*np.flatnonzero(sizes)}, {*np.flatnonzero(confusion.sum(axis=0))}
+    if (mine < theirs or theirs < mine) and not {*before, *after} <= mine & theirs:
+        return {}
     gained, kept = confusion[before, after], confusion[before, before]
     is_clear = (
         (gained / sizes[before]).mean() >= _LEAST_RECALL
@@ -55,6 +62,11 @@ def _renaming(confusion: np.ndarray) -> dict[int, int]:
         and gained.sum() - kept.sum() >= _LEAST_Z * np.sqrt(gained.sum() + kept.sum())
     )
     return dict(zip(before.tolist(), after.tolist(), strict=True)) if is_clear else {}
+
+
+def _auc_error(own: int, others: int) -> float:
+    """Of a ranking by chance, as in Mann and Whitney's test."""
+    return math.sqrt((own + others + 1) / (12 * own * others))
 
 
 def _reversed_pair(cross: CrossPrediction, source: int) -> tuple[float, int, int] | None:
@@ -76,8 +88,7 @@ def _reversed_pair(cross: CrossPrediction, source: int) -> tuple[float, int, int
         is_own, (m, n) = np.isin(labels, [one, other]), sizes[[one, other]]
         lead = scores[is_own, one] - scores[is_own, other]
         auc = mean_auc((labels[is_own] == one).astype(int), np.column_stack([-lead, lead]))
-        # Mann and Whitney's test, by its normal approximation.
-        chance = NormalDist(0.5, math.sqrt((m + n + 1) / (12 * m * n))).cdf(auc)
+        chance = NormalDist(0.5, _auc_error(m, n)).cdf(auc)
         if auc <= _MOST_AUC and chance * math.comb(len(sizes), 2) <= _SIGNIFICANCE:
             found.append((auc, one, other))
     return min(found, default=None)
@@ -99,6 +110,71 @@ def _outvoted_together(cross: CrossPrediction, has_labels: list[int]) -> list[Co
             found.append(
                 (margins[source, others].sum(), Conflict(source, against, {a: b, b: a}, True))
             )
+    return [min(found, key=lambda own: own[0])[1]] if found else []
+
+
+def _rankings(task: Task, label: int) -> tuple[np.ndarray, np.ndarray]:
+    """[domain, domain]: how well each ranks the other's rows of this class, as an AUC and its z.
+
+    A domain ranks along the line from its other rows' mean to the class's. That needs few rows, and
+    survives columns that one side lacks. Both directions are averaged.
+    """
+    features, count = scaled_apart(task)[: len(task.labels)], len(task.domain_names)
+    parts = [task.domains[: len(task.labels)] == domain for domain in range(count)]
+    sides = [
+        (features[own & (task.labels == label)], features[own & (task.labels != label)])
+        for own in parts
+    ]
+    able = [domain for domain in range(count) if min(map(len, sides[domain])) >= _LEAST_ROWS]
+    leads, scores = np.zeros((2, count, count))
+    for judge, judged in itertools.permutations(able, 2):
+        line = sides[judge][0].mean(axis=0) - sides[judge][1].mean(axis=0)
+        own, rest = (rows @ line for rows in sides[judged])
+        along = np.concatenate([own, rest])
+        is_own = (np.arange(len(along)) < len(own)).astype(int)
+        leads[judge, judged] = mean_auc(is_own, np.column_stack([-along, along])) - 0.5
+        scores[judge, judged] = leads[judge, judged] / _auc_error(len(own), len(rest))
+    return 0.5 + (leads + leads.T) / 2, (scores + scores.T) / 2
+
+
+def _class_apart(task: Task, pair: list[int]) -> int:
+    """The one that other domains' further classes are least like, as 'none' is beside grades."""
+    features, is_further = scaled_apart(task)[: len(task.labels)], ~np.isin(task.labels, pair)
+    domains = task.domains[: len(task.labels)]
+    is_there = np.isin(domains, domains[is_further])
+    rows = {label: features[is_there & (task.labels == label)] for label in pair}
+    if not all(map(len, rows.values())):
+        return pair[0]
+    further = features[is_further].mean(axis=0)
+    return max(pair, key=lambda own: float(np.linalg.norm(rows[own].mean(axis=0) - further)))
+
+
+def _inverted(task: Task) -> list[Conflict]:
+    """A source of two classes that the others rank the wrong way round, whatever theirs are.
+
+    Each pair of domains speaks with the evidence that it has, so a judge with a handful of rows
+    cannot drown one with hundreds. Where two conflict, the others decide which is at fault.
+    """
+    rankings, found, target = cache(partial(_rankings, task)), [], len(task.sources)
+    for source in range(target):
+        pair = np.unique(task.labels[task.domains[: len(task.labels)] == source]).tolist()
+        if len(pair) != 2:
+            continue
+        aucs, said = rankings(_class_apart(task, pair))
+        is_against = (said[source] < -_LEAST_Z) & (aucs[source] <= _MOST_AUC)
+        if not is_against.any() or said[source].max() > _LEAST_Z:
+            continue
+        rival = int(said[source].argmin())
+        lead = (said[rival].sum() - said[source].sum()) / math.sqrt(
+            max(1, said.any(axis=0).sum() - 2)
+        )
+        if lead >= 0 or rival == target:
+            is_outvoted = bool(lead >= _LEAST_LEAD or is_against[target])
+            against, swap = (
+                np.flatnonzero(is_against).tolist(),
+                dict(zip(pair, pair[::-1], strict=True)),
+            )
+            found.append((said[source].sum(), Conflict(source, against, swap, is_outvoted)))
     return [min(found, key=lambda own: own[0])[1]] if found else []
 
 
@@ -124,7 +200,10 @@ def find_conflicts(task: Task, cross: CrossPrediction) -> list[Conflict]:
             conflicts.append(Conflict(source, votes, renamings[source][votes[0]], is_outvoted))
     if any(conflict.is_outvoted for conflict in conflicts):
         return conflicts
-    return _outvoted_together(cross, has_labels) or conflicts
+    inverted = _inverted(task)
+    if any(conflict.is_outvoted for conflict in inverted):
+        return inverted
+    return _outvoted_together(cross, has_labels) or conflicts or inverted
 
 
 def distrusted_sources(task: Task, conflicts: list[Conflict]) -> list[str]:

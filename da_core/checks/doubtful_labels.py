@@ -57,15 +57,14 @@ def _mixed(opinions: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.asarray(np.tensordot(weights, opinions, 1))
 
 
-def held_out_probabilities(task: Task) -> np.ndarray:
-    """(labelled rows, classes), each row predicted from the labels of the others."""
-    points, count = view_of(task).features, len(task.labels)
-    probabilities = np.zeros((count, len(task.classes)))
-    shuffled = np.random.default_rng(0).permutation(count)
-    for rows in np.array_split(shuffled, 1 + count // _MOST_ROWS):
-        labels = task.labels[rows]
-        opinions = _opinions(points[rows], task.domains[rows], labels, len(task.classes))
-        probabilities[rows] = _mixed(np.array(list(opinions)), labels)
+def held_out_probabilities(task: Task, rows: np.ndarray) -> np.ndarray:
+    """(rows, classes) for these labelled rows, each predicted from the labels of the others."""
+    points, probabilities = view_of(task).features, np.zeros((len(rows), len(task.classes)))
+    shuffled = np.random.default_rng(0).permutation(len(rows))
+    for places in np.array_split(shuffled, 1 + len(rows) // _MOST_ROWS):
+        own = rows[places]
+        opinions = _opinions(points[own], task.domains[own], task.labels[own], len(task.classes))
+        probabilities[places] = _mixed(np.array(list(opinions)), task.labels[own])
     return probabilities
 
 

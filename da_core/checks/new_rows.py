@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from da_core.checks.values import excess, number_columns, quartiles_of, sample_of
+from da_core.checks.values import excess, fences_of, number_columns, quartiles_of, sample_of
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.domain import Domain
 from da_core.schema.schema import Schema
 from da_core.support.findings import Finding, warning
 from da_core.support.text import counted, listed
-from da_core.task.preprocessing import fences
 
 # Drift moves a column a little past its range. Another unit moves it by 10 or more.
 _OTHER_SCALE = 3
@@ -31,7 +30,7 @@ class UsualValues:
     @classmethod
     def of(cls, dataset: Dataset, target: Domain) -> "UsualValues":
         columns = number_columns(dataset.schema)[1]
-        low, high = fences(np.concatenate([sample_of(d, columns) for d in dataset.domains]))
+        low, high = fences_of(dataset.domains, columns)
         own = sample_of(target, columns)
         lower, _, upper = quartiles_of(own)
         return cls(target.name, low, high, np.fmin.reduce(own), np.fmax.reduce(own), upper > lower)
@@ -81,6 +80,7 @@ class NewRowCheck:
             text = (
                 f"Id '{self._worst_id[column]}', column '{self._names[column]}': "
                 f"{self._worst_value[column]:g} is far outside the values trained on. "
-                f"{counted(cells, 'such cell')} counted as missing."
+                f"{counted(cells, 'such cell')} counted as the most extreme of those. "
+                "Check such rows."
             )
             yield warning("outlier", text)

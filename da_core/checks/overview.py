@@ -2,12 +2,14 @@
 
 from functools import cached_property
 
+import numpy as np
+
 from da_core.checks import conflicts
 from da_core.checks.blanks import blank_findings
 from da_core.checks.duplicates import duplicate_findings
 from da_core.checks.fair_sample import sample_findings
 from da_core.checks.unfamiliar import Unfamiliarity
-from da_core.checks.values import value_findings
+from da_core.checks.values import fences_of, number_columns, value_findings, wild_rows
 from da_core.dataset.dataset import Dataset
 from da_core.shift.overview import Shift
 from da_core.support.findings import Finding
@@ -36,6 +38,13 @@ class Checks:
         return Unfamiliarity(self._shift.sample)
 
     @cached_property
+    def wild_rows(self) -> np.ndarray:
+        """The places in the target of the rows with a value far outside all others."""
+        domains = list(map(self._dataset.domain, self._task.domain_names))
+        columns = number_columns(self._dataset.schema)[1]
+        return wild_rows(domains[-1], columns, *fences_of(domains, columns))
+
+    @cached_property
     def findings(self) -> list[Finding]:
         dataset, task = self._dataset, self._task
         ids = {domain.name: domain.ids for domain in dataset.domains}
@@ -52,5 +61,6 @@ class Checks:
         findings += self.unfamiliarity.findings(self._shift.task, ids[task.target])
         # The review's own sample is fair. A crowd apart explains an unfair one, and says more.
         if self._split.shown.any() and not self.unfamiliarity.is_apart:
-            findings += sample_findings(dataset, task)
+            is_relied_on = self._split.shown[list(task.drawn)].any()
+            findings += [f for f in sample_findings(dataset, task) if is_relied_on or f.fix]
         return findings

@@ -38,14 +38,21 @@ def excess(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     return np.nan_to_num(np.abs(2.0 * values - low - high) / (high - low) * is_fenced)
 
 
+def fences_of(domains: Sequence[Domain], columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    return fences(np.concatenate([sample_of(domain, columns) for domain in domains]))
+
+
+def wild_rows(domain: Domain, columns: list[int], low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Those with a cell past its column's fences."""
+    lowest, highest = _wide(low, columns, domain, -1), _wide(high, columns, domain, 1)
+    return np.flatnonzero(((domain.features < lowest) | (domain.features > highest)).any(axis=1))
+
+
 def outliers(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding]:
     names, columns = number_columns(dataset.schema)
-    low, high = fences(np.concatenate([sample_of(domain, columns) for domain in domains]))
+    low, high = fences_of(domains, columns)
     for domain in domains:
-        lowest, highest = _wide(low, columns, domain, -1), _wide(high, columns, domain, 1)
-        is_wild = (domain.features < lowest) | (domain.features > highest)
-        rows = np.flatnonzero(is_wild.any(axis=1))
-        if not len(rows):
+        if not len(rows := wild_rows(domain, columns, low, high)):
             continue
         far = excess(domain.features[rows][:, columns], low, high)
         row, column = np.unravel_index(far.argmax(), far.shape)
@@ -56,9 +63,7 @@ def outliers(dataset: Dataset, domains: Sequence[Domain]) -> Iterator[Finding]:
         )
         if cells > 1:
             text += f" In all, {counted(cells, 'such cell')} in {counted(len(rows), 'row')}."
-        text += (
-            " Such a cell counts as missing, so it cannot hurt other rows. Correct it if you can."
-        )
+        text += " Such a cell counts as the column's most extreme other value, and marks its row."
         yield (warning if far.max() > _FAR_PAST else note)("outlier", text).at(
             domain.name, rows, domain.ids
         )

@@ -13,8 +13,8 @@ from da_core.cli.output import (
     save_table,
 )
 from da_core.report.targets import target_table
+from da_core.study.standings import RECENT, advice
 from da_core.study.study import Study
-from da_core.study.summary import RECENT, advice
 
 
 @shared.command("--out-all", "--out", "--name")
@@ -31,7 +31,9 @@ from da_core.study.summary import RECENT, advice
 def add(folder: str, files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Label the next file, with all that the study has learned so far."""
     outputs = list(shared.given(options, ["out", "out_all"]).values())
-    shared.check_outputs([*outputs, "-"] if as_json else outputs, [*files, options["truth"]])
+    shared.check_outputs(
+        [*outputs, "-"] if as_json else outputs, [*files, options["truth"]], folder
+    )
     study = Study.open(folder)
     how = shared.given(options, ["name", "truth", "jobs", "scheduler"])
     with progress_bar() as show:

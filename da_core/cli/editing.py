@@ -40,7 +40,7 @@ def labels(folder: str, out: str | None, by: str, **options: Any) -> None:
     """Change the labels given after loading, and list them as CSV."""
     sheets = [options["recheck"], options["disputes"]]
     out = out or (None if any(sheets) else "-")
-    check_outputs(list(filter(None, [out, *sheets])), [options["add"]])
+    check_outputs(list(filter(None, [out, *sheets])), [options["add"]], folder, sheets)
     study = Study.open(folder, by=by)
     for given in filter(None, [options["add"], _pairs("--set", "ID=LABEL", options["pairs"])]):
         print_findings(study.labels.add(given, options["new_classes"] or ()))

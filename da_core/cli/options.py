@@ -15,6 +15,7 @@ from da_core.dataset.demo import load_demo
 from da_core.dataset.loading import load_data
 from da_core.evaluation.measures import MEASURES
 from da_core.readers.options import ReadOptions
+from da_core.study.outputs import check_output
 from da_core.support.errors import InputError
 from da_core.training.recipes import RECIPES, Wanted
 
@@ -62,6 +63,11 @@ reading_options = _together(
         "--map-labels",
         metavar="OLD=NEW,...",
         help="Merge or rename classes. OLD may be 1-4, >0 or *.",
+    ),
+    click.option(
+        "--random-labels/--no-random-labels",
+        default=None,
+        help="The target's labelled rows were picked at random, so they speak for the others.",
     ),
     list_option("--keep", help="Columns to use though ShiftLab would leave them out."),
     click.option("--group", metavar="COLUMN", help="Rows that share its value belong together."),
@@ -141,9 +147,7 @@ training_options = _together(
     click.option("--seed", type=int, help="Fixes the label draw and the folds. Default: 0."),
     worker_options,
 )
-new_classes_option = list_option(
-    "--new-classes", help="New classes to accept though they are spelt nearly like known ones."
-)
+new_classes_option = list_option("--new-classes", help="Labels to accept as new classes.")
 out_all_option = click.option(
     "--out-all",
     metavar="FILE",
@@ -207,8 +211,13 @@ def parse_methods(specifications: Sequence[str]) -> Wanted:
     return wanted
 
 
-def check_outputs(outputs: Sequence[str], inputs: Sequence[str | None]) -> None:
-    """Refuse before the work is done, not after. '-' is stdout."""
+def check_outputs(
+    outputs: Sequence[str],
+    inputs: Sequence[str | None],
+    study: str | None = None,
+    sheets: Sequence[str | None] = (),
+) -> None:
+    """Refuse before the work is done, not after. '-' is stdout. Some outputs are `sheets`."""
     read = [Path(name).expanduser().resolve() for name in inputs if name]
     written = [Path(name).expanduser().resolve() for name in outputs]
     for name, path in zip(outputs, written, strict=True):
@@ -219,3 +228,4 @@ def check_outputs(outputs: Sequence[str], inputs: Sequence[str | None]) -> None:
             raise InputError(f"{name} cannot be written. Name a file in a folder that exists.")
         if path in read:
             raise InputError(f"{name} is also an input, and would be lost. Choose another name.")
+        check_output(name, study, name in sheets)

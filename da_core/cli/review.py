@@ -1,5 +1,6 @@
 """`shiftlab review`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -38,11 +39,16 @@ from da_core.support.text import counted
 def review(folder: str, as_json: bool, **options: Any) -> None:
     """Take in answers, and say which rows to label next, until the goal is met."""
     out, out_skipped, out_all = (options.pop(name) for name in ("out", "out_skipped", "out_all"))
-    # A sheet may be written again under its name, as its answers are saved first.
-    shared.check_outputs(
-        [*filter(None, [out, out_skipped, out_all]), *(["-"] if as_json else [])], []
+    outputs, sheets = (
+        [*filter(None, [out, out_skipped, out_all]), *(["-"] * as_json)],
+        [out, out_skipped],
     )
-    shared.check_outputs([out_all] if out_all else [], options["answers"])
+    # A sheet that is handed in may be written anew, once its answers are saved.
+    handed = {Path(name).expanduser().resolve() for name in options["answers"]}
+    later = [name for name in filter(None, sheets) if Path(name).expanduser().resolve() in handed]
+    shared.check_outputs(
+        [name for name in outputs if name not in later], options["answers"], folder, sheets
+    )
     study = Study.open(folder)
     options["new_classes"] = options["new_classes"] or ()
     with progress_bar() as show:
@@ -55,6 +61,7 @@ def review(folder: str, as_json: bool, **options: Any) -> None:
             else:
                 study.train(progress=show)
     print_findings(step.findings)
+    shared.check_outputs(outputs, [], folder, sheets)
     for path, ids in ((out, step.ids), (out_skipped, step.skipped)):
         if path:
             save_table(
@@ -72,6 +79,8 @@ def review(folder: str, as_json: bool, **options: Any) -> None:
     people = describe_agreement(study.target.reviewing.agreement)
     people += f" Settle them: shiftlab labels {folder} --disputes FILE" if step.disputed else ""
     claim = f"So far: {step.claim}" if step.status == "asking" and step.claim else step.claim
+    if step.status == "asking" and (work := study.target.reviewing.expected_work()):
+        claim = f"{claim} The goal takes {work}.".strip()
     if step.status == "asking":
         lead += "" if out else " Write them with --out FILE."
         lead += " Fill in its label column, and hand the file back with --answers FILE."

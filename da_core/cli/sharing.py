@@ -32,7 +32,7 @@ def predict(
     study: str, files: tuple[str, ...], model: str | None, out: str, **options: Any
 ) -> None:
     """Apply a study or an exported model to new rows, however many."""
-    check_outputs([out], [study, *files])
+    check_outputs([out], [study, *files], study)
     how = {"probabilities": not options["no_probabilities"], "download": options["download"]}
     stream = sys.stdout.buffer if out == "-" else out
     if is_model_file(Path(study)):
@@ -56,18 +56,22 @@ def predict(
 @click.argument("file")
 @click.option("--model-only", is_flag=True, help="Write just what `shiftlab predict` needs.")
 @click.option("--model", metavar="NAME", help="For --model-only. Default: the current ensemble.")
+@click.option(
+    "--exact", is_flag=True, help="For --model-only: keep members that hold training rows."
+)
 @click.option("--current-only", is_flag=True, help="Leave out earlier data sets and setups.")
-def export(study: str, file: str, model_only: bool, model: str | None, current_only: bool) -> None:
+def export(
+    study: str, file: str, model_only: bool, model: str | None, exact: bool, current_only: bool
+) -> None:
     """Write a study, or a model to deploy, as one zip file."""
-    if model is not None and not model_only:
-        raise InputError("--model chooses the model for --model-only. Give both, or neither.")
+    if (model is not None or exact) and not model_only:
+        raise InputError("--model and --exact are for --model-only. Add that, or leave them out.")
     if Path(file).is_file() and not is_zipfile(file):
         raise InputError(f"{file} exists and is not a zip file. Choose another name.")
     opened = Study.open(study)
     if model_only:
-        print_findings((predictor := opened.target.models.predictor(model)).findings)
-        predictor.save(file)
-        contents = predictor.contents
+        print_findings(opened.target.models.predictor(model).findings)
+        contents = opened.export_model(file, model, exact=exact)
     else:
         opened.export_to(file, current_only=current_only)
         contents = opened.export_contents(current_only)

@@ -41,6 +41,8 @@ from da_core.report.tables import (
     submission_table,
     with_commonest,
 )
+from da_core.review.loop import first_random_rows
+from da_core.study.outputs import check_output
 from da_core.study.running import ENSEMBLE_OPTIONS
 from da_core.study.study import Study
 from da_core.study.summary import Summary
@@ -128,6 +130,7 @@ def _write_outputs(study: Study, ensemble: Ensemble, options: dict[str, Any]) ->
             content = table_bytes(table, suffix_of(path), is_exact=name == "out_all")
         else:
             content = html_report(study, ensemble).encode()
+        check_output(path, study.path)  # a folder's files are known only now
         save_bytes(content, path)
     return findings
 
@@ -156,6 +159,13 @@ def _how_good(summary: Summary) -> str:
 
 def _next_command(summary: Summary, options: dict[str, Any]) -> str:
     folder = shlex.quote(options["study"] or "")
+    if summary.needs_random_rows and (options["study"] or shared.given(options, _OUTPUTS)):
+        count = first_random_rows(summary.rows - summary.labels)
+        start = "" if options["study"] else "run it again with --study work, then: "
+        return (
+            f"Next, to learn how good the labels are, answer {count} random rows: {start}"
+            f"shiftlab review {folder if options['study'] else 'work'} --out ask.csv"
+        )
     if not shared.given(options, _OUTPUTS):
         return "Next: to write the labels, run it again with --out-all labelled.csv"
     if not options["study"]:
@@ -225,7 +235,9 @@ def run(as_json: bool, **options: Any) -> None:
     inputs = [*options["files"], options["truth"], options["add_labels"]]
     inputs += [_named_file(text)[1] for text in options["add_predictions"]]
     outputs = list(shared.given(options, _OUTPUTS).values())
-    shared.check_outputs([*outputs, "-"] if as_json else outputs, inputs)
+    shared.check_outputs(
+        [*outputs, "-"] if as_json else outputs, inputs, options["study"], [options["to_label"]]
+    )
     study, summaries = _run(options)
     summary = next(own for own in summaries if own.name == study.target.name)
     if (ensemble := summary.ensemble) is None:

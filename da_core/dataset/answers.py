@@ -32,6 +32,10 @@ _LOOKALIKES = str.maketrans("oil", "011")
 _TYPING_ERROR, _SHORT_FORM = 0.75, 2
 
 
+# In a key, it comes before the number of labels that the row had been given.
+KEY_MARK = "-"
+
+
 @dataclass(frozen=True, eq=False)
 class Sheet:
     """Each row's id, the text in its label column, its key if it has one, and its other cells."""
@@ -44,6 +48,8 @@ class Sheet:
     # None for a mapping, whose ids no spreadsheet has rewritten.
     table: Table | None = None
     id_column: int = 0
+    # By each line's key, how many labels its row had been given when the sheet was made.
+    rounds: Sequence[int | None] = ()
 
     def place(self, row: int) -> str:
         return self.origin if self.table is None else self.table.place(row, self.id_column)
@@ -64,8 +70,13 @@ def read_sheets(data: Any) -> list[Sheet]:
     for role in ("id", "label"):
         cells.pop(name_key(table.names[roles[role]]), None)
     ids, answers = (as_text(table.columns[roles[role]]) for role in ("id", "label"))
-    keys, cells = None if keys is None else as_text(keys), cells if table.named else {}
-    return [Sheet(table.origin, ids, answers, keys, cells, table, roles["id"])]
+    parts = [
+        key.partition(KEY_MARK) for key in ([""] * len(ids) if keys is None else as_text(keys))
+    ]
+    rounds = [int(count) if count.isdecimal() else 0 if key else None for key, _, count in parts]
+    keys = None if keys is None else np.array([key for key, _, _ in parts], object)
+    cells = cells if table.named else {}
+    return [Sheet(table.origin, ids, answers, keys, cells, table, roles["id"], rounds)]
 
 
 def _as_number(text: str) -> float | None:
@@ -75,14 +86,12 @@ def _as_number(text: str) -> float | None:
 class AnswerReader:
     """Turns answers into `classes`, under the schema's rules. `findings` has what it assumed.
 
-    `confirmed` are new classes that the user has vouched for. With `asks_first`, no other is added.
+    `confirmed` are new classes that the user has vouched for. No other is added.
     """
 
-    def __init__(
-        self, classes: Sequence[str], schema: Schema, confirmed: Sequence[str], asks_first: bool
-    ) -> None:
+    def __init__(self, classes: Sequence[str], schema: Schema, confirmed: Sequence[str]) -> None:
         self._known = {class_key(name): name for name in [*confirmed, *classes]}
-        self._schema, self._asks_first = schema, asks_first
+        self._schema = schema
         self._meanings: dict[str, str | None] = {}
         self.findings: list[Finding] = []
 
@@ -128,11 +137,11 @@ class AnswerReader:
             text = f"{origin}: '{answer}' is no class, so the rule * makes it '{rules['*']}'."
             self.findings.append(warning("new-class", f"{text} If it is a slip, correct it."))
             return rules["*"]
-        if self._asks_first:
-            raise NewClassError(f"{origin}: '{answer}' is not a class.", answer)
-        text = f"{origin}: '{answer}' is no class so far, and is added as a new one."
-        self.findings.append(warning("new-class", f"{text} If it is a slip, correct that label."))
-        return self._known.setdefault(class_key(answer), answer)
+        raise NewClassError(
+            f"{origin}: '{answer}' is not a class. Correct it, or confirm it with "
+            f"⟦new_classes={answer}⟧.",
+            answer,
+        )
 
     def _nearly(self, answer: str) -> list[str]:
         """The classes that `answer` may be a slip for. 'grade 4' is no slip for 'grade 3'."""

@@ -18,6 +18,8 @@ from da_core.support.text import counted, listed
 from da_core.tables.periods import column_and_unit
 
 _PLACES = re.compile(r"\b(year|quarter|month|week|batch|wave|site|station|hospital|store|region)\b")
+# With fewer labels, a domain may lack a class by chance.
+_MANY_LABELS = 50
 _FEW_CODES, _WHOLE = 12, re.compile(r"-?(0|[1-9]\d{0,8})")
 
 
@@ -36,6 +38,22 @@ def _missing_values(dataset: Dataset) -> Iterator[Finding]:
         if len(empty := titles[own == len(domain)]):
             text = f"Column {listed(empty)} is empty in '{domain.name}'; other domains fill it."
             yield note("missing-values", text)
+
+
+def _different_grading(numbered: dict[str, set[int]], counts: pd.DataFrame) -> Iterator[Finding]:
+    """Some domains say no or yes, as 0 or 1, where others grade the yes from 1 up."""
+    plain = [n for n, own in numbered.items() if own == {0, 1} and counts[n].sum() >= _MANY_LABELS]
+    graded = [n for n, own in numbered.items() if min(own) >= 0 and 1 in own and max(own) > 1]
+    if plain and graded:
+        top = max(max(numbered[name]) for name in graded)
+        rule = f"1-{top}=1"
+        text = (
+            f"The domains may grade differently: {listed(plain)} only "
+            f"{'have' if plain[1:] else 'has'} the classes 0 and 1, where {listed(graded)} "
+            f"{'go' if graded[1:] else 'goes'} up to {top}. If 1 to {top} all mean what 1 does "
+            f"there, use ⟦map_labels={rule}⟧."
+        )
+        yield warning("different-grading", text)
 
 
 def _class_coverage(dataset: Dataset) -> Iterator[Finding]:
@@ -58,6 +76,7 @@ def _class_coverage(dataset: Dataset) -> Iterator[Finding]:
                 ),
             )
             return
+    yield from _different_grading(numbered, counts)
     for name, labels in present.items():
         if labels and (absent := [label for label in dataset.classes if label not in labels]):
             yield note("absent-class", f"'{name}' has no labelled row of class {listed(absent)}.")

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from da_core.dataset.domain import Domain
+from da_core.dataset.emptiness import empty_rows, rests_on_content
 from da_core.readers import pictures
 from da_core.readers.table import is_text
 from da_core.schema.schema import Schema
@@ -56,6 +57,12 @@ class Dataset:
     added: int = 0
     # Each class's permanent id, by name, once a study has the dataset.
     class_ids: Mapping[str, str] = field(default_factory=dict)
+    # Whether the target's labelled rows were picked at random. A study keeps that in its log.
+    random_labels: bool = False
+    # The `path_keys` of the files that it was read from, which no output may replace.
+    inputs: Sequence[str] = ()
+    # The keys that ShiftLab left out unasked. Of the ignored columns, a report shows only these.
+    open_keys: Sequence[str] = ()
 
     def under(self, schema: Schema) -> "Dataset":
         """The same rows, with the features of another schema."""
@@ -72,6 +79,15 @@ class Dataset:
     def is_in_order(self) -> bool:
         """Whether each domain came after the one before it."""
         return bool(self.added or self.schema.split_by)
+
+    @cached_property
+    def rests_on_content(self) -> bool:
+        """Whether a row without its text or picture has nothing to go on."""
+        return rests_on_content(self.domains, self.schema)
+
+    def empty_rows(self, domain: Domain) -> np.ndarray:
+        """A mask of the rows that give a model nothing to go on."""
+        return empty_rows(domain, self.schema, lambda: self.rests_on_content)
 
     def thumbnails(self, digests: Sequence[str]) -> list[bytes | None]:
         found: dict[str, bytes | None] = {}
@@ -123,6 +139,13 @@ class Dataset:
         used = self.schema.titles.values()
         own = {name for domain in self.domains for name in domain.cells.columns} | {*used}
         return list(dict.fromkeys([*(name for name, _ in self.schema.roles if name in own), *used]))
+
+    @property
+    def private_columns(self) -> list[str]:
+        """Those that a report leaves out: all that are not learned from, and pictures' paths."""
+        schema = self.schema
+        shown = {schema.titles[name] for name in (*schema.columns, *schema.texts)}
+        return [name for name in self.column_names if name not in {*shown, *self.open_keys}]
 
     def table(self, domain: Domain, positions: np.ndarray, most: int | None = None) -> pd.DataFrame:
         """The user's cells at `positions` of `domain`: all, or the first `most` and the keys."""

@@ -28,6 +28,7 @@ REVISABLE = (
     "group",
     "missing",
     "map_labels",
+    "random_labels",
 )
 _FROM_THE_FILES = (
     "reading",
@@ -151,7 +152,9 @@ def revise(dataset: Dataset, changes: dict[str, Any], new_classes: Sequence[str]
     if rules := choices["map_labels"]:
         dataset = with_rules(dataset, rules, new_classes)
     choices["map_labels"] = dataset.schema.label_rules
-    revised = without_leaks(_revised(dataset, choices))
+    hidden = {*map(name_key, changes.get("ignore", ()))}
+    keys = [name for name in dataset.open_keys if name_key(name) not in hidden]
+    revised = replace(without_leaks(_revised(dataset, choices)), open_keys=keys)
     if dataset.read_with is None:
         return revised
     given = {name: value for name, value in choices.items() if value}

@@ -59,10 +59,9 @@ class FittedPart:
         return unstacked(embedding.embed(part.kind, files, cells, lambda *_: None), len(columns))
 
 
-def new_rows_in(
-    rows: Domain, spaces: Sequence[Space], parts: Mapping[Part, FittedPart], permit: Permit
+def in_spaces(
+    blocks: Mapping[Part, np.ndarray], spaces: Sequence[Space], parts: Mapping[Part, FittedPart]
 ) -> dict[Space, np.ndarray]:
-    blocks = {part: fitted.encode(part, rows, permit) for part, fitted in parts.items()}
     return {
         space: np.hstack([apply_scaling(parts[part].scaling or [], blocks[part]) for part in space])
         if len(space) > 1

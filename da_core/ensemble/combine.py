@@ -9,7 +9,7 @@ import numpy as np
 
 from da_core.ensemble import calibration, selection, thresholds
 from da_core.ensemble import shares as priors
-from da_core.ensemble.expectation import Expectation, blended, guessed
+from da_core.ensemble.expectation import Expectation, blended, guessed, weighted_by_class
 from da_core.ensemble.voting import MAJORITIES, RULES, VOTES, Vote, fit_vote
 from da_core.evaluation import metrics
 from da_core.evaluation.choice import choosing_rows, merit, stitch
@@ -189,8 +189,9 @@ class Ensemble(Scorecard):
 
     @property
     def score(self) -> float | None:
-        """The chosen measure, out of fold."""
-        return None if self.estimate is None else _known(self.estimate.score(self.measure))
+        """The chosen measure, out of fold: on the random rows, or else on the labelled ones."""
+        known = self.sample or self.estimate
+        return None if known is None else _known(known.score(self.measure))
 
     @property
     def test_score(self) -> float | None:
@@ -200,8 +201,9 @@ class Ensemble(Scorecard):
     def mean_confidence(self) -> float:
         """Over the rows to predict, once calibrated."""
         probabilities = self.probabilities
-        if not self.blend.calibrate and self.estimate is not None:
-            power = calibration.fit_power(self.out_of_fold, self.estimate.labels)
+        is_calibrated = self.blend.calibrate and (self.task.is_drawn.all() or not self.task.drawn)
+        if not is_calibrated and (known := self.sample or self.estimate) is not None:
+            power = calibration.fit_power(known.probabilities, known.labels)
             probabilities = calibration.sharpen(probabilities, power)
         return float(probabilities[np.arange(len(probabilities)), self.predicted].mean())
 
@@ -209,8 +211,13 @@ class Ensemble(Scorecard):
     def expectation(self) -> Expectation | None:
         if not len(self.probabilities):
             return None
+        if (sample := self.sample) is not None:
+            accuracy = sample.accuracy
+            if self.task.is_stratified:
+                accuracy = weighted_by_class(sample, self.probabilities.mean(axis=0))
+            return blended(accuracy, self.mean_confidence)
         if self.estimate is not None:
-            return blended(self.estimate.accuracy, self.mean_confidence)
+            return Expectation(blended(self.estimate.accuracy, self.mean_confidence).value)
         guesses = [
             m.trained.source_guess for m in self.members if m.trained.source_guess is not None
         ]
@@ -218,7 +225,7 @@ class Ensemble(Scorecard):
 
     @property
     def expected_accuracy(self) -> float | None:
-        """The estimate blended with the confidence; with no estimate, a guess."""
+        """The score on random rows, blended with the confidence. Without any, a guess."""
         return None if self.expectation is None else self.expectation.value
 
     @property
@@ -259,9 +266,7 @@ class Ensemble(Scorecard):
             "is_guess": self.expectation is not None and self.expectation.is_guess,
             "metric": self.blend.metric,
             "score": self.score,
-            "score_interval": None
-            if self.estimate is None
-            else self.estimate.interval(self.measure),
+            "score_interval": self.sample and self.sample.interval(self.measure),
             "test_score": self.test_score,
             "threshold": self.threshold,
             "lacking": list(self.lacking),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from da_core.evaluation.metrics import Accuracy
+from da_core.evaluation.scorecard import Outcome
 
 # The mean calibrated confidence is about as good as this many more labels.
 CONFIDENCE_LABELS = 35
@@ -16,7 +17,7 @@ GUESS_ERROR = 0.075
 
 @dataclass(frozen=True)
 class Expectation:
-    """A guess rests on no target label, and has no interval."""
+    """A guess rests on no random label, and has no interval."""
 
     value: float
     interval: tuple[float, float] | None = None
@@ -27,10 +28,22 @@ class Expectation:
 
 
 def blended(estimate: Accuracy, confidence: float) -> Expectation:
-    """The confidence moves the interval's centre, but only labels narrow it."""
+    """The confidence moves the figure and may widen the interval. It never narrows it."""
     part = CONFIDENCE_LABELS / (CONFIDENCE_LABELS + estimate.units)
     value = part * confidence + (1 - part) * estimate.value
-    return Expectation(value, estimate.interval_around(value))
+    ends = *estimate.interval, *estimate.interval_around(value)
+    return Expectation(value, (min(ends), max(ends)))
+
+
+def weighted_by_class(sample: Outcome, shares: np.ndarray) -> Accuracy:
+    """Of so many rows a class, where the classes have these `shares` of the rows to predict.
+
+    Unequal weights make the rows worth fewer: (sum of weights)^2 / (sum of squares), after Kish.
+    """
+    weights = (shares[sample.labels] + 1e-9) / np.bincount(sample.labels)[sample.labels]
+    plain, worth = sample.accuracy, weights.sum() ** 2 / (weights**2).sum() / len(weights)
+    value, rows = float(np.average(sample.right, weights=weights)), float(worth * plain.units)
+    return Accuracy(value * rows, rows, None, plain.unknown)
 
 
 def guessed(from_sources: float, probabilities: np.ndarray, predicted: np.ndarray) -> Expectation:

@@ -25,15 +25,16 @@ def wilson_interval(correct: float, total: float, unknown: float = 0) -> tuple[f
 
 @dataclass(frozen=True)
 class Accuracy:
-    correct: int
-    total: int
+    # Weighted rows count in fractions.
+    correct: float
+    total: float
     # How many groups the rows form, if some belong together.
     groups: int | None = None
     # For each row with a label, how many were drawn too and got none.
     unknown: float = 0
 
     @property
-    def units(self) -> int:
+    def units(self) -> float:
         return self.groups or self.total
 
     @property

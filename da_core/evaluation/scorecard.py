@@ -1,6 +1,6 @@
 """The readouts that members and ensembles share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,16 +9,31 @@ import numpy as np
 from da_core.evaluation import metrics
 from da_core.evaluation.measures import Measure, decide
 from da_core.support.text import counted, percent, percent_range
+from da_core.support.wording import worded
 from da_core.task.setup import Truth
 from da_core.task.task import Task
 
 COMMONEST = "Always the commonest class"
+_OF_EACH_ROW = "rows", "labels", "probabilities", "groups"
+
+
+def score_title(task: Task, measure: str = "accuracy") -> str:
+    """What to call the out-of-fold score. It is an estimate only if its rows are random ones."""
+    if task.is_drawn.all():
+        return f"Estimated {measure}"
+    return f"{measure[0].upper()}{measure[1:]} on {counted(len(task.folds), 'labelled row')}"
 
 
 def estimate_caveat(task: Task) -> str | None:
     """Why the estimate is absent or unreliable, if it is."""
     if task.n_folds == 0:
         return "The target has no randomly sampled labels, so accuracy cannot be estimated."
+    if not task.drawn:
+        return worded(
+            f"The {counted(len(task.folds), 'label')} that came with the target teach the models "
+            "and rank them, but give no estimate for the other rows. If those rows were picked at "
+            "random, ⟦say_random⟧."
+        )
     if task.n_folds == 1 and task.groups is not None:
         return (
             "The labelled rows form one group a class, so accuracy cannot be estimated. Label more."
@@ -28,8 +43,8 @@ def estimate_caveat(task: Task) -> str | None:
             "With one label a class, holding a row out removes its class, so accuracy cannot be "
             "estimated. Label at least two rows of each class."
         )
-    if len(task.folds) < metrics.FEW_ROWS or np.median(np.bincount(task.scored_labels)) < 2:
-        return f"The estimate is unreliable: it rests on {counted(len(task.folds), 'label')}."
+    if len(task.drawn) < metrics.FEW_ROWS or np.median(np.bincount(task.scored_labels)) < 2:
+        return f"The estimate is rough: it rests on {counted(len(task.drawn), 'label')}."
     return None
 
 
@@ -112,6 +127,15 @@ class Scorecard:
         )
 
     @cached_property
+    def sample(self) -> Outcome | None:
+        """The part of `estimate` that was drawn at random, and so speaks for the other rows."""
+        if self.estimate is None or not self.task.drawn:
+            return None
+        arrays = {n: own for n, own in vars(self.estimate).items() if n in _OF_EACH_ROW}
+        kept = {n: own[self.task.is_drawn] for n, own in arrays.items() if own is not None}
+        return replace(self.estimate, **kept)
+
+    @cached_property
     def test(self) -> Outcome | None:
         if self.truth is None:
             return None
@@ -131,7 +155,7 @@ class Scorecard:
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """The 95% interval of the estimated accuracy."""
+        """The 95% interval of that, for rows like the labelled ones."""
         return None if self.estimate is None else self.estimate.accuracy.interval
 
     @property
@@ -148,9 +172,8 @@ class Scorecard:
         """The figures that are known, in words."""
         facts = {"Predicts": f"{counted(len(self.predicted), 'row')} of {self.task.target}"}
         if self.estimate is not None:
-            facts["Estimated accuracy"] = (
-                f"{percent(self.estimated_accuracy)} ({percent_range(self.interval)})"
-            )
+            ends = f" ({percent_range(self.interval)})" if self.task.is_drawn.all() else ""
+            facts[score_title(self.task)] = percent(self.estimated_accuracy) + ends
         if self.test is not None:
             facts["Test accuracy"] = percent(self.test_accuracy)
         return facts

@@ -45,13 +45,18 @@ class CrossPrediction:
         return float(lead[~own].mean() / lead[own].mean())
 
 
+def scaled_apart(task: Task) -> np.ndarray:
+    """The features without each domain's own level, which leaves how its classes differ."""
+    steps = "auto,centre-per-domain" if task.features.shape[1] >= WIDE else "standardise-per-domain"
+    return view_of(task, steps).features
+
+
 def cross_predict(task: Task) -> CrossPrediction:
     """Kernel ridge with each class weighted alike, so that a domain's mix of classes is no bias.
 
     For a domain's one-hot classes Y, (rows, classes), the weights are (K + diag(ridge))^-1 Y.
     """
-    steps = "auto,centre-per-domain" if task.features.shape[1] >= WIDE else "standardise-per-domain"
-    features = view_of(task, steps).features
+    features = scaled_apart(task)
     count = len(task.domain_names)
     classes = len(task.classes)
     most = max(40, min(_ROWS_A_DOMAIN, _ROWS_IN_ALL // count))

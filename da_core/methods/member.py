@@ -68,7 +68,7 @@ class Trained:
 
 def labels_in_file_order(task: Task) -> np.ndarray:
     rows, classes = task.labelled_target_rows, np.array(task.classes)
-    labels = np.full(len(task.features) - task.n_source_rows, "", classes.dtype)
+    labels = np.full(task.target_size, "", classes.dtype)
     labels[task.positions[rows]] = classes[task.labels[rows]]
     return labels
 
@@ -79,7 +79,7 @@ def scores_in_file_order(
     """Picked rows are predicted too, in case their labels are cleared."""
     picked = np.arange(task.n_source_rows, len(task.labels) - len(task.folds))
     parts = [method.predict_proba(task.features[picked])] if len(picked) else []
-    scores = np.empty((len(task.features) - task.n_source_rows, len(task.classes)))
+    scores = np.full((task.target_size, len(task.classes)), 1 / len(task.classes))
     scores[task.positions[task.target_rows]] = np.concatenate([*parts, out_of_fold, unlabelled])
     return scores
 

@@ -23,7 +23,10 @@ def leaderboard_figure(table: pd.DataFrame, on_test: bool) -> go.Figure:
     table = table.reset_index(drop=True)
     hurts, is_baseline = table.gain < 0, table.family.isin([BASELINES, COMMONEST])
     groups = {
-        "Estimated, 95% interval": (~hurts & ~is_baseline, ACCENT),
+        ("Estimated, 95% interval" if table.low.notna().any() else "On the labelled rows"): (
+            ~hurts & ~is_baseline,
+            ACCENT,
+        ),
         "Below the best baseline": (hurts, WARM),
         "Baseline": (is_baseline, GREY),
     }
@@ -42,7 +45,7 @@ def leaderboard_figure(table: pd.DataFrame, on_test: bool) -> go.Figure:
                 "thickness": 1.5,
                 "width": 0,
             },
-            "hovertemplate": "Estimated %{x:.1%}<extra></extra>",
+            "hovertemplate": "%{x:.1%} on the labelled rows<extra></extra>",
         }
         for name, (mask, shade) in groups.items()
         if len(own := table[mask].dropna(subset="estimated"))

@@ -12,9 +12,10 @@ import pandas as pd
 
 from da_core.checks.new_rows import NewRowCheck, UsualValues
 from da_core.dataset.domain import Domain
+from da_core.dataset.emptiness import empty_findings, empty_rows
 from da_core.dataset.new_rows import stream_new_rows
 from da_core.encoders.catalog import Part, Space
-from da_core.encoders.fitted import FittedPart, new_rows_in
+from da_core.encoders.fitted import FittedPart, in_spaces
 from da_core.encoders.hub import Permit
 from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Combiner, Ensemble
@@ -24,17 +25,18 @@ from da_core.methods.base import Method, Plain
 from da_core.methods.catalog import OWN, make_method
 from da_core.methods.member import Member, no_model_message, over_classes
 from da_core.methods.request import Request
+from da_core.predict.stand_in import LEAST_GROUP, StandIn, rows_kept
 from da_core.readers.containers import checked_entries
 from da_core.readers.table import as_text
 from da_core.schema.schema import Schema
 from da_core.shift.drift import DriftCheck, Reference
-from da_core.support.errors import NotApplicableError, StudyError
+from da_core.support.errors import InputError, NotApplicableError, StudyError
 from da_core.support.findings import Finding, warning
-from da_core.support.storage import explaining_read, read_section, write_sections
+from da_core.support.storage import explaining_read, path_keys, read_section, write_sections
 from da_core.support.text import counted, listed
 from da_core.tables.labels import file_labels
 from da_core.writers.streaming import write_parts
-from da_core.writers.tables import prediction_table, with_keys
+from da_core.writers.tables import prediction_table, with_blank_rows, with_keys
 
 MODEL_FORMAT = 3
 _SECTION = "shiftlab_model"
@@ -71,13 +73,10 @@ def is_model_file(file: Path | ZipFile) -> bool:
     return False
 
 
-def _most_rows(value: Any, name: str) -> int:
-    """The longest matrix that a model keeps under this name, at any depth."""
-    if isinstance(value, dict):
-        own = len(value[name]) if getattr(value.get(name), "ndim", 0) == 2 else 0
-        return max([own, *(_most_rows(each, name) for each in value.values())])
-    return (
-        max((_most_rows(each, name) for each in value), default=0) if isinstance(value, list) else 0
+def _restored(request: Request, state: Plain) -> Method:
+    is_stand_in = state.get("is_stand_in_")
+    return (StandIn() if is_stand_in else make_method(request.method, **request.settings)).restore(
+        state
     )
 
 
@@ -96,6 +95,10 @@ class Predictor:
     findings: Sequence[Finding]
     # For the drift warning. Older model files have none.
     reference: Reference | None = None
+    # Whether a row without its text or picture has nothing to go on.
+    rests_on_content: bool = False
+    # With stand-ins: the held-out rows on which it agrees with the exact model, and all of them.
+    agreement: Sequence[int] | None = None
 
     @classmethod
     def of(cls, model: Member | Ensemble, spaces: Spaces) -> "Predictor":
@@ -127,6 +130,7 @@ class Predictor:
             usual=UsualValues.of(dataset, target),
             findings=model.findings,
             reference=reference,
+            rests_on_content=dataset.rests_on_content,
         )
 
     def __repr__(self) -> str:
@@ -154,9 +158,15 @@ class Predictor:
         """Class probabilities for rows that are given in each voter's space."""
         return self._voted(features)[1]
 
-    def _features(self, rows: Domain, permit: Permit) -> dict[Space, np.ndarray]:
+    def joined(self, blocks: Mapping[Part, np.ndarray]) -> dict[Space, np.ndarray]:
+        """Rows in each voter's space, from their features in each part."""
         spaces = list(dict.fromkeys(request.space for request, _ in self.voters))
-        return new_rows_in(rows, spaces, self.parts, permit)
+        return in_spaces(blocks, spaces, self.parts)
+
+    def _features(self, rows: Domain, permit: Permit) -> dict[Space, np.ndarray]:
+        return self.joined(
+            {part: own.encode(part, rows, permit) for part, own in self.parts.items()}
+        )
 
     def probabilities(self, rows: Domain, permit: Permit) -> np.ndarray:
         return self.scores(self._features(rows, permit))
@@ -167,18 +177,25 @@ class Predictor:
 
     def _watched(
         self, rows: Domain, labels: np.ndarray, permit: Permit, drift: DriftCheck
-    ) -> np.ndarray:
-        """The rows' probabilities, which `drift` is told of. `labels` are classes, or ''."""
-        votes, scores = self._voted(self._features(rows, permit))
-        is_right = np.array(self.classes, object)[self.decided(scores)] == labels
-        drift.add(rows.features, votes, scores, is_right[pd.Series(labels).isin(self.classes)])
-        return scores
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that are not empty, and their probabilities, which `drift` is told of.
 
-    def check(self, rows: Domain, permit: Permit) -> list[Finding]:
+        `labels` are classes, or ''.
+        """
+        kept = np.flatnonzero(~empty_rows(rows, self.schema, lambda: self.rests_on_content))
+        if not len(kept):
+            return kept, np.zeros((0, len(self.classes)))
+        votes, scores = self._voted(self._features(rows, permit))
+        votes, scores, labels = votes[:, kept], scores[kept], labels[kept]
+        is_right = np.array(self.classes, object)[self.decided(scores)] == labels
+        drift.add(rows.features[kept], votes, scores, is_right[labels != ""])
+        return kept, scores
+
+    def check(self, rows: Domain, permit: Permit) -> DriftCheck:
         """How the model seems to do on `rows`."""
         labels = np.where(rows.labelled, rows.labels, "")
         self._watched(rows, labels, permit, drift := DriftCheck(self.schema, self.reference))
-        return list(drift.findings())
+        return drift
 
     def _parts(
         self,
@@ -193,14 +210,17 @@ class Predictor:
             NewRowCheck(self.schema, self.usual),
             DriftCheck(self.schema, self.reference),
         )
-        key_names = None
+        key_names, empty = None, 0
         for rows in stream_new_rows(data, self.schema, findings, **options):
             codes, distinct = pd.factorize(rows.labels)
             labels = file_labels(distinct, self.classes, self.schema.label_rules)[codes]
-            scores = self._watched(rows, labels, permit, drift)
+            labels[~pd.Series(labels).isin(self.classes)] = ""  # such as a placeholder
+            kept, scores = self._watched(rows, labels, permit, drift)
             table = prediction_table(
-                rows.ids, self.classes, scores, self.decided(scores), probabilities
+                rows.ids[kept], self.classes, scores, self.decided(scores), probabilities
             )
+            table = with_blank_rows(table, kept, np.arange(len(rows))).assign(id=rows.ids)
+            empty += len(rows) - len(kept)
             values.add(rows.ids, rows.features)
             # Every part must have the columns of the first.
             key_names = list(rows.cells.keys) if key_names is None else key_names
@@ -210,6 +230,7 @@ class Predictor:
             )
             # Ids such as row numbers come again in each file.
             yield rows, table.assign(file=rows.name) if rows.name else table
+        findings += empty_findings(empty, "of the new data")
         findings += [*values.findings(), *self.findings, *drift.findings()]
 
     def table(
@@ -236,6 +257,8 @@ class Predictor:
         permit: Permit,
         options: dict[str, Any],
     ) -> list[Finding]:
+        if {*path_keys([out])} & {*path_keys(data if isinstance(data, list | tuple) else [data])}:
+            raise InputError(f"{out} is also an input, and would be lost. Choose another name.")
         findings: list[Finding] = []
         parts = self._parts(data, probabilities, permit, options, findings)
         guarded = write_parts((table for _, table in parts), out)
@@ -260,38 +283,51 @@ class Predictor:
         return self.write(data, out, probabilities, Permit(download), options)
 
     @property
-    def contents(self) -> str:
-        """What of the training data an export of it holds."""
+    def reductions(self) -> dict[Part, Plain]:
+        """For each part whose features come from the likeness to some training rows."""
+        found = {
+            part: self.schema.reduction if part.kind == "columns" else fitted.ngrams
+            for part, fitted in self.parts.items()
+        }
+        return {part: own for part, own in found.items() if own is not None}
+
+    @property
+    def holds_rows(self) -> bool:
         models = [method.model_ for _, method in self.voters]
-        held = [
-            "the names of the columns, categories and classes, and each column's range and mean"
-        ]
-        if rows := _most_rows(models, "rows"):
-            held.append(
-                f"the scaled features of {counted(rows, 'training row')} or more, from which "
-                "their values can largely be recovered"
+        return self.agreement is None and bool(rows_kept(models) or self.reductions)
+
+    @property
+    def contents(self) -> str:
+        """What of the training data a file of it holds."""
+        if self.holds_rows:
+            return (
+                "The model file is the study's exact model. It holds training rows, whose values "
+                "or words can be recovered. Share it only with people who may see the data."
             )
-        if rows := _most_rows(models, "known"):
-            held.append(
-                f"the coordinates of {counted(rows, 'row')}, which are close to their values"
-            )
+        models = [method.model_ for _, method in self.voters]
+        held = ["the names of the columns, categories and classes", "each column's range and mean"]
         if any("trees" in model for model in models):
             held.append("trees, whose cuts lie between training values")
-        if any(part.ngrams is not None for part in self.parts.values()):
-            held.append("hashed counts of the words and letters of up to 3,000 training texts")
-        if self.schema.reduction is not None:
-            held.append("the weighted sparse features of up to 3,000 training rows")
-        return (
-            "The model file has no raw row, id, text, picture or file name. It still holds "
-            f"{'; '.join(held)}."
-        )
+        if any("centres" in model for model in models):
+            held.append(f"the means of groups of {LEAST_GROUP} or more rows")
+        likeness = "It is the study's exact model."
+        if self.agreement is not None:
+            alike, rows = self.agreement
+            likeness = (
+                f"It agrees with the study's own model on {alike / rows:.1%} of "
+                f"{counted(rows, 'held-out row')}."
+            )
+        return f"The model file holds no training row. It holds {'; '.join(held)}. {likeness}"
 
-    def save(self, file: str | Path | IO[bytes]) -> None:
+    def check_has_no_code(self) -> None:
         if any(request.family == OWN for request, _ in self.voters):
             raise NotApplicableError(
                 "A model file holds no code, so it cannot hold your own estimator. Choose a model "
                 "without it, or pickle the ensemble yourself."
             )
+
+    def save(self, file: str | Path | IO[bytes]) -> None:
+        self.check_has_no_code()
 
         def state(method: Method) -> Plain:
             return {k: v for k, v in method.fitted_state().items() if k not in _NOT_NEEDED}
@@ -306,6 +342,8 @@ class Predictor:
             "parts": [[part, vars(fitted)] for part, fitted in self.parts.items()],
             "usual": vars(self.usual),
             "reference": self.reference and vars(self.reference),
+            "agreement": self.agreement,
+            "rests_on_content": self.rests_on_content,
             "warnings": [[own.kind, own.text] for own in without_staleness(self.findings)],
         }
         write_sections(file, format=MODEL_FORMAT, **{_SECTION: model})
@@ -330,13 +368,13 @@ class Predictor:
                 name=model["name"],
                 schema=Schema.read(model["schema"]),
                 classes=model["classes"],
-                voters=[
-                    (r, make_method(r.method, **r.settings).restore(state)) for r, state in requests
-                ],
+                voters=[(request, _restored(request, state)) for request, state in requests],
                 combiner=combiner and replace(combiner, vote=Vote(**model["combiner"]["vote"])),
                 class_weights=model["class_weights"],
                 parts={Part(*part): FittedPart(**fitted) for part, fitted in model["parts"]},
                 usual=UsualValues(**model["usual"]),
                 findings=without_staleness(warning(*pair) for pair in model["warnings"]),
                 reference=model.get("reference") and Reference(**model["reference"]),
+                agreement=model.get("agreement"),
+                rests_on_content=model.get("rests_on_content", False),
             )

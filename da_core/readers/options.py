@@ -49,6 +49,7 @@ class ReadOptions:
     encoding: str | None = None
     classes: Any = None
     split_by: str | None = None
+    random_labels: bool = False
 
     def __post_init__(self) -> None:
         for name in (

@@ -2,7 +2,7 @@
 
 from da_core.ensemble.combine import Ensemble
 from da_core.evaluation.measures import ACCURACY
-from da_core.evaluation.scorecard import estimate_caveat
+from da_core.evaluation.scorecard import estimate_caveat, score_title
 from da_core.report.tables import describe_expectation
 from da_core.study.models import Model
 from da_core.study.study import Study
@@ -21,22 +21,30 @@ def headline(summary: Summary, model: Model | None = None, bold: str = "") -> st
 
 def accuracy_text(model: Model, bold: str = "") -> str:
     """Under the model's measure, with one interval. `bold` goes around the figure."""
-    if model.estimate is not None and not (
+    if model.estimate is not None and model.sample is None:
+        score = f"{bold}{percent(model.estimate.score(model.measure))}{bold}"
+        return (
+            f"{model.measure.title[0].upper()}{model.measure.title[1:]} on your "
+            f"{counted(len(model.estimate.labels), 'labelled row')}: {score}. The other rows may "
+            "differ. Only random ones can tell."
+        )
+    if (sample := model.sample) is not None and not (
         isinstance(model, Ensemble) and model.measure.name == ACCURACY
     ):
-        measure, estimate = model.measure, model.estimate
-        score = f"{bold}{percent(estimate.score(measure))}{bold}"
-        interval = percent_range(estimate.interval(measure))
-        return f"Estimated {measure.title}: {score} (95% interval {interval})."
+        score = f"{bold}{percent(sample.score(model.measure))}{bold}"
+        interval = percent_range(sample.interval(model.measure))
+        return f"Estimated {model.measure.title}: {score} (95% interval {interval})."
     unknown = "With no label to score on, nothing can be said of the accuracy. A review gives it."
     return describe_expectation(model, bold) or (unknown if len(model.predicted) else "")
 
 
 def main_figure(ensemble: Ensemble) -> tuple[str, float | None, str]:
     """Its title, its value and its interval, as every other page has them."""
-    measure, estimate = ensemble.measure, ensemble.estimate
-    if measure.name != ACCURACY and estimate is not None:
-        interval = percent_range(estimate.interval(measure))
+    measure, sample = ensemble.measure, ensemble.sample
+    if sample is None and ensemble.estimate is not None:
+        return score_title(ensemble.task, measure.title), ensemble.score, "the others may differ"
+    if measure.name != ACCURACY and sample is not None:
+        interval = percent_range(sample.interval(measure))
         return f"Estimated {measure.title}", ensemble.score, f"95% interval {interval}"
     interval = f"95% interval {percent_range(ensemble.expected_interval)}"
     if ensemble.expected_interval is None:
@@ -52,21 +60,18 @@ def other_figures(model: Model) -> list[str]:
             "The guess comes from how sure the model is, and from how often the sources were right "
             "when they predicted each other."
         )
-    if model.estimate is not None:
+    if (sample := model.sample) is not None:
         lines.append(
-            f"On {counted(len(model.estimate.labels), 'labelled row')}, each predicted without its "
-            f"own label, {percent(model.estimated_accuracy)} were right "
-            f"({percent_range(model.interval)})."
+            f"On {counted(len(sample.labels), 'random row')}, each predicted without its own "
+            f"label, {percent(sample.accuracy.value)} were right "
+            f"({percent_range(sample.accuracy.interval)})."
         )
         if isinstance(model, Ensemble) and len(model.predicted):
             lines.append(
                 f"The model's mean confidence is {percent(model.mean_confidence)}. Blended, the "
                 "two miss by less than either, so the accuracy to expect is their blend."
             )
-        lines.append(
-            "This assumes that the labelled rows are a random sample of the target. The best score "
-            "of many tries by hand runs high."
-        )
+        lines.append("The best score of many tries by hand runs high.")
     return list(filter(None, lines))
 
 

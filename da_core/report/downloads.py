@@ -25,9 +25,10 @@ def sheet_file(target: Target, ids: list[str], suffix: str) -> bytes:
     return table_bytes(target.labels.sheet(ids), suffix, pictures)
 
 
-def model_file(study: Study, model: Model) -> bytes:
-    study.export_model(stream := io.BytesIO(), model)
-    return stream.getvalue()
+def model_file(study: Study, model: Model, exact: bool) -> tuple[bytes, str]:
+    """Its content, and what that holds of the data."""
+    contents = study.export_model(stream := io.BytesIO(), model, exact=exact)
+    return stream.getvalue(), contents
 
 
 def study_file(study: Study, current_only: bool = False) -> bytes:

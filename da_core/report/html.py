@@ -1,6 +1,7 @@
 """A report in one HTML file, which loads nothing from anywhere."""
 
 from html import escape
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -36,14 +37,15 @@ from da_core.review.claims import RecallGuarantee
 from da_core.review.people import describe_agreement
 from da_core.review.shares import ASSUMPTION, describe_shares
 from da_core.study.models import Model
+from da_core.study.standings import advice
 from da_core.study.study import Study
-from da_core.study.summary import Summary, advice
+from da_core.study.summary import Summary
 from da_core.support.findings import in_brief
 from da_core.support.text import counted
 from da_core.support.wording import worded
 from da_core.writers.tables import side_by_side
 
-_DOUBTFUL_ROWS, _EXPLAINED_ROWS = 12, 3
+_DOUBTFUL_ROWS, _EXPLAINED_ROWS, _SHOWN_COLUMNS = 12, 3, 6
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #20242c; max-width: 960px; margin: 2em auto; }
 h2 { margin-top: 1.8em; } table { border-collapse: collapse; }
@@ -72,23 +74,45 @@ def _folded(title: str, parts: list[str]) -> str:
     return f"<details><summary>{title}</summary>{''.join(parts)}</details>" if parts else ""
 
 
+def _width(study: Study) -> int:
+    """Enough of the user's columns to hold those that are shown."""
+    return _SHOWN_COLUMNS + len(study.dataset.private_columns)
+
+
+def _shown(study: Study, table: pd.DataFrame, about: int) -> pd.DataFrame:
+    """Its first columns are `about` the rows. Of the others, the keys and a few that are in use."""
+    dataset, own = study.dataset, table.iloc[:, about:]
+    names = [name for name in own if name.strip() not in dataset.private_columns]
+    most = 0 if study.target.rows.picture_shape else _SHOWN_COLUMNS
+    kept = dict.fromkeys([*names[:most], *(name for name in names if name in dataset.open_keys)])
+    return side_by_side(table.iloc[:, :about], own[list(kept)])
+
+
+def _without_paths(text: str, study: Study) -> str:
+    """Each of the study's files and folders by its name alone."""
+    dataset, read_with = study.dataset, study.dataset.read_with or {}
+    paths = [str(study.path), *read_with.get("data", ()), read_with.get("truth", "")]
+    paths += [name for domain in dataset.domains for name, _ in domain.cells.files]
+    paths += [
+        part.encoder
+        for member in study.members
+        for part in member.space
+        if Path(part.encoder).is_absolute()
+    ]
+    for path in sorted({own for own in paths if len(Path(own).parts) > 1}, key=len, reverse=True):
+        for spelling in (path, repr(path)[1:-1]):
+            text = text.replace(escape(spelling), escape(Path(path).name))
+    return text
+
+
 def _doubtful_rows(study: Study, model: Model) -> list[str]:
-    doubtful = study.target.predictions(model, probabilities=False).nsmallest(
-        _DOUBTFUL_ROWS, "confidence"
-    )
-    rows = doubtful.index.to_numpy() + len(study.task.labels)
+    doubtful = study.target.least_confident(_DOUBTFUL_ROWS, model)
+    rows = doubtful.index.to_numpy()
     pictures = study.target.rows.pictures(rows)
     gallery = "" if pictures is None else gallery_html(pictures, doubtful.prediction.tolist(), 72)
-    own = study.target.rows.columns(rows, 0 if study.target.rows.picture_shape else 6)
-    return [
-        gallery,
-        _table(
-            side_by_side(
-                doubtful.round(2).reset_index(drop=True),
-                own.drop(columns=doubtful.columns[3:], errors="ignore"),
-            )
-        ),
-    ]
+    about = doubtful.iloc[:, :3].round(2).reset_index(drop=True)
+    table = study.target.rows.with_columns(about, rows, _width(study))
+    return [gallery, _table(_shown(study, table, 3))]
 
 
 def _why(study: Study, model: Model) -> list[str]:
@@ -105,7 +129,7 @@ def _why(study: Study, model: Model) -> list[str]:
         parts.append(f"<p>{escape(about)}, and the labelled rows most like it:</p>")
         if (pictures := study.target.rows.pictures(rows)) is not None:
             parts.append(gallery_html(pictures, [""] * len(rows), 72))
-        parts.append(_table(study.target.rows.table(rows, 0 if pictures else 6)))
+        parts.append(_table(_shown(study, study.target.rows.table(rows, _width(study)), 3)))
     return parts
 
 
@@ -203,5 +227,5 @@ def html_report(study: Study, model: Model) -> str:
     return (
         f'<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{title}</title>'
         f"<style>{_STYLE}</style><script>{get_plotlyjs()}</script></head>"
-        f"<body><h1>{title}</h1>{body}</body></html>"
+        f"<body><h1>{title}</h1>{_without_paths(body, study)}</body></html>"
     )

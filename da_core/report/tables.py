@@ -13,7 +13,7 @@ from da_core.ensemble.thresholds import operating_points
 from da_core.ensemble.voting import RULES
 from da_core.evaluation import metrics
 from da_core.evaluation.measures import ACCURACY, Measure
-from da_core.evaluation.scorecard import COMMONEST, Outcome, Scorecard, commonest_class
+from da_core.evaluation.scorecard import COMMONEST, Outcome, Scorecard, commonest_class, score_title
 from da_core.methods.catalog import BASELINES, method_info
 from da_core.methods.member import Member
 from da_core.plots.curves import SHIFTED
@@ -84,7 +84,9 @@ def leaderboard(
     """Best first. The gain is over the best baseline, on the labelled or on the test rows."""
     rows, measure = [], measure or measure_of(models)
     for model in models:
-        low, high = (np.nan, np.nan) if model.estimate is None else model.estimate.interval(measure)
+        low = high = np.nan
+        if model.estimate is not None and model.task.is_drawn.all():
+            low, high = model.estimate.interval(measure)
         rows.append(
             {
                 "name": model.name,
@@ -116,10 +118,13 @@ def readable_leaderboard(
     columns = {
         "Model": (table.name, table.name),
         "State": (table.state, table.state),
-        f"Estimated {measure.title}": (table.estimated, map(percent, table.estimated)),
+        score_title(models[0].task, measure.title): (
+            table.estimated,
+            map(percent, table.estimated),
+        ),
         "95% interval": (table.low, intervals),
         f"Test {measure.title}": (table.test, map(percent, table.test)),
-        f"{'Test' if on_test else 'Estimated'} gain": (table.gain, gains),
+        "Test gain" if on_test else "Gain": (table.gain, gains),
         "Divergence": (table.divergence, (f"{value:.0f}" for value in table.divergence)),
     }
     known = {name: pair for name, pair in columns.items() if pair[0].notna().any()}
@@ -145,7 +150,7 @@ def submission_table(members: Sequence[Member], ensemble: Ensemble) -> pd.DataFr
         rows.append(
             {
                 "Run": model.name,
-                f"{'Test' if on_test else 'Estimated'} accuracy": percent(
+                "Test accuracy" if on_test else score_title(ensemble.task): percent(
                     None if score is None else score.value
                 ),
                 "Correct": "–" if score is None else f"{score.correct} of {score.total}",

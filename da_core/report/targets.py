@@ -17,6 +17,8 @@ _MOST_SHARES = 3
 def _figure(standing: Standing) -> Expectation | None:
     """Where a claim stands about the share that is right, that is the figure."""
     if (claim := standing.guarantee) is None or isinstance(claim, RecallGuarantee):
+        if standing.expected is None and (score := standing.score) is not None:
+            return Expectation(score.value, score.interval)
         return standing.expected
     return Expectation(claim.lower_bound, (claim.lower_bound, 1.0))
 
@@ -51,6 +53,9 @@ def target_table(standings: Sequence[Standing]) -> pd.DataFrame:
             "Rows": f"{own.rows:,}",
             "Labels": f"{own.labels:,}",
             "Accuracy": _accuracy(own),
+            "On arrival": f"{own.score.value:.0%} of {own.score.total:,} right"
+            if own.score
+            else "–",
             "Class shares": _shares(own),
             "What moved": ", ".join(own.moved) or "–",
         }

@@ -5,22 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from da_core.review.loop import LEAST_ROUND, SCORED_ROWS, Forecast, Review, Turn, asking
-from da_core.review.planning import Design, plan_audit
+from da_core.review.loop import (
+    LEAST_ROUND,
+    Forecast,
+    Review,
+    Turn,
+    asking,
+    first_random_rows,
+)
+from da_core.review.planning import Design, Evidence, Work, plan_audit, unanswered_audit, work_left
 from da_core.review.proof import DEFAULT_GOAL, Frozen, Proof, check_goal, is_much_less
 from da_core.review.records import CHECK, RANDOM, TEACH, Audit, Question
-from da_core.review.sample import sample_of
 from da_core.support.errors import InputError
 
-_MOST_RANDOM_SHARE, _MOST_ROUNDS = 0.06, 3
+_MOST_ROUNDS = 3
 # A round teaches with this part of the rows that would have to be checked anyway.
 _ROUND_PART, _MOST_ROUND_SHARE = 0.35, 0.1
+# At best, teaching leaves this part of the work.
+_AFTER_TEACHING = 0.9
 
 
 def _random_rows_wanted(review: Review) -> int:
-    ledger = review.ledger
-    most = min(SCORED_ROWS, max(LEAST_ROUND, int(_MOST_RANDOM_SHARE * ledger.to_label)))
-    return max(0, most - (ledger.size - ledger.to_label) - len(sample_of(ledger).rows))
+    return max(0, first_random_rows(review.ledger.to_label) - review.random_labels)
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,9 @@ class Accuracy(Proof):
             return Turn("training")
         return self._teaching(review, forecast) or Turn("spent" if self.goal is None else "audit")
 
+    def is_ruled_out(self, review: Review) -> bool:
+        return self.goal is not None and super().is_ruled_out(review)
+
     def audit_to_continue(self, review: Review) -> int | None:
         return None if self.goal is None else super().audit_to_continue(review)
 
@@ -86,11 +95,32 @@ class Accuracy(Proof):
             return len(self._under(review, audit).unaudited) > 0 or audit.goal < self.share
         return is_much_less(self._design(review, review.forecast).work, work)
 
-    def _work_afresh(self, review: Review) -> int | None:
-        if review.forecast is None or self.goal is None:
+    def _extremes(
+        self, review: Review, evidence: Evidence, confidences: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The random rows from before the audit are evidence too."""
+        rows = (
+            review.random_labels
+            if review.forecast and review.forecast.random_errors is not None
+            else 0
+        )
+        wrong = (review.forecast and review.forecast.random_errors) or 0
+        expected = rows * float(1 - confidences.mean())
+        both = Evidence(evidence.rows + rows, evidence.wrong + wrong, evidence.expected + expected)
+        return both.extremes(confidences)
+
+    def _work_afresh(self, review: Review) -> Work | None:
+        if review.forecast is None or self.goal is None or not len(review.forecast.rows):
             return None
-        audited = round(self._design(review, review.forecast).work)
-        return min(audited + _random_rows_wanted(review), int(review.ledger.is_open.sum()))
+        falling, allowed = np.sort(review.forecast.confidences)[::-1], self._allowed(review)
+        design = self._design(review, review.forecast)
+        bound = unanswered_audit(len(falling), design, allowed)
+        best, worst = self._extremes(review, Evidence(0, 0, 0), falling)
+        # A model that has learned from the next answers gets an audit that suits it.
+        least = _AFTER_TEACHING * plan_audit(best, allowed, self._risk(review)).work
+        most = work_left(bound, worst, allowed, np.zeros(len(falling), bool))
+        first, rows = _random_rows_wanted(review), int(review.ledger.is_open.sum())
+        return Work(*(min(round(own) + first, rows) for own in (least, design.work, most)))
 
     def _frozen(self, review: Review) -> Frozen:
         forecast = review.forecast

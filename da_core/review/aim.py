@@ -9,14 +9,15 @@ import numpy as np
 from da_core.review.claims import Guarantee, best_guarantee
 from da_core.review.ledger import Ledger
 from da_core.review.loop import Review, Turn
-from da_core.review.records import Audit
+from da_core.review.planning import Work
+from da_core.review.records import RANDOM, Audit
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding
 
 
 @dataclass(frozen=True, kw_only=True)
 class Aim:
-    """What all aims have in common. By itself it is no aim, and asks about nothing."""
+    """What all aims have in common. By itself it is no aim, and draws no rows."""
 
     # The most labels to give.
     budget: int | None = None
@@ -58,7 +59,7 @@ class Aim:
 
     def plan(self, review: Review) -> Turn:
         """The next step towards it."""
-        return Turn("spent")
+        return review.unfinished(RANDOM) or Turn("spent")
 
     def meanwhile(self, review: Review) -> np.ndarray:
         """The rows to ask about while the models train."""
@@ -72,8 +73,8 @@ class Aim:
         """Whether it is best reached by an audit after those that there have been."""
         return False
 
-    def expected_work(self, review: Review) -> int | None:
-        """About how many more answers it takes. None while nothing tells."""
+    def expected_work(self, review: Review) -> Work | None:
+        """How many more answers it takes. None while nothing tells."""
         return None
 
     def cost_of_skips(self, review: Review) -> int:

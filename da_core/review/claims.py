@@ -12,11 +12,14 @@ from da_core.review.ledger import Ledger
 from da_core.review.people import agreement
 from da_core.review.planning import allowed_errors, allowed_misses
 from da_core.review.records import Answer, Audit
+from da_core.review.slips import Slips
 from da_core.support.findings import Finding, warning
 from da_core.support.text import counted
 
 # A chart of the progress shows no more than this.
 _MOST_POINTS = 40
+# The errors that truly remain are typically fewer than the bound by more than this part of it.
+_SLACK = 0.25
 
 
 def floored_percent(share: float) -> str:
@@ -58,7 +61,7 @@ class Guarantee:
             audit.is_drawn,
             answers != "",
             self._are_errors(audit, answers),
-            audit.rows >= self.ledger.size,
+            ~np.isin(audit.rows, self.ledger.counted_rows),
         )
 
     def _are_errors(self, audit: Audit, answers: np.ndarray) -> np.ndarray:
@@ -77,12 +80,25 @@ class Guarantee:
         return len(self.unaudited) + (0 if self.bound is None else self.bound.most_errors)
 
     @property
+    def _slips_that_remain(self) -> float:
+        return Slips(self.ledger).remaining
+
+    @cached_property
+    def slips(self) -> int:
+        """How many of the user's own answers count against it.
+
+        The bound is seldom reached, so up to half of the slips that remain fit in its slack.
+        """
+        remaining = self._slips_that_remain
+        return round(remaining - min(remaining / 2, _SLACK * self.most_errors))
+
+    @property
     def lower_bound(self) -> float:
-        return (self.rows - self.most_errors) / self.rows
+        return max(0, self.rows - self.most_errors - self.slips) / max(1, self.rows)
 
     def allowed(self, goal: float) -> int:
-        """The most errors that may remain, if `goal` is to be met."""
-        return allowed_errors(goal, self.rows)
+        """The most errors that may remain beside the slips, if `goal` is to be met."""
+        return allowed_errors(goal, self.rows) - self.slips
 
     def meets(self, goal: float) -> bool:
         """Whether at least the share `goal` is guaranteed."""
@@ -122,8 +138,14 @@ class Guarantee:
             return "Nothing is guaranteed yet: the rows of the audit are still to be answered."
         return (
             f"With {1 - RISK:.0%} confidence, at least {share} {of} are right in the finished "
-            "file. This assumes that your own answers are right, and nothing about the model."
+            f"file. {self._assumption}"
         )
+
+    @property
+    def _assumption(self) -> str:
+        if self.slips:
+            return "This allows for your slips, and assumes nothing about the model."
+        return "This assumes that your own answers are right, and nothing about the model."
 
     @property
     def _error_words(self) -> tuple[str, str]:
@@ -184,11 +206,17 @@ class RecallGuarantee(Guarantee):
         return self.ledger.count_of(self.find)
 
     @property
+    def _slips_that_remain(self) -> float:
+        """Rows of the class that were answered as another. They look ordinary, and so stay."""
+        return Slips(self.ledger).rate * self.found
+
+    @property
     def lower_bound(self) -> float:
-        return self.found / (self.found + self.most_errors) if self.most_errors else 1.0
+        missed = self.most_errors + self.slips
+        return self.found / (self.found + missed) if missed else 1.0
 
     def allowed(self, goal: float) -> int:
-        return allowed_misses(goal, self.found)
+        return allowed_misses(goal, self.found) - self.slips
 
     @property
     def headline(self) -> str:
@@ -196,15 +224,14 @@ class RecallGuarantee(Guarantee):
 
     def _statement(self) -> str:
         found = f"{counted(self.found, 'row')} of '{self.find}'"
-        if not self.most_errors and not self.ledger.is_open.any():
+        if not self.most_errors + self.slips and not self.ledger.is_open.any():
             return f"Every row has a label, so the {found} are all that there are."
-        if not self.is_proved:
+        if not self.is_proved and self.ledger.is_open.any():
             return f"{found} found in {self.labelled:,} read. The audit tells how many are left."
         return (
             f"With {1 - RISK:.0%} confidence, the finished file holds at least "
             f"{floored_percent(self.lower_bound)} of the '{self.find}' rows. You have found "
-            f"{self.found:,}. This assumes that your own answers are right, and nothing about the "
-            "model."
+            f"{self.found:,}. {self._assumption}"
         )
 
     @property
@@ -246,6 +273,6 @@ def progress(ledger: Ledger) -> list[tuple[int, float, float]]:
     ]
     points = []
     for turn, share in expected[:: -(1 + len(expected) // _MOST_POINTS)][::-1]:
-        then = best_guarantee(Ledger(ledger.given, ledger.entries[: turn + 1]))
+        then = best_guarantee(ledger.until(turn))
         points += [(then.labelled, then.lower_bound, share)] if then.labelled else []
     return points

@@ -1,5 +1,6 @@
 """The log, read from its start: each row's answer, the budget, the skips and what undo takes."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from da_core.review.records import (
     AUDIT,
     BLANK,
     CLEAR,
+    CONFIRM,
+    GIVEN,
     HANDED,
     LABEL,
     PICKED,
@@ -39,7 +42,8 @@ class Ledger:
     """What `entries` add up to, for a target whose own labels are `given` ('' for none).
 
     `other_attempts` is the number of audits that these rows are known to have had besides.
-    `votes` has, by row and person, the answers that came with the data.
+    `votes` has, by row and person, the answers that came with the data. `is_empty` masks the rows
+    that have nothing to go on, which are not asked about and do not count.
     """
 
     def __init__(
@@ -48,9 +52,12 @@ class Ledger:
         entries: Sequence[Entry],
         other_attempts: int = 0,
         votes: Mapping[int, Mapping[str, str]] | None = None,
+        is_empty: np.ndarray | None = None,
     ) -> None:
         self.given, self.entries, self._other_attempts = given, entries, other_attempts
         self.size, self.votes = len(given), votes or {}
+        self._is_empty = np.zeros(self.size, bool) if is_empty is None else is_empty
+        self._unlabelled = int(((given == "") & ~self._is_empty).sum())
         self.questions: dict[int, Question] = {}
         self.audits: dict[int, Audit] = {}
         # Audits that no longer vouch for anything. Their risk stays spent.
@@ -63,8 +70,13 @@ class Ledger:
         # Who each row was last handed to, and the labels that had a second look.
         self.handed: dict[int, str] = {}
         self.rechecked: dict[int, str] = {}
-        # Who skipped a row that someone else had labelled.
-        self.passed: dict[int, str] = {}
+        # Who skipped a row that had a label already, and when.
+        self.passed: dict[int, tuple[str, int]] = {}
+        # When each answer was put up to be confirmed.
+        self.doubted: dict[int, int] = {}
+        self._said = defaultdict[int, list[str]](list)
+        # The user's last word on whether the data's own labels were picked at random.
+        self.declared = Question(GIVEN)
         # The row of an undo that nothing has followed.
         self.undone: int | None = None
         for turn, entry in enumerate(entries):
@@ -72,6 +84,14 @@ class Ledger:
                 self._take_answer(turn, entry)
             elif isinstance(entry, Question) and entry.why == HANDED:
                 self.handed |= dict.fromkeys(map(int, entry.rows), entry.by)
+            elif isinstance(entry, Question) and entry.why == GIVEN:
+                self.declared = entry
+            elif isinstance(entry, Question) and entry.why == CONFIRM:
+                self.questions[turn] = entry
+                for row in map(int, entry.rows):
+                    self.doubted[row] = turn
+                    self.handed.pop(row, None)
+                    self.blanks.pop(row, None)
             elif isinstance(entry, Question):
                 self.questions[turn] = entry
                 self.asked |= dict.fromkeys(map(int, entry.rows), entry.why)
@@ -92,7 +112,7 @@ class Ledger:
 
     def _is_about_this_target(self, audit: Audit) -> bool:
         """An audit of mostly other rows neither vouches for these nor costs them risk."""
-        return bool((audit.rows < self.size).sum() > min(len(audit.rows), self.to_label) / 2)
+        return bool((audit.rows < self.size).sum() > min(len(audit.rows), self._unlabelled) / 2)
 
     def _take_answer(self, turn: int, answer: Answer) -> None:
         self.undone = None
@@ -114,16 +134,17 @@ class Ledger:
                     why = marks[-1].why
                 label = answer.labels[place] if answer.labels else ""
                 is_usable = bool(label) and place not in answer.outdated
+                self._said[row] += [label] if label else []
                 marks.append(Mark(label, why, turn, answer, is_usable))
             else:
-                self.passed[row] = answer.by
+                self.passed[row] = answer.by, turn
             if marks:
                 self.marks[row] = marks
 
     @cached_property
     def to_label(self) -> int:
-        """The number of rows that came without a label."""
-        return int((self.given == "").sum())
+        """The number of rows that came without a label, but for those that stay empty."""
+        return int(self.is_open.sum()) + len(self.labels)
 
     @cached_property
     def labels(self) -> dict[int, Mark]:
@@ -156,7 +177,7 @@ class Ledger:
 
     @cached_property
     def answered(self) -> set[int]:
-        """The rows labelled in the review, which are what a budget counts."""
+        """The rows that were labelled in the review."""
         return {
             row
             for row in self.labels
@@ -166,9 +187,18 @@ class Ledger:
     @cached_property
     def is_open(self) -> np.ndarray:
         """A mask of the target's rows that have no label yet."""
-        is_open = np.asarray(self.given == "")
+        is_open = np.asarray((self.given == "") & ~self._is_empty)
         is_open[list(self.labels)] = False
         return is_open
+
+    @cached_property
+    def counted_rows(self) -> np.ndarray:
+        """All of the target's rows but those that stay empty."""
+        return np.flatnonzero(self.is_open | (self.known(np.arange(self.size)) != ""))
+
+    def until(self, turn: int) -> "Ledger":
+        """As it stood after the entry at `turn`."""
+        return Ledger(self.given, self.entries[: turn + 1], is_empty=self._is_empty)
 
     @cached_property
     def _known(self) -> np.ndarray:
@@ -182,6 +212,11 @@ class Ledger:
     def known(self, rows: np.ndarray) -> np.ndarray:
         """The label of each of `rows`, the data's own or the user's, or ''."""
         return np.asarray(self._known[np.minimum(rows, len(self._known) - 1)])
+
+    def labels_ever(self, row: int) -> list[str]:
+        """The data's own, and then all that it was given, whatever was undone or cleared since."""
+        own = self.given[row] if row < self.size else ""
+        return [*filter(None, [own]), *self._said.get(row, ())]
 
     def count_of(self, label: str) -> int:
         """The target's rows that are known to be of this class."""
@@ -205,6 +240,28 @@ class Ledger:
         rows = rows[rows < self.size]
         return np.asarray(rows[self.is_open[rows] & ~np.isin(rows, self.skipped(since))])
 
+    @cached_property
+    def unconfirmed(self) -> list[int]:
+        """The doubted answers that still wait. Two alike settle a row, and so does a third."""
+        waiting = []
+        for row, turn in self.doubted.items():
+            if row in self.labels and self.passed.get(row, ("", -1))[1] < turn:
+                *earlier, last = marks = [mark for mark in self.marks[row] if mark.is_usable]
+                since = sum(mark.turn > turn for mark in marks)
+                is_open = last.answer.in_review and last.label not in (m.label for m in earlier)
+                waiting += [row] if not since or (since == 1 and is_open) else []
+        return waiting
+
+    @cached_property
+    def spent(self) -> int:
+        """The answers that a budget counts: one for each row, and each one that confirms."""
+        again = (
+            mark.turn > turn and mark.answer.in_review
+            for row, turn in self.doubted.items()
+            for mark in self.marks.get(row, ())
+        )
+        return len(self.answered) + sum(again)
+
     def last_answered(self, by: str = "") -> int | None:
         """The row whose label or skip an undo `by` this person would take back."""
         turns = {
@@ -220,9 +277,13 @@ class Ledger:
         A blank is asked once more. The second is a skip, unless the sheet shows that the user is
         still working through it, or handed it in twice. None for a row that needs no answer.
         """
-        if row >= self.size or not self.is_open[row] or row not in self.asked:
+        is_awaited = row < self.size and self.is_open[row] and row in self.asked
+        if not is_awaited and row not in self.unconfirmed:
             return None
         if row not in self.blanks:
             return BLANK
-        is_in_progress = any(other in self.blanks or other in self.labels for other in labelled)
+        is_in_progress = any(
+            other in self.blanks or (other in self.labels and other not in self.unconfirmed)
+            for other in labelled
+        )
         return None if is_in_progress else SKIP

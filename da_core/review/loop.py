@@ -11,6 +11,7 @@ from da_core.review.claims import Guarantee
 from da_core.review.ledger import Ledger
 from da_core.review.records import (
     CHECK,
+    CONFIRM,
     PICKED,
     RANDOM,
     Places,
@@ -18,12 +19,13 @@ from da_core.review.records import (
 )
 from da_core.review.sample import is_current
 from da_core.review.shares import Share
+from da_core.review.slips import Slips
 
 if TYPE_CHECKING:
     from da_core.review.aim import Aim
 
 # Enough for an estimate, and for weighing the members.
-SCORED_ROWS = 30
+SCORED_ROWS, _MOST_RANDOM_SHARE = 30, 0.06
 # Each round makes the user wait for retraining, which a handful of labels would not repay.
 LEAST_ROUND = 10
 
@@ -42,6 +44,8 @@ class Forecast:
     # The scored rows, by how it predicted them.
     right: Places = ()
     wrong: Places = ()
+    # How many of the random rows it got wrong, if it can be scored.
+    random_errors: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +61,11 @@ class Turn:
     step: str = ""
     rows: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     question: Question | None = None
+
+
+def first_random_rows(to_label: int) -> int:
+    """How many a review starts with. A small target gets fewer."""
+    return min(SCORED_ROWS, max(LEAST_ROUND, int(_MOST_RANDOM_SHARE * to_label)))
 
 
 def asking(question: Question) -> Turn:
@@ -84,11 +93,36 @@ class Review:
     shares: Callable[[], list[Share] | None] = lambda: None
     # The target's name, for the claim.
     target: str = ""
+    # How many labels are known to be of random rows.
+    random_labels: int = 0
+    # The classes, and each answered row's probabilities by models that did not see its answer.
+    second_opinion: Callable[[], tuple[np.ndarray, list[str]]] | None = None
 
     @cached_property
     def guarantee(self) -> Guarantee:
         """The best of the kind that is aimed at."""
         return self.aim.guarantee(self.ledger)
+
+    @cached_property
+    def slips(self) -> Slips:
+        return Slips(self.ledger)
+
+    @property
+    def has_doubts(self) -> bool:
+        """Whether some answers are yet to be confirmed."""
+        audit = self.guarantee.audit
+        if self.second_opinion is None or (audit is not None and not audit.confirms):
+            return False
+        return bool(self.can_ask[self.ledger.unconfirmed].any() or self.slips.due_after(0))
+
+    def confirming(self) -> Turn | None:
+        """The answers that are likeliest to be slips, if some are due."""
+        if self.second_opinion is None or not self.has_doubts:
+            return None
+        rows = np.array(self.ledger.unconfirmed, int)
+        if len(rows := rows[self.can_ask[rows]]):
+            return Turn("asking", CONFIRM, rows)
+        return asking(self.slips.question(*self.second_opinion()))
 
     def askable(self, rows: Places, since: int = -1) -> np.ndarray:
         waiting = self.ledger.waiting(rows, since)
@@ -104,7 +138,7 @@ class Review:
     def room(self) -> int | None:
         """What is left of the budget, if there is one."""
         budget = self.aim.budget
-        return None if budget is None else max(0, budget - len(self.ledger.answered))
+        return None if budget is None else max(0, budget - self.ledger.spent)
 
     def asked(self, *reasons: str) -> dict[int, Question]:
         """The questions for these reasons that are about this target's rows, by turn."""

@@ -36,7 +36,7 @@ def to_ask_again(ledger: Ledger, by: str, share: float) -> np.ndarray:
         if len(ledger.marks[row]) == 1
         and mark.answer.in_review
         and mark.answer.by != by
-        and ledger.passed.get(row) != by
+        and ledger.passed.get(row, ("",))[0] != by
         and zlib.crc32(str(row).encode()) < share * 2**32
     ]
     return np.array(chosen, int)

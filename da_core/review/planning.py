@@ -1,16 +1,22 @@
 """The audit that should meet a goal with the least work, judged by the confidences alone."""
 
+import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import pdtr
 
+from da_core.evaluation.metrics import wilson_interval
 from da_core.review.bound import Bound, chance_for
+from da_core.support.text import counted
 
 # The work is a smooth function of both, so a coarse grid finds its least.
 _PLACES, _CANDIDATES = 300, 80
 # No row is taken as surer than this.
 _LEAST_DOUBT = 0.003
+# Before any answer, the confidences are trusted as much as so many rows.
+_PRIOR_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,42 @@ class Design:
     most_caught: int
     work: float
     checked: float
+
+
+class Work(NamedTuple):
+    """A number of further answers, and the range that holds it at least 8 times in 10."""
+
+    low: int
+    likely: int
+    high: int
+
+    @classmethod
+    def around(cls, likely: int, factor: float, most: int) -> "Work":
+        return cls(int(likely / factor), likely, max(likely, min(most, math.ceil(likely * factor))))
+
+    def __str__(self) -> str:
+        if self.low == self.high:
+            return counted(self.likely, "more answer")
+        return f"{self.low:,} to {self.high:,} more answers"
+
+
+class Evidence(NamedTuple):
+    """Of so many random `rows`, `wrong` were wrong, where the confidences `expected` so many."""
+
+    rows: int
+    wrong: float
+    expected: float
+
+    def extremes(self, confidences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The confidences, if the model is as good as these rows allow, and if it is as bad.
+
+        Errors that the model does not foresee may be anywhere, so those are spread evenly.
+        """
+        usual = float(np.maximum(1 - confidences, _LEAST_DOUBT).mean())
+        rows, expected = self.rows + _PRIOR_ROWS, self.expected + _PRIOR_ROWS * usual
+        low, high = wilson_interval(self.wrong + _PRIOR_ROWS * usual, rows)
+        unforeseen = max(0.0, (high * rows - expected) / (rows - expected))
+        return 1 - (1 - confidences) * min(1, low * rows / expected), confidences * (1 - unforeseen)
 
 
 def allowed_errors(goal: float, rows: int) -> int:
@@ -75,3 +117,9 @@ def work_left(bound: Bound, confidences: np.ndarray, allowed: int, is_skipped: n
     if excess > beyond:
         searched = 1 + int(np.searchsorted(np.cumsum(doubts[waiting[beyond:]]), excess - beyond))
     return int(is_awaited.sum()) + min(beyond + searched, max(0, len(waiting) - allowed))
+
+
+def unanswered_audit(rows: int, design: Design, allowed: int) -> Bound:
+    """With an even draw, to see what the design would take."""
+    is_drawn = np.diff(np.floor(design.chance * np.arange(rows + 1))) > 0
+    return Bound(design.most_caught, allowed, is_drawn, *np.zeros((2, rows), bool))

@@ -11,13 +11,15 @@ from da_core.review.aim import Aim
 from da_core.review.bound import risk_of
 from da_core.review.claims import Guarantee
 from da_core.review.loop import LEAST_ROUND, Review, Turn, asking
-from da_core.review.planning import Design, work_left
-from da_core.review.records import AUDIT, CHECK, Audit, Question
+from da_core.review.planning import Design, Evidence, Work, work_left
+from da_core.review.records import AUDIT, CHECK, CONFIRM, Audit, Question
 from da_core.support.errors import InputError
+from da_core.support.findings import Finding, note, warning
 
 DEFAULT_GOAL = 0.95
 # Another audit must promise to spare this part of the work, as it also spends risk.
 _LEAST_SAVING = 0.2
+_ANSWERS_A_SLIP = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,13 @@ class Proof(Aim):
         """Than going on with `audit`, which takes so much more `work`."""
 
     @abstractmethod
-    def _work_afresh(self, review: Review) -> int | None: ...
+    def _work_afresh(self, review: Review) -> Work | None: ...
+
+    def _extremes(
+        self, review: Review, evidence: Evidence, confidences: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The confidences of the best and the worst model that the audit's `evidence` allows."""
+        return evidence.extremes(confidences)
 
     def _audits(self, review: Review) -> dict[int, Audit]:
         return review.ledger.audits_for(self.subject)
@@ -86,15 +94,23 @@ class Proof(Aim):
         rows = review.ledger.audits[turn].rows
         return ~np.isin(rows, review.askable(rows, turn))
 
-    def _work_left(self, review: Review, turn: int, with_skipped: bool = False) -> int:
+    def _work_left(
+        self,
+        review: Review,
+        turn: int,
+        with_skipped: bool = False,
+        confidences: np.ndarray | None = None,
+    ) -> int:
+        """If the model errs as these `confidences` say; by default, as the frozen ones do."""
         audit = review.ledger.audits[turn]
+        confidences = audit.confidences if confidences is None else confidences
         guarantee = self._under(review, audit)
         assert guarantee.bound is not None
         is_skipped = self._is_skipped(review, turn) & (not with_skipped)
         spare = self._allowed(review) - len(guarantee.unaudited)
         # Rows that came later count as wrong, so answering them is the surest gain.
         newer = min(len(guarantee.unaudited), max(0, audit.most_missed - spare))
-        return newer + work_left(guarantee.bound, audit.confidences, spare + newer, is_skipped)
+        return newer + work_left(guarantee.bound, confidences, spare + newer, is_skipped)
 
     def audit_to_continue(self, review: Review) -> int | None:
         """The turn of the audit that leads to the goal soonest, unless a new one is worth it."""
@@ -115,6 +131,9 @@ class Proof(Aim):
         audit = review.ledger.audits[turn]
         if len(drawn := review.askable(audit.rows[audit.is_drawn], turn)):
             return Turn("asking", AUDIT, drawn)
+        # A slip among the drawn rows counts against the model, and would cost many more answers.
+        if not any(own > turn for own in review.asked(CHECK)) and (again := review.confirming()):
+            return again
         guarantee, allowed = self._under(review, audit), self._allowed(review)
         assert guarantee.bound is not None
         newer = review.askable(review.least_sure_first(guarantee.unaudited), turn)
@@ -125,23 +144,62 @@ class Proof(Aim):
         is_logged = all(review.ledger.asked.get(row) == CHECK for row in rows.tolist())
         return Turn("asking", CHECK, rows) if is_logged else asking(Question(CHECK, rows))
 
+    def is_ruled_out(self, review: Review) -> bool:
+        """Whether the user's slips alone put the goal out of reach."""
+        is_too_many = review.slips.rules_out(self.share) or self._allowed(review) < 0
+        return is_too_many and not review.has_doubts
+
     def is_met(self, review: Review) -> bool:
-        return review.guarantee.meets(self.share)
+        is_sound = not review.has_doubts and not self.is_ruled_out(review)
+        return review.guarantee.meets(self.share) and is_sound
 
     def plan(self, review: Review) -> Turn:
+        if self.is_ruled_out(review):
+            return Turn("spent", CONFIRM)
+        is_decided = review.guarantee.meets(self.share) or self._allowed(review) < 0
+        if (is_decided or review.ledger.unconfirmed) and (again := review.confirming()):
+            return again
         turn = self.audit_to_continue(review)
         return self._before_the_audit(review) if turn is None else self._auditing(review, turn)
 
+    def findings(self, review: Review) -> list[Finding]:
+        findings, slips = super().findings(review), review.slips.describe()
+        if not self.is_ruled_out(review):
+            return [*findings, note("slips", slips)] if slips else findings
+        text = f"{slips} Such answers cannot prove {100 * self.share:g}%. Choose a lower goal."
+        return [*findings, warning("too-many-slips", text)]
+
     def needs_new_audit(self, review: Review) -> bool:
-        is_open = bool(self._audits(review)) and not self.is_met(review)
+        is_open = bool(self._audits(review)) and not review.guarantee.meets(self.share)
         return is_open and self.audit_to_continue(review) is None
 
-    def expected_work(self, review: Review) -> int | None:
-        """Before any gain from teaching."""
-        if self.is_met(review):
-            return 0
-        turn = self.audit_to_continue(review)
-        return self._work_afresh(review) if turn is None else self._work_left(review, turn)
+    def _work_in_audit(self, review: Review, turn: int) -> Work:
+        audit = review.ledger.audits[turn]
+        bound = self._under(review, audit).bound
+        assert bound is not None
+        is_seen = bound.is_drawn & bound.is_answered
+        evidence = Evidence(
+            int(is_seen.sum()),
+            bound.is_wrong[is_seen].sum(),
+            (1 - audit.confidences[is_seen]).sum(),
+        )
+        best, worst = self._extremes(review, evidence, audit.confidences)
+        return Work(*(self._work_left(review, turn, False, own) for own in (best, None, worst)))
+
+    def expected_work(self, review: Review) -> Work | None:
+        if self.is_ruled_out(review):
+            return None
+        work: Work | None = Work(0, 0, 0)
+        if not review.guarantee.meets(self.share):
+            turn = self.audit_to_continue(review)
+            work = self._work_afresh(review) if turn is None else self._work_in_audit(review, turn)
+        if work is None or self.is_met(review):
+            return work
+        waiting = len(review.ledger.unconfirmed)
+        low, likely, high = (own + waiting + review.slips.due_after(own) for own in work)
+        # Each slip that turns up brings more questions, and each one that is put right spares some.
+        swing = round(_ANSWERS_A_SLIP * review.slips.rate * (len(review.ledger.answered) + high))
+        return Work(max(0, min(low, likely) - swing), likely, max(likely, high) + swing)
 
     def cost_of_skips(self, review: Review) -> int:
         if self.is_met(review) or (turn := self.audit_to_continue(review)) is None:
@@ -167,4 +225,5 @@ class Proof(Aim):
             goal=self.share,
             attempt=attempt if design.chance else attempt - 1,
             find=self.subject,
+            confirms=True,
         )

@@ -11,10 +11,14 @@ from da_core.review.aim import Aim
 from da_core.review.claims import Guarantee, best_recall
 from da_core.review.ledger import Ledger
 from da_core.review.loop import Review, Turn, asking
+from da_core.review.planning import Work
 from da_core.review.proof import DEFAULT_GOAL, Frozen, Proof, check_goal, is_much_less
 from da_core.review.records import CHECK, LIKELY, RANDOM, Audit, Question
 from da_core.review.search import Search
 from da_core.support.findings import Finding
+
+# The work is within this factor of its forecast in most runs; docs/benchmarks.md has the method.
+_WORK_FACTOR = 2
 
 
 @dataclass(frozen=True)
@@ -69,15 +73,17 @@ class Recall(Proof):
         if (ranked := self._likeliest_first(review)) is None:
             return review.draw(search.batch) or Turn("spent", CHECK)
         if search.is_time_to_audit:
-            return Turn("audit")
+            return review.confirming() or Turn("audit")
         return asking(Question(LIKELY, review.askable(ranked)[: search.batch]))
 
     def _is_new_audit_better(self, review: Review, audit: Audit, work: int) -> bool:
         afresh = self.search(review).design(self._risk(review)).work
         return self._allowed(review) > 0 and is_much_less(afresh, work)
 
-    def _work_afresh(self, review: Review) -> int | None:
-        return self.search(review).expected_work(self._risk(review))
+    def _work_afresh(self, review: Review) -> Work | None:
+        if (work := self.search(review).expected_work(self._risk(review))) is None:
+            return None
+        return Work.around(work, _WORK_FACTOR, int(review.ledger.is_open.sum()))
 
     def _frozen(self, review: Review) -> Frozen:
         """Every open row is taken to be of the commonest other class."""

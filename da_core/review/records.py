@@ -12,8 +12,12 @@ import numpy as np
 RANDOM, TEACH, AUDIT, CHECK, PICKED = "random", "teach", "audit", "check", "picked"
 # A row that is likely to be of the class to find, and one that someone else has answered already.
 LIKELY, AGAIN = "likely", "again"
+# An answer that may be a slip, asked for once more.
+CONFIRM = "confirm"
 # Not a reason: rows of any question that were handed to one person.
 HANDED = "handed"
+# Nor this: rows that came with a label, and that the user says were picked at random.
+GIVEN = "given"
 # What was answered. A blank is a row that came back in a sheet with nothing beside it.
 LABEL, SKIP, BLANK, CLEAR, UNDO = "label", "skip", "blank", "clear", "undo"
 # A label after a second look. It settles its row, and may correct the data's own label.
@@ -27,7 +31,7 @@ class Question:
     """Rows that were asked about. Random ones were drawn from `pool`, each with this `chance`."""
 
     why: str
-    rows: Places
+    rows: Places = ()
     pool: Places = ()
     chance: float | None = None
     # For the first round of teaching: how the scored rows were predicted until then.
@@ -35,6 +39,9 @@ class Question:
     was_wrong: Places = ()
     # The person that they were handed to.
     by: str = ""
+    # Of answers to confirm: how many in `pool` would be among them by now, had they been slips.
+    # These are the ones whose label has at most the probability `chance`.
+    covered: float = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +81,8 @@ class Audit:
     find: str = ""
     # Why it vouches for nothing under today's classes, if it does not.
     fall: str = ""
+    # Whether its goal waits for the likeliest slips to be asked again. Earlier releases' did not.
+    confirms: bool = False
 
 
 Entry = Question | Answer | Audit

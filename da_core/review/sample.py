@@ -61,6 +61,12 @@ def is_current(ledger: Ledger, question: Question) -> bool:
     return _uncovered(ledger, question) <= _MOST_UNCOVERED
 
 
+def random_given(ledger: Ledger) -> np.ndarray:
+    """The rows whose labels came with the data, and are known to be a random sample of it."""
+    rows = np.intersect1d(ledger.declared.rows, np.flatnonzero(ledger.given != "")).astype(int)
+    return rows if len(rows) and is_current(ledger, ledger.declared) else rows[:0]
+
+
 def reached(ledger: Ledger, question: Question) -> list[int]:
     """The rows of a random `question` that the user has come to: answered, or passed over."""
     rows, skipped = [int(row) for row in question.rows if row < ledger.size], {*ledger.skipped()}

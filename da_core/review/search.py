@@ -12,6 +12,7 @@ import numpy as np
 from da_core.review.bound import chance_for
 from da_core.review.ledger import Ledger
 from da_core.review.planning import Design, allowed_misses
+from da_core.review.slips import Slips
 from da_core.support.findings import Finding, warning
 from da_core.support.text import counted
 
@@ -58,7 +59,8 @@ class Search:
     @property
     def most_missed(self) -> int:
         """For an audit that starts now."""
-        return allowed_misses(self.goal, self.found + int(_FOUND_LATER * self._recent))
+        found = self.found + int(_FOUND_LATER * self._recent)
+        return max(0, allowed_misses(self.goal, found) - round(Slips(self.ledger).rate * found))
 
     @property
     def is_time_to_audit(self) -> bool:

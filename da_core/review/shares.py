@@ -3,7 +3,7 @@
 The share among a pool of rows is the mean prediction over the pool plus the mean error, and a
 random sample estimates that error (Angelopoulos et al. 2023, PPI++). The interval weighs the
 sample's errors at random beside one more of the worst kind (Gaffke 2005). With no model, that is
-Clopper and Pearson's interval, so it holds for a class that the sample hardly has.
+the exact hypergeometric interval, so it holds for a class that the sample hardly has.
 """
 
 from collections.abc import Sequence
@@ -15,15 +15,14 @@ import numpy as np
 from da_core.review.bound import RISK
 from da_core.review.ledger import Ledger
 from da_core.review.records import RANDOM
-from da_core.review.sample import is_current, reached
+from da_core.review.sample import is_current, random_given, reached
 
 # Enough for the ends of an interval to vary by a fiftieth of its width.
 _WEIGHINGS = 4_000
+# Less than half the risk, by the two standard errors of so many weighings.
+_TAIL = RISK / 2 - 2 * (RISK / 2 / _WEIGHINGS) ** 0.5
 _LEAST_ROWS, _MOST_NAMED = 10, 6
-ASSUMPTION = (
-    "Each interval holds with 95% confidence by itself, if the labels are right, and if those that "
-    "came with the target are a random sample."
-)
+ASSUMPTION = "Each interval holds with 95% confidence by itself, if the labels are right."
 # Of a pool. More labels that were not drawn make the model's probabilities partly its own answers.
 _FEW_PICKED = 0.01
 
@@ -51,16 +50,17 @@ class _Draw:
     predicted: np.ndarray | None = None
 
 
-def _random_draws(ledger: Ledger, given_are_random: bool) -> list[_Draw]:
+def _random_draws(ledger: Ledger) -> list[_Draw]:
     """Draws in a row, with few picked labels between them, are one larger draw."""
     draws = []
-    if given_are_random:
-        draws.append(_Draw(np.arange(ledger.size), np.flatnonzero(ledger.given != "")))
+    # Where only so many labels a class are shown, they say nothing of the shares.
+    if len(given := random_given(ledger)) and len(given) == len(ledger.declared.rows):
+        draws.append(_Draw(ledger.counted_rows, given))
     for question in ledger.questions.values():
         if question.why != RANDOM or not is_current(ledger, question):
             continue
         pool, rows = np.asarray(question.pool, int), np.array(reached(ledger, question), int)
-        pool = pool[pool < ledger.size]
+        pool = np.intersect1d(pool, ledger.counted_rows)
         last = draws[-1] if draws else _Draw(rows[:0], rows[:0])
         picked = np.setdiff1d(last.pool, np.concatenate([pool, last.rows]))
         if draws and len(picked) <= _FEW_PICKED * len(last.pool):
@@ -74,7 +74,7 @@ def _audit_draws(ledger: Ledger, classes: Sequence[str]) -> list[_Draw]:
     """An audit that has been answered is a random sample too, with predictions of its own."""
     draws = []
     for turn, audit in ledger.audits.items():
-        is_here = audit.rows < ledger.size
+        is_here = np.isin(audit.rows, ledger.counted_rows)
         pool, rows = audit.rows[is_here], audit.rows[is_here & audit.is_drawn]
         if not len(ledger.waiting(rows, turn)):
             predicted = np.zeros((ledger.size, len(classes)))
@@ -96,35 +96,32 @@ def _means(
     trust = np.clip((known * spread).sum(axis=0) / ((spread**2).sum(axis=0) + 1e-9), 0, 1)
     errors = labels - trust * guesses
     error = errors[~is_blank].mean(axis=0)
-    weights = np.random.default_rng(0).standard_exponential(
-        (_WEIGHINGS, len(labels) + 1), np.float32
+    # Each other row of the pool is like one of the sample's, or of the worst kind (Polya's urn).
+    random = np.random.default_rng(0)
+    weights = random.dirichlet(np.ones(len(labels) + 1), _WEIGHINGS)
+    times = random.multinomial(len(pool) - len(labels), weights) + (
+        np.arange(len(labels) + 1) < len(labels)
     )
-    weights /= weights.sum(axis=1, keepdims=True)
     # A row that was drawn and got no label may be of any class.
     lows = np.vstack([errors, -trust * pool.max(axis=0)])
     highs = np.vstack([errors + is_blank[:, None], 1 - trust * pool.min(axis=0)])
-    low = np.quantile(weights @ lows, RISK / 2, axis=0)
-    high = np.quantile(weights @ highs, 1 - RISK / 2, axis=0)
-    # The pool is finite, so the interval closes as the sample nears it. What blanks hide does not.
-    left = np.sqrt(1 - len(labels) / len(pool))
-    least, most = lows[:-1].mean(axis=0), highs[:-1].mean(axis=0)
-    ends = [least - left * (least - low), error, most + left * (high - most)]
-    return np.asarray(trust * pool.mean(axis=0) + np.array(ends))
+    low = np.quantile(times @ lows, _TAIL, axis=0, method="lower") / len(pool)
+    high = np.quantile(times @ highs, 1 - _TAIL, axis=0, method="higher") / len(pool)
+    return np.asarray(trust * pool.mean(axis=0) + np.array([low, error, high]))
 
 
 def class_shares(
-    ledger: Ledger, classes: Sequence[str], predicted: np.ndarray | None, given_are_random: bool
+    ledger: Ledger, classes: Sequence[str], predicted: np.ndarray | None
 ) -> list[Share] | None:
     """Each of `classes` with its share, or None if no random labels support that.
 
-    `predicted` is (target rows, classes), made without a drawn row's own label. The labels that
-    came with the data count as drawn if `given_are_random`.
+    `predicted` is (target rows, classes), made without a drawn row's own label.
     """
     labels = (ledger.known(np.arange(ledger.size))[:, None] == np.array(classes)).astype(float)
     certain, unknown = labels.sum(axis=0), int(ledger.is_open.sum())
     counts = np.tile(certain, (3, 1))
     if unknown:
-        draws = [*_random_draws(ledger, given_are_random), *_audit_draws(ledger, classes)]
+        draws = [*_random_draws(ledger), *_audit_draws(ledger, classes)]
         draw = max(draws, key=lambda own: (~ledger.is_open[own.rows]).sum(), default=None)
         if draw is None or (~ledger.is_open[draw.rows]).sum() < _LEAST_ROWS:
             return None
@@ -133,16 +130,17 @@ def class_shares(
         if guesses is None:
             is_fair = predicted is not None and picked <= _FEW_PICKED * len(draw.pool)
             guesses = predicted if predicted is not None and is_fair else np.zeros_like(labels)
-        rows, outside = draw.rows, np.setdiff1d(np.arange(ledger.size), draw.pool)
+        rows, outside = draw.rows, np.setdiff1d(ledger.counted_rows, draw.pool)
         means = _means(labels[rows], ledger.is_open[rows], guesses[rows], guesses[draw.pool])
         unsampled = ledger.is_open[outside].sum() * np.vstack(
             [0 * certain, means[1], 1 + 0 * certain]
         )
         counts = len(draw.pool) * means + labels[outside].sum(axis=0) + unsampled
+        counts[0], counts[2] = np.ceil(counts[0] - 1e-6), np.floor(counts[2] + 1e-6)  # whole rows
         counts = np.clip(counts, certain, certain + unknown)
         extra = counts[1] - certain + 1e-9
         counts[1] = np.clip(certain + unknown * extra / extra.sum(), counts[0], counts[2])
-    lows, shares, highs = (counts / ledger.size).tolist()
+    lows, shares, highs = (counts / len(ledger.counted_rows)).tolist()
     return list(map(Share, classes, shares, lows, highs))
 
 

@@ -1,6 +1,6 @@
 """What a shift in new rows likely costs a model, and which columns or words moved."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +11,10 @@ from da_core.evaluation.metrics import Accuracy
 from da_core.schema.schema import Schema
 from da_core.shift.words import telling_words
 from da_core.support.findings import Finding, note, warning
-from da_core.support.text import counted, listed, percent_range
+from da_core.support.text import listed
 from da_core.support.thinning import at_most
 
-_MOST_ROWS, _MOST_NAMED = 1_000, 3
+_MOST_ROWS, _MOST_NAMED = 1_000, 5
 # The accuracy lost for each unit of lost confidence, of dissent among the members, and of change
 # in the predicted classes. Fitted on the benchmark suites; docs/benchmarks.md has the method.
 _DOUBT, _DISSENT, _MIX = 0.3, 0.4, 0.4
@@ -26,6 +26,8 @@ _GUESSED_LOSS, _SCORED_LOSS = 0.05, 0.05
 _ENOUGH_LABELS = 30
 # In standard deviations; and as a word's z-score.
 _MOVED_COLUMN, _MOVED_WORD = 0.5, 4
+# In standard errors. The mean of a few rows is often far from the usual one.
+_BY_CHANCE = 4.5
 
 
 def _moments(features: np.ndarray) -> np.ndarray:
@@ -47,13 +49,27 @@ def _by_column(schema: Schema, before: np.ndarray, sizes: np.ndarray) -> dict[st
     return {schema.titles[name]: sizes[schema.spans[name]].max(initial=0) for name in names}
 
 
-def _moved_columns(schema: Schema, before: np.ndarray, after: np.ndarray) -> list[str]:
-    """From two sets of moments. A column that is constant in both is a batch's own stamp."""
+def _moved_columns(schema: Schema, before: np.ndarray, after: np.ndarray, rows: int) -> list[str]:
+    """From two sets of moments, of which the smaller is of so many `rows`.
+
+    A column that is constant in both is a batch's own stamp.
+    """
     spread = np.sqrt((before[1] + after[1]) / 2)
     gaps = np.abs(after[0] - before[0]) / np.where(spread > 0, spread, np.inf)
-    sizes = _by_column(schema, before, gaps)
-    moved = [name for name in sorted(sizes, key=sizes.__getitem__) if sizes[name] > _MOVED_COLUMN]
+    sizes, least = _by_column(schema, before, gaps), max(_MOVED_COLUMN, _BY_CHANCE / rows**0.5)
+    moved = [name for name in sorted(sizes, key=sizes.__getitem__) if sizes[name] > least]
     return moved[::-1][:_MOST_NAMED]
+
+
+def _new_categories(schema: Schema, earlier: Sequence[Domain], after: Domain) -> list[str]:
+    """As 'column=value', the commonest first."""
+    counts: dict[str, float] = {}
+    for name in schema.categories:
+        span = schema.spans[name]
+        is_known = np.any([own.features[:, span].any(axis=0) for own in earlier], axis=0)
+        rows = np.where(is_known, 0, after.features[:, span].sum(axis=0))
+        counts |= {schema.feature_names[span][level]: rows[level] for level in np.flatnonzero(rows)}
+    return sorted(counts, key=lambda name: -counts[name])[:_MOST_NAMED]
 
 
 def _has_left_its_range(schema: Schema, before: np.ndarray, after: np.ndarray) -> bool:
@@ -62,11 +78,12 @@ def _has_left_its_range(schema: Schema, before: np.ndarray, after: np.ndarray) -
     return any(_by_column(schema, before, is_outside).values())
 
 
-def what_moved(schema: Schema, before: Domain, after: Domain) -> list[str]:
-    """The columns that differ most between two domains, then the words that the second has more."""
-    moved = []
+def what_moved(schema: Schema, earlier: Sequence[Domain], after: Domain) -> list[str]:
+    """Its new categories; then the columns and words that differ most from the domain before."""
+    before, moved = earlier[-1], _new_categories(schema, earlier, after)
     if schema.columns:
-        moved = _moved_columns(schema, _moments(before.features), _moments(after.features))
+        moments = _moments(before.features), _moments(after.features)
+        moved += _moved_columns(schema, *moments, min(len(before), len(after)))
     for name in schema.texts[:1]:
         words = telling_words(
             *(at_most(d.content[name], _MOST_ROWS).tolist() for d in (before, after))
@@ -108,7 +125,7 @@ class DriftCheck:
         self._schema, self._reference = schema, reference
         self._sums: list[np.ndarray] = []
         self._samples: list[np.ndarray] = []
-        self._rows = self._labelled = self._right = 0
+        self._rows = self.labelled = self.right = 0
         self._squares = 0.0
 
     def add(
@@ -120,7 +137,7 @@ class DriftCheck:
         self._squares += float(((signs[:, :2] @ [_DOUBT, _DISSENT]) ** 2).sum())
         self._samples = [at_most(np.concatenate([*self._samples, features]), _MOST_ROWS)]
         self._rows += len(scores)
-        self._labelled, self._right = self._labelled + len(is_right), self._right + is_right.sum()
+        self.labelled, self.right = self.labelled + len(is_right), self.right + int(is_right.sum())
 
     def _likely_loss(self, usual: Reference) -> tuple[float, float]:
         """The accuracy that was likely lost, and its standard error from sampling."""
@@ -134,36 +151,36 @@ class DriftCheck:
         error = np.sqrt((variance + 0.15 * mix_weight**2) * (1 / self._rows + 0.5 / usual.rows))
         return float((now - usual.signs)[:2] @ weights + mix_weight * mix), float(error)
 
-    def _columns(self, usual: Reference) -> str:
-        moved = _moved_columns(self._schema, usual.moments, _moments(self._samples[0]))
-        return f", most in column {listed(moved)}" if moved else ""
-
-    def findings(self) -> Iterator[Finding]:
-        usual = self._reference
-        if self._labelled:
-            score = Accuracy(int(self._right), self._labelled)
-            text = (
-                f"The model{f' for {usual.target!r}' if usual else ''} is right on "
-                f"{score.value:.0%} of the {counted(score.total, 'new row')} that came with a "
-                f"label (95% interval {percent_range(score.interval)})."
-            )
-            if usual and (before := usual.accuracy or 0) > max(
-                score.value + _SCORED_LOSS, score.interval[1]
-            ):
-                yield warning(
-                    "drift",
-                    f"{text} That is down from about {before:.0%}: the rows have drifted"
-                    f"{self._columns(usual)}.",
-                )
-                return
-            yield note("scored", text)
-        if usual is None or self._labelled >= _ENOUGH_LABELS:
-            return
+    def _loss(self, usual: Reference) -> str:
+        """In words, if it is large and the labels show it or are too few to tell."""
+        if self.labelled and (before := usual.accuracy) is not None:
+            score = Accuracy(self.right, self.labelled)
+            if before > max(score.value + _SCORED_LOSS, score.interval[1]):
+                return f"That is down from about {before:.0%}."
         loss, error = self._likely_loss(usual)
-        if loss - 2 * error > _GUESSED_LOSS:
-            yield warning(
-                "drift",
-                f"The new rows have drifted from '{usual.target}'{self._columns(usual)}. That "
-                f"likely costs its model about {max(5, 5 * round(20 * loss))} points of accuracy, "
-                "which is a guess. Label some of them to know.",
+        if self.labelled >= _ENOUGH_LABELS or loss - 2 * error <= _GUESSED_LOSS:
+            return ""
+        return (
+            f"The shift likely costs the model about {max(5, 5 * round(20 * loss))} points of "
+            "accuracy, which is a guess. Answer some random rows to know."
+        )
+
+    def findings(self, subject: str = "new rows") -> Iterator[Finding]:
+        usual, parts, loss, moved = self._reference, [], "", []
+        if usual is not None and self._rows:
+            loss, rows = self._loss(usual), min(self._rows, usual.rows)
+            moved = _moved_columns(self._schema, usual.moments, _moments(self._samples[0]), rows)
+        if usual is not None and (moved or loss):
+            columns = f", most in column {listed(moved, _MOST_NAMED)}" if moved else ""
+            parts.append(f"The {subject} have drifted from '{usual.target}'{columns}.")
+        if self.labelled:
+            parts.append(
+                f"The model is right on {self.right / self.labelled:.0%} of the "
+                f"{self.labelled:,} {subject} that came with a label."
             )
+        if loss:
+            yield warning("drift", " ".join([*parts, loss]))
+        elif self.labelled:
+            yield note("scored", " ".join(parts))
+        elif moved:
+            yield warning("moved", f"{parts[0]} Answer some random rows to learn what that costs.")

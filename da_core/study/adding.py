@@ -1,6 +1,6 @@
 """Adding a batch: one more target, read with the study's own columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,11 +10,13 @@ import numpy as np
 from da_core.dataset.batches import read_batch
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.domain import Domain
+from da_core.dataset.loading import input_keys
 from da_core.encoders.hub import Permit
 from da_core.predict.predictor import Predictor
 from da_core.study.store import changes, datasets, setups
 from da_core.study.store.datasets import DatasetRecord
 from da_core.study.store.folder import StudyFolder
+from da_core.study.store.log import Score
 from da_core.study.store.results import Results, open_results
 from da_core.support.errors import NotApplicableError, StudyError
 from da_core.support.findings import Finding, note
@@ -22,7 +24,7 @@ from da_core.support.text import listed
 from da_core.support.thinning import at_most
 from da_core.task.setup import Setup, SetupRecord
 
-# Of a new batch, to try the last model on.
+# Of a new batch, to try the last model on, besides those that have a label.
 _TRIED_ROWS = 1_000
 
 
@@ -49,17 +51,29 @@ def last_trained(folder: StudyFolder, data: DatasetRecord) -> Results | None:
     return None
 
 
-def _tried(last: Results | None, batch: Domain, permit: Permit) -> list[Finding]:
-    """What the last model makes of the new rows, which it reads with its own schema."""
+def _tried(
+    last: Results | None, batches: Sequence[Domain], permit: Permit
+) -> tuple[list[Finding], dict[str, Score]]:
+    """What the last model makes of each batch, and by name its score on those that have labels."""
+    findings, scores = list[Finding](), dict[str, Score]()
     if last is None or (ensemble := last.combine(last.blend())) is None:
-        return []
-    cells = batch.cells.take(at_most(np.arange(len(batch)), _TRIED_ROWS))
+        return findings, scores
     # The user's own predictions leave no model, and nor does a change of the columns.
     with suppress(NotApplicableError, KeyError):
         predictor = Predictor.of(ensemble, last.spaces)
-        found = predictor.check(Domain.of(batch.name, cells, predictor.schema), permit)
-        return [replace(finding, domain=batch.name) for finding in found]
-    return []
+        for batch in batches:
+            rows = np.union1d(
+                at_most(np.arange(len(batch)), _TRIED_ROWS), np.flatnonzero(batch.labelled)
+            )
+            check = predictor.check(
+                Domain.of(batch.name, batch.cells.take(rows), predictor.schema), permit
+            )
+            findings += [
+                replace(own, domain=batch.name) for own in check.findings(f"rows of '{batch.name}'")
+            ]
+            if check.labelled:
+                scores[batch.name] = Score(check.right, check.labelled)
+    return findings, scores
 
 
 def _setup_for(name: str, dataset: Dataset, before: Results) -> Setup:
@@ -94,20 +108,23 @@ def add(
         known = folder.manifest().targets
         repeated = [head.domain_id(own) for own in reversed(batch.repeated)]
         return [known[own] for own in repeated if own in known], findings
-    findings += _tried(last_trained(folder, head), batch.new[-1], permit)
+    tried, scores = _tried(last_trained(folder, head), batch.new, permit)
+    findings += tried
     if full := [own.name for own in batch.new if own.labelled.all()]:
         text = f"Every row of {listed(full)} has a label, so it will teach the next targets."
         findings.append(note("reading", text))
     drift = [finding for finding in base.findings if finding.kind == "drift"]
-    dataset = replace(base.with_batches(batch.new), findings=(*drift, *findings))
+    files = data if isinstance(data, list | tuple) else [data]
+    inputs = input_keys([*files, truth], batch.new)
+    dataset = replace(base.with_batches(batch.new), findings=(*drift, *findings), inputs=inputs)
     # It goes on as the latest batch did, whichever target is shown.
     if base.added and (latest := next(_latest_first(folder, head), None)):
         results = open_results(folder, latest.id)
     wanted = [_setup_for(d.name, dataset, results) for d in batch.new if d.name not in full]
     with folder.locked():
         if datasets.with_all_batches(folder, head.id).id == head.id:
-            return changes.grow(folder, head, dataset, wanted), findings
+            return changes.grow(folder, head, dataset, wanted, scores), findings
     # Another program added a batch meanwhile, so this one comes after that.
-    for file in data if isinstance(data, list | tuple) else [data]:
+    for file in files:
         getattr(file, "seek", int)(0)
     return add(results, data, name, truth, options, permit)

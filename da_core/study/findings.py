@@ -51,8 +51,8 @@ def study_findings(results: Results, model: Member | Ensemble | None) -> list[Fi
     """All of them: about the data, the labels and `model`."""
     scores = [] if model is None else score_findings(model)
     checked = results.checks().findings
-    # Once the target's own labels give an estimate, a guess about its drift has nothing to add.
-    drifted = results.target.name if results.task.n_folds < 2 else None
+    # Once random labels give an estimate, a guess about its drift has nothing to add.
+    drifted = None if results.task.drawn else results.target.name
     read = [f for f in results.dataset.findings if f.kind != "drift" or f.domain == drifted]
     return [*read, *checked, *scores, *state_findings(results, model)]
 

@@ -9,6 +9,7 @@ from da_core.ensemble.combine import Blend, Ensemble
 from da_core.ensemble.shares import plain_shares
 from da_core.methods.catalog import CATALOG
 from da_core.methods.member import Member, Trained
+from da_core.predict.exporting import without_rows
 from da_core.predict.predictor import Predictor, voters_of
 from da_core.study import own_models
 from da_core.study.reviewing.finished import model_findings
@@ -169,6 +170,12 @@ class Models:
             self.member(member)  # under another setup, the columns may mean something else
         findings = model_findings(self.results, chosen)
         return replace(Predictor.of(chosen, self.results.spaces), findings=findings)
+
+    def export(self, model: str | Model | None, exact: bool = False) -> Predictor:
+        """What a model file is written from. Only an `exact` one may hold training rows."""
+        (predictor := self.predictor(model)).check_has_no_code()
+        results = self.results
+        return predictor if exact else without_rows(predictor, results.task, results.spaces)
 
     def downloads(self, model: str | Model | None, allowed: Sequence[str] | None) -> dict[str, str]:
         """The size of each pretrained encoder that predicting would have to fetch, by name."""

@@ -112,7 +112,8 @@ def add_predictions(
     if len(target.position_of) < len(target):
         raise InputError(f"'{target.name}' repeats ids, so {given.origin} cannot be matched to it.")
     rows, labels = pd.Index(given.ids).get_indexer(target.ids), labels_in_file_order(task)
-    if len(lacking := target.ids[(rows < 0) & (labels == "")]):
+    waiting = task.positions[task.unlabelled_rows]
+    if len(lacking := target.ids[waiting[rows[waiting] < 0]]):
         raise InputError(
             f"{given.origin} has no prediction for {counted(len(lacking), 'unlabelled row')} of "
             f"'{target.name}': id {listed(lacking, 3)}. Add them; a blank label abstains."

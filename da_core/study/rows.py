@@ -9,6 +9,7 @@ from da_core.dataset.pictures import as_pictures, parse_shape, png_bytes
 from da_core.study import explaining
 from da_core.study.reviewing.sheets import place_of
 from da_core.study.store.results import Results
+from da_core.support.errors import InputError
 from da_core.support.findings import Finding
 from da_core.writers.tables import side_by_side
 
@@ -55,7 +56,11 @@ class Rows:
     def of_places(self, places: list[int]) -> np.ndarray:
         """The task's rows for places in the target."""
         task = self._results.task
-        return np.asarray(np.argsort(task.positions[task.target_rows])[places] + task.n_source_rows)
+        rows = pd.Index(task.positions[task.target_rows]).get_indexer(pd.Index(places, int))
+        if (rows < 0).any():
+            row_id = self._results.target.ids[places[rows.argmin()]]
+            raise InputError(f"The row '{row_id}' of '{task.target}' has nothing to go on.")
+        return np.asarray(rows + task.n_source_rows)
 
     def nearest_labelled(self, row: int, count: int = 5) -> np.ndarray:
         return explaining.nearest_labelled(self._results, row, count)
@@ -63,11 +68,6 @@ class Rows:
     @property
     def key_names(self) -> list[str]:
         return list(self._results.target.cells.keys)
-
-    def keys(self, rows: np.ndarray | slice) -> dict[str, np.ndarray]:
-        """The user's own key columns, for rows of the target."""
-        places = self._results.task.positions[rows]
-        return {name: cells[places] for name, cells in self._results.target.cells.keys.items()}
 
     def with_columns(self, about: pd.DataFrame, rows: np.ndarray, most: int | None) -> pd.DataFrame:
         """What is said `about` the rows, and beside it the first `most` of the user's columns."""

@@ -5,7 +5,6 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, Self, cast
 
@@ -23,7 +22,7 @@ from da_core.readers.options import known_options
 from da_core.review.aim import Aim
 from da_core.review.claims import Guarantee
 from da_core.review.shares import listed_shares
-from da_core.study import adding, explaining
+from da_core.study import adding, explaining, outputs, standings
 from da_core.study.adding import Added
 from da_core.study.jobs import training
 from da_core.study.jobs.job import JobStatus as JobStatus
@@ -41,7 +40,7 @@ from da_core.study.store.results import Results, open_results
 from da_core.study.summary import Standing, Summary
 from da_core.study.target import Target
 from da_core.study.trainer import Encoders
-from da_core.support.errors import InputError, StudyError
+from da_core.support.errors import InputError
 from da_core.support.findings import Finding
 from da_core.support.notebook import Reporter, summary_html
 from da_core.support.storage import writing
@@ -137,6 +136,8 @@ class Study:
 
     def export_to(self, file: File, *, current_only: bool = False) -> None:
         """Write the study as the zip `file`; with `current_only`, just its current setup."""
+        if isinstance(file, str | Path):
+            outputs.check_output(file, self.path)
         with writing(file) as stream:
             archive.pack(self._folder, stream, self._results if current_only else None)
 
@@ -183,7 +184,13 @@ class Study:
         labels = setup.pop("added_labels", None)
         chosen = Setup(**known_options(Setup, setup, " Reading options go to load_data."))
         dataset = data if isinstance(data, Dataset) else load_data(data)
-        return self._show(store_changes.load(self._folder, dataset, chosen), labels)
+        self._show(store_changes.load(self._folder, dataset, chosen), labels)
+        return self._came_at_random(dataset.random_labels)
+
+    def _came_at_random(self, is_so: bool) -> Self:
+        for target in self._shown:
+            target.labels.set_came_at_random(is_so)
+        return self
 
     def configure(self, **changes: Any) -> Self:
         """Make `changes`, as `load` takes them, to the current setup. Members stay with theirs."""
@@ -192,7 +199,10 @@ class Study:
 
     def revise(self, **options: Any) -> Self:
         """Read the data's columns with other `options`, without its files. Answers carry over."""
-        return self._show(self._change(store_changes.revise, options))
+        at_random = options.pop("random_labels", None)
+        if options or at_random is None:
+            self._show(self._change(store_changes.revise, options))
+        return self if at_random is None else self._came_at_random(at_random)
 
     def undo_merge(self) -> Self:
         """Take back the last `revise` that merged or renamed classes."""
@@ -230,6 +240,8 @@ class Study:
             self._results, data, name, truth, options, Permit(False, self._allowed)
         )
         new = self._show(ids).current_targets if ids else []
+        if ids and options.get("random_labels"):
+            self._came_at_random(True)
         for target in new:
             if train and not target.ticks.are_chosen and not target.planner().why_untrainable:
                 trainer = target.trainer(jobs, scheduler, progress)
@@ -289,13 +301,9 @@ class Study:
         return self.target.summary()
 
     def standings(self, last: int | None = None) -> list[Standing]:
-        """The figures of each target in order of arrival, or of the `last` few."""
+        """The figures of each target and scored batch in order of arrival, or of the `last` few."""
         known = self._standing_setups() | {own.name: own.setup_id for own in self._shown}
-        found = []
-        for setup_id in list(known.values())[-(last or 0) :]:
-            with suppress(StudyError):  # one whose data is damaged says so when it is opened
-                found.append(self._target(setup_id).standing())
-        return found
+        return standings.of_study(self._folder, known, last)
 
     def _for_each(
         self, model: str | Model | None, make: Callable[[Target, str | Model | None], pd.DataFrame]
@@ -566,12 +574,21 @@ class Study:
         **options: Any,
     ) -> list[Finding]:
         """As `predict`, written to `out` a part at a time. Returns the notes and warnings."""
+        if isinstance(out, str | Path):
+            outputs.check_output(out, self.path)
         permit = Permit(download, self._allowed)
         return self._models.predictor(model).write(data, out, probabilities, permit, options)
 
-    def export_model(self, file: File, model: str | Model | None = None) -> str:
-        """Write just what predicting needs to `file`. Returns what that holds of the data."""
-        (predictor := self._models.predictor(model)).save(file)
+    def export_model(
+        self, file: File, model: str | Model | None = None, *, exact: bool = False
+    ) -> str:
+        """Write just what predicting needs to `file`. Returns what that holds of the data.
+
+        Members that keep training rows give way to close stand-ins, unless it is to be `exact`.
+        """
+        if isinstance(file, str | Path):
+            outputs.check_output(file, self.path)
+        (predictor := self._models.export(model, exact)).save(file)
         return predictor.contents
 
     def unfamiliar(self, model: str | Model | None = None) -> pd.Series:
@@ -603,8 +620,8 @@ class Study:
     def add_labels(self, labels: Any, *, new_classes: Sequence[str] = ()) -> Self:
         """Take `labels` by id, from a mapping, a table or a file. A row's last label wins.
 
-        A label may name a new class, with a warning. One that is spelt nearly like a known class
-        is refused, unless it is in `new_classes`. The members are out of date until `retrain`.
+        A label that is no class is left out and named, unless it is in `new_classes`. A table's
+        line that was taken before changes nothing. The members are out of date until `retrain`.
         """
         for finding in self.labels.add(labels, as_names(new_classes)):
             finding.log()

@@ -5,24 +5,30 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-import numpy as np
-
+from da_core.dataset.dataset import Dataset
+from da_core.dataset.domain import Domain
 from da_core.ensemble.combine import Ensemble
 from da_core.ensemble.expectation import Expectation
+from da_core.evaluation.metrics import Accuracy
 from da_core.methods.member import Member
 from da_core.review.claims import Guarantee, proved_guarantees
 from da_core.review.shares import Share, listed_shares
 from da_core.shift.drift import what_moved
 from da_core.study.reviewing.counting import shares_of
+from da_core.study.store.log import Score
 from da_core.study.store.results import Results
 from da_core.support.findings import Finding
 
 Stage = Literal["data", "train", "first labels", "training", "retrain", "review", "done"]
-# Random labels that give a first estimate; and the fall in accuracy that is worth acting on.
-_FIRST_LABELS, _FALL = 30, 0.05
-# The advice goes by so many of the latest targets.
-RECENT = 6
-BLIND_SPOT = "Without labels, a change in what the classes mean cannot be seen."
+
+
+def _moved(dataset: Dataset, domain: Domain) -> list[str]:
+    earlier = dataset.domains[: dataset.names.index(domain.name)]
+    return what_moved(dataset.schema, earlier, domain) if earlier else []
+
+
+def _has_drifted(dataset: Dataset, domain: Domain) -> bool:
+    return any(own.kind == "drift" and own.domain == domain.name for own in dataset.findings)
 
 
 @dataclass(frozen=True)
@@ -39,17 +45,38 @@ class Standing:
     test_accuracy: float | None
     guarantee: Guarantee | None
     shares: list[Share] | None
-    # The columns or words that differ most from the domain before.
+    # Its new categories, and the columns or words that differ most from the domain before.
     moved: list[str]
     is_out_of_date: bool
     # Whether the model before it seemed to lose much on its rows.
     has_drifted: bool
+    # How the model before it did on the labels that it came with, if it was added later.
+    score: Accuracy | None
+
+    @property
+    def needs_random_rows(self) -> bool:
+        """Whether its accuracy is still a guess."""
+        return self.guarantee is None and self.expected is not None and self.expected.is_guess
+
+    @classmethod
+    def of_batch(cls, dataset: Dataset, batch: Domain, score: Score) -> "Standing":
+        """For one that came with every label, and so is no target."""
+        unknown = dict.fromkeys(["expected", "test_accuracy", "guarantee", "shares"])
+        return cls(
+            name=batch.name,
+            rows=len(batch),
+            labels=len(batch),
+            moved=_moved(dataset, batch),
+            is_out_of_date=False,
+            has_drifted=_has_drifted(dataset, batch),
+            score=Accuracy(score.correct, score.total),
+            **unknown,
+        )
 
     @classmethod
     def of(cls, results: Results) -> "Standing":
         ensemble, dataset = results.combine(results.blend()), results.dataset
-        target = results.target
-        before = dataset.domains[: dataset.names.index(target.name)][-1:]
+        target, score = results.target, results.log.scores.get(results.target_id)
         return cls(
             target.name,
             len(target),
@@ -58,9 +85,10 @@ class Standing:
             None if ensemble is None else ensemble.test_accuracy,
             next(iter(proved_guarantees(results.ledger)), None),
             shares_of(results),
-            what_moved(dataset.schema, before[0], target) if before else [],
+            _moved(dataset, target),
             ensemble is None or ensemble.out_of_date,
-            any(f.kind == "drift" and f.domain == target.name for f in dataset.findings),
+            _has_drifted(dataset, target),
+            None if score is None else Accuracy(score.correct, score.total),
         )
 
     def as_json(self) -> dict[str, Any]:
@@ -79,6 +107,8 @@ class Standing:
             "class_shares": listed_shares(self.shares),
             "moved": self.moved,
             "drift": self.has_drifted,
+            "score": self.score and self.score.value,
+            "scored_rows": self.score and self.score.total,
         }
 
 
@@ -109,30 +139,3 @@ class Summary(Standing):
             "failures": self.failures,
             "class_shares": listed_shares(self.shares),
         }
-
-
-def advice(standings: Sequence[Standing]) -> str:
-    """One line about the last of these targets: carry on, label so many rows, or retrain."""
-    *earlier, now = standings[-RECENT:]
-    if now.guarantee is not None:
-        return f"Carry on: '{now.name}' has its claim."
-    if now.is_out_of_date:
-        return f"Retrain: the models have not learned from all the labels for '{now.name}'."
-    if now.expected is None or now.expected.interval is None:
-        label = f"Label about {min(_FIRST_LABELS, now.rows - now.labels)} rows of '{now.name}'"
-        if now.has_drifted:
-            return f"{label}: its shift has likely cost accuracy."
-        if not earlier:
-            return f"{label}, to learn how good the model is."
-        return f"Carry on: no costly shift shows in '{now.name}'. {BLIND_SPOT}"
-    known = [own.expected.value for own in earlier if own.expected and not own.expected.is_guess]
-    usual, (low, high) = float(np.median(known or [0])), now.expected.interval
-    if (fall := usual - now.expected.value) < _FALL:
-        return f"Carry on: '{now.name}' is about {now.expected.value:.0%} right."
-    # An interval narrows with the root of the labels. Twice as many also teach a good deal.
-    factor = np.clip(((high - low) / 2 / fall) ** 2 - 1, 1, 3)
-    count = min(int(round(factor * now.labels, -1)) or 10, now.rows - now.labels)
-    return (
-        f"Label about {count} more rows of '{now.name}': it {'is' if high < usual else 'may be'} "
-        f"less accurate than the usual {usual:.0%}."
-    )

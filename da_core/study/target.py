@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from da_core.dataset.dataset import Dataset
@@ -32,7 +33,7 @@ from da_core.support.wording import worded
 from da_core.task.setup import Setup
 from da_core.task.task import Task
 from da_core.training.recipes import Planner
-from da_core.writers.tables import prediction_table, wide_table, with_keys
+from da_core.writers.tables import prediction_table, wide_table, with_blank_rows, with_keys
 
 
 @dataclass(frozen=True)
@@ -178,7 +179,7 @@ class Target:
         """What comes next."""
         reviewing, ensemble = self.reviewing, self.ticks.ensemble
         is_reviewed = reviewing.aim.is_set
-        if reviewing.proved and reviewing.guarantee.meets(reviewing.aim.options()["goal"] or 0):
+        if reviewing.proved and (reviewing.aim.options()["goal"] is None or reviewing.is_met):
             return "done"
         # A review retrains as it goes, which is no step back.
         if self.job.status.running and not (is_reviewed and ensemble is not None):
@@ -214,6 +215,14 @@ class Target:
 
     # Its files
 
+    def _with_keys(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table of the rows to predict, with a blank line for each empty row, and the keys."""
+        task, target = self.task, self._results.target
+        places = task.positions[task.unlabelled_rows]
+        table = with_blank_rows(table, places, every := np.union1d(places, task.empty).astype(int))
+        keys = {name: cells[every] for name, cells in target.cells.keys.items()}
+        return with_keys(table.assign(id=target.ids[every]), keys)
+
     def predictions(
         self, model: str | Model | None = None, probabilities: bool = True
     ) -> pd.DataFrame:
@@ -222,7 +231,7 @@ class Target:
         ids, scores = task.ids[task.unlabelled_rows], chosen.probabilities
         table = prediction_table(ids, task.classes, scores, chosen.predicted, probabilities)
         if task is results.task:
-            table = with_keys(table, self.rows.keys(task.unlabelled_rows))
+            table = self._with_keys(table)
         findings = [
             *finished.model_findings(results, chosen),
             *finished.unaudited_findings(results, chosen),
@@ -230,9 +239,17 @@ class Target:
         table.attrs["notes"] = list(map(str, findings))
         return table
 
+    def least_confident(
+        self, count: int, model: str | Model | None = None, probabilities: bool = False
+    ) -> pd.DataFrame:
+        """So many of the `predictions`, indexed by their rows in the task."""
+        table = self.predictions(model, probabilities).dropna(subset="confidence")
+        rows = len(self.task.labels) + np.arange(len(table))
+        return table.set_axis(rows).nsmallest(count, "confidence")
+
     def all_predictions(self) -> pd.DataFrame:
-        table = wide_table(self.task, [*self.models.members, *self.models.saved.values()])
-        return with_keys(table, self.rows.keys(self.task.unlabelled_rows))
+        models = [*self.models.members, *self.models.saved.values()]
+        return self._with_keys(wide_table(self.task, models))
 
     def finished(self, model: str | Model | None = None) -> pd.DataFrame:
         return finished.finished_table(

@@ -5,8 +5,9 @@ import hashlib
 import json
 import os
 import secrets
+import stat
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -50,6 +51,12 @@ def content_key(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def path_keys(files: Iterable[object]) -> list[str]:
+    """For each that names a file here, what tells that file without giving its path away."""
+    paths = [Path(own).expanduser() for own in files if isinstance(own, str | Path)]
+    return [content_key(str(path.resolve())) for path in paths if stamp_of(path)]
+
+
 @contextmanager
 def explaining_write(path: Path) -> Iterator[None]:
     try:
@@ -91,6 +98,8 @@ def replacing(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
     try:
         with explaining_write(path):
             with partial.open("wb") as stream:
+                with suppress(OSError):  # before any content, so a private file stays so
+                    partial.chmod(stat.S_IMODE(path.stat().st_mode))
                 yield stream
                 stream.flush()
                 if durable:

@@ -23,6 +23,7 @@ CONTROLS = {
     "map_labels": "Merge or rename classes",
     "classes": "Class names",
     "split_by": "Split by",
+    "random_labels": "The labelled rows were picked at random",
     "goal": "Another goal",
     "find": "The class to find",
     "margin": "The margin",
@@ -65,6 +66,16 @@ _ACTIONS = {
         "set SHIFTLAB_DEVICE=cpu in the environment",
         "add --device cpu",
         "start the dashboard with shiftlab --device cpu",
+    ),
+    "say_random": (
+        "pass random_labels=True",
+        "add --random-labels",
+        "tick “The labelled rows were picked at random” on Data",
+    ),
+    "set_label": (
+        "pass add_labels a mapping of the id to its label",
+        "run shiftlab labels --set ID=LABEL",
+        "see Review → Your labels",
     ),
     "keep_labels": (
         "pass no_label=['']",

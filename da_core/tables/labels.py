@@ -15,8 +15,9 @@ from da_core.support.findings import Finding, note, warning
 from da_core.support.text import counted, listed, natural_order
 
 # Real class names at times, and at other times a way to write "no label".
-_PLACEHOLDERS = {"-1", "na", "n/a", "#n/a", "nan", "none", "null", "-", "unknown"}
-_PLACEHOLDERS |= {"unlabelled", "unlabeled", "#div/0!", "#value!", "#ref!"}
+_MAY_BE_CLASSES = {"-1", "na", "n/a", "none", "null", "-", "unknown"}
+_PLACEHOLDERS = _MAY_BE_CLASSES | {"#n/a", "nan", "unlabelled", "unlabeled"}
+_PLACEHOLDERS |= {"#div/0!", "#value!", "#ref!"}
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _COMPARISONS = {">": np.greater, ">=": np.greater_equal, "<": np.less, "<=": np.less_equal}
 
@@ -126,13 +127,15 @@ def _doubtful_number(classes: list[set[str]], kept: set[str]) -> str | None:
 def drop_placeholders(labels: dict[str, np.ndarray], notes: list[Finding]) -> None:
     """Blank a '-1' or 'NA' that one domain alone uses, where it can only mean 'no label'."""
     classes = {name: set(cells) - {""} for name, cells in labels.items()}
-    kept = set()
+    # Where blanks mark the rows to predict, nothing else needs to.
+    kept, has_blanks = set(), any((cells == "").any() for cells in labels.values())
     for name, cells in labels.items():
         elsewhere = set().union(*(found for other, found in classes.items() if other != name))
         for label in sorted(c for c in classes[name] if class_key(c) in _PLACEHOLDERS):
             # One other class beside -1 suggests -1/+1 coding instead.
             is_coding = label == "-1" and classes[name] == {"-1", "1"} and "1" in elsewhere
-            if label in elsewhere or len(elsewhere) < 2 or is_coding:
+            is_class = is_coding or (has_blanks and class_key(label) in _MAY_BE_CLASSES)
+            if label in elsewhere or len(elsewhere) < 2 or is_class:
                 kept.add(label)
                 continue
             rows = cells == label

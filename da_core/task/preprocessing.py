@@ -17,7 +17,7 @@ STEPS = {
     "centre-per-domain": "centred per domain",
     "unit": "unit length",
 }
-# For trees: missing values stay, and wild cells join them.
+# For trees: missing values stay, and only wild cells are moved.
 AS_GIVEN = "as given"
 # In fewer dimensions a row's length is information, not nuisance.
 WIDE = 32
@@ -123,8 +123,10 @@ def _affine(mean: np.ndarray, spread: np.ndarray | float) -> Scaling:
 
 def _apply(stage: Scaling, points: np.ndarray) -> None:
     if stage["step"] == "impute":
-        if "low" in stage:
-            np.copyto(points, np.nan, where=(points < stage["low"]) | (points > stage["high"]))
+        if "low" in stage:  # a model from before there were ends has only its fences
+            ends = {"least": stage["low"], "most": stage["high"]} | stage
+            np.copyto(points, ends["least"], "unsafe", points < stage["low"])
+            np.copyto(points, ends["most"], "unsafe", points > stage["high"])
         np.copyto(points, stage["mean"], where=np.isnan(points))
     elif stage["step"] == "affine":
         points -= stage["mean"]
@@ -136,14 +138,24 @@ def _apply(stage: Scaling, points: np.ndarray) -> None:
         points /= np.where(lengths > 0, lengths, 1).astype(np.float32)[:, None]
 
 
+def _taming(points: np.ndarray) -> Scaling:
+    """A wild cell moves to the end of its column's other values: still extreme, but harmless."""
+    low, high = fences(points)
+    is_tame = (points >= low) & (points <= high)
+    ends = {
+        "least": points.min(axis=0, where=is_tame, initial=np.inf),
+        "most": points.max(axis=0, where=is_tame, initial=-np.inf),
+    }
+    return {"step": "impute", "low": low, "high": high, "mean": np.full(len(low), np.nan)} | ends
+
+
 def _fit_stages(step: str, points: np.ndarray, blocks: list[np.ndarray]) -> list[Scaling]:
     """The step as it applies to each domain."""
     if step in ("sqrt", "unit", "none"):
         return [{"step": step}] * len(blocks)
     if step == "impute":
-        low, high = fences(points)
-        np.copyto(points, np.nan, where=(points < low) | (points > high))
-        overall, shared = _column_means(points, 0.0), {"step": step, "low": low, "high": high}
+        _apply(shared := _taming(points), points)
+        overall = _column_means(points, 0.0)
         return [shared | {"mean": _column_means(block, overall)} for block in blocks]
     mean, spread = _mean_and_spread(points)
     if step == "standardise":
@@ -164,16 +176,14 @@ def fit_scaling(
 ) -> tuple[np.ndarray, list[Scaling]]:
     """Scale rows that are sorted by domain. Also return the stages of the last domain, the target.
 
-    Missing values and wild cells are imputed first.
+    Wild cells are tamed and missing values imputed first.
     The result is centred, with a mean squared length of 1, so
     every method's defaults hold whatever the units were. No label is used. `damping` scales each
     column after it is standardised.
     """
     points = features.astype(np.float32)
     if steps == [AS_GIVEN]:
-        low, high = fences(points)
-        stage = {"step": "impute", "low": low, "high": high, "mean": np.full(len(low), np.nan)}
-        _apply(stage, points)
+        _apply(stage := _taming(points), points)
         return points, [stage]
     blocks = np.split(points, np.flatnonzero(np.diff(domains)) + 1)
     target_stages = []

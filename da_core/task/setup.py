@@ -8,6 +8,7 @@ import numpy as np
 
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.domain import Domain
+from da_core.dataset.emptiness import empty_findings
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note
 from da_core.support.text import as_names, counted, listed, natural_order
@@ -140,7 +141,7 @@ def _encode(labels: np.ndarray, classes: Sequence[str]) -> np.ndarray:
     return np.array([positions.get(label, len(classes)) for label in labels.tolist()], int)
 
 
-def _notes(task: Task, sources: list[Domain], shown: int) -> tuple[Finding, ...]:
+def _notes(task: Task, sources: list[Domain]) -> tuple[Finding, ...]:
     notes = [
         f"Source '{source.name}' has {counted(unused, 'unlabelled row')}, left out."
         for source in sources
@@ -148,11 +149,6 @@ def _notes(task: Task, sources: list[Domain], shown: int) -> tuple[Finding, ...]
     ]
     if added := len(task.labelled_target_rows) - len(task.folds):
         notes.append(f"{counted(added, 'label')} added later will train, but not be scored.")
-    if not sources and shown:
-        notes.append(
-            f"The {counted(shown, 'label')} that came with the data teach, and give the estimate. "
-            "It assumes that those rows are like the others, as a random sample would be."
-        )
     split = task.n_source_rows
     for labels, holder in (
         (task.labels[:split], "source"),
@@ -213,9 +209,9 @@ def split_dataset(
 ) -> tuple[Task, Truth | None]:
     """The task that methods learn, and the truth that they must not see.
 
-    `added` holds the labels given to target rows after loading, by row. Those in `sampled` are of
-    rows drawn at random, and are scored like the data's own. `taught` holds, by domain and row, the
-    labels given to other targets, and corrections of the data's own.
+    `added` holds the labels given to target rows after loading, by row. `sampled` are the rows
+    that were drawn at random; added labels of those are scored like the data's own. `taught` holds,
+    by domain and row, the labels given to other targets, and corrections of the data's own.
     """
     setup = resolve_setup(dataset, setup)
     target, taught = dataset.domain(setup.target or ""), taught or {}
@@ -224,7 +220,8 @@ def split_dataset(
     split = split or draw_split(dataset, setup)
     shown, added = split.shown, added or {}
     is_added = np.isin(np.arange(len(target)), list(added)) & ~shown
-    unlabelled = np.flatnonzero(~shown & ~is_added)
+    is_empty = dataset.empty_rows(target) & ~shown & ~is_added
+    unlabelled = np.flatnonzero(~shown & ~is_added & ~is_empty)
     is_sampled = is_added & np.isin(np.arange(len(target)), list(sampled))
     later = np.concatenate([np.flatnonzero(is_added & ~is_sampled), np.flatnonzero(is_sampled)])
     if shown.all():
@@ -256,6 +253,10 @@ def split_dataset(
         elif groups is not None:
             groups = np.concatenate([groups.max() + 1 + np.arange(count), groups])
         folds = _folds(scored, groups, setup)
+    is_stratified = setup.labels_per_class is not None or dataset.is_demo
+    # Labels that ShiftLab chose from a fully labelled target need nobody's word.
+    is_random = dataset.random_labels or dataset.is_demo or target.labelled.all()
+    drawn = {*sampled, *(np.flatnonzero(shown).tolist() if is_random else ())}
     task = Task(
         classes=classes,
         sources=tuple(source.name for source in sources),
@@ -272,6 +273,9 @@ def split_dataset(
             if name in dataset.schema.categories and span.stop > span.start
         ),
         groups=groups,
+        drawn=sorted(drawn),
+        empty=np.flatnonzero(is_empty).tolist(),
+        is_stratified=is_stratified and any(shown[row] for row in drawn),
         has_names=bool(dataset.schema.classes),
         is_in_order=dataset.is_in_order,
         quantiles=np.array([dataset.domain(own.name).quantiles for own, _ in parts])
@@ -284,4 +288,5 @@ def split_dataset(
     )
     known = np.flatnonzero((target.hidden | target.labelled)[unlabelled])
     truth = Truth(known, _encode(target.labels[unlabelled[known]], classes)) if len(known) else None
-    return replace(task, findings=_notes(task, sources, int(shown.sum()))), truth
+    findings = *_notes(task, sources), *empty_findings(len(task.empty), f"of '{target.name}'")
+    return replace(task, findings=findings), truth

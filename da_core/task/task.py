@@ -1,6 +1,6 @@
 """The learning problem that methods receive. It has no place for hidden labels."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -32,9 +32,15 @@ class Task:
     categories: tuple[tuple[int, int], ...] = ()
     # For each scored row, if some belong together. A group is in one fold.
     groups: np.ndarray | None = None
+    # The places in the target of the scored rows that are known to have been drawn at random.
+    # Only those speak for the others. With `is_stratified`, each class had a draw of its own.
+    drawn: Sequence[int] = ()
+    is_stratified: bool = False
+    # The places of the target's unlabelled rows that have nothing to go on. They are not here.
+    empty: Sequence[int] = ()
     preprocessing: str = "auto"
     findings: tuple[Finding, ...] = ()
-    # How many rows the scored ones must also stand for, though nothing is known of them.
+    # How many rows the drawn ones must also stand for, though nothing is known of them.
     unknown_rows: float = 0
     # Changes with the labels that other targets were given, and is '' if there are none.
     taught: str = ""
@@ -71,12 +77,22 @@ class Task:
         return slice(self.n_source_rows, len(self.features))
 
     @property
+    def target_size(self) -> int:
+        """All rows of the target, the empty ones too."""
+        return len(self.features) - self.n_source_rows + len(self.empty)
+
+    @property
     def labelled_target_rows(self) -> np.ndarray:
         return np.arange(self.n_source_rows, len(self.labels))
 
     @property
     def scored_rows(self) -> np.ndarray:
         return np.arange(len(self.labels) - len(self.folds), len(self.labels))
+
+    @cached_property
+    def is_drawn(self) -> np.ndarray:
+        """A mask of the scored rows."""
+        return np.isin(self.positions[self.scored_rows], self.drawn)
 
     @property
     def scored_labels(self) -> np.ndarray:

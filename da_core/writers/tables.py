@@ -49,6 +49,14 @@ def wide_table(task: Task, models: Iterable[Scorecard]) -> pd.DataFrame:
     return side_by_side(*columns)
 
 
+def with_blank_rows(table: pd.DataFrame, places: np.ndarray, every: np.ndarray) -> pd.DataFrame:
+    """A line for `every` place: the table's own at `places`, and blanks at the others."""
+    if len(places) == len(every):
+        return table
+    texts = dict.fromkeys(table.select_dtypes(exclude="number"), "")
+    return table.set_axis(places).reindex(every).fillna(texts).reset_index(drop=True)
+
+
 def with_keys(table: pd.DataFrame, keys: Mapping[str, np.ndarray]) -> pd.DataFrame:
     """With the user's own key columns, such as CustomerId, at its end."""
     return side_by_side(table, pd.DataFrame(keys)) if keys else table

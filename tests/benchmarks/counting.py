@@ -34,8 +34,8 @@ def one_sample(truth, probabilities, seed):
     answer = Answer(LABEL, rows, truth[rows].astype(str).tolist())
     ledger = Ledger(blank, [Question(RANDOM, rows, np.arange(len(truth))), answer])
     hits = np.eye(len(classes))[truth]
-    found = {"ShiftLab": ends(class_shares(ledger, classes, probabilities, False))}
-    found["no model"] = ends(class_shares(ledger, classes, None, False))
+    found = {"ShiftLab": ends(class_shares(ledger, classes, probabilities))}
+    found["no model"] = ends(class_shares(ledger, classes, None))
     found["Wilson"] = [
         binomtest(int(n), LABELS).proportion_ci(method="wilson") for n in hits[rows].sum(0)
     ]
@@ -43,7 +43,7 @@ def one_sample(truth, probabilities, seed):
     found["ppi_py"] = [np.ravel(ppi_mean_ci(y[rows], p[rows], p[rest], 0.05)) for y, p in columns]
     entries = []
     while True:
-        shares = partial(class_shares, own := Ledger(blank, entries), classes, probabilities, False)
+        shares = partial(class_shares, own := Ledger(blank, entries), classes, probabilities)
         review = Review(
             own, Shares(MARGIN), None, blank == "", seed, can_train=False, shares=shares
         )

@@ -76,7 +76,8 @@ def test_a_giveaway_that_differs_on_the_rows_to_predict_is_named():
 def test_labels_that_are_no_fair_sample():
     table, truth = one_table(labels=10, rows=40)
     table["age"] = np.random.default_rng(0).normal(size=len(table)) + 3 * (table.label == "")
-    assert "column 'age'" in warnings_of(Study().load(table))["unfair-sample"].message
+    assert "unfair-sample" not in warnings_of(study := Study().load(table))  # nothing rests on them
+    assert "column 'age'" in warnings_of(study.revise(random_labels=True))["unfair-sample"].message
     is_labelled = (table.label != "").to_numpy()
     gaps = _largest_gaps(table[["age", "f0"]].to_numpy(), is_labelled)
     assert gaps == pytest.approx(
@@ -170,7 +171,7 @@ def test_rows_of_a_class_that_nobody_labelled(shiftlab, tmp_path):
         assert [f["ids"] for f in findings if f["kind"] == "unfamiliar-rows"] == [
             truth.id[is_new].tolist()
         ]
-    study.add_labels(truth[is_new][:3]).retrain()
+    study.add_labels(truth[is_new][:3], new_classes="emu").retrain()
     assert "unfamiliar-rows" not in warnings_of(study)
 
 

@@ -43,7 +43,7 @@ def test_the_same_seed_gives_the_same_file_on_any_number_of_cores(shiftlab, task
 
 
 def test_the_paper_recipe_prints_its_submission_table(shiftlab, task_file):
-    out = shiftlab("run", task_file, "--recipe", "paper", "--verbose")[1]
+    out = shiftlab("run", task_file, "--recipe", "paper", "--verbose", "--random-labels")[1]
     assert (out := out[out.index("\nRun ") :]).split()[:6] == [
         "Run",
         "Estimated",

@@ -33,6 +33,7 @@ def test_run_says_it_in_fifteen_lines_however_messy_the_files(shiftlab, tmp_path
         tmp_path / "s",
         "--out-all",
         tmp_path / "o.xlsx",
+        "--random-labels",
     )
     code, out, err = shiftlab(*run)
     assert (code, len((out + err).splitlines()) <= 15, err.count("Warning: ")) == (0, True, 3)

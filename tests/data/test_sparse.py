@@ -51,7 +51,12 @@ def test_new_rows_are_reduced_alike_by_the_study_and_its_model_file(domains, tmp
     x, y = domains["target"]
     dump_svmlight_file(x, y, str(tmp_path / "new.svm"), zero_based=False)
     expected = study.predictions().set_index("id")
-    assert "sparse features" in study.export_model(tmp_path / "model.zip")
+    assert "It holds training rows" in study.export_model(tmp_path / "model.zip", exact=True)
+    study.export_model(tmp_path / "safe.zip")
+    safe = Predictor.open(tmp_path / "safe.zip")
+    assert len(safe.schema.reduction["weights"]) <= len(safe.classes)
+    labels = safe.predict(tmp_path / "new.svm").set_index("id").prediction[expected.index]
+    assert (labels == expected.prediction).mean() > 0.9
     for model in (Study.open(study.path), Predictor.open(tmp_path / "model.zip")):
         found = model.predict(tmp_path / "new.svm").set_index("id").loc[expected.index]
         np.testing.assert_allclose(found.confidence, expected.confidence, atol=0.01)

@@ -188,10 +188,10 @@ def test_one_table_or_a_training_and_a_test_file(names, tmp_path, shiftlab):
     ]
     for name, part in zip(names, parts, strict=True):
         part.to_csv(tmp_path / name, index=False)
-    code, _, notes = shiftlab(
+    code, said, _ = shiftlab(
         "run", *(tmp_path / name for name in names), "--out", tmp_path / "out.csv"
     )
-    assert (code, "as a random sample would be" in notes) == (0, len(names) < 3)
+    assert (code, "Only random ones can tell" in said) == (0, True)
     assert (pd.read_csv(tmp_path / "out.csv").prediction == TRUTH.label.to_numpy()).mean() > 0.9
 
 

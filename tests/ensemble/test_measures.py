@@ -106,7 +106,7 @@ def test_a_wanted_recall_from_the_shell(rare, shiftlab, tmp_path):
     found = pd.read_csv(tmp_path / "p.csv").prediction.to_numpy()[rare[1].label[860:] == "ill"]
     assert (result["ensemble"]["metric"], np.mean(found == "ill") > 0.85) == ("f1", True)
     out = shiftlab(*run, "--out-reliance", tmp_path / "r.csv", "--verbose")[1]
-    assert "Estimated F1" in out
+    assert "F1 on your 60 labelled rows" in out
     assert "Always the commonest class" in out
     reliance = pd.read_csv(tmp_path / "r.csv")
     assert (reliance.column.tolist(), (reliance["shift"] > 1).tolist()) == (

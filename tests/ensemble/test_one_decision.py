@@ -61,7 +61,7 @@ def test_the_summary_compare_each_file_the_report_and_the_snippet_agree(
         shiftlab("run", "--study", study.path, *files, "--report", "r.html", "--json")[1]
     )
     members = pd.read_csv("members.csv")
-    study.export_model("model.zip")
+    study.export_model("model.zip", exact=True)
     assert pd.read_csv("out.csv").prediction.tolist() == labels == members.mine.tolist()
     assert pd.read_csv("all.csv").final_label.tolist()[60:] == labels
     assert Predictor.open("model.zip").predict(rows).prediction.tolist() == labels

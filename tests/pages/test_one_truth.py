@@ -76,6 +76,8 @@ def test_only_the_tab_that_makes_a_new_target_follows_it(months, tmp_path):
     one, other = open_page("data"), open_page("data")
     first = target_of(other)
     checked(widget(one.main.selectbox, "Target").select("jan").run())
+    assert target_of(one) == first  # it has every label, so the page asks
+    press(one, "Hide all but 3")
     assert (target_of(one), target_of(other.run())) == ("jan", first)
 
     month(3, 30)[0].to_csv(file := tmp_path / "apr.csv", index=False)

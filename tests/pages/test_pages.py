@@ -97,7 +97,9 @@ def test_ticks_rules_and_saving_reach_the_study(trained):
     press(app, "Save")
     saved = trained.ensembles["mine"]
     assert (len(saved.members), saved.rule, saved.shares is None) == (5, "majority", False)
-    assert widget(app.metric, "Expected").value == f"{saved.expected_accuracy:.1%}"
+    assert widget(app.metric, "Accuracy on 9 labelled").value == f"{saved.estimated_accuracy:.1%}"
+    expected = trained.revise(random_labels=True).ensemble.expected_accuracy
+    assert widget(app.run().metric, "Expected").value == f"{expected:.1%}"
     assert "No member is ticked" in text_of(press(app, "None"))
     assert 3 <= sum(box.value for box in press(app, "Suggest").checkbox) <= 6
 

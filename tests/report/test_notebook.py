@@ -17,8 +17,9 @@ def test_summaries_show_the_figures_and_keep_text_as_text():
     ensemble = study.train()
     study.rename_member("pooled", "<script>")
     for shown in (study, ensemble, study.member("<script>")):
-        assert "Estimated accuracy" in shown._repr_html_()
+        assert "Accuracy on 9 labelled rows" in shown._repr_html_()
         assert "<script>" not in shown._repr_html_()
+    ensemble = study.revise(random_labels=True).ensemble
     assert f"{ensemble.expected_accuracy:.1%}" in ensemble._repr_html_()
 
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binomtest, hypergeom
 
 from da_core import InputError, Study, load_data
 from da_core.report.html import html_report
@@ -99,10 +99,23 @@ def sampled(truth, rows, skipped=()):
 @pytest.mark.parametrize("count", [0, 2, 20])
 def test_with_no_model_the_interval_is_clopper_and_pearsons(count):
     truth = np.where(np.arange(100_000) < count, "a", "b")
-    share = class_shares(sampled(truth, np.arange(50)), ["a", "b"], None, False)[0]
+    share = class_shares(sampled(truth, np.arange(50)), ["a", "b"], None)[0]
     assert (share.low, share.high) == pytest.approx(
         tuple(binomtest(count, 50).proportion_ci()), abs=0.01
     )
+
+
+@pytest.mark.parametrize(("rows", "drawn"), [(200, 150), (60, 10), (30, 28)])
+def test_the_interval_holds_for_every_share_of_a_small_pool(rows, drawn):
+    ends = []
+    for count in range(drawn + 1):
+        truth = np.where(np.arange(rows) < count, "a", "b")
+        share = class_shares(sampled(truth, np.arange(drawn)), ["a", "b"], None)[0]
+        ends.append((round(share.low * rows), round(share.high * rows)))
+    low, high = np.transpose(ends)
+    for true in range(rows + 1):
+        chances = hypergeom.pmf(np.arange(drawn + 1), rows, true, drawn)
+        assert chances[(low <= true) & (true <= high)].sum() >= 0.95
 
 
 def test_a_biased_model_is_corrected_and_still_narrows_the_interval():
@@ -113,7 +126,7 @@ def test_a_biased_model_is_corrected_and_still_narrows_the_interval():
     covered, widths = [], []
     for _ in range(100):
         ledger = sampled(truth, random.permutation(1000)[:100])
-        shares, plain = (class_shares(ledger, [*"abc"], own, False) for own in (model, None))
+        shares, plain = (class_shares(ledger, [*"abc"], own) for own in (model, None))
         covered.append(
             [s.low <= t <= s.high for s, t in zip(shares, is_class.mean(0), strict=True)]
         )
@@ -124,9 +137,7 @@ def test_a_biased_model_is_corrected_and_still_narrows_the_interval():
 def test_skipped_rows_may_be_of_any_class():
     truth = np.where(np.arange(1000) % 2, "a", "b")
     rows = np.flatnonzero(truth == "b")[:30]
-    share = class_shares(
-        sampled(truth, rows, np.flatnonzero(truth == "a")[:30]), ["a", "b"], None, False
-    )
+    share = class_shares(sampled(truth, rows, np.flatnonzero(truth == "a")[:30]), ["a", "b"], None)
     assert share[0].low <= 0.5 <= share[0].high
 
 
@@ -145,4 +156,6 @@ def test_labels_are_asked_for_until_the_margin_is_met(shiftlab):
 def test_so_many_labels_a_class_are_no_random_sample():
     assert Study().load(one_table(labels=5)[0]).class_shares() is None
     table = TABLE.assign(label=TABLE.label.mask(TABLE.id.isin([*TRUE][:40]), TABLE.id.map(TRUE)))
-    assert list(Study().load(table).class_shares()["class"]) == ["cat", "dog", "owl"]
+    assert (study := Study().load(table)).class_shares() is None
+    assert list(study.revise(random_labels=True).class_shares()["class"]) == ["cat", "dog", "owl"]
+    assert study.configure(labels_per_class=5).class_shares() is None

@@ -2,7 +2,6 @@ import json
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -189,14 +188,15 @@ def test_an_excel_sheet_shows_the_pictures_and_comes_back(tmp_path, shiftlab):
     asked = read_excel(tmp_path / "ask.xlsx")
     write_table(asked.assign(label=asked.id.str[:-5]), tmp_path / "ask.xlsx")
     out = shiftlab("review", study.path, "--answers", tmp_path / "ask.xlsx", "--json")[1]
-    assert (json.loads(out)["status"], json.loads(out)["lower_bound"]) == ("met", 1)
-    assert np.array_equal(list(study.added_labels.values()), asked.id.str[:-5])
+    assert (json.loads(out)["step"], json.loads(out)["lower_bound"]) == ("confirm", 1)
+    assert study.review({i: i[:-5] for i in study.review().ids}).status == "met"
+    assert study.added_labels == dict(zip(asked.id, asked.id.str[:-5], strict=True))
 
 
 def test_no_more_work_is_foretold_than_there_are_rows():
     study = Study().load(one_table(labels=0, rows=2)[0])
     study.train_method("pooled")
-    assert study.target.reviewing.expected_work(Accuracy(0.99)) == 6
+    assert study.target.reviewing.expected_work(Accuracy(0.99)).high == 6 + 1  # one is asked again
 
 
 def test_a_finished_file_among_its_inputs_is_refused(trained, task_file, tmp_path):

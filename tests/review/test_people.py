@@ -25,7 +25,7 @@ def test_people_get_different_rows_and_reach_one_goal(study):
     assert study.review(by="Cy").status == "waiting"
     while any(step.status != "met" for step in steps.values()):
         for by, step in steps.items():
-            asked += step.ids
+            asked += step.ids if step.step != "confirm" else []
             steps[by] = Study.open(study.path).review(filled(step), by=by)
     assert len(asked) == len({*asked}) == len(study.added_labels)
     assert {*study.labels.table().by} == {"Ann", "Bob"}
@@ -73,7 +73,7 @@ def test_mistakes_come_first_and_are_corrected_wherever_they_are(shiftlab, tmp_p
     assert shiftlab("labels", study.path, "--recheck", file := tmp_path / "look.csv")[0] == 0
     sheet = pd.read_csv(file)
     top = sheet[:3].set_index("id").loc[wrong]
-    assert list(top.likelier) == [true[i] for i in wrong]
+    assert sheet.label.isna().all() and not sheet.isin(list(NEXT)).any(axis=None)  # no hint
     assert list(top.by) == ["the data", "the data", "Ann"]
     study.retrain()
     sheet.assign(label=sheet.id.map(true)).to_csv(file, index=False)
@@ -82,7 +82,7 @@ def test_mistakes_come_first_and_are_corrected_wherever_they_are(shiftlab, tmp_p
     assert [task.classes[own] for own in task.labels] == [
         true[i] for i in task.ids[: len(task.labels)]
     ]
-    assert study.member(member).out_of_date and not {*wrong} & {*study.labels.suspects().id}
+    assert study.member(member).out_of_date and not {*sheet.id} & {*study.labels.suspects().id}
     final = study.finished().set_index("id").loc["target-2"]
     assert (final.final_label, final.label_source) == (true["target-2"], "reviewed")
     assert "labels-overruled" not in {finding.kind for finding in study.findings}

@@ -136,19 +136,20 @@ def test_dont_know_is_a_skip(text, rules):
     assert (study.review({first: text}).skipped, study.added_labels) == ([first], {})
 
 
-def test_a_slip_is_matched_refused_or_warned_of(shiftlab):
+def test_a_slip_is_matched_or_left_out_and_named(shiftlab):
     coded = Study().load(one_table(("0", "01", "02", "10"), labels=0)[0])
     step = coded.review({"target-1": "O", "target-2": "1", "target-3": "1O"})
     assert list(coded.added_labels.values()) == ["0", "01", "10"]
     assert "'1' is read as '01'" in step.findings[1].message
     study = Study().load(TABLE)
     with pytest.raises(InputError, match="'p' is not a class, but is much like 'pear', 'plum'"):
-        study.review({"target-1": "apple", "target-2": "p"}, goal=0.8)
+        study.review({"target-2": "p"}, goal=0.8)
     assert (study.added_labels, study.target.reviewing.aim.is_set) == ({}, False)
-    assert study.review({"target-2": "ask Bob"}).findings[0].is_warning
-    assert (
-        "Warning: The labels: 'fig'" in shiftlab("labels", study.path, "--set", "target-3=fig")[2]
-    )
+    said = study.review({"target-1": "apple", "target-2": "palpe"}).findings[0]
+    assert said.is_warning and "'palpe'" in said.message and "'target-2'" in said.message
+    assert study.added_labels == {"target-1": "apple"}
+    assert shiftlab("labels", study.path, "--set", "target-3=fig")[0] == 2
+    assert shiftlab("labels", study.path, "--set", "target-3=fig", "--new-classes", "fig")[0] == 0
 
 
 IDS = {
@@ -253,7 +254,7 @@ def test_a_blank_is_asked_once_more_and_a_skip_says_what_it_costs(study):
     again = study.review(sheet)
     assert again.ids == study.review(sheet).ids == sheet.id[:6].tolist()  # handed in twice
     step = study.review(again.sheet)
-    assert (step.step, step.skipped) == ("check", again.ids)
+    assert (step.step, step.skipped) == ("confirm", again.ids)
     assert "costs about" in next(f.message for f in step.findings if f.kind == "skipped")
     assert study.review(filled(again.sheet)).expected_work < step.expected_work - 6
 

@@ -6,9 +6,12 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 
 from da_core import InputError, Predictor, Study, StudyError, write_csv
+from da_core.predict.stand_in import centres_of, rows_kept
 from da_core.readers import dispatch
+from da_core.task.preprocessing import apply_scaling
 from tests.media import sentences
 from tests.shifted import one_table
 
@@ -23,7 +26,7 @@ def holds(content, text):
 
 
 @pytest.mark.parametrize("kind", ["table", "paper", "text"])
-def test_a_model_file_predicts_as_its_study_and_holds_no_raw_row(kind, tmp_path, shiftlab):
+def test_a_model_file_predicts_as_its_study_and_holds_no_row(kind, tmp_path, shiftlab):
     table = (
         sentences()[0].assign(size=lambda t: t.message.str.len())
         if kind == "text"
@@ -36,10 +39,17 @@ def test_a_model_file_predicts_as_its_study_and_holds_no_raw_row(kind, tmp_path,
         encoder="ngrams" if kind == "text" else None,
         metric="f1",
     )
+    export = "export", study.path, (exact := tmp_path / "exact.zip"), "--model-only", "--exact"
+    assert "It holds training rows" in shiftlab(*export)[2]
+    assert shiftlab("predict", exact, data)[1] == shiftlab("predict", study.path, data)[1] != ""
+    assert Predictor.open(exact).predict(table).equals(study.predict(table))
     code, _, said = shiftlab("export", study.path, model := tmp_path / "model.zip", "--model-only")
-    assert (code, "no raw row" in said) == (0, True)
-    assert shiftlab("predict", model, data)[1] == shiftlab("predict", study.path, data)[1] != ""
-    assert Predictor.open(model).predict(table).equals(study.predict(table))
+    assert (code, "holds no training row" in said, "It agrees with" in said) == (0, True, True)
+    assert Predictor.open(model).contents in said
+    own = Predictor.open(model).predict(table).prediction == study.predict(table).prediction
+    assert own[table.label == ""].mean() > 0.9
+    for part in Predictor.open(model).reductions.values():
+        assert len(part["weights"]) <= len(study.task.classes)
     secrets = ["private.csv", *(table.message[:3] if kind == "text" else table.id[:3])]
     study.export_to(whole := io.BytesIO())
     assert all(
@@ -47,15 +57,35 @@ def test_a_model_file_predicts_as_its_study_and_holds_no_raw_row(kind, tmp_path,
     )
 
 
-def test_what_a_model_holds_is_said_by_its_kind(study):
-    assert "training row" in study.export_model(io.BytesIO(), study.train_method("pooled"))
+def matrices_in(file, width):
+    with np.load(file) as arrays:
+        return [own for own in arrays.values() if own.ndim == 2 and own.shape[1] == width]
+
+
+@pytest.mark.parametrize("method", ["pooled", "kernel-ridge", "self-training", "knn-ml"])
+def test_no_matrix_of_a_model_file_has_a_training_row(method, tmp_path):
+    study = Study().load(one_table(rows=30, features=20)[0])
+    member = study.train_method(method)
+    points = apply_scaling(member.estimator.scaling_, study.task.features)
+    assert "means of groups of 10" in study.export_model(tmp_path / "safe.zip", member)
+    centres = np.vstack(matrices_in(tmp_path / "safe.zip", 20))  # with the columns' five moments
+    usual = np.sort(cdist(points, points), axis=1)[:, 1].mean()
+    assert len(centres) <= len(points) / 10 + 5 and cdist(centres, points).min() > usual / 3
+    assert not rows_kept(Predictor.open(tmp_path / "safe.zip").voters[0][1].model_)
+
+
+def test_each_centre_is_the_mean_of_ten_rows_or_more():
+    for count in (9, 10, 19, 20, 39, 137):
+        shares = np.array(centres_of(np.eye(count))).reshape(-1, count)
+        assert ((shares > 0).sum(axis=1) >= 10).all() and (shares > 0).sum(axis=0).max(
+            initial=0
+        ) <= 1
+
+
+def test_a_model_that_keeps_no_row_is_exported_as_it_is(study):
     for method in ("weighted-linear", "forest"):
         said = study.export_model(io.BytesIO(), study.train_method(method))
-        assert ("training row" in said, "coordinates" in said, "trees" in said) == (
-            False,
-            False,
-            method == "forest",
-        )
+        assert ("exact model" in said, "trees" in said) == (True, method == "forest")
 
 
 def test_a_wrong_or_damaged_model_file(study, tmp_path, shiftlab, task_file):

@@ -128,7 +128,9 @@ def test_a_label_may_name_a_new_class(trained):
     assert "bat" not in set(trained.predictions().prediction)
     assert trained.member("pooled").predict_proba(trained.task.unlabelled)[:, 0].max() == 0
     assert trained.retrain().member("pooled").probabilities[:, 0].min() > 0
-    assert trained.add_labels({"target-24": "zebra"}).task.classes[-1] == "zebra"
+    assert (
+        trained.add_labels({"target-24": "zebra"}, new_classes="zebra").task.classes[-1] == "zebra"
+    )
     trained.configure(added_labels={})
     np.testing.assert_allclose(trained.ensemble.probabilities.sum(axis=1), 1)
     assert len(trained.predict(trained.task.unlabelled).columns) == 6

@@ -89,6 +89,7 @@ class User(RuleBasedStateMachine):
         self.labels, self.split, self.repeated = {}, set(), {}
         # The key presses that undo takes back, the claims made, and the sheets that are out.
         self.presses, self.claims, self.sheets, self.targets = [], {}, [], set()
+        self.answered, self.last_sheet = set(), None
         self.study = Study(self.folder / "study")
         self.load(TARGETS[0])
         self.stale, self.stale_names = Study.open(self.study.path), self.names
@@ -135,6 +136,7 @@ class User(RuleBasedStateMachine):
     def note(self, row, kinds):
         self.labels[row] = kinds
         self.split.discard(row)
+        self.answered.add(row)
 
     def train(self):
         if not self.study.members and len(self.study.task.unlabelled):
@@ -232,7 +234,9 @@ class User(RuleBasedStateMachine):
     @rule(count=st.sampled_from([None, 3]))
     def answer_a_sheet(self, count):
         step, known = self.study.review(count=count), who(self.study)
-        self.hand_in(step.sheet, [known[i] for i in step.ids])
+        self.hand_in(step.sheet, rows := [known[i] for i in step.ids])
+        labels = [self.names[WORLD.kind[row]] for row in rows]
+        self.last_sheet = step.sheet.assign(label=labels), self.names, self.study.path
 
     @rule()
     def review_to_the_goal(self):
@@ -250,7 +254,30 @@ class User(RuleBasedStateMachine):
     @precondition(lambda self: self.sheets)
     @rule()
     def return_a_stale_sheet(self):
-        self.hand_in(*self.sheets.pop(0))
+        sheet, rows = self.sheets.pop(0)
+        # A line that was taken before is passed over, which the model does not follow.
+        is_new = [row not in self.answered for row in rows]
+        if any(is_new):
+            self.hand_in(sheet[is_new], list(itertools.compress(rows, is_new)))
+
+    @precondition(lambda self: self.last_sheet is not None)
+    @rule()
+    def hand_in_the_last_sheet_again(self):
+        sheet, names, path = self.last_sheet
+        if (names, path) == (self.names, self.study.path):
+            before = self.study.added_labels
+            self.study.review(sheet)
+            assert self.study.added_labels == before
+
+    @rule(is_so=st.booleans())
+    def say_how_the_labels_were_picked(self, is_so):
+        before = self.bounds()
+        assert not self.study.revise(random_labels=is_so).target.labels.came_at_random  # none came
+        assert self.bounds() == before
+
+    @rule()
+    def ask_for_random_rows(self):
+        self.study.target.reviewing.ask_random_rows()
 
     @rule()
     def return_a_half_filled_sheet(self):
@@ -262,8 +289,10 @@ class User(RuleBasedStateMachine):
     @rule(kind=st.sampled_from([None, *KINDS]))
     def press_a_key(self, kind):
         for row_id in self.study.target.reviewing.questions().ids[:1]:
-            self.study.target.reviewing.mark([row_id], label := self.names.get(kind))
             row = who(self.study)[row_id]
+            if kind is None and row_id in self.study.added_labels:
+                return  # to skip a row that is asked again leaves its answer
+            self.study.target.reviewing.mark([row_id], label := self.names.get(kind))
             self.presses.append((row, self.labels.get(row), row in self.split))
             self.labels.pop(row, None)
             if label:
@@ -424,7 +453,8 @@ class User(RuleBasedStateMachine):
         before, known = files_of(self.study.path), who(self.study)
         guarantee, review = self.study.guarantee(), self.study.target.reviewing
         final = self.study.finished()
-        assert review.questions().status and (review.expected_work(Accuracy(0.9)) or 0) >= 0
+        assert review.questions().status
+        assert (work := review.expected_work(Accuracy(0.9))) is None or sorted(work) == list(work)
         assert all(s.low <= s.share <= s.high for s in review.shares or ())
         assert "damaged" not in {finding.kind for finding in self.study.target.state_findings(None)}
         assert files_of(self.study.path) == before

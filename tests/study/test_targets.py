@@ -6,7 +6,8 @@ import pytest
 
 from da_core import InputError, Predictor, Study, load_data
 from da_core.report.html import html_report
-from da_core.study.summary import advice
+from da_core.report.targets import target_table
+from da_core.study.standings import advice
 from tests.media import picture_folder, sentences
 from tests.study.test_simulated_user import files_of
 
@@ -85,19 +86,56 @@ def test_each_batch_is_stored_once(study):
 
 def test_a_change_of_level_is_undone_by_scaling_the_batch(study):
     table, truth = month(3, 20, level=3)
-    added = study.add(table, name="apr")
+    added = study.add(table, name="apr", random_labels=True)
     assert kinds(added.findings) == ["drift"] and "'x'" in added.findings[-1].message
     assert (study.predictions().prediction == truth[20:]).mean() > 0.85
     assert study.standings()[-1].moved == ["x"] and "drift" not in kinds(study.findings)
 
 
-def test_the_advice_follows_the_labels(study):
-    study.add(month(3)[0], name="apr")
-    assert advice(study.standings()).startswith("Carry on: no costly shift")
-    study.add_labels({"1": month(3)[1][0]})
+def answer_random_rows(study, truth):
+    study.target.reviewing.ask_random_rows()
+    ids = study.target.reviewing.questions().ids
+    study.target.reviewing.answer({i: truth[int(i) - 1] for i in ids})
+    return study.retrain()
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+def test_only_random_answers_lead_to_carry_on(study, flipped):
+    assert advice(answer_random_rows(study, month(2)[1]).standings()).startswith("The model is")
+    study.add(month(3, 20)[0], name="apr")
+    assert advice(study.standings()).startswith("Answer 30 random rows of 'apr'")
+    study.add_labels({"100": month(3)[1][99]})
     assert advice(study.standings()).startswith("Retrain")
-    study.add(month(4, level=4)[0], name="may")
-    assert advice(study.standings()).startswith("Label about 30 rows of 'may'")
+    truth = np.random.default_rng(0).permutation(month(3)[1]) if flipped else month(3)[1]
+    said = advice(answer_random_rows(study, truth).standings())
+    assert said.startswith("Label about" if flipped else "Carry on")
+
+
+def test_each_labelled_batch_is_scored_and_its_score_is_kept(study, tmp_path):
+    days = [
+        month(3, 120)[0].assign(domain="good"),
+        month(4, 120, flipped=True)[0].assign(domain="bad"),
+    ]
+    said = " ".join(own.message for own in study.add(pd.concat(days)).findings)
+    assert "rows of 'good'" in said and "rows of 'bad'" in said
+    study.revise(ignore=["noise"]).export_to(tmp_path / "s.zip")
+    standings = Study.import_from(tmp_path / "s.zip", tmp_path / "copy").standings()
+    assert [own.name for own in standings] == ["mar", "good", "bad"]
+    assert standings[1].score.value > 0.9 and standings[2].score.value < 0.1
+    assert advice(standings).startswith(
+        f"The model was {standings[2].score.value:.0%} right on 'bad'"
+    )
+    assert target_table(standings)["On arrival"][2].endswith("of 120 right")
+
+
+def test_new_categories_and_moved_columns_are_named_whatever_they_cost(study):
+    april = month(3)[0]
+    april["code"], april["noise"] = april.code.mask(april.x > 0, "Z9"), april.noise + 1.5
+    said = study.predict(april).attrs["notes"]
+    assert any("column 'noise'" in own for own in said) and any("'z9'" in own for own in said)
+    study.add(april, name="apr")
+    assert {"code=z9", "noise"} <= {*study.standings()[-1].moved}
+    assert "'code=z9'" in advice(study.standings())
 
 
 def test_a_log_that_has_grown_gives_its_new_months(tmp_path):
@@ -133,7 +171,7 @@ def test_several_targets_at_once(tmp_path, shiftlab):
     table = pd.concat(own.assign(domain=name) for name, (own, _) in months.items())
     table.to_csv(file := tmp_path / "sites.csv", index=False)
     out = ["--out-all", tmp_path / "all.csv", "--study", tmp_path / "s", "--json"]
-    told = json.loads(shiftlab("run", file, "--target", "b,c", *out)[1])
+    told = json.loads(shiftlab("run", file, "--target", "b,c", "--random-labels", *out)[1])
     assert [(own["name"], own["is_guess"]) for own in told["targets"]] == [
         ("b", False),
         ("c", True),

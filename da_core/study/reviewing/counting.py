@@ -4,20 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from da_core.checks.fair_sample import sample_findings
 from da_core.ensemble.combine import Ensemble
 from da_core.review.shares import Share, class_shares
 from da_core.study.store.results import Results
-
-
-@lru_cache(maxsize=2)
-def given_are_random(results: Results) -> bool:
-    """Whether the target's own labels pass for a random sample. So many a class do not."""
-    given = results.ledger.given
-    counts = np.unique(given[given != ""], return_counts=True)[1]
-    if results.setup.labels_per_class is not None or len({*counts}) < 2:
-        return False
-    return not any(sample_findings(results.dataset, results.task_in()))
 
 
 @lru_cache(maxsize=4)
@@ -27,7 +16,7 @@ def _shares(results: Results, ensemble: Ensemble | None) -> list[Share] | None:
         predicted = np.full((len(results.target), len(task.classes)), 1 / len(task.classes))
         predicted[task.positions[task.unlabelled_rows]] = ensemble.probabilities
         predicted[task.positions[task.scored_rows]] = ensemble.out_of_fold
-    return class_shares(results.ledger, task.classes, predicted, given_are_random(results))
+    return class_shares(results.ledger, task.classes, predicted)
 
 
 def shares_of(results: Results) -> list[Share] | None:

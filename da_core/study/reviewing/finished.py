@@ -28,7 +28,7 @@ def signature(ensemble: Ensemble) -> str:
 def _differing(results: Results, audit: Audit, model: Member | Ensemble) -> int:
     """The rows for which the model predicts another class than the audit froze."""
     task, predicted = model.task, np.full(len(results.target) + 1, "", object)
-    if task.target != results.target.name or len(task.ids[task.target_rows]) != len(results.target):
+    if task.target != results.target.name or task.target_size != len(results.target):
         return len(audit.rows)
     predicted[task.positions[task.unlabelled_rows]] = np.array(task.classes)[model.predicted]
     own = predicted[np.minimum(audit.rows, len(results.target))]
@@ -111,6 +111,7 @@ def finished_table(results: Results, model: Member | Ensemble | None) -> pd.Data
         labels[rows], confidence[rows] = audit.predictions[kept], audit.confidences[kept]
         if audit.unfamiliar is not None:
             unfamiliar[rows] = audit.unfamiliar[kept]
+    source[list(task.empty)], confidence[list(task.empty)] = "empty", np.nan
     results_part = {
         "final_label": labels,
         "label_source": source,

@@ -2,20 +2,22 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from da_core.dataset.answers import AnswerReader, Sheet, read_sheets
-from da_core.review.ledger import Ledger, Mark
+from da_core.dataset.answers import AnswerReader
+from da_core.review.ledger import Mark
 from da_core.review.people import agreement
-from da_core.review.records import BLANK, CLEAR, LABEL, RECHECK, SKIP, Answer
+from da_core.review.records import BLANK, CLEAR, GIVEN, LABEL, RECHECK, Answer, Question
+from da_core.review.sample import random_given
 from da_core.study.reviewing import second_look, sheets
-from da_core.study.reviewing.placing import Place, place_rows
+from da_core.study.reviewing.placing import Place
+from da_core.study.reviewing.reading import TAKEN, Reading, Response, read_answers
 from da_core.study.reviewing.sheets import place_of
 from da_core.study.store.history import line_about
 from da_core.study.store.log import Line
@@ -23,15 +25,6 @@ from da_core.study.store.results import Results
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note, warning
 from da_core.support.text import as_names, counted, listed
-
-
-class Response(NamedTuple):
-    """One line of a sheet. `place` is None if its row cannot be told safely."""
-
-    place: Place | None
-    id: str
-    kind: str
-    label: str = ""
 
 
 @dataclass(frozen=True)
@@ -56,9 +49,23 @@ class Labels:
         ordered = dict.fromkeys([*results.dataset.classes, *added, *results.task.classes])
         return [name for name in ordered if name in known]
 
+    @property
+    def came_at_random(self) -> bool:
+        """Whether the user has said that the rows which came with a label were picked at random."""
+        return bool(len(random_given(self._results.ledger)))
+
+    def set_came_at_random(self, is_so: bool) -> None:
+        with self._first.folder.locked():
+            results = self._results
+            rows = np.flatnonzero(results.target.labelled & bool(is_so))
+            was = results.ledger.declared.rows
+            if not np.array_equal(rows, was) or (len(rows) and not self.came_at_random):
+                pool = np.arange(len(results.target) if len(rows) else 0)
+                self._first.record_entries(Question(GIVEN, rows, pool))
+
     def class_of(self, text: str, new_classes: Sequence[str]) -> str | None:
         """The class that a typed answer means, or None for a skip. A new one must be confirmed."""
-        reader = AnswerReader(self.classes, self._first.dataset.schema, new_classes, True)
+        reader = AnswerReader(self.classes, self._first.dataset.schema, new_classes)
         return reader.meaning("Your answer", text.strip())
 
     def row_of(self, place: Place | None) -> int:
@@ -68,38 +75,8 @@ class Labels:
             return -1
         return int(identity.places_of(np.array(place.row)))
 
-    def _responses(
-        self, sheet: Sheet, reader: AnswerReader, in_review: bool
-    ) -> dict[object, Response]:
-        found: dict[object, Response] = {}
-        for line, place in enumerate(place_rows(self._results, sheet, in_review)):
-            response = Response(place, row_id := sheet.ids[line], BLANK)
-            if sheet.answers[line]:
-                label = reader.meaning(sheet.origin, sheet.answers[line])
-                response = Response(place, row_id, SKIP if label is None else LABEL, label or "")
-            before = found.get(place or row_id, response)
-            if before.label and response.label and before.label != response.label:
-                raise InputError(
-                    f"{sheet.place(line)}: the id '{row_id}' has two labels. Keep one."
-                )
-            found[place or row_id] = before if before.label else response
-        return found
-
-    def read(
-        self, data: Any, new_classes: Sequence[str], in_review: bool, asks_first: bool = False
-    ) -> tuple[list[Response], list[Finding]]:
-        """What the sheets in `data` say, and what had to be assumed. Nothing is written.
-
-        `new_classes` are accepted as they are. With `asks_first`, no other new class is.
-        """
-        results = self._results
-        classes = [*results.task.classes, *results.dataset.classes]
-        reader = AnswerReader(classes, results.dataset.schema, new_classes, asks_first)
-        found: dict[object, Response] = {}
-        for sheet in read_sheets(data):
-            own = self._responses(sheet, reader, in_review)
-            found |= {key: each for key, each in own.items() if each.label or key not in found}
-        return list(found.values()), reader.findings
+    def read(self, data: Any, new_classes: Sequence[str], in_review: bool) -> Reading:
+        return read_answers(self._results, data, new_classes, in_review)
 
     def lines(self, responses: Sequence[Response], like: Answer) -> list[Line]:
         """The responses as lines of the log, each `like` this answer."""
@@ -110,8 +87,10 @@ class Labels:
             if kind == BLANK:
                 is_asked = like.in_review and (row := self.row_of(each.place)) >= 0
                 kind = results.ledger.kind_of_blank(row, labelled) if is_asked else None
-            if kind == LABEL or (kind and each.place):
-                groups[each.place.domain if each.place else results.target_id, kind].append(each)
+            if kind == LABEL or (kind not in (None, TAKEN) and each.place):
+                groups[each.place.domain if each.place else results.target_id, str(kind)].append(
+                    each
+                )
         lines = []
         for (domain_id, kind), own in groups.items():
             rows = [each.place.row if each.place else -1 for each in own]
@@ -120,35 +99,27 @@ class Labels:
             lines.append(Line(domain_id, answer, [each.id for each in own]))
         return lines
 
-    def add(
-        self, data: Any, new_classes: Sequence[str] = (), asks_first: bool = False
-    ) -> list[Finding]:
+    def add(self, data: Any, new_classes: Sequence[str] = ()) -> list[Finding]:
         """Take labels that nobody asked for, as `read` does, and return what had to be assumed."""
-        responses, findings = self.read(data, new_classes, False, asks_first)
-        if all(each.kind == BLANK for each in responses):
+        reading = self.read(data, new_classes, False)
+        if all(each.kind == BLANK for each in reading.responses):
             origin = "The labels" if hasattr(data, "items") else getattr(data, "name", data)
             raise InputError(f"{origin}: no label is filled in. Add at least one.")
         with self._first.folder.locked():
             like = Answer(LABEL, (), by=self.by, in_review=False)
-            self._first.write(self.lines(self._as_second_looks(responses), like))
-        return findings
+            self._first.write(self.lines(self._as_second_looks(reading.responses), like))
+        return reading.findings
 
     def _as_second_looks(self, responses: Sequence[Response]) -> list[Response]:
-        """A label for a row that has one corrects it, or settles a dispute. Else it is no news."""
+        """A label for a row that has one corrects it, confirms it if asked to, or is no news."""
         results, kept = self._results, []
-        domains = {domain.stored.domain: domain for domain in results.dataset.domains}
-
-        @cache
-        def about(domain_id: str) -> tuple[Ledger, Collection[int]]:
-            ledger = results.history_of(domains[domain_id]).ledger
-            return ledger, agreement(ledger).disputes
-
+        disputes = cache(lambda ledger: agreement(ledger).disputes)
         for each in responses:
-            if each.label and each.place and each.place.domain in domains:
-                ledger, disputed = about(each.place.domain)
-                row = domains[each.place.domain].stored.places_of(np.array(each.place.row))
-                if row >= 0 and (before := ledger.known(row)):
-                    if before == each.label and int(row) not in disputed:
+            if each.kind == LABEL and each.place and (found := results.ledger_row(*each.place)):
+                ledger, row = found
+                if standing := ledger.known(np.array(row)):
+                    is_asked = each.is_second_look or row in disputes(ledger)
+                    if standing == each.label and not is_asked:
                         continue
                     each = each._replace(kind=RECHECK)
             kept.append(each)
@@ -165,7 +136,7 @@ class Labels:
     def sheet(self, ids: Any) -> pd.DataFrame:
         """The target's rows with these `ids` as a sheet, with an empty label to fill in."""
         target = self._first.target
-        return sheets.sheet(self._first, [place_of(target, row_id) for row_id in as_names(ids)])
+        return sheets.sheet(self._results, [place_of(target, row_id) for row_id in as_names(ids)])
 
     def suspects(self) -> pd.DataFrame:
         """By row of the task, the labels not yet rechecked, the likeliest mistakes first."""
@@ -196,7 +167,9 @@ class Labels:
     def replace_all(self, data: Any) -> None:
         """Make the labels in `data` the only ones."""
         before = {row: mark.label for row, mark in self._results.ledger.labels.items()}
-        wanted = [each for each in self.read(data, (), False)[0] if each.label]
+        if (reading := self.read(data, (), False)).unknown:
+            raise reading.unknown[0]
+        wanted = [each._replace(kind=LABEL) for each in reading.responses if each.label]
         changed = [each for each in wanted if before.pop(self.row_of(each.place), "") != each.label]
         added = self.lines(changed, Answer(LABEL, (), in_review=False))
         self._first.write([*self._clearing(list(before)), *added])

@@ -64,4 +64,6 @@ def likelihoods(results: Results, find: str) -> np.ndarray | None:
         return None
     rows = spaces.rows_of(task)
     scores = scores_from(_features(spaces, _space(results)), rows[: len(is_class)], is_class)
-    return np.asarray(scores[np.sort(rows[task.target_rows])])
+    own = np.zeros(task.target_size)
+    own[task.positions[task.target_rows]] = scores[rows[task.target_rows]]
+    return own

@@ -16,13 +16,15 @@ from da_core.methods.catalog import OWN
 from da_core.methods.member import labels_in_file_order
 from da_core.review.aim import Aim
 from da_core.review.claims import Guarantee, progress, proved_guarantees
-from da_core.review.loop import Forecast, Review, Turn
+from da_core.review.loop import SCORED_ROWS, Forecast, Review, Turn
 from da_core.review.people import Agreement, agreement, share_for, to_ask_again
+from da_core.review.planning import Work
 from da_core.review.recall import Recall
 from da_core.review.records import (
     AGAIN,
     AUDIT,
     CHECK,
+    CONFIRM,
     HANDED,
     LABEL,
     LIKELY,
@@ -39,9 +41,11 @@ from da_core.review.shares import Share
 from da_core.study.reviewing import finished
 from da_core.study.reviewing.aims import among
 from da_core.study.reviewing.counting import shares_of
-from da_core.study.reviewing.labels import Labels, Response
+from da_core.study.reviewing.labels import Labels
 from da_core.study.reviewing.placing import Place
 from da_core.study.reviewing.ranking import likelihoods
+from da_core.study.reviewing.reading import Reading, Response
+from da_core.study.reviewing.second_look import second_opinion
 from da_core.study.store.results import Results
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note, warning
@@ -50,10 +54,11 @@ from da_core.support.text import counted, listed
 REASONS = {
     RANDOM: "Drawn at random, to teach the models and narrow the estimate.",
     TEACH: "The models are in doubt here, and about many rows that are alike.",
-    AUDIT: "Drawn for the audit. The prediction is hidden, so that it cannot sway you.",
+    AUDIT: "Drawn at random for the audit.",
     CHECK: "Among the least sure rows, which the audit cannot vouch for.",
     PICKED: "A row that you asked to label.",
     LIKELY: "Among the likeliest to be of the class that you are looking for.",
+    CONFIRM: "Asked once more, to catch slips. Your earlier answer is hidden, and may be right.",
     AGAIN: "Someone else has answered it. Their answer is hidden, so that it cannot sway you.",
 }
 
@@ -73,15 +78,13 @@ class Questions:
     def reason(self) -> str:
         if (self.status, self.step) == ("spent", CHECK):
             return "Only rows that you skipped, or whose ids repeat, could still meet the goal."
+        if (self.status, self.step) == ("spent", CONFIRM):
+            return "The goal cannot be proved, as too many answers changed when asked again."
         if self.status == "waiting":
             return (
                 "Other people hold all the rows of this step. More follow once they have answered."
             )
         return REASONS.get(self.step, "")
-
-    @property
-    def hides_prediction(self) -> bool:
-        return self.step in (RANDOM, AUDIT, LIKELY, AGAIN)
 
 
 def _most_useful(results: Results, ensemble: Ensemble, count: int) -> np.ndarray:
@@ -112,7 +115,8 @@ def _forecast(results: Results, ensemble: Ensemble) -> Forecast:
     if ensemble.estimate is None:
         return forecast
     scored, right = task.positions[task.scored_rows], ensemble.estimate.right
-    return replace(forecast, right=scored[right], wrong=scored[~right])
+    errors = int((~right & task.is_drawn).sum())
+    return replace(forecast, right=scored[right], wrong=scored[~right], random_errors=errors)
 
 
 @dataclass(frozen=True)
@@ -149,6 +153,8 @@ class Reviewing:
             partial(likelihoods, results),
             partial(shares_of, results),
             results.target.name,
+            len(results.task.drawn),
+            partial(second_opinion, results),
         )
 
     def _ids(self, rows: Any) -> list[str]:
@@ -161,7 +167,7 @@ class Reviewing:
     @property
     def answered(self) -> int:
         """How much of a budget is spent."""
-        return len(self._results.ledger.answered)
+        return self._results.ledger.spent
 
     @property
     def skipped(self) -> list[str]:
@@ -233,8 +239,8 @@ class Reviewing:
     def _aiming_at(self, aim: Aim | None) -> Review:
         return self._review if aim is None else replace(self._review, aim=aim)
 
-    def expected_work(self, aim: Aim | None = None) -> int | None:
-        """About how many more answers `aim` takes, or else today's. None while nothing tells."""
+    def expected_work(self, aim: Aim | None = None) -> Work | None:
+        """How many more answers `aim` takes, or else today's. None while nothing tells."""
         review = self._aiming_at(aim)
         return review.aim.expected_work(review)
 
@@ -333,13 +339,21 @@ class Reviewing:
                 Question(PICKED, [self._first.target.position_of[i] for i in ids])
             )
 
+    def ask_random_rows(self) -> None:
+        """Draw enough of them for an estimate, unless some are waiting for their answers."""
+        with self._first.folder.locked():
+            review = self._review
+            turn = review.unfinished(RANDOM) or review.draw(SCORED_ROWS)
+            if turn is not None and turn.question is not None:
+                self._first.record_entries(turn.question)
+
     def respond(self, responses: Sequence[Response]) -> None:
         """Log what `Labels.read` found."""
         labels = Labels(self._first)
         with self._first.folder.locked():
             rows, review = {labels.row_of(each.place) for each in responses}, self._review
             # A page shows a question without logging it, since looking changes nothing.
-            if not rows <= review.ledger.asked.keys():
+            if not rows <= review.ledger.asked.keys() - review.ledger.labels.keys():
                 question = review.next_turn().question
                 if question is not None and rows <= {*map(int, question.rows)}:
                     self._first.record_entries(question)
@@ -352,16 +366,11 @@ class Reviewing:
                 like = replace(like, expected=round(1 - doubt / review.ledger.to_label, 4))
             self._first.write(labels.lines(responses, like))
 
-    def answer(
-        self, sheets: Any, new_classes: Sequence[str] = (), asks_first: bool = False
-    ) -> list[Finding]:
-        """Take in a mapping, a table or a file, or a list of them, as `Labels.read` does.
-
-        Returns what had to be assumed.
-        """
-        responses, findings = Labels(self._first).read(sheets, new_classes, True, asks_first)
-        self.respond(responses)
-        return findings
+    def answer(self, sheets: Any, new_classes: Sequence[str] = ()) -> Reading:
+        """Take in a mapping, a table or a file, or a list of them, as `Labels.read` does."""
+        reading = Labels(self._first).read(sheets, new_classes, True)
+        self.respond(reading.responses)
+        return reading
 
     def mark(self, ids: Sequence[str], label: str | None) -> None:
         """Give the rows with these `ids` one class, or with None skip them.

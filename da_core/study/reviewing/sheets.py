@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
+from da_core.dataset.answers import KEY_MARK
 from da_core.dataset.domain import Domain
 from da_core.ensemble.combine import Ensemble
 from da_core.ensemble.labelling import MOST_ROWS, rank_rows
@@ -36,11 +37,20 @@ def own_columns(
     return side_by_side(pd.Series(ids, name="id"), table)
 
 
+def row_keys(results: Results, domain: Domain, positions: np.ndarray) -> list[str]:
+    """An answered row's key says how often it was, which tells a new sheet from an old one."""
+    ledger = results.history_of(domain).ledger
+    keys = zip(domain.stored.keys_at(positions), positions.tolist(), strict=True)
+    return [
+        key + (f"{KEY_MARK}{n}" if (n := len(ledger.labels_ever(row))) else "") for key, row in keys
+    ]
+
+
 def sheet(results: Results, positions: Sequence[int] | np.ndarray) -> pd.DataFrame:
     """Each row's id, cells and key, and an empty label. It shows no prediction."""
     positions, taken = np.asarray(positions, int), ("id", "label", name_key(KEY_COLUMN))
     table = own_columns(results, positions, lambda name: name_key(name) in taken)
-    return table.assign(**{KEY_COLUMN: results.target.stored.keys_at(positions)}, label="")
+    return table.assign(**{KEY_COLUMN: row_keys(results, results.target, positions)}, label="")
 
 
 def rows_to_label(results: Results, model: Member | Ensemble, count: int) -> pd.DataFrame:

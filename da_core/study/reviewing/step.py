@@ -31,7 +31,9 @@ class ReviewStep:
     lower_bound: float
     claim: str
     comparison: str
+    # About how many more answers the goal takes, and the range that holds 8 times in 10.
     expected_work: int | None
+    work_range: tuple[int, int] | None
     # The ids of the rows that were skipped. They can be answered at any time.
     skipped: list[str] = field(repr=False)
     sheet: pd.DataFrame = field(repr=False)
@@ -66,19 +68,17 @@ def take_step(
 ) -> ReviewStep:
     """As `Study.review`."""
     # The answers are read first, so that a refused sheet leaves the goal as it was too.
-    responses, findings = Labels(results).read(
-        [] if answers is None else answers, new_classes, True
-    )
+    reading = Labels(results).read([] if answers is None else answers, new_classes, True)
     reviewing.set_aim(aim)
-    if responses:
-        reviewing.respond(responses)
+    if reading.responses:
+        reviewing.respond(reading.responses)
     if reviewing.questions().status == "training":
         train()
     reviewing.start_audit()
     if (questions := reviewing.hand_out(count)).status == "training":
         raise InputError("The dashboard is training this study. Wait for it, or cancel it there.")
     guarantee, shares = reviewing.guarantee, reviewing.shares
-    agreement = reviewing.agreement
+    agreement, work = reviewing.agreement, reviewing.expected_work()
     aside = [finding for finding in Labels(results).findings if finding.is_warning]
     return ReviewStep(
         status=questions.status,
@@ -88,10 +88,11 @@ def take_step(
         lower_bound=guarantee.lower_bound,
         claim=reviewing.claim,
         comparison=reviewing.comparison(),
-        expected_work=reviewing.expected_work(),
+        expected_work=work and work.likely,
+        work_range=work and (work.low, work.high),
         skipped=reviewing.skipped,
         sheet=Labels(results).sheet(questions.ids),
-        findings=[*findings, *aside, *reviewing.findings],
+        findings=[*reading.findings, *aside, *reviewing.findings],
         class_shares=listed_shares(shares),
         agreement=agreement.agreeing / agreement.pairs if agreement.pairs else None,
         disputed=results.target.ids[list(agreement.disputes)].tolist(),

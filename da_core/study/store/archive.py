@@ -20,7 +20,7 @@ from da_core.review.records import Answer, Audit, Entry, Question
 from da_core.study.store import datasets, log
 from da_core.study.store.folder import MANIFEST, KnownDomain, StudyFolder, format_of
 from da_core.study.store.history import line_about, with_class_ids
-from da_core.study.store.log import Line
+from da_core.study.store.log import Line, Score
 from da_core.study.store.migration import migrate
 from da_core.study.store.results import Results, open_results
 from da_core.support.errors import StudyError
@@ -62,16 +62,17 @@ def _current_lines(results: Results) -> Iterator[tuple[int, Line]]:
     """By number, the lines that bear on this data, with no trace of rows that it lacks."""
     for domain in results.dataset.domains:
         history = results.history_of(domain)
-        ledger, own = history.ledger, results.log.lines.items()
-        is_aim = {
-            n: isinstance(line.entry, Aim) for n, line in own if line.domain == domain.stored.domain
-        }
-        for number in [n for n in is_aim if is_aim[n]][-1:]:
+        ledger, lines = history.ledger, results.log.lines
+        own = [number for number in lines if lines[number].domain == domain.stored.domain]
+        for number in [n for n in own if isinstance(lines[n].entry, Aim)][-1:]:
             yield number, line_about(domain, history.aim)
+        yield from ((n, lines[n]) for n in own if isinstance(lines[n].entry, Score))
+        numbers = [n for n in own if isinstance(lines[n].entry, Entry)]
         standing = [*ledger.audits.values(), *ledger.fallen]
-        for number, entry in zip((n for n in is_aim if not is_aim[n]), ledger.entries, strict=True):
+        for number, entry in zip(numbers, ledger.entries, strict=True):
             is_foreign = isinstance(entry, Audit) and entry not in standing
-            if not is_foreign and len((left := _without_gone_rows(entry, ledger)).rows):
+            left = _without_gone_rows(entry, ledger)
+            if not is_foreign and (len(left.rows) or not len(entry.rows)):
                 yield number, line_about(domain, left)
 
 

@@ -4,7 +4,7 @@ Each takes the ids of the targets that it is made for. It is checked before anyt
 and it counts from the moment that the manifest is replaced.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -18,7 +18,7 @@ from da_core.study.store import carrying, datasets, log, setups
 from da_core.study.store.datasets import DatasetRecord
 from da_core.study.store.folder import Manifest, StudyFolder
 from da_core.study.store.intake import Intake
-from da_core.study.store.log import Line, Regrouping
+from da_core.study.store.log import Line, Regrouping, Score
 from da_core.study.store.setups import Checked, checked
 from da_core.support.errors import InputError, StudyError
 from da_core.support.findings import Fix
@@ -227,9 +227,16 @@ def apply_fix(folder: StudyFolder, target_ids: Sequence[str], fix: Fix | None) -
 
 
 def grow(
-    folder: StudyFolder, base: DatasetRecord, dataset: Dataset, wanted: Sequence[Setup]
+    folder: StudyFolder,
+    base: DatasetRecord,
+    dataset: Dataset,
+    wanted: Sequence[Setup],
+    scores: Mapping[str, Score],
 ) -> list[str]:
-    """Store `dataset`, which is `base` with more batches. Their setups become the current ones."""
+    """Store `dataset`, which is `base` with more batches. Their setups become the current ones.
+
+    `scores` are the last model's on them, by name.
+    """
     each = [checked(dataset, setup) for setup in wanted]
     with _taking_in(folder) as intake:
         dataset = intake.with_class_ids(intake.with_ids(dataset, None), dataset, {})
@@ -239,6 +246,9 @@ def grow(
         ]
         if records:
             _make_current(folder, intake.manifest, records)
+        log.append(
+            folder, [Line(dataset.domain(n).stored.domain, own) for n, own in scores.items()]
+        )
     return [record.id for record in records]
 
 

@@ -25,7 +25,16 @@ from da_core.support.storage import (
     write_sections,
 )
 
-_ABOUT = "image_shape", "is_demo", "read_with", "added", "class_ids", "findings"
+_ABOUT = (
+    "image_shape",
+    "is_demo",
+    "read_with",
+    "added",
+    "class_ids",
+    "findings",
+    "inputs",
+    "open_keys",
+)
 # The datasets of a study's batches have most of their domains in common.
 _in_use: WeakValueDictionary[object, Domain] = WeakValueDictionary()
 

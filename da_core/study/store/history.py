@@ -77,7 +77,7 @@ class History:
                 entries.append(self._renamed(self._placed(line.entry, line.ids), line, names))
         attempts = log.lost_attempts.get(self._identity.domain, 0)
         votes = None if domain.cells.votes is None else _votes(domain, dataset)
-        self.ledger = Ledger(given, entries, attempts, votes)
+        self.ledger = Ledger(given, entries, attempts, votes, dataset.empty_rows(domain))
 
     def _name_today(self, line: Line, name: str) -> str | None:
         """None if the class was split, or has gone."""

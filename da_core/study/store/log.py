@@ -49,6 +49,14 @@ class Regrouping:
     nestings: Sequence[Nesting]
 
 
+@dataclass(frozen=True)
+class Score:
+    """Of the `total` labels that a batch came with, the model before it got `correct` right."""
+
+    correct: int
+    total: int
+
+
 _KINDS: dict[str, Any] = {
     "no aim": Aim,
     "accuracy": Accuracy,
@@ -58,6 +66,7 @@ _KINDS: dict[str, Any] = {
     "answer": Answer,
     "audit": Audit,
     "regrouping": Regrouping,
+    "score": Score,
 }
 _NAMES = {kind: name for name, kind in _KINDS.items()}
 
@@ -67,7 +76,7 @@ class Line:
     """An entry whose rows are permanent ids in `domain`. A row that it never had is -1."""
 
     domain: str
-    entry: Entry | Aim | Regrouping
+    entry: Entry | Aim | Regrouping | Score
     # For an answer, the user's own id of each row.
     ids: Sequence[str] = ()
     # The id of each class that it names; and those of them that the data did not have.
@@ -91,6 +100,13 @@ class Log:
         for line in self.lines.values():
             found[line.domain].append(line)
         return dict(found)
+
+    @cached_property
+    def scores(self) -> dict[str, Score]:
+        """By domain."""
+        return {
+            own.domain: own.entry for own in self.lines.values() if isinstance(own.entry, Score)
+        }
 
     @cached_property
     def nestings(self) -> list[Nesting]:
@@ -155,7 +171,7 @@ def append(folder: StudyFolder, lines: Sequence[Line]) -> None:
             raise
 
 
-def classes_of(entry: Entry | Aim | Regrouping) -> list[str]:
+def classes_of(entry: Entry | Aim | Regrouping | Score) -> list[str]:
     """The names that it holds."""
     if isinstance(entry, Answer):
         return list(dict.fromkeys(entry.labels))

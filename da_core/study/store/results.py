@@ -18,8 +18,9 @@ from da_core.methods.base import NO_TARGET_LABELS, Plain
 from da_core.methods.member import Member, Trained, train, with_distinct_names
 from da_core.methods.request import Request
 from da_core.review.aim import Aim
+from da_core.review.ledger import Ledger
 from da_core.review.records import Entry
-from da_core.review.sample import sample_of
+from da_core.review.sample import random_given, sample_of
 from da_core.shift.overview import Shift
 from da_core.study.store import datasets, log, setups
 from da_core.study.store.folder import StudyFolder, beside
@@ -83,19 +84,21 @@ class Results:
             self.target = self.dataset.domain(self.setup.target or "")
             self.split, self._split_damage = setups.read_split(folder, record, self.dataset)
         self.log, self.target_id = log.read(folder, log_length), self.target.stored.domain
+        self._histories: dict[str, History] = {}
         self.history = self.history_of(self.target)
         self.ledger, self.aim = self.history.ledger, self.history.aim
         self.sample, self.taught = sample_of(self.ledger), self._taught()
         added = {row: mark.label for row, mark in self.ledger.labels.items()}
         self.added_labels = {str(self.target.ids[row]): label for row, label in added.items()}
         answers = self.taught | {self.target.name: self.ledger.corrections}
+        sampled = [*self.sample.rows, *random_given(self.ledger).tolist()]
         task, self.truth = split_dataset(
-            self.dataset, self.setup, self.split, added, self.sample.rows, answers
+            self.dataset, self.setup, self.split, added, sampled, answers
         )
         used = [sorted(self.taught[name].items()) for name in task.sources if name in self.taught]
         self.task = replace(
             task,
-            unknown_rows=self.sample.unknown(len(task.folds)),
+            unknown_rows=self.sample.unknown(len(task.drawn)),
             taught=content_key(used) if used else "",
             as_of=self.log.length,
         )
@@ -110,8 +113,18 @@ class Results:
 
     def history_of(self, domain: Domain) -> History:
         """The log as it bears on one of the dataset's domains."""
-        shown = self.split.shown if domain is self.target else domain.labelled
-        return History(self.log, self.dataset, domain, np.where(shown, domain.labels, ""))
+        if domain.name not in self._histories:
+            shown = self.split.shown if domain is self.target else domain.labelled
+            given = np.where(shown, domain.labels, "")
+            self._histories[domain.name] = History(self.log, self.dataset, domain, given)
+        return self._histories[domain.name]
+
+    def ledger_row(self, domain_id: str, row_id: int) -> tuple[Ledger, int] | None:
+        """The ledger and the place of the row with these permanent ids, if this data has it."""
+        for domain in (own for own in self.dataset.domains if own.stored.domain == domain_id):
+            if (place := int(domain.stored.places_of(np.array(row_id)))) >= 0:
+                return self.history_of(domain).ledger, place
+        return None
 
     def _taught(self) -> dict[str, dict[int, str]]:
         """By name, the labels that the other domains were given."""
@@ -169,7 +182,9 @@ class Results:
 
     def unfamiliar(self, model: Member | Ensemble) -> np.ndarray:
         """For each row to predict, how unlike the labelled rows it is."""
-        return self.checks().unfamiliarity.scores(self.task_in(), model.probabilities)
+        checks, places = self.checks(), self.task.positions[self.task.unlabelled_rows]
+        scores = checks.unfamiliarity.scores(self.task_in(), model.probabilities)
+        return np.where(np.isin(places, checks.wild_rows), 1, scores)
 
     def _member_file(self, key: str) -> Path:
         return member_file(self.path, key)

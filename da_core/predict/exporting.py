@@ -1,0 +1,68 @@
+"""A model to hand to others: one from which no training row can be recovered."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from da_core.encoders.catalog import Part, Space
+from da_core.encoders.spaces import Spaces
+from da_core.predict.predictor import Predictor
+from da_core.predict.stand_in import StandIn, rows_kept, without_landmarks
+from da_core.support.thinning import at_most
+from da_core.task.task import Task
+
+_TARGET_ROWS, _SOURCE_ROWS = 4_000, 2_000
+# New rows will be like the target's, so the sources' only fill the gaps between those.
+_SOURCE_WEIGHT = 0.1
+# Every so many of the rows to predict are held out, to measure the agreement.
+_HELD_EVERY = 4
+
+Blocks = Mapping[Part, np.ndarray]
+
+
+def _features(predictor: Predictor, blocks: Blocks, rows: np.ndarray) -> dict[Space, np.ndarray]:
+    return predictor.joined({part: block[rows] for part, block in blocks.items()})
+
+
+def _imitation(
+    exact: Predictor, blocks: Blocks, weights: np.ndarray, each: list[np.ndarray], voted: np.ndarray
+) -> tuple[Predictor, Blocks]:
+    """From the rows that have a weight. `each` has every voter's scores for all of the rows."""
+    rows, blocks, parts = np.flatnonzero(weights), dict(blocks), dict(exact.parts)
+    schema = exact.schema
+    for part, reduction in (changed := exact.reductions).items():
+        mixed, axes = without_landmarks(reduction, blocks[part][rows], voted[rows], weights[rows])
+        blocks[part] = blocks[part] @ axes @ axes.T
+        if part.kind == "columns":
+            schema = replace(schema, reduction=mixed)
+        else:
+            parts[part] = replace(parts[part], ngrams=mixed)
+    features, voters = _features(exact, blocks, rows), []
+    for (request, method), scores in zip(exact.voters, each, strict=True):
+        if rows_kept(method.model_) or changed.keys() & {*request.space}:
+            method = StandIn().imitate(method, features[request.space], scores[rows], weights[rows])
+        voters.append((request, method))
+    return replace(exact, schema=schema, parts=parts, voters=voters), blocks
+
+
+def without_rows(exact: Predictor, task: Task, spaces: Spaces) -> Predictor:
+    """Each member that keeps rows gives way to a stand-in."""
+    if not exact.holds_rows:
+        return exact
+    target = at_most(np.arange(task.n_source_rows, len(task.features)), _TARGET_ROWS)
+    rows = np.concatenate([target, at_most(np.arange(task.n_source_rows), _SOURCE_ROWS)])
+    weights = np.where(rows < task.n_source_rows, _SOURCE_WEIGHT, 1.0)
+    blocks = {part: spaces.encoded(part).matrix[spaces.rows_of(task)[rows]] for part in exact.parts}
+    features = exact.joined(blocks)
+    each = [method.predict_proba(features[request.space]) for request, method in exact.voters]
+    voted = exact.scores(features)
+
+    waiting = np.flatnonzero(rows >= len(task.labels))
+    held = (waiting if len(waiting) else np.arange(len(target)))[::_HELD_EVERY]
+    trial, changed = _imitation(exact, blocks, weights * ~np.isin(rows, rows[held]), each, voted)
+    agrees = trial.decided(trial.scores(_features(trial, changed, held))) == exact.decided(
+        voted[held]
+    )
+    final = _imitation(exact, blocks, weights, each, voted)[0]
+    return replace(final, agreement=(int(agrees.sum()), len(held)))

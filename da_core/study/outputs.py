@@ -1,0 +1,69 @@
+"""No output takes the place of an input, or of answers that the study lacks."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from da_core.dataset.answers import read_sheets
+from da_core.readers.names import KEY_COLUMN
+from da_core.study.reviewing.labels import Labels
+from da_core.study.store import datasets, migration
+from da_core.study.store.folder import StudyFolder
+from da_core.study.store.results import open_results
+from da_core.support.errors import InputError, ShiftLabError, StudyError
+from da_core.support.storage import path_keys
+
+_OWN_SUFFIXES = ".json", ".jsonl", ".npz"
+# A sheet's key column shows in its first bytes, unless the file is packed.
+_HEAD_BYTES, _MOST_PACKED_BYTES = 2**20, 2**24
+
+
+def _is_input(folder: StudyFolder, path: Path) -> bool:
+    records = list(datasets.records(folder, folder.manifest()))
+    known = {key for record in records for key in record.about.get("inputs", ())}
+    # A study of an earlier release knows its files only as they were typed.
+    typed = [
+        name for record in records for name in (record.about["read_with"] or {}).get("data", ())
+    ]
+    is_own = path.resolve().is_relative_to(folder.path) and path.suffix in _OWN_SUFFIXES
+    return is_own or path_keys([path])[0] in {*known, *path_keys(typed)}
+
+
+def _may_be_sheet(path: Path) -> bool:
+    if path.suffix.lower() in (".xlsx", ".parquet"):
+        return path.stat().st_size < _MOST_PACKED_BYTES
+    with path.open("rb") as stream:
+        return KEY_COLUMN.encode() in stream.read(_HEAD_BYTES).replace(b"\0", b"")
+
+
+def _check_sheet(labels: Labels | None, path: Path, is_sheet: bool) -> None:
+    """Without `labels`, there is no study yet, and no answer has been taken."""
+    has_answers = False
+    with suppress(InputError, OSError):  # what cannot be read as a sheet is none
+        if path.is_file() and (is_sheet or _may_be_sheet(path)):
+            sheet = read_sheets(path)[0]
+            has_answers = (is_sheet or sheet.keys is not None) and any(sheet.answers)
+    with suppress(ShiftLabError):  # it may be another study's
+        has_answers = has_answers and (labels is None or labels.read(path, (), True).has_news)
+    if has_answers:
+        raise InputError(
+            f"{path} holds answers that the study has not taken, so it is not overwritten. Hand "
+            "it in first, or choose another name."
+        )
+
+
+def check_output(file: str | Path, study: str | Path | None, is_sheet: bool = False) -> None:
+    """`study` is its folder, which need not exist yet. `is_sheet` is said of the output."""
+    if not (path := Path(file).expanduser()).is_file():
+        return
+    labels = None
+    if study is not None and (own := StudyFolder(Path(study).expanduser().resolve())).exists():
+        if _is_input(folder := migration.opened(own.path), path):
+            raise InputError(
+                f"{file} is an input of the study, and would be lost. Choose another name."
+            )
+        with suppress(StudyError):
+            labels = next(
+                (Labels(open_results(folder, own)) for own in folder.manifest().current_setups),
+                None,
+            )
+    _check_sheet(labels, path, is_sheet)
