@@ -21,14 +21,25 @@ from da_core.report.gallery import domain_gallery
 from da_core.report.words import CONTROLS, counted, estimate_caveat
 from pages.ui.shared import job, session
 from pages.ui.shared.controls import bound
-from pages.ui.shared.findings import answer_text, show_findings
+from pages.ui.shared.findings import answer_text, random_rows_button, show_findings
 from pages.ui.shared.widgets import action, chart, link, literal, table, tell
 
 HIDE_HELP = (
     "To try ShiftLab on a fully labelled target: keep this many labels of each class, and use the "
     "others only to measure test accuracy. Leave it empty to use every label."
 )
-_KEPT_WITH_TARGET = 3
+RANDOM_HELP = (
+    "Only then do they say how good the other rows' labels are. The first rows of a file, the easy "
+    "ones and the interesting ones are no random pick."
+)
+FULLY_LABELLED = (
+    "Every row of {} has a label already. What do you want? **To label other rows,** choose "
+    "another target, or add the file that has them. **To try ShiftLab on this one,** fill in "
+    "“Labels kept per class”, such as 3: the others are then hidden, and score the predictions."
+)
+
+
+_FULL_TARGET, _FEW_LABELS = "fully labelled target", 3
 
 
 def _change(study: Study, name: str, value: Any) -> None:
@@ -42,8 +53,25 @@ def _change(study: Study, name: str, value: Any) -> None:
         # A fully labelled target has nothing to predict unless labels are hidden.
         is_full = study.dataset.domain(changes[name]).labelled.all()
         kept = study.target.setup.labels_per_class
-        changes["labels_per_class"] = (kept or _KEPT_WITH_TARGET) if is_full else None
+        if is_full and kept is None:
+            st.session_state[session.own_key(_FULL_TARGET)] = value
+            return
+        changes["labels_per_class"] = kept if is_full else None
     session.follow(study.configure(**changes))
+
+
+def _ask_about_full_target(study: Study) -> None:
+    if (name := st.session_state.get(key := session.own_key(_FULL_TARGET))) is None:
+        return
+
+    def try_it() -> None:
+        st.session_state.pop(key, None)
+        session.follow(study.configure(target=name, labels_per_class=_FEW_LABELS))
+
+    with st.container(horizontal=True, vertical_alignment="center", border=True):
+        st.markdown(f"Every row of **{literal(name)}** has a label already. Try ShiftLab on it?")
+        st.button(f"Hide all but {_FEW_LABELS} a class", on_click=action(try_it))
+        st.button("No, keep the target", on_click=lambda: st.session_state.pop(key, None))
 
 
 def label_them(study: Study) -> None:
@@ -59,6 +87,8 @@ def _first_step(study: Study) -> None:
             link("train", "Watch the training")
         elif (ensemble := study.target.ticks.ensemble) is not None:
             st.markdown(answer_text(study, ensemble) or "They have predictions.", width="content")
+            if study.target.standing().needs_random_rows:
+                random_rows_button(study.target)
             link("export", "Get the file")
         elif why := study.target.planner().why_untrainable:
             st.markdown(literal(why), width="content")
@@ -93,6 +123,18 @@ def controls(study: Study) -> None:
         right.multiselect(
             "Sources", usable, setup.sources, placeholder="None", **setting("sources")
         )
+    with st.container():
+        _ask_about_full_target(study)
+    own = study.dataset.domain(task.target).labelled
+    if own.any() and not own.all() and not study.dataset.is_demo:
+        labels = study.target.labels
+        key = session.own_key(f"{task.target} at random")
+        st.checkbox(
+            CONTROLS["random_labels"],
+            labels.came_at_random,
+            help=RANDOM_HELP,
+            **bound(key, labels.came_at_random, labels.set_came_at_random),
+        )
     more = st.expander("Preprocessing, hidden labels and seed", setup.labels_per_class is not None)
     steps, kept, seed = more.columns([3, 2, 1.6])
     options = list(dict.fromkeys([*PREPROCESSING, setup.preprocessing]))
@@ -123,7 +165,7 @@ def controls(study: Study) -> None:
         help="Fixes the kept labels and the folds.",
         **setting("seed"),
     )
-    if caveat := estimate_caveat(task):
+    if (caveat := estimate_caveat(task)) and (task.drawn or not task.n_folds):
         st.info(caveat)
 
 

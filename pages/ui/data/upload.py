@@ -17,7 +17,7 @@ from da_core.report.choices import (
 )
 from da_core.report.data import columns_and_parts, template_table
 from da_core.report.words import CONTROLS, MAX_NAME
-from pages.ui.data.setup import HIDE_HELP, understanding
+from pages.ui.data.setup import FULLY_LABELLED, HIDE_HELP, RANDOM_HELP, understanding
 from pages.ui.shared import session
 from pages.ui.shared.files import Chooser
 from pages.ui.shared.findings import show_findings
@@ -221,17 +221,22 @@ def staged_controls(study: Study) -> _Reading:
     first = names.index(before.target or (likely or names)[-1])
     target = left.selectbox("Target", names, first, key=keys["target"], **kept)
     keys["labels_per_class"] = _key(f"labels kept in {target}")
-    suggested = (before.labels_per_class or 3) if dataset.domain(target).labelled.all() else None
     middle.number_input(
         "Labels kept per class",
         0,
-        value=suggested,
+        value=before.labels_per_class if before.target == target else None,
         placeholder="All",
         help=HIDE_HELP,
         key=keys["labels_per_class"],
         **kept,
     )
     right.number_input("Seed", 0, 2**32 - 1, before.seed, key=keys["seed"], **kept)
+    labelled = dataset.domain(target).labelled
+    is_undecided = bool(labelled.all()) and st.session_state[keys["labels_per_class"]] is None
+    if is_undecided:
+        st.info(FULLY_LABELLED.format(literal(target)))
+    elif labelled.any() and not labelled.all():
+        st.checkbox(CONTROLS["random_labels"], key=_key("random_labels"), help=RANDOM_HELP, **kept)
     is_other = has_data and not (is_own and _is_alike(study.dataset, dataset))
     keys["is_new"] = _key(f"is new {is_other}")
     is_new = st.checkbox("Put it in a new study", is_other, keys["is_new"], **kept)
@@ -249,8 +254,14 @@ def staged_controls(study: Study) -> _Reading:
             on_click=at_once,
             type="primary",
             icon=":material/play_arrow:",
+            disabled=is_undecided,
         )
-        st.button("Use this data", on_click=use, help="Load it, and look around before training.")
+        st.button(
+            "Use this data",
+            on_click=use,
+            help="Load it, and look around before training.",
+            disabled=is_undecided,
+        )
         st.button("Start over", on_click=_FILES.clear)
     return reading
 

@@ -17,7 +17,7 @@ from da_core.report.words import MAX_NAME, checked_name, floored_percent, percen
 from pages.ui.shared import rows, session
 from pages.ui.shared.confusion import clickable_confusion, scored_on_test
 from pages.ui.shared.controls import pick
-from pages.ui.shared.findings import show_findings, show_how, show_notes
+from pages.ui.shared.findings import random_rows_button, show_findings, show_how, show_notes
 from pages.ui.shared.terms import TEST_HELP
 from pages.ui.shared.widgets import action, chart, csv_button, delete_button, literal, table, tell
 
@@ -29,6 +29,8 @@ def answer(study: Study, ensemble: Ensemble) -> None:
         claims = [literal(own.claim) for own in study.target.reviewing.proved]
         st.markdown(" ".join([*claims[:1], text]))
         show_how(ensemble)
+        if ensemble.sample is None and not claims and len(ensemble.predicted):
+            random_rows_button(study.target, "secondary")
 
 
 def readouts(study: Study, ensemble: Ensemble, members: Mapping[str, Member]) -> None:

@@ -5,6 +5,7 @@ import streamlit as st
 from da_core import NotApplicableError
 from da_core.report.downloads import model_file, study_file
 from pages.ui.export.views import Export, file_name
+from pages.ui.shared import session
 from pages.ui.shared.widgets import download_button, literal
 
 
@@ -12,15 +13,21 @@ def show(export: Export) -> None:
     study, (left, right) = export.study, st.columns(2, border=True)
     with left:
         st.markdown("**To deploy:** just what `shiftlab predict` needs.")
+        exact = st.checkbox("The exact model, even if it holds training rows")
+        key, signature = (
+            session.own_key("model file"),
+            [study.target.revision, export.choice, exact],
+        )
         try:
-            contents = study.target.models.predictor(export.model).contents
+            if st.session_state.get(key, [None])[0] != signature:
+                with st.spinner("Making the model file"):
+                    st.session_state[key] = signature, *model_file(study, export.model, exact)
         except NotApplicableError as error:
             st.info(literal(error))
         else:
+            _, content, contents = st.session_state[key]
             name = f"{study.task.target}-{file_name(export.choice, export.model, study)}-model.zip"
-            download_button(
-                "Model only", lambda: model_file(study, export.model), name, "application/zip"
-            )
+            download_button("Model only", lambda: content, name, "application/zip")
             st.caption(contents)
     with right:
         st.markdown("**To go on elsewhere:** the study, with its members and your labels.")

@@ -20,7 +20,13 @@ from da_core.report.words import counted, percent
 from pages.ui.shared import job, session
 from pages.ui.shared.controls import bound, pick
 from pages.ui.shared.files import Chooser
-from pages.ui.shared.findings import show_fall, show_findings, show_how, show_state
+from pages.ui.shared.findings import (
+    random_rows_button,
+    show_fall,
+    show_findings,
+    show_how,
+    show_state,
+)
 from pages.ui.shared.widgets import (
     chart,
     choice,
@@ -176,7 +182,10 @@ def header(study: Study) -> Export:
     with st.container(horizontal=True, vertical_alignment="center"):
         if not is_proved:
             _finished_file(export, export.finished, name)
-            link("review", "Review it, for a guarantee")
+            if summary.needs_random_rows:
+                random_rows_button(study.target, "secondary")
+            else:
+                link("review", "Review it, for a guarantee")
         elif not is_audited:
             table_button("Unaudited file", export.finished, f"{name}-unaudited.{export.suffix}")
     texts = pd.DataFrame({"text": [*study.task.classes, *study.task.ids[study.task.target_rows]]})
@@ -210,9 +219,9 @@ def _preview(predictions: pd.DataFrame, **content: Any) -> None:
 
 
 def least_confident(export: Export) -> None:
-    predictions = export.predictions()
-    doubtful = predictions.nsmallest(_PREVIEW_ROWS, "confidence")
-    rows = doubtful.index.to_numpy() + len(export.study.task.labels)
+    target = export.study.target
+    doubtful = target.least_confident(_PREVIEW_ROWS, export.model, export.with_probabilities)
+    rows = doubtful.index.to_numpy()
     shown: dict[str, Any] = {
         f"{name} ": cells for name, cells in export.study.target.rows.texts(rows).items()
     }

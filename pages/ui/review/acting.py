@@ -30,8 +30,7 @@ def _try(target: Target, attempt: Attempt, confirmed: Sequence[str]) -> None:
         attempt(confirmed)
     except NewClassError as error:
         st.session_state[session.own_key(_PENDING)] = target, attempt, confirmed, error
-    else:
-        go_on(target)
+    go_on(target)
 
 
 def answering(target: Target, attempt: Attempt) -> Callable[[], None]:
@@ -51,7 +50,7 @@ def ask_about_new_class() -> None:
         if (key := session.own_key(_PENDING)) not in st.session_state:
             return
         target, attempt, confirmed, error = st.session_state[key]
-        st.warning(f"{literal(str(error).partition(' Correct it')[0])} Nothing is saved yet.")
+        st.warning(f"{literal(str(error).partition(' Correct it')[0])} It is not saved yet.")
         st.button(
             f"Add the class {literal(error.name)}",
             on_click=action(_try, target, attempt, [*confirmed, error.name]),

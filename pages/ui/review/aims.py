@@ -5,7 +5,6 @@ from dataclasses import replace
 import streamlit as st
 
 from da_core import Accuracy, Aim, Recall, Shares, Target
-from da_core.report.words import counted
 from pages.ui.review.acting import doing
 from pages.ui.shared.widgets import choice
 
@@ -19,19 +18,21 @@ def _start(target: Target, aim: Aim) -> None:
 def _right(target: Target) -> None:
     review = target.reviewing
     st.caption(
-        "ShiftLab asks for the labels that prove it soonest. It takes fewer than shown if the "
-        "models learn much from them."
+        "ShiftLab asks for the labels that prove it soonest. Each range holds 8 times in 10, and "
+        "narrows as you answer."
     )
     for column, goal in zip(st.columns(len(_GOALS), border=True), _GOALS, strict=True):
         start = doing(target, _start, target, aim := Accuracy(goal))
         column.button(f"At least {goal:.0%} right", on_click=start, width="stretch")
         if (work := review.expected_work(aim)) is None:
-            column.caption("The work shows once a model is trained.")
+            column.caption(
+                "Your slips rule it out."
+                if target.models.members
+                else "The work shows once a model is trained."
+            )
         else:
             again = ", with a new audit" if review.needs_new_audit(aim) else ""
-            column.caption(
-                f"About {counted(work, 'more answer')}{again}" if work else "Already met"
-            )
+            column.caption(f"{work}{again}" if work.high else "Already met")
 
     def start_own() -> None:
         percent, budget = st.session_state["own goal"], st.session_state["own budget"]

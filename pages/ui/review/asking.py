@@ -1,14 +1,12 @@
-"""A row as it is asked about, and answering many alike rows at once."""
+"""A row as it is asked about, and answering many rows at once."""
 
 import html
-from collections.abc import Callable
 
 import numpy as np
 import streamlit as st
 
-from da_core import Questions, Target
+from da_core import InputError, Questions, Target
 from da_core.report.gallery import gallery_html
-from da_core.report.words import counted
 from pages.ui.review.acting import doing
 from pages.ui.shared.widgets import literal
 
@@ -54,11 +52,6 @@ def content_html(
     return f'<div style="font-size:{size}">{picture}{_cells_html(target, row, most)}</div>'
 
 
-def probabilities_of(target: Target, rows: np.ndarray) -> np.ndarray | None:
-    ensemble = target.ticks.ensemble
-    return None if ensemble is None else ensemble.probabilities[rows - len(ensemble.task.labels)]
-
-
 def explain_idleness(questions: Questions) -> None:
     if not questions.ids and questions.status in ("spent", "waiting"):
         st.info(
@@ -66,40 +59,33 @@ def explain_idleness(questions: Questions) -> None:
         )
 
 
-def _confirm(mark: Callable[[list[str], str], None], label: str, ids: list[str]) -> None:
-    mark([i for i in ids if st.session_state[f"in grid {i}"]], label)
+def _mark_ticked(target: Target, keys: dict[str, str]) -> None:
+    if (label := st.session_state["grid class"]) is None:
+        raise InputError("Choose the class that the ticked rows are of.")
+    target.reviewing.mark([i for i, key in keys.items() if st.session_state.get(key)], label)
 
 
 def grid(target: Target, questions: Questions) -> None:
     explain_idleness(questions)
-    if not questions.ids:
+    if not (ids := list(questions.ids[:_GRID_ROWS])):
         return
-    rows = target.rows.of_ids(list(questions.ids))
-    if questions.hides_prediction or (probabilities := probabilities_of(target, rows)) is None:
-        st.info(
-            "The rows of this step are answered without their predictions, so one at a time or "
-            "in a sheet."
-        )
-        return
-    predicted, classes = probabilities.argmax(axis=1), target.task.classes
-    counts = np.bincount(predicted, minlength=len(classes))
-    label = int(counts.argmax())
-    chosen = np.flatnonzero(predicted == label)
-    chosen = chosen[np.argsort(-probabilities[chosen, label], kind="stable")][:_GRID_ROWS]
-    ids = [questions.ids[place] for place in chosen.tolist()]
+    rows, keys = (
+        target.rows.of_ids(ids),
+        {i: f"in grid {target.reviewing.answered} {i}" for i in ids},
+    )
     width = 120 if target.rows.pictures(rows[:1]) else 320
     with st.form("grid", border=False):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            confirm = doing(target, _confirm, target.reviewing.mark, classes[label], ids)
-            st.form_submit_button(
-                f"The ticked ones are {literal(classes[label])}", on_click=confirm, type="primary"
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            st.selectbox(
+                "Tick the rows that are", target.task.classes, None, key="grid class", width=260
             )
-            st.caption(
-                f"{counted(len(ids), 'row')} with that prediction. Untick any that is something "
-                "else: the guarantee takes your word."
+            st.form_submit_button(
+                "Save the ticked ones",
+                on_click=doing(target, _mark_ticked, target, keys),
+                type="primary",
             )
         with st.container(horizontal=True):
-            for row_id, row in zip(ids, rows[chosen], strict=True):
+            for row_id, row in zip(ids, rows, strict=True):
                 with st.container(border=True, width=width, gap=None):
                     st.html(content_html(target, row, 88, 8))
-                    st.checkbox(literal(classes[label]), True, f"in grid {row_id}")
+                    st.checkbox(literal(row_id), key=keys[row_id])

@@ -4,11 +4,12 @@ import streamlit as st
 
 from da_core import Accuracy, Aim, Questions, Recall, RecallGuarantee, Shares, Target
 from da_core.plots.progress import finds_figure, progress_figure
+from da_core.report.answer import accuracy_text
 from da_core.report.words import counted
 from pages.ui.review import aims
 from pages.ui.review.acting import ask_about_new_class, doing
 from pages.ui.shared import job
-from pages.ui.shared.findings import show_fall
+from pages.ui.shared.findings import random_rows_button, show_fall
 from pages.ui.shared.shares import show_shares
 from pages.ui.shared.widgets import chart, link, literal
 
@@ -32,8 +33,8 @@ def _audit(target: Target) -> None:
     with st.container(border=True):
         st.markdown(
             f"**{'The audit' if is_first else 'A new audit'} comes next.** It freezes the "
-            "predictions as they are now, and asks about a random sample of them. Expect about "
-            f"**{counted(review.expected_work() or 0, 'more answer')}** to the goal."
+            "predictions as they are now, and asks about a random sample of them. Expect "
+            f"**{review.expected_work() or 'more answers'}** to the goal."
         )
         st.button("Start the audit", type="primary", on_click=doing(target, review.start_audit))
         st.caption(
@@ -65,13 +66,12 @@ def _so_far(target: Target) -> str:
         parts.append(f"{counted(guarantee.labelled, 'label')} so far.")
     if aim.budget:
         parts.append(f"**{review.answered:,} of {aim.budget:,}** labels given.")
-    if isinstance(aim, Recall | Shares):
-        work = review.expected_work()
-        parts.append(f"About {counted(work, 'more answer')}." if work else "")
-    elif guarantee.is_proved:
-        parts.append(literal(guarantee.claim))
-    elif _goal(aim):
-        parts.append("The audit gives the guarantee.")
+    if (work := review.expected_work()) and work.high:
+        parts.append(f"It takes {work}.")
+    if guarantee.is_proved and not isinstance(aim, Shares):
+        parts.append(
+            f"Proved so far: {literal(guarantee.headline[0].lower() + guarantee.headline[1:])}."
+        )
     return " ".join(parts)
 
 
@@ -82,6 +82,11 @@ def header(target: Target) -> Questions:
     with st.container():
         show_fall(target)
     if not aim.is_set and not questions.ids:
+        if (ensemble := target.ticks.ensemble) is not None:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.markdown(accuracy_text(ensemble, "**"), width="content")
+                if ensemble.sample is None and len(ensemble.predicted):
+                    random_rows_button(target)
         aims.choices(target)
         return questions
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
@@ -110,15 +115,14 @@ def progress(target: Target, _: Questions) -> None:
         show_shares(target)
         return
     if (search := review.search) is not None:
-        chart(finds_figure(search.hits, review.guarantee.rows, review.expected_work()), "finds")
+        work = review.expected_work()
+        chart(finds_figure(search.hits, review.guarantee.rows, work and work.likely), "finds")
         st.markdown(literal(review.guarantee.details))
         return
     if not (history := review.history):
         st.info("Your first answers to a trained model start this chart.")
         return
     chart(progress_figure(history, review.aim.options()["goal"]), "progress")
-    if work := review.expected_work():
-        st.markdown(f"About **{counted(work, 'more answer')}** to the goal.")
     for text in filter(None, [review.guarantee.details, review.comparison()]):
         st.markdown(text)
     st.caption(

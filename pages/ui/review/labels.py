@@ -33,10 +33,15 @@ def _import(target: Target, key: str) -> Attempt:
             st.session_state["sheets taken"] = st.session_state.get("sheets taken", 0) + 1
         if files:
             before = target.added_labels
-            for finding in target.reviewing.answer(files, confirmed, asks_first=True):
+            reading = target.reviewing.answer(files, confirmed)
+            for finding in (
+                own for own in reading.findings if own.kind != "new-class" or not reading.unknown
+            ):
                 tell(finding.message)
             changed = target.added_labels.items() - before.items()
             tell(f"{counted(len(changed), 'label')} added or changed.")
+            if reading.unknown:
+                raise reading.unknown[0]
 
     return attempt
 
@@ -89,7 +94,7 @@ def _ask_again(target: Target, ids: list[str]) -> None:
 
 def _change(target: Target, row_id: str, text: str | None) -> None:
     if text:  # Escape empties the box too, so only the button clears a label
-        answering(target, lambda new: target.labels.add({row_id: text}, new, asks_first=True))()
+        answering(target, lambda new: target.labels.add({row_id: text}, new))()
 
 
 def _editable(target: Target, ids: list[str]) -> None:

@@ -11,9 +11,9 @@ from pages.ui.review.acting import go_on
 from pages.ui.review.asking import content_html
 from pages.ui.shared import session
 from pages.ui.shared.controls import bound
-from pages.ui.shared.widgets import action, csv_button, literal
+from pages.ui.shared.widgets import action, csv_button, literal, tell
 
-_SHOWN_DISPUTES = 5
+_SHOWN_DISPUTES, _MOST_BUTTONS = 5, 10
 
 
 def recheck(target: Target, _: Questions) -> None:
@@ -21,27 +21,37 @@ def recheck(target: Target, _: Questions) -> None:
         st.info("The labels that are likeliest to be wrong are shown here, once there are some.")
         return
     row, first = suspects.index[0], suspects.iloc[0]
-    name, labels = f"{first.domain} {target.task.positions[row]}", target.labels
+    name, classes = f"{first.domain} {target.task.positions[row]}", target.task.classes
     st.caption(
         f"Id {literal(first.id)} of {literal(first.domain)}, labelled by {literal(first.by)}. "
-        "It is the likeliest mistake, by models that did not see its label. Stop when you have "
-        "confirmed many in a row."
+        "Its label is hidden: answer it afresh. Stop when many in a row stay as they were."
     )
-    with st.container(horizontal=True, vertical_alignment="center"):
-        for verb, label, key in (("Keep", first.label, "k"), ("Change to", first.likelier, "y")):
-            decide = action(labels.recheck, row, label)
-            st.button(f"{verb} {literal(label)}", f"{verb} {name}", on_click=decide, shortcut=key)
-        st.selectbox(
-            "Another class",
-            target.task.classes,
-            None,
-            key=(box := f"other class {name}"),
-            on_change=action(lambda: labels.recheck(row, st.session_state[box])),
-            placeholder="Another class",
-            label_visibility="collapsed",
-            width=220,
+
+    def decide(label: str) -> None:
+        target.labels.recheck(row, label)
+        tell(
+            f"Id {first.id} "
+            + ("stays" if label == first.label else f"was {first.label}, and is now")
+            + f" {label}."
         )
-        csv_button("The first 100 as a sheet", labels.to_recheck, "to-recheck", type="tertiary")
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for label in classes if len(classes) <= _MOST_BUTTONS else ():
+            st.button(literal(label), f"recheck {name} {label}", on_click=action(decide, label))
+        if len(classes) > _MOST_BUTTONS:
+            st.selectbox(
+                "Its class",
+                classes,
+                None,
+                key=(box := f"recheck {name}"),
+                on_change=action(lambda: decide(st.session_state[box])),
+                placeholder="Its class",
+                label_visibility="collapsed",
+                width=260,
+            )
+        csv_button(
+            "The first 100 as a sheet", target.labels.to_recheck, "to-recheck", type="tertiary"
+        )
     st.container(border=True, width=820).html(content_html(target, row, 280, size="1.1em"))
 
 

@@ -14,7 +14,7 @@ from pages.ui.shared.widgets import chart, choice, literal
 def scored_on_test(target: Target) -> bool:
     if not target.has_truth or target.task.n_folds < 2:
         return target.has_truth
-    options = "Estimate", "Test rows"
+    options = "Labelled rows", "Test rows"
     return choice("Scored on", options, "scored on", label_visibility="collapsed") == options[1]
 
 

@@ -1,13 +1,14 @@
 """Findings as they appear on a page: warnings first, each with its rows and its remedy."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from da_core import Ensemble, Finding, Member, Study, Target
 from da_core.report.answer import HOW, headline, other_figures
-from da_core.report.words import describe_rest, in_brief
+from da_core.report.words import SCORED_ROWS, counted, describe_rest, in_brief
 from pages.ui.shared import job, rows, session
 from pages.ui.shared.widgets import action, literal, tell
 
@@ -22,6 +23,7 @@ _ABOUT_STATE = (
     "skipped-sample",
     "outdated-sample",
     "no-estimate",
+    "empty-rows",
 )
 FALL = "claim-fell"
 _MENDED_BY_TRAINING = ("out-of-date", "incomplete-ensemble")
@@ -126,6 +128,15 @@ def answer_text(study: Study, model: Member | Ensemble) -> str:
     """The one figure: the claim that stands, or else the accuracy to expect of `model`."""
     text = headline(summary := study.summary(), model, "**")
     return text if summary.guarantee is None else literal(text)
+
+
+def random_rows_button(target: Target, kind: Any = "primary") -> None:
+    """The next step while the accuracy is a guess."""
+    count = min(SCORED_ROWS, len(target.task.unlabelled))
+    if st.button(f"Answer {counted(count, 'random row')}", type=kind, icon=":material/casino:"):
+        target.reviewing.ask_random_rows()
+        session.choose_target(target.name)
+        st.switch_page("pages/review.py")
 
 
 def show_how(model: Member | Ensemble) -> None:

@@ -89,7 +89,7 @@ def _ranking(study: Study) -> None:
         figure = bar_figure(ranking.sources, mmd, "MMD to the target", ".2f", colours)
     else:
         best = literal(ranking.sources[0])
-        labels = counted(ranking.accuracies[0].total, "target label")
+        labels = counted(int(ranking.accuracies[0].total), "target label")
         lead = f"**{best}** ranks first."
         if ranking.no_source_helps:
             lead = "**No source helps**: the target's own labels do as well alone."

@@ -8,7 +8,7 @@ from da_core.report.targets import target_chart, target_table
 from da_core.report.words import advice, listed
 from pages.ui.shared import job, session
 from pages.ui.shared.files import Chooser
-from pages.ui.shared.findings import show_findings
+from pages.ui.shared.findings import random_rows_button, show_findings
 from pages.ui.shared.widgets import action, chart, csv_button, link, literal, table, tell
 
 _FILES = Chooser("next file")
@@ -17,7 +17,8 @@ _SAID = "findings of the last file"
 
 def overview(study: Study) -> None:
     standings = study.standings()
-    last = study.for_target(standings[-1].name).target
+    targets = [own for own in standings if own.name in study.targets]
+    last = study.for_target(targets[-1].name).target
     if standings[1:]:
         chart(target_chart(standings), "accuracy by target")
     table(target_table(standings), 6)
@@ -28,10 +29,12 @@ def overview(study: Study) -> None:
         st.info(literal(advice(standings)), icon=":material/lightbulb:")
         if standings[-1].is_out_of_date and not last.planner().why_untrainable:
             st.button("Retrain", on_click=job.starter(last, last.trainer().review_plan))
-        elif last.setup_id == study.target.setup_id:
+        elif standings[-1].needs_random_rows:
+            random_rows_button(last)
+        elif last.setup_id == study.target.setup_id and targets[-1] is standings[-1]:
             link("review", "Label rows")
-    if standings[1:] and all(own.expected or own.guarantee for own in standings):
-        names = [own.name for own in standings]
+    if targets[1:] and all(own.expected or own.guarantee for own in targets):
+        names = [own.name for own in targets]
         csv_button(
             "One finished file for all targets",
             lambda: all_finished(study, names),
@@ -54,11 +57,7 @@ def _add(study: Study) -> None:
 
 
 def add_file(study: Study) -> None:
-    show_findings(
-        finding
-        for finding in st.session_state.get(session.own_key(_SAID), ())
-        if finding.kind != "drift" or study.task.n_folds < 2
-    )
+    show_findings(st.session_state.get(session.own_key(_SAID), ()))
     with st.container(border=True, width=720):
         help = "It needs the study's columns. Labels are optional. Earlier files and claims stay."
         _FILES.show("**Add the next file**", help)

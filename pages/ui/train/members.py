@@ -5,10 +5,11 @@ import streamlit as st
 from da_core import Study, Target
 from da_core.report.downloads import finished_file
 from da_core.report.tables import readable_leaderboard, with_commonest
-from da_core.report.words import MAX_NAME, counted, estimate_caveat, listed
+from da_core.report.words import MAX_NAME, counted, estimate_caveat, listed, score_title
 from pages.ui.shared.controls import pick
 from pages.ui.shared.findings import (
     answer_text,
+    random_rows_button,
     show_how,
     show_notes,
     show_state,
@@ -43,6 +44,8 @@ def answer(study: Study) -> None:
                     f"{study.task.target}-labelled.csv",
                     type="primary",
                 )
+                if ensemble.sample is None and len(ensemble.predicted):
+                    random_rows_button(study.target, "secondary")
                 link("export", "More formats")
             show_how(ensemble)
     show_state(study)
@@ -62,9 +65,9 @@ def leaderboard(study: Study) -> None:
         measure = shown_measure(study.target)
     explain_measure(study.target, measure)
     columns = {
-        f"Estimated {measure.title}": ESTIMATE_HELP,
+        score_title(study.task, measure.title): ESTIMATE_HELP,
         f"Test {measure.title}": TEST_HELP,
-        "Estimated gain": "Points over the best baseline, which is a model that does not adapt.",
+        "Gain": "Points over the best baseline, which is a model that does not adapt.",
     }
     config = {name: st.column_config.TextColumn(help=text) for name, text in columns.items()}
     board = readable_leaderboard(with_commonest(members), measure=measure)

@@ -1,14 +1,13 @@
-"""What the browser needs to ask about a row: its content, its neighbours and its keys."""
+"""What the browser needs to ask about a row: its content and its keys, and no hint."""
 
-import html
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from da_core import Target
-from pages.ui.review.asking import content_html, probabilities_of
+from pages.ui.review.asking import content_html
 
-_MOST_KEYS, _SIMILAR_ROWS = 10, 4
+_MOST_KEYS = 10
 
 
 class Choice(NamedTuple):
@@ -17,15 +16,15 @@ class Choice(NamedTuple):
     label: str
     text: str
     key: str
-    style: str
 
 
-def _choices(target: Target, probabilities: np.ndarray | None) -> list[Choice]:
+def _choices(target: Target, row: int) -> list[Choice]:
     classes, names = target.task.classes, target.labels.classes
-    likeliest = None if probabilities is None else classes[probabilities.argmax()]
-    # A few classes keep their keys, however many the user adds.
-    if probabilities is not None and len(target.dataset.classes) > _MOST_KEYS:
-        names = [classes[label] for label in np.argsort(-probabilities, kind="stable")]
+    # A few classes keep their keys. Of many, a short list is offered, in no telling order.
+    ensemble, place = target.ticks.ensemble, row - len(target.task.labels)
+    if len(target.dataset.classes) > _MOST_KEYS and ensemble is not None and place >= 0:
+        likely = np.argsort(-ensemble.probabilities[place], kind="stable")[:_MOST_KEYS]
+        names = [classes[label] for label in sorted(likely)]
     digits = {name for name in classes if len(name) == 1 and name.isdigit()}
     are_digits = bool(digits) and digits >= {*target.dataset.classes}
     choices = []
@@ -33,28 +32,12 @@ def _choices(target: Target, probabilities: np.ndarray | None) -> list[Choice]:
         text, key = name, str((place + 1) % 10)
         if are_digits:
             text, key = (f"Class {name}", name) if name in digits else (name, "")
-        choices.append(Choice(name, text, key, "likeliest" if name == likeliest else ""))
+        choices.append(Choice(name, text, key))
     return choices
 
 
-def _similar_html(target: Target, row: int) -> str:
-    task = target.task
-    similar = "".join(
-        f"<div><b>{html.escape(task.classes[task.labels[own]])}</b>"
-        f"{content_html(target, own, 96, 6, '.9em')}</div>"
-        for own in target.rows.nearest_labelled(row, _SIMILAR_ROWS)
-    )
-    caption = '<p class="caption">Similar rows that have a label</p>'
-    return f'<div class="similar">{caption}{similar}</div>'
-
-
-def card_of(target: Target, row_id: str, hides_prediction: bool) -> dict[str, Any]:
+def card_of(target: Target, row_id: str) -> dict[str, Any]:
     """The browser shows `html` as it is, so all of the user's text in it is escaped."""
-    rows = target.rows.of_ids([row_id])
-    probabilities = None if hides_prediction else probabilities_of(target, rows)
-    own = f'<div class="row">{content_html(target, rows[0], 280, size="1.25em")}</div>'
-    return {
-        "id": row_id,
-        "html": own if hides_prediction else own + _similar_html(target, rows[0]),
-        "choices": _choices(target, None if probabilities is None else probabilities[0]),
-    }
+    row = int(target.rows.of_ids([row_id])[0])
+    own = f'<div class="row">{content_html(target, row, 280, size="1.25em")}</div>'
+    return {"id": row_id, "html": own, "choices": _choices(target, row)}

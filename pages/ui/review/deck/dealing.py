@@ -66,8 +66,7 @@ def _deal(target: Target, hand: _Hand, questions: Questions) -> list[dict[str, A
     asked = {*questions.ids}
     ids = [*(own for own in held if own in asked), *questions.ids[:_CARDS]]
     cards = {
-        own: held.get(own) or card_of(target, own, questions.hides_prediction)
-        for own in list(dict.fromkeys(ids))[:_CARDS]
+        own: held.get(own) or card_of(target, own) for own in list(dict.fromkeys(ids))[:_CARDS]
     }
     hand.cards, hand.made_for = cards, made_for
     return list(cards.values())

@@ -133,13 +133,13 @@ class Deck {
     this.card = card;
   }
 
-  /** Each is its class, its text, its key and its style. */
+  /** Each is its class, its text and its key. */
   drawChoices(choices) {
     const row = this.part("classes");
     const focused = [...row.children].indexOf(document.activeElement);
-    const buttons = choices.map(([label, text, key, className]) => {
+    const buttons = choices.map(([label, text, key]) => {
       const onclick = (event) => this.answer(label, event);
-      const button = element("button", { className, onclick }, text, " ", element("kbd", {}, key));
+      const button = element("button", { onclick }, text, " ", element("kbd", {}, key));
       button.dataset.key = key;
       return button;
     });
