@@ -39,7 +39,8 @@ def targets_of(draws_file, folder, most=None):
 
 
 class User:
-    """`care` is 'careful', 'halves' (half of each sheet, and no other slip) or 'careless'."""
+    """`care` is 'careful', 'careless', or careful but for one habit: 'halves' returns half of
+    each sheet, and 'hints' copies any column of a sheet that holds classes."""
 
     def __init__(self, truth, models, seed, care):
         self.truth, self.models, self.care = truth, models, care
@@ -69,6 +70,10 @@ class User:
     def filled(self, sheet):
         rows = sheet.row.to_numpy(int)
         labels = self.truth[rows].astype(str).astype(object)
+        if self.care == "hints":
+            classes = self.study.task.classes
+            hints = [cells for _, cells in sheet.items() if cells.astype(str).isin(classes).all()]
+            labels = next((cells for cells in hints if cells.name != "id"), labels)
         if self.care == "careless":
             labels[self.is_hard[rows]] = self.random.choice(["", "?", "unsure", "n/a"])
         if self.care == "halves" or (self.care == "careless" and self.random.random() < 0.3):
@@ -126,7 +131,8 @@ def review(*arguments):
 if __name__ == "__main__":
     count = int(sys.argv[2])
     targets = [own for folder in sys.argv[3:] for own in targets_of(sys.argv[1], folder, 2)]
-    for care, reviews in (("careless", count), ("careful", count // 10), ("halves", count // 10)):
+    counts = {"careless": count, "hints": count, "careful": count // 10, "halves": count // 10}
+    for care, reviews in counts.items():
         jobs = (delayed(review)(*targets[n % len(targets)], n, care) for n in range(reviews))
         runs = pd.DataFrame(Parallel(-1)(jobs))
         interval = np.round(wilson_interval(runs["false at any time"].sum(), reviews), 3)

@@ -57,7 +57,7 @@ def losses(data, random):
             accuracy = (np.array(predictor.classes)[scores.argmax(axis=1)] == truth).mean()
             # NannyML's estimate of accuracy (CBPE) is the mean calibrated confidence.
             fall = study.ensemble.mean_confidence - scores.max(axis=1).mean()
-            warned = bool(predictor.check(rows, Permit()))
+            warned = any(own.kind == "drift" for own in predictor.check(rows, Permit()).findings())
             yield {"loss": before - accuracy, "ShiftLab": warned, "confidence alone": fall > 0.05}
 
 

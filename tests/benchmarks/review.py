@@ -39,15 +39,24 @@ def loop(data, draw, goal, count):
     with workers(1):
         study = Study().load(dataset, target=setup.target, sources=setup.sources, seed=setup.seed)
         first = step = study.review(goal=goal)
+        steps = []
         while step.status == "asking":
+            steps.append(step)
             step = study.review({row_id: truth[row_id] for row_id in step.ids})
     final = study.finished().query("label_source != 'given'")
     frozen, allowed = study.guarantee().audit, allowed_errors(goal, len(final))
     is_wrong = frozen.predictions != target.labels[frozen.rows]
     shuffled = np.random.default_rng(0).permutation(is_wrong)
+    left = np.cumsum([len(own.ids) for own in steps[::-1]])[::-1]
+    holds = [
+        own.work_range[0] <= n <= own.work_range[1] for own, n in zip(steps, left, strict=True)
+    ]
     return {
         "asked": step.labelled / len(final),
         "first forecast": first.expected_work / len(final),
+        "first range holds": holds[0],
+        "ranges hold": np.mean(holds),
+        "first range's width": np.ptp(first.work_range) / len(final),
         "right": (final.final_label == final.id.map(truth)).mean(),
         "met": (final.final_label != final.id.map(truth)).sum() <= allowed,
         "audits met": audits(frozen.confidences, is_wrong, allowed, count),

@@ -13,11 +13,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from da_core import Accuracy, Recall
+from da_core import Accuracy, Recall, Shares
 from da_core.review.ledger import Ledger
 from da_core.review.loop import Forecast, Review
 from da_core.review.records import LABEL, Answer
 from da_core.review.sample import sample_of
+from da_core.review.shares import class_shares
 from tests.benchmarks.careless import targets_of
 
 ROWS = 600
@@ -39,6 +40,7 @@ def moment(ledger, aim, probabilities, seed, asks_again):
         ledger, aim, forecast, np.ones(ledger.size, bool), seed, random_labels=len(drawn)
     )
     review = replace(review, likelihoods=lambda name: probabilities[:, int(name)])
+    review = replace(review, shares=lambda: class_shares(ledger, classes.tolist(), probabilities))
     opinion = (lambda: (probabilities, classes.tolist())) if asks_again else None
     return replace(review, second_opinion=opinion)
 
@@ -60,6 +62,12 @@ def review_of(truth, probabilities, aim, slips, seed, asks_again=True):
         labels = ((truth[turn.rows] + moved) % count).astype(str).tolist()
         entries = [*entries, *filter(None, [turn.question]), Answer(LABEL, turn.rows, labels)]
         answers += len(labels)
+    work = {
+        "answers": answers / len(truth),
+        "forecasts hold": np.mean([low <= answers <= high for low, high in forecasts] or [1]),
+    }
+    if isinstance(aim, Shares):
+        return work
     final = ledger.known(np.arange(len(truth)))
     is_right = np.where(
         final == "", probabilities.argmax(axis=1).astype(str), final
@@ -67,12 +75,10 @@ def review_of(truth, probabilities, aim, slips, seed, asks_again=True):
     if isinstance(aim, Recall):
         is_right = (final == aim.find)[truth == int(aim.find)]
     is_met = turn.status == "met"
-    return {
+    return work | {
         "met": is_met,
         "false": is_met and is_right.mean() < aim.goal - 1e-9,
         "told no": aim.is_ruled_out(review),
-        "answers": answers / len(truth),
-        "forecasts hold": np.mean([low <= answers <= high for low, high in forecasts] or [1]),
     }
 
 
@@ -82,6 +88,8 @@ def trials(targets, count):
         rows = np.random.default_rng(seed).permutation(len(truth))[:ROWS]
         data, rarest = (truth[rows], probabilities[rows]), pd.Series(truth).value_counts().index[-1]
         aims = {"95%": Accuracy(0.95), "99%": Accuracy(0.99), "find 90%": Recall(str(rarest), 0.9)}
+        about = {"goal": "shares", "slips": 0, "asked again": False}
+        yield about | review_of(*data, Shares(0.05), 0, seed)
         for name, aim in aims.items():
             for slips in (0, 0.05):
                 for asks_again in (False, True):

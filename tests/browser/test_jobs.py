@@ -60,7 +60,7 @@ def test_two_people_count_and_recheck(context, server, home):
     study.review({i: true[i] for i in study.review().ids})
     open_tab(ann, "Recheck")
     assert shown_id(ann) == slip
-    ann.keyboard.press("y")
+    ann.get_by_role("button", name=true[slip], exact=True).click()
     wait_until(lambda: study.added_labels[slip] == true[slip])
     visit(ann, "Export")
     open_tab(ann, "Class shares")

@@ -10,7 +10,7 @@ from tests.conftest import wait_until
 from tests.shifted import one_table
 
 TABLE, TRUTH = one_table(labels=0, rows=40, spread=1.8)
-TRUE = dict(TRUTH.to_numpy())
+TRUE, KEYS = dict(TRUTH.to_numpy()), ["cat 1", "dog 2", "owl 3"]
 
 
 def answer(page, study, count):
@@ -30,10 +30,12 @@ def answer(page, study, count):
             return False
         for text in asked.all_inner_texts()[:1]:
             row_id = text.split()[1]
-            if row_id in study.added_labels:
+            if (
+                row_id in study.added_labels
+                and row_id not in study.target.reviewing.questions().ids
+            ):
                 continue
-            if "audit" in text.lower().partition("which")[0]:
-                assert not page.locator(".likeliest, .similar").count()
+            assert page.locator(".deck .classes button").all_inner_texts() == KEYS
             page.keyboard.press(str(1 + ["cat", "dog", "owl"].index(TRUE[row_id])))
             expect(page.get_by_text("Saving your answers")).to_be_hidden()
     return True
@@ -77,8 +79,12 @@ def test_a_grid_a_new_class_a_correction_and_a_cancelled_retraining(page, server
     with driver.Server(home) as first:
         page.goto(f"{first.url}/review")
         open_tab(page, "Many at once")
-        page.get_by_test_id("stCheckbox").first.locator("label").click()
-        press(page, "The ticked ones are cat")
+        assert not page.get_by_role("checkbox", checked=True).count()
+        for box in page.get_by_test_id("stCheckbox").all()[1:]:
+            box.locator("label").click()
+        page.get_by_role("combobox", name="Tick the rows that are").click()
+        page.get_by_role("option", name="cat").click()
+        press(page, "Save the ticked ones")
         wait_until(lambda: list(study.added_labels.values()) == ["cat"] * 4)
         open_tab(page, "One at a time")
         page.get_by_role("combobox", name="Search the classes").fill("sun bear")
@@ -101,3 +107,19 @@ def test_a_grid_a_new_class_a_correction_and_a_cancelled_retraining(page, server
     assert (study.added_labels[ids[0]], len(study.added_labels)) == ("dog", 5)
     assert [member.method for member in study.ensembles["mine"].members] == ["pooled", "ncm-mlda"]
     assert not study.member("ncm-mlda").out_of_date
+
+
+def test_labels_of_the_file_give_a_guess_until_random_rows_are_answered(page, server, home):
+    table, truth = one_table(labels=5, rows=40, spread=1.8)
+    true, study = dict(truth.to_numpy()), Study(home / "studies" / "own").load(table)
+    study.train_method("pooled")
+    page.goto(f"{server.url}/export")
+    expect(page.get_by_text("on your 15 labelled rows").first).to_be_visible()
+    page.get_by_role("button", name="Answer 30 random rows").dblclick()
+    expect(page.get_by_text(re.compile(r"^Id target-\d+ · "))).to_be_visible()
+    assert study.ensemble.expectation.is_guess
+    assert len(ids := study.target.reviewing.questions().ids) == 30
+    study.review({i: true[i] for i in ids})
+    assert not study.ensemble.expectation.is_guess
+    visit(page, "Export")
+    expect(page.get_by_role("button", name="Answer 30 random rows")).to_have_count(0)

@@ -19,7 +19,9 @@ def test_the_first_file_and_its_claim_outlast_the_next_ones(page, server, home, 
         driver.upload(page, file)
         settle(page)
         press(page, "Add and label it")
-        expect(page.get_by_text(f"Carry on: '{name}'")).to_be_visible(timeout=120_000)
+        expect(page.get_by_text(f"Answer 30 random rows of '{name}'")).to_be_visible(
+            timeout=120_000
+        )
     expect(page.get_by_text("From labels, with its 95% interval")).to_be_visible()
     driver.select(page, "Target", "feb")
     visit(page, "Export")

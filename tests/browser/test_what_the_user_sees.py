@@ -202,7 +202,7 @@ def test_controls_that_a_slow_browser_still_shows_change_nothing(studies, page, 
     assert [Study.open(study.path).target.setup.seed for study in studies] == [7, 0]
 
     go(page, server, "data", "second")
-    upload(page, as_file(one_table(labels=12, seed=1)[0]))
+    upload(page, as_file(one_table(labels=8, seed=1)[0]))
     page.get_by_text("Put it in a new study").click()
     settle(page)
     with link.stalled():

@@ -28,10 +28,8 @@ HIDE_HELP = (
     "To try ShiftLab on a fully labelled target: keep this many labels of each class, and use the "
     "others only to measure test accuracy. Leave it empty to use every label."
 )
-RANDOM_HELP = (
-    "Only then do they say how good the other rows' labels are. The first rows of a file, the easy "
-    "ones and the interesting ones are no random pick."
-)
+# No tooltip: a click on its icon would tick the box.
+AT_RANDOM = f"{CONTROLS['random_labels']} :gray[(not the first, the easy or the interesting ones)]"
 FULLY_LABELLED = (
     "Every row of {} has a label already. What do you want? **To label other rows,** choose "
     "another target, or add the file that has them. **To try ShiftLab on this one,** fill in "
@@ -130,9 +128,8 @@ def controls(study: Study) -> None:
         labels = study.target.labels
         key = session.own_key(f"{task.target} at random")
         st.checkbox(
-            CONTROLS["random_labels"],
+            AT_RANDOM,
             labels.came_at_random,
-            help=RANDOM_HELP,
             **bound(key, labels.came_at_random, labels.set_came_at_random),
         )
     more = st.expander("Preprocessing, hidden labels and seed", setup.labels_per_class is not None)

@@ -17,7 +17,7 @@ from da_core.report.choices import (
 )
 from da_core.report.data import columns_and_parts, template_table
 from da_core.report.words import CONTROLS, MAX_NAME
-from pages.ui.data.setup import FULLY_LABELLED, HIDE_HELP, RANDOM_HELP, understanding
+from pages.ui.data.setup import AT_RANDOM, FULLY_LABELLED, HIDE_HELP, understanding
 from pages.ui.shared import session
 from pages.ui.shared.files import Chooser
 from pages.ui.shared.findings import show_findings
@@ -236,7 +236,7 @@ def staged_controls(study: Study) -> _Reading:
     if is_undecided:
         st.info(FULLY_LABELLED.format(literal(target)))
     elif labelled.any() and not labelled.all():
-        st.checkbox(CONTROLS["random_labels"], key=_key("random_labels"), help=RANDOM_HELP, **kept)
+        st.checkbox(AT_RANDOM, key=_key("random_labels"), **kept)
     is_other = has_data and not (is_own and _is_alike(study.dataset, dataset))
     keys["is_new"] = _key(f"is new {is_other}")
     is_new = st.checkbox("Put it in a new study", is_other, keys["is_new"], **kept)

@@ -274,7 +274,7 @@ def new_rows(export: Export) -> None:
         f"new-rows-{file_name(export.choice, model, export.study)}",
     )
     doubtful = predictions.nsmallest(_PREVIEW_ROWS, "confidence")
-    rows = predictions.attrs["content"]
+    rows, doubtful.attrs = predictions.attrs["content"], {}  # Streamlit sends attrs as JSON
     schema = export.study.dataset.schema
     shown: dict[str, Any] = {f"{name} ": rows.cells[name][doubtful.index] for name in schema.texts}
     if schema.pictures:
