@@ -10,7 +10,7 @@ from scipy.special import softmax
 from da_core.methods.base import Method, Plain
 from da_core.methods.numerics.kernels import Kernel
 from da_core.schema.reduction import as_arrays
-from da_core.task.preprocessing import apply_scaling, fit_scaling
+from da_core.task.preprocessing import Scaling, apply_scaling, fit_scaling
 
 LEAST_GROUP = 10
 # Where methods keep rows, their coordinates, or means that may be of a single row.
@@ -52,6 +52,15 @@ def _slopes(design: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) 
     return np.linalg.solve(design.T @ design + _RIDGE * np.eye(design.shape[1]), design.T @ logits)
 
 
+def _scaling_by_relevance(features: np.ndarray, scores: np.ndarray) -> list[Scaling]:
+    """Each column is standardised, and counts by its correlation with the `scores`."""
+    one_domain = np.zeros(len(features), int)
+    points = fit_scaling(features, one_domain, ["standardise"])[0]
+    axes = np.linalg.qr((scores - scores.mean(axis=0))[:, :-1])[0]
+    explained = ((axes.T @ points) ** 2).sum(axis=0) / ((points**2).sum(axis=0) + 1e-9)
+    return fit_scaling(features, one_domain, ["standardise"], np.sqrt(explained + _FLOOR))[1]
+
+
 def _design(centres: np.ndarray, points: np.ndarray) -> np.ndarray:
     bumps = [Kernel("rbf", gamma).between(points, centres) for gamma in _GAMMAS]
     return np.hstack([points, *bumps, np.ones((len(points), 1), np.float32)])
@@ -68,7 +77,8 @@ class StandIn(Method):
         self.classes_, self.n_features_in_ = original.classes_, original.n_features_in_
         self.scaling_, self.is_stand_in_ = original.scaling_, True
         if len(self.scaling_) == 1:  # trees take the columns as they are
-            self.scaling_ = fit_scaling(features, np.zeros(len(features), int), ["standardise"])[1]
+            is_target = weights == weights.max()
+            self.scaling_ = _scaling_by_relevance(features[is_target], scores[is_target])
         points = apply_scaling(self.scaling_, features)
         centres = np.array(centres_of(points), np.float32).reshape(-1, points.shape[1])
         slopes = _slopes(_design(centres, points), scores, weights)
