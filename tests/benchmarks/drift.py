@@ -51,7 +51,7 @@ def batches(domain, random):
 
 def losses(data, random):
     for study, domains in trials(data, random):
-        predictor, before = study.target.models.predictor(), study.ensemble.test_accuracy
+        predictor, before = study.target.models.predictor(None), study.ensemble.test_accuracy
         for rows, truth in (batch for domain in domains for batch in batches(domain, random)):
             scores = predictor.probabilities(rows, Permit())
             accuracy = (np.array(predictor.classes)[scores.argmax(axis=1)] == truth).mean()

@@ -100,4 +100,5 @@ def trials(targets, count):
 if __name__ == "__main__":
     found = [own for folder in sys.argv[3:] for own in targets_of(sys.argv[1], folder, 2)]
     table = pd.DataFrame(trials(found, int(sys.argv[2])))
-    print((100 * table.groupby(["goal", "slips", "asked again"]).mean()).round(1))
+    means = table.groupby(["goal", "slips", "asked again"]).mean().astype(float)
+    print((100 * means).round(1).to_string())
