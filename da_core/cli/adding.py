@@ -1,5 +1,6 @@
 """`shiftlab add`."""
 
+import shlex
 from typing import Any
 
 import click
@@ -13,7 +14,7 @@ from da_core.cli.output import (
     save_table,
 )
 from da_core.report.targets import target_table
-from da_core.study.standings import RECENT, advice
+from da_core.study.standings import RECENT, next_step
 from da_core.study.study import Study
 
 
@@ -47,8 +48,13 @@ def add(folder: str, files: tuple[str, ...], as_json: bool, **options: Any) -> N
     if options["out_all"] and has_models:
         save_table(study.finished(), options["out_all"], is_exact=True)
     standings = study.standings(None if as_json else RECENT)
+    advice = next_step(standings)
     if as_json:
-        print_summary(study.summary(), standings, findings, advice=advice(standings))
+        print_summary(study.summary(), standings, findings, advice=advice.text)
     elif "-" not in outputs:
         print_table(target_table(standings))
-        click.echo(advice(standings))
+        click.echo(advice.text)
+        if count := advice.random_rows:
+            click.echo(
+                f"Next: shiftlab review {shlex.quote(folder)} --random {count} --out ask.csv"
+            )

@@ -24,6 +24,7 @@ from da_core.support.text import counted
 @click.option("--ask-twice", type=float, metavar="SHARE", help="Of rows that two people answer.")
 @click.option("--budget", type=int, metavar="N", help="Stop after so many answers in all.")
 @click.option("--count", type=click.IntRange(1), metavar="N", help="Ask about at most N rows now.")
+@click.option("--random", type=int, metavar="N", help="Ask about N random rows, for the estimate.")
 @click.option(
     "--answers",
     multiple=True,

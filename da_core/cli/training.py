@@ -41,7 +41,7 @@ from da_core.report.tables import (
     submission_table,
     with_commonest,
 )
-from da_core.review.loop import first_random_rows
+from da_core.review.loop import SCORED_ROWS
 from da_core.study.outputs import check_output
 from da_core.study.running import ENSEMBLE_OPTIONS
 from da_core.study.study import Study
@@ -160,11 +160,12 @@ def _how_good(summary: Summary) -> str:
 def _next_command(summary: Summary, options: dict[str, Any]) -> str:
     folder = shlex.quote(options["study"] or "")
     if summary.needs_random_rows and (options["study"] or shared.given(options, _OUTPUTS)):
-        count = first_random_rows(summary.rows - summary.labels)
+        count = min(SCORED_ROWS, summary.rows - summary.labels)
+        name = folder if options["study"] else "work"
         start = "" if options["study"] else "run it again with --study work, then: "
         return (
             f"Next, to learn how good the labels are, answer {count} random rows: {start}"
-            f"shiftlab review {folder if options['study'] else 'work'} --out ask.csv"
+            f"shiftlab review {name} --random {count} --out ask.csv"
         )
     if not shared.given(options, _OUTPUTS):
         return "Next: to write the labels, run it again with --out-all labelled.csv"

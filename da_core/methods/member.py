@@ -14,7 +14,7 @@ from da_core.encoders.hub import commit_of
 from da_core.encoders.spaces import Spaces
 from da_core.evaluation.measures import ACCURACY, Measure
 from da_core.evaluation.scorecard import Scorecard
-from da_core.methods.base import Method, Plain, Progress
+from da_core.methods.base import Method, Plain, Progress, source_positions
 from da_core.methods.catalog import OWN, OWN_PREDICTIONS, make_method, method_info
 from da_core.methods.request import Request
 from da_core.methods.transfer import source_guess, space_merit
@@ -290,6 +290,7 @@ def train(
     start, task = time.perf_counter(), spaces.task_in(task, request.space)
     method = method or make_method(request.method, **request.settings)
     unlabelled = method.fit_predict_proba(task, progress)
+    sources = source_positions(task, method.sources)
     return Trained(
         key=key,
         name=request.name,
@@ -303,7 +304,7 @@ def train(
         finished=time.time(),
         load_model=method.fitted_state,
         space_merit=None if spaces.plainest == COLUMNS or not task.sources else space_merit(task),
-        source_guess=None if task.n_folds > 1 or not task.sources else source_guess(task),
+        source_guess=None if task.n_folds > 1 or not sources else source_guess(task, sources),
         leaning=method.history_.get("leaning", 0),
         revisions=spaces.revisions(request.space),
         taught=task.taught,

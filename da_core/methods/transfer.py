@@ -17,12 +17,13 @@ _KERNEL = Kernel("rbf", 1.0)
 _SHARPNESS = np.geomspace(0.1, 8, 14)
 
 
-def _held_out(view: View) -> tuple[np.ndarray, np.ndarray]:
+def _held_out(view: View, sources: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """Some source rows, and their scores from the other sources."""
     task = view.task
-    rows = view.source_rows(range(len(task.sources)), _MOST_ROWS)
+    rows = view.source_rows(sources, _MOST_ROWS)
     labels = task.labels[rows]
-    folds = (task.domains[rows] if len(task.sources) > 1 else np.arange(len(rows))) % _FOLDS
+    places = np.searchsorted(sources, task.domains[rows])
+    folds = (places if len(sources) > 1 else np.arange(len(rows))) % _FOLDS
     kernel = _KERNEL.between(view.features[rows], view.features[rows])
     targets = class_targets(labels, len(task.classes))
     scores = np.zeros_like(targets)
@@ -33,7 +34,7 @@ def _held_out(view: View) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _merit(view: View) -> float:
-    rows, scores = view.once(_held_out)
+    rows, scores = view.once(_held_out, tuple(range(len(view.task.sources))))
     scores, labels = scores / (scores.std() + 1e-9), view.task.labels[rows]
     return max(float(log_likelihood(softmax(s * scores), labels)) for s in _SHARPNESS) / len(rows)
 
@@ -46,11 +47,11 @@ def space_merit(task: Task) -> float:
     return view_of(task).once(_merit)
 
 
-def _guess(view: View) -> float:
+def _guess(view: View, sources: tuple[int, ...]) -> float:
     from sklearn.isotonic import IsotonicRegression
 
     task = view.task
-    rows, scores = view.once(_held_out)
+    rows, scores = view.once(_held_out, sources)
     is_right = scores.argmax(axis=1) == task.labels[rows]
     curve = IsotonicRegression(out_of_bounds="clip").fit(top_margins(scores), is_right)
     known, target = view.features[rows], view.features[task.unlabelled_rows]
@@ -60,6 +61,6 @@ def _guess(view: View) -> float:
     return float(curve.predict(top_margins(own)).mean())
 
 
-def source_guess(task: Task) -> float:
-    """The accuracy that margins like the target's had when the sources predicted each other."""
-    return view_of(task).once(_guess)
+def source_guess(task: Task, sources: tuple[int, ...]) -> float:
+    """The accuracy that margins like the target's had when these sources predicted each other."""
+    return view_of(task).once(_guess, sources)

@@ -21,6 +21,7 @@ from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Combiner, Ensemble
 from da_core.ensemble.voting import Vote
 from da_core.evaluation.measures import decide
+from da_core.evaluation.metrics import wilson_interval
 from da_core.methods.base import Method, Plain
 from da_core.methods.catalog import OWN, make_method
 from da_core.methods.member import Member, no_model_message, over_classes
@@ -33,7 +34,7 @@ from da_core.shift.drift import DriftCheck, Reference
 from da_core.support.errors import InputError, NotApplicableError, StudyError
 from da_core.support.findings import Finding, warning
 from da_core.support.storage import explaining_read, path_keys, read_section, write_sections
-from da_core.support.text import counted, listed
+from da_core.support.text import counted, listed, percent_range
 from da_core.tables.labels import file_labels
 from da_core.writers.streaming import write_parts
 from da_core.writers.tables import prediction_table, with_blank_rows, with_keys
@@ -315,7 +316,8 @@ class Predictor:
             alike, rows = self.agreement
             likeness = (
                 f"It agrees with the study's own model on {alike / rows:.1%} of "
-                f"{counted(rows, 'held-out row')}."
+                f"{counted(rows, 'held-out row')} (95% interval "
+                f"{percent_range(wilson_interval(alike, rows))})."
             )
         return f"The model file holds no training row. It holds {'; '.join(held)}. {likeness}"
 

@@ -37,7 +37,7 @@ from da_core.review.claims import RecallGuarantee
 from da_core.review.people import describe_agreement
 from da_core.review.shares import ASSUMPTION, describe_shares
 from da_core.study.models import Model
-from da_core.study.standings import advice
+from da_core.study.standings import next_step
 from da_core.study.study import Study
 from da_core.study.summary import Summary
 from da_core.support.findings import in_brief
@@ -156,7 +156,7 @@ def _shares(summary: Summary) -> list[str]:
 def _targets(study: Study) -> list[str]:
     standings = study.standings()
     return [
-        f"<p><b>{escape(advice(standings))}</b></p>",
+        f"<p><b>{escape(next_step(standings).text)}</b></p>",
         _chart(target_chart(standings)),
         _table(target_table(standings)),
     ]

@@ -15,14 +15,14 @@ from da_core.review.loop import (
 )
 from da_core.review.planning import Design, Evidence, Work, plan_audit, unanswered_audit, work_left
 from da_core.review.proof import DEFAULT_GOAL, Frozen, Proof, check_goal, is_much_less
-from da_core.review.records import CHECK, RANDOM, TEACH, Audit, Question
+from da_core.review.records import CHECK, TEACH, Audit, Question
 from da_core.support.errors import InputError
 
 _MOST_ROUNDS = 3
 # A round teaches with this part of the rows that would have to be checked anyway.
 _ROUND_PART, _MOST_ROUND_SHARE = 0.35, 0.1
-# At best, teaching leaves this part of the work.
-_AFTER_TEACHING = 0.9
+# At best, all the teaching leaves this part of the model's errors; and luck this part of the work.
+_AFTER_TEACHING, _WITH_LUCK = 0.25, 0.9
 
 
 def _random_rows_wanted(review: Review) -> int:
@@ -69,7 +69,7 @@ class Accuracy(Proof):
 
     def _before_the_audit(self, review: Review) -> Turn:
         forecast = review.forecast
-        if turn := review.unfinished(RANDOM, TEACH) or review.draw(_random_rows_wanted(review)):
+        if turn := review.unfinished(TEACH) or review.draw(_random_rows_wanted(review)):
             return turn
         if forecast is None and not review.can_train:
             return review.draw(LEAST_ROUND) or Turn("spent", CHECK)
@@ -116,8 +116,10 @@ class Accuracy(Proof):
         design = self._design(review, review.forecast)
         bound = unanswered_audit(len(falling), design, allowed)
         best, worst = self._extremes(review, Evidence(0, 0, 0), falling)
+        if not review.asked(TEACH):
+            best = 1 - _AFTER_TEACHING * (1 - best)
         # A model that has learned from the next answers gets an audit that suits it.
-        least = _AFTER_TEACHING * plan_audit(best, allowed, self._risk(review)).work
+        least = _WITH_LUCK * plan_audit(best, allowed, self._risk(review)).work
         most = work_left(bound, worst, allowed, np.zeros(len(falling), bool))
         first, rows = _random_rows_wanted(review), int(review.ledger.is_open.sum())
         return Work(*(min(round(own) + first, rows) for own in (least, design.work, most)))

@@ -93,8 +93,12 @@ class Guarantee:
         return round(remaining - min(remaining / 2, _SLACK * self.most_errors))
 
     @property
-    def lower_bound(self) -> float:
+    def _audited_share(self) -> float:
         return max(0, self.rows - self.most_errors - self.slips) / max(1, self.rows)
+
+    @cached_property
+    def lower_bound(self) -> float:
+        return min(self._audited_share, Slips(self.ledger).most_provable)
 
     def allowed(self, goal: float) -> int:
         """The most errors that may remain beside the slips, if `goal` is to be met."""
@@ -143,7 +147,7 @@ class Guarantee:
 
     @property
     def _assumption(self) -> str:
-        if self.slips:
+        if self.slips or self.lower_bound < self._audited_share:
             return "This allows for your slips, and assumes nothing about the model."
         return "This assumes that your own answers are right, and nothing about the model."
 
@@ -211,7 +215,7 @@ class RecallGuarantee(Guarantee):
         return Slips(self.ledger).rate * self.found
 
     @property
-    def lower_bound(self) -> float:
+    def _audited_share(self) -> float:
         missed = self.most_errors + self.slips
         return self.found / (self.found + missed) if missed else 1.0
 

@@ -12,7 +12,7 @@ from da_core.review.bound import risk_of
 from da_core.review.claims import Guarantee
 from da_core.review.loop import LEAST_ROUND, Review, Turn, asking
 from da_core.review.planning import Design, Evidence, Work, work_left
-from da_core.review.records import AUDIT, CHECK, CONFIRM, Audit, Question
+from da_core.review.records import AUDIT, CHECK, CONFIRM, RANDOM, Audit, Question
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note, warning
 
@@ -20,6 +20,8 @@ DEFAULT_GOAL = 0.95
 # Another audit must promise to spare this part of the work, as it also spends risk.
 _LEAST_SAVING = 0.2
 _ANSWERS_A_SLIP = 4
+# The rate that a forecast allows for until slips have been measured.
+_UNSEEN_SLIPS = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +148,7 @@ class Proof(Aim):
 
     def is_ruled_out(self, review: Review) -> bool:
         """Whether the user's slips alone put the goal out of reach."""
-        is_too_many = review.slips.rules_out(self.share) or self._allowed(review) < 0
+        is_too_many = review.slips.most_provable < self.share or self._allowed(review) < 0
         return is_too_many and not review.has_doubts
 
     def is_met(self, review: Review) -> bool:
@@ -154,6 +156,8 @@ class Proof(Aim):
         return review.guarantee.meets(self.share) and is_sound
 
     def plan(self, review: Review) -> Turn:
+        if (drawn := review.unfinished(RANDOM)) is not None:
+            return drawn
         if self.is_ruled_out(review):
             return Turn("spent", CONFIRM)
         is_decided = review.guarantee.meets(self.share) or self._allowed(review) < 0
@@ -198,8 +202,9 @@ class Proof(Aim):
         waiting = len(review.ledger.unconfirmed)
         low, likely, high = (own + waiting + review.slips.due_after(own) for own in work)
         # Each slip that turns up brings more questions, and each one that is put right spares some.
-        swing = round(_ANSWERS_A_SLIP * review.slips.rate * (len(review.ledger.answered) + high))
-        return Work(max(0, min(low, likely) - swing), likely, max(likely, high) + swing)
+        rate, swing = review.slips.rate, _ANSWERS_A_SLIP * (len(review.ledger.answered) + high)
+        fewer, more = round(swing * rate), round(swing * (rate or _UNSEEN_SLIPS))
+        return Work(max(0, min(low, likely) - fewer), likely, max(likely, high) + more)
 
     def cost_of_skips(self, review: Review) -> int:
         if self.is_met(review) or (turn := self.audit_to_continue(review)) is None:

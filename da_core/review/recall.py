@@ -13,7 +13,7 @@ from da_core.review.ledger import Ledger
 from da_core.review.loop import Review, Turn, asking
 from da_core.review.planning import Work
 from da_core.review.proof import DEFAULT_GOAL, Frozen, Proof, check_goal, is_much_less
-from da_core.review.records import CHECK, LIKELY, RANDOM, Audit, Question
+from da_core.review.records import CHECK, LIKELY, Audit, Question
 from da_core.review.search import Search
 from da_core.support.findings import Finding
 
@@ -67,7 +67,7 @@ class Recall(Proof):
         return np.asarray(rows[np.argsort(-scores[rows], kind="stable")])
 
     def _before_the_audit(self, review: Review) -> Turn:
-        if turn := review.unfinished(RANDOM, LIKELY):
+        if turn := review.unfinished(LIKELY):
             return turn
         search = self.search(review)
         if (ranked := self._likeliest_first(review)) is None:

@@ -58,9 +58,10 @@ class Slips:
         """About how many of the answers are still wrong."""
         return self.rate * max(0, len(self.ledger.answered) - self.covered)
 
-    def rules_out(self, goal: float) -> bool:
-        """Answers that are surely wrong more often than the goal allows cannot vouch for it."""
-        return bool(self.found) and wilson_interval(self.found, self.covered)[0] > 1 - goal
+    @property
+    def most_provable(self) -> float:
+        """Answers that are surely wrong at some rate cannot vouch for fewer errors than that."""
+        return 1 - wilson_interval(self.found, self.covered)[0] if self.found else 1
 
     @cached_property
     def _candidates(self) -> list[int]:

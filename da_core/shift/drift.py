@@ -156,7 +156,7 @@ class DriftCheck:
         if self.labelled and (before := usual.accuracy) is not None:
             score = Accuracy(self.right, self.labelled)
             if before > max(score.value + _SCORED_LOSS, score.interval[1]):
-                return f"That is down from about {before:.0%}."
+                return f"That is well below the {before:.0%} that was expected."
         loss, error = self._likely_loss(usual)
         if self.labelled >= _ENOUGH_LABELS or loss - 2 * error <= _GUESSED_LOSS:
             return ""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from da_core.checks.new_rows import NewRowCheck
 from da_core.dataset.batches import read_batch
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.domain import Domain
@@ -71,6 +72,9 @@ def _tried(
             findings += [
                 replace(own, domain=batch.name) for own in check.findings(f"rows of '{batch.name}'")
             ]
+            values = NewRowCheck(predictor.schema, predictor.usual)
+            values.add(batch.ids, Domain.of(batch.name, batch.cells, predictor.schema).features)
+            findings += values.findings()
             if check.labelled:
                 scores[batch.name] = Score(check.right, check.labelled)
     return findings, scores

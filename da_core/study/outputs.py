@@ -5,10 +5,10 @@ from pathlib import Path
 
 from da_core.dataset.answers import read_sheets
 from da_core.readers.names import KEY_COLUMN
-from da_core.study.reviewing.labels import Labels
+from da_core.study.reviewing.reading import check_answers_are_in_place, read_answers
 from da_core.study.store import datasets, migration
 from da_core.study.store.folder import StudyFolder
-from da_core.study.store.results import open_results
+from da_core.study.store.results import Results, open_results
 from da_core.support.errors import InputError, ShiftLabError, StudyError
 from da_core.support.storage import path_keys
 
@@ -35,19 +35,22 @@ def _may_be_sheet(path: Path) -> bool:
         return KEY_COLUMN.encode() in stream.read(_HEAD_BYTES).replace(b"\0", b"")
 
 
-def _check_sheet(labels: Labels | None, path: Path, is_sheet: bool) -> None:
-    """Without `labels`, there is no study yet, and no answer has been taken."""
-    has_answers = False
+def _check_sheet(results: Results | None, path: Path, is_sheet: bool) -> None:
+    """Without `results`, there is no study yet, and no answer has been taken."""
+    sheet = None
     with suppress(InputError, OSError):  # what cannot be read as a sheet is none
-        if path.is_file() and (is_sheet or _may_be_sheet(path)):
-            sheet = read_sheets(path)[0]
-            has_answers = (is_sheet or sheet.keys is not None) and any(sheet.answers)
-    with suppress(ShiftLabError):  # it may be another study's
-        has_answers = has_answers and (labels is None or labels.read(path, (), True).has_news)
-    if has_answers:
+        sheet = read_sheets(path)[0] if is_sheet or _may_be_sheet(path) else None
+    if sheet is None or (sheet.keys is None and not is_sheet):
+        return
+    has_news = any(sheet.answers)
+    if results is not None:
+        check_answers_are_in_place(results, sheet)
+        with suppress(ShiftLabError):  # it may be another study's
+            has_news = has_news and read_answers(results, path, (), True).has_news
+    if has_news:
         raise InputError(
-            f"{path} holds answers that the study has not taken, so it is not overwritten. Hand "
-            "it in first, or choose another name."
+            f"{path} holds answers that the study has not taken, so it is not overwritten. Correct "
+            "any line that was left out and hand it in, or choose another name."
         )
 
 
@@ -55,15 +58,13 @@ def check_output(file: str | Path, study: str | Path | None, is_sheet: bool = Fa
     """`study` is its folder, which need not exist yet. `is_sheet` is said of the output."""
     if not (path := Path(file).expanduser()).is_file():
         return
-    labels = None
+    results = None
     if study is not None and (own := StudyFolder(Path(study).expanduser().resolve())).exists():
         if _is_input(folder := migration.opened(own.path), path):
             raise InputError(
                 f"{file} is an input of the study, and would be lost. Choose another name."
             )
         with suppress(StudyError):
-            labels = next(
-                (Labels(open_results(folder, own)) for own in folder.manifest().current_setups),
-                None,
-            )
-    _check_sheet(labels, path, is_sheet)
+            setups = folder.manifest().current_setups
+            results = open_results(folder, setups[0]) if setups else None
+    _check_sheet(results, path, is_sheet)

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from statistics import median_high
+from typing import NamedTuple
 
 import numpy as np
 
@@ -59,50 +61,66 @@ def _measured(standing: Standing) -> tuple[float, tuple[float, float]] | None:
     return None
 
 
-def _before_any_answer(now: Standing) -> str:
-    step = f"Answer {min(SCORED_ROWS, now.rows - now.labels)} random rows of '{now.name}'"
+class Advice(NamedTuple):
+    text: str
+    # How many it asks the user to answer.
+    random_rows: int = 0
+
+
+def _before_any_answer(now: Standing) -> Advice:
+    count = min(SCORED_ROWS, now.rows - now.labels)
     why = (
         ": its shift has likely cost accuracy."
         if now.has_drifted
         else ", to learn how good the model is."
     )
-    return step + why
+    return Advice(f"Answer {count} random rows of '{now.name}'{why}", count)
 
 
-def _advice(earlier: Sequence[Standing], now: Standing) -> str:
+def _advice(earlier: Sequence[Standing], now: Standing) -> Advice:
     claim, is_full = now.guarantee, now.labels == now.rows
     if claim is not None and claim.audit is not None and claim.meets(claim.audit.goal):
         kind = "search" if isinstance(claim, RecallGuarantee) else "file"
-        return f"Carry on: the {kind} of '{now.name}' has its claim."
+        return Advice(f"Carry on: the {kind} of '{now.name}' has its claim.")
     if (measured := _measured(now)) is None:
         if is_full:
-            return f"Every row of '{now.name}' has a label. The next file will learn from them."
+            return Advice(
+                f"Every row of '{now.name}' has a label. The next file will learn from them."
+            )
         if now.is_out_of_date:
-            return f"Retrain: the models have not learned from all the labels for '{now.name}'."
+            return Advice(
+                f"Retrain: the models have not learned from all the labels for '{now.name}'."
+            )
         return _before_any_answer(now)
     value, (low, high) = measured
     figure = f"The model is about {value:.0%} right on '{now.name}' ({percent_range((low, high))})"
     if is_full:
         figure = f"The model was {value:.0%} right on '{now.name}'"
     known = [own[0] for own in map(_measured, earlier) if own is not None]
-    usual = float(np.median(known)) if known else None
+    # Of two in the middle the better one, so that a bad batch does not lower the bar.
+    usual = median_high(known) if known else None
     if usual is not None and usual - value < _FALL and low > max(usual - _LARGE_FALL, 1 - usual):
-        return f"Carry on. {figure}, where {usual:.0%} is usual."
+        return Advice(f"Carry on. {figure}, where {usual:.0%} is usual.")
     against = "" if usual is None else f", where {usual:.0%} is usual"
     if is_full:
-        return f"{figure}{against}. The next file will learn from its labels. Check that one too."
+        return Advice(
+            f"{figure}{against}. The next file will learn from its labels. Check that one too."
+        )
     if now.is_out_of_date:
-        return f"Retrain: the models have not learned from all the labels. {figure}{against}."
+        return Advice(
+            f"Retrain: the models have not learned from all the labels. {figure}{against}."
+        )
     if usual is None:
-        return f"{figure}. If you need more, review it."
+        return Advice(f"{figure}. If you need more, review it.")
     # An interval narrows with the root of the labels. Twice as many also teach a good deal.
     factor = np.clip(((high - low) / 2 / max(_FALL, usual - value)) ** 2 - 1, 1, 3)
-    count = min(int(round(factor * now.labels, -1)) or 10, now.rows - now.labels)
-    return f"Label about {count} more rows. {figure}{against}."
+    count = min(int(round(factor * now.random_labels, -1)) or 10, now.rows - now.labels)
+    return Advice(f"Answer {count} more random rows. {figure}{against}.", count)
 
 
-def advice(standings: Sequence[Standing]) -> str:
+def next_step(standings: Sequence[Standing]) -> Advice:
     """What to do about the last of these. Only measured accuracy leads to "Carry on"."""
     *earlier, now = standings[-RECENT:]
     moved = f" What is new or has moved: {listed(now.moved, 6)}." if now.moved else ""
-    return _advice(earlier, now) + moved
+    text, random_rows = _advice(earlier, now)
+    return Advice(text + moved, random_rows)

@@ -246,7 +246,8 @@ class Study:
             if train and not target.ticks.are_chosen and not target.planner().why_untrainable:
                 trainer = target.trainer(jobs, scheduler, progress)
                 trainer.carry_out(trainer.review_plan(), download=False)
-        return Added([target.name for target in new], findings)
+        empty = [own for target in new for own in target.task.findings if own.kind == "empty-rows"]
+        return Added([target.name for target in new], [*findings, *empty])
 
     @property
     def other_setups(self) -> list[SetupRecord]:
@@ -649,6 +650,7 @@ class Study:
         by: str | None = None,
         ask_twice: float | None = None,
         count: int | None = None,
+        random: int | None = None,
         new_classes: Sequence[str] = (),
         jobs: int | None = None,
         scheduler: str | None = None,
@@ -663,7 +665,8 @@ class Study:
         again until the step's status is 'met'. An `aim` states all of that as one object.
 
         `target` first makes that domain the target. People who give their name as `by` get
-        different rows, but for the share `ask_twice`.
+        different rows, but for the share `ask_twice`. `random` asks next about so many random rows,
+        which give or narrow the estimate.
         """
         view = copy.copy(self)
         view._by = checked_name(by) if by else self._by  # noqa: SLF001
@@ -683,7 +686,9 @@ class Study:
                 trainer.carry_out(trainer.review_plan(), download=not own.models.members)
 
         results = open_results(self._folder, own.setup_id)
-        step = take_step(results, own.reviewing, answers, aim, count, as_names(new_classes), train)
+        step = take_step(
+            results, own.reviewing, answers, aim, count, random, as_names(new_classes), train
+        )
         if target is not None:  # only now, so that a refusal leaves the current target as it is
             together = self._shown if own.id in (each.id for each in self._shown) else []
             together = [own, *(other for other in together if other.id != own.id)]

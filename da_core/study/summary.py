@@ -52,6 +52,8 @@ class Standing:
     has_drifted: bool
     # How the model before it did on the labels that it came with, if it was added later.
     score: Accuracy | None
+    # How many of its labels are of random rows.
+    random_labels: int
 
     @property
     def needs_random_rows(self) -> bool:
@@ -66,6 +68,7 @@ class Standing:
             name=batch.name,
             rows=len(batch),
             labels=len(batch),
+            random_labels=0,
             moved=_moved(dataset, batch),
             is_out_of_date=False,
             has_drifted=_has_drifted(dataset, batch),
@@ -89,6 +92,7 @@ class Standing:
             ensemble is None or ensemble.out_of_date,
             _has_drifted(dataset, target),
             None if score is None else Accuracy(score.correct, score.total),
+            len(results.task.drawn),
         )
 
     def as_json(self) -> dict[str, Any]:

@@ -35,6 +35,18 @@ def test_slips_seldom_make_a_claim_false_and_rule_out_too_high_a_goal():
     assert reviews(0.99, 0.08)["told no"] == 1
 
 
+def test_a_goal_that_slips_rule_out_is_not_claimed():
+    study, random = Study().load(TABLE), np.random.default_rng(0)
+    study.train_method("pooled")
+    step = study.review(goal=0.99)
+    while step.status == "asking":
+        step = study.review(
+            {i: NEXT[TRUE[i]] if random.random() < 0.1 else TRUE[i] for i in step.ids}
+        )
+    assert "cannot be proved" in step.reason
+    assert step.lower_bound < 0.99 and "allows for your slips" in step.claim
+
+
 @pytest.fixture
 def doubting():
     """A study at its first question that confirms, and the one answer that was a slip."""

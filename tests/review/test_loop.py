@@ -196,7 +196,8 @@ def test_an_excel_sheet_shows_the_pictures_and_comes_back(tmp_path, shiftlab):
 def test_no_more_work_is_foretold_than_there_are_rows():
     study = Study().load(one_table(labels=0, rows=2)[0])
     study.train_method("pooled")
-    assert study.target.reviewing.expected_work(Accuracy(0.99)).high == 6 + 1  # one is asked again
+    # The six rows, one of them again, and at most one more if that turns out to be a slip.
+    assert study.target.reviewing.expected_work(Accuracy(0.99))[1:] == (6 + 1, 6 + 2)
 
 
 def test_a_finished_file_among_its_inputs_is_refused(trained, task_file, tmp_path):

@@ -10,7 +10,7 @@ import pytest
 
 from da_core import InputError, Predictor, Study, load_data
 from da_core.report.html import html_report
-from tests.shifted import one_table
+from tests.shifted import blobs, one_table
 
 TABLE, TRUTH = one_table(labels=0, rows=60, spread=1.4)
 TRUE = dict(TRUTH.to_numpy())
@@ -43,7 +43,7 @@ def test_labels_that_came_with_the_file_give_no_interval_until_random_rows_are_a
 def test_the_user_may_say_that_the_labels_are_random_and_take_that_back(tmp_path, shiftlab):
     one_table(labels=5)[0].to_csv(file := tmp_path / "a.csv", index=False)
     run = "run", "--study", tmp_path / "s", "--recipe", "quick"
-    assert "answer 10 random rows" in shiftlab(*run, file)[1]
+    assert "--random 21" in shiftlab(*run, file)[1]
     trained = [own.finished for own in Study.open(tmp_path / "s").members]
     for more, is_guess in (
         (["--random-labels"], False),
@@ -148,6 +148,22 @@ def test_an_inverted_source_is_named_beside_graded_and_lopsided_ones(labels, is_
     assert "different-grading" in {own.kind for own in study.findings}
 
 
+def test_the_guess_leaves_out_a_source_that_the_models_leave_out():
+    domains = blobs(classes=2, rows=60, sources=3, spread=1.5)
+    domains["s1"] = domains["s1"][0], 1 - domains["s1"][1]
+    study = Study().load(domains, target="target", labels_per_class=0)
+    assert study.target.distrusted_sources == ["s1"]
+    assert abs(study.train().expected_accuracy - study.ensemble.test_accuracy) < 0.1
+
+
+def test_a_batch_is_checked_for_empty_rows_and_wild_cells():
+    batch = TABLE[TABLE.domain == "target"].drop(columns=["domain", "id"]).reset_index(drop=True)
+    (study := Study().load(TABLE)).train_method("pooled")
+    batch.loc[0, "f1"], batch.loc[1, "f0":] = 1e9, np.nan
+    added = study.add(batch.assign(id=batch.index + 1000), name="next", train=False)
+    assert {"empty-rows", "outlier"} <= {own.kind for own in added.findings}
+
+
 @pytest.fixture
 def asked(tmp_path, shiftlab):
     """A study, and its first sheet, filled in."""
@@ -173,6 +189,28 @@ def test_answers_that_the_study_lacks_are_never_overwritten(asked, shiftlab, kee
         assert (code, "holds answers" in said, sheet.read_bytes()) == (2, True, before)
     assert shiftlab("review", folder, "--answers", sheet)[0] == 0
     assert shiftlab("review", folder, "--out", sheet)[0] == 0 and sheet.read_bytes() != before
+
+
+def test_answers_in_a_column_beside_the_label_are_not_passed_over(asked, shiftlab):
+    folder, sheet = asked
+    table = pd.read_csv(sheet)
+    table.assign(mine=table.label, label="").to_csv(sheet, index=False)
+    before = sheet.read_bytes()
+    for options in (["--out"], ["--answers"], ["--answers", sheet, "--out"]):
+        code, _, said = shiftlab("review", folder, *options, sheet)
+        assert (code, "column 'mine'" in said, sheet.read_bytes()) == (2, True, before)
+    table.assign(mine=table.label).to_csv(sheet, index=False)
+    assert shiftlab("review", folder, "--answers", sheet)[0] == 0
+
+
+def test_random_rows_can_be_asked_for_in_the_middle_of_an_audit():
+    (study := Study().load(TABLE)).train_method("pooled")
+    step = study.review(goal=0.8)
+    while step.step != "audit":
+        step = study.review({i: TRUE[i] for i in step.ids})
+    before, step = len(study.task.drawn), study.review(random=25)
+    assert study.review({i: TRUE[i] for i in step.ids}).step == "audit"
+    assert (step.step, len(study.task.drawn)) == ("random", before + 25)
 
 
 def test_a_sheet_with_a_line_that_was_left_out_is_not_written_anew(asked, shiftlab):

@@ -277,7 +277,7 @@ class User(RuleBasedStateMachine):
 
     @rule()
     def ask_for_random_rows(self):
-        self.study.target.reviewing.ask_random_rows()
+        self.study.target.reviewing.ask_random_rows(5)
 
     @rule()
     def return_a_half_filled_sheet(self):

@@ -7,7 +7,7 @@ import pytest
 from da_core import InputError, Predictor, Study, load_data
 from da_core.report.html import html_report
 from da_core.report.targets import target_table
-from da_core.study.standings import advice
+from da_core.study.standings import next_step
 from tests.media import picture_folder, sentences
 from tests.study.test_simulated_user import files_of
 
@@ -92,9 +92,12 @@ def test_a_change_of_level_is_undone_by_scaling_the_batch(study):
     assert study.standings()[-1].moved == ["x"] and "drift" not in kinds(study.findings)
 
 
+def advice(standings):
+    return next_step(standings).text
+
+
 def answer_random_rows(study, truth):
-    study.target.reviewing.ask_random_rows()
-    ids = study.target.reviewing.questions().ids
+    ids = study.review(random=30).ids
     study.target.reviewing.answer({i: truth[int(i) - 1] for i in ids})
     return study.retrain()
 
@@ -108,7 +111,7 @@ def test_only_random_answers_lead_to_carry_on(study, flipped):
     assert advice(study.standings()).startswith("Retrain")
     truth = np.random.default_rng(0).permutation(month(3)[1]) if flipped else month(3)[1]
     said = advice(answer_random_rows(study, truth).standings())
-    assert said.startswith("Label about" if flipped else "Carry on")
+    assert "more random rows" in said if flipped else said.startswith("Carry on")
 
 
 def test_each_labelled_batch_is_scored_and_its_score_is_kept(study, tmp_path):
@@ -194,6 +197,6 @@ def test_predict_warns_of_a_loss_and_not_of_time_passing(study, tmp_path):
             return {own.kind: own.message for own in found if own.kind != "other-unit"}
 
         assert not any("drift" in said(month(n, rows=rows)[0]) for n in (3, 4) for rows in (1, 99))
-        assert "down from" in said(month(3, 120, flipped=True)[0])["drift"]
+        assert "well below" in said(month(3, 120, flipped=True)[0])["drift"]
         assert "scored" in said(month(3, 120)[0])
         assert "'noise'" in said(month(3)[0].assign(noise=np.nan))["blank-column"]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from da_core.dataset.answers import AnswerReader, Sheet, read_sheets
+from da_core.readers.table import as_text, name_key
 from da_core.review.ledger import Ledger
 from da_core.review.records import BLANK, LABEL, SKIP
 from da_core.study.reviewing.placing import Place, place_rows
@@ -14,9 +15,12 @@ from da_core.study.store.results import Results
 from da_core.support.errors import InputError, NewClassError
 from da_core.support.findings import Finding, note, warning
 from da_core.support.text import listed
+from da_core.tables.labels import class_key
 
 # The kind of a line that was handed in before, and so changes nothing.
 TAKEN = "taken"
+# What ShiftLab's own sheets may have beside the user's columns, in this release or an earlier one.
+_SHEET_COLUMNS = "domain", "by", "answers", "prediction", "confidence", "likelier", "doubt"
 
 
 class Response(NamedTuple):
@@ -70,6 +74,23 @@ def _against_the_log(results: Results, response: Response, sheet: Sheet, line: i
     return response._replace(is_second_look=bool(sheet.rounds[line]))
 
 
+def check_answers_are_in_place(results: Results, sheet: Sheet) -> None:
+    """People type into a column of their own, too. Such lines must not pass for blank ones."""
+    if sheet.keys is None or sheet.table is None:
+        return
+    dataset, classes = results.dataset, {*map(class_key, results.task.classes)}
+    own = [*dataset.table(results.target, np.zeros(0, int)), *(n for n, _ in dataset.schema.roles)]
+    known = {*map(name_key, [*own, *(f"{name} (yours)" for name in own)]), *_SHEET_COLUMNS}
+    for name in (
+        name for name in sheet.table.names if name_key(name) in sheet.cells.keys() - known
+    ):
+        if classes & {*map(class_key, as_text(sheet.cells[name_key(name)])[sheet.answers == ""])}:
+            raise InputError(
+                f"{sheet.origin}: column '{name}' has answers where 'label' is blank. Move them "
+                "into 'label', or delete that column."
+            )
+
+
 def _responses(
     results: Results, sheet: Sheet, reader: AnswerReader, in_review: bool, reading: Reading
 ) -> dict[object, Response]:
@@ -108,6 +129,7 @@ def read_answers(
     reader, reading = AnswerReader(classes, results.dataset.schema, new_classes), Reading()
     found: dict[object, Response] = {}
     for sheet in read_sheets(data):
+        check_answers_are_in_place(results, sheet)
         own = _responses(results, sheet, reader, in_review, reading)
         found |= {key: each for key, each in own.items() if each.kind == LABEL or key not in found}
     if reading.unknown and not any(each.label for each in found.values()):

@@ -339,11 +339,11 @@ class Reviewing:
                 Question(PICKED, [self._first.target.position_of[i] for i in ids])
             )
 
-    def ask_random_rows(self) -> None:
-        """Draw enough of them for an estimate, unless some are waiting for their answers."""
+    def ask_random_rows(self, count: int = SCORED_ROWS) -> None:
+        """Draw `count` of them for the estimate, unless some are waiting for their answers."""
         with self._first.folder.locked():
             review = self._review
-            turn = review.unfinished(RANDOM) or review.draw(SCORED_ROWS)
+            turn = review.unfinished(RANDOM) or review.draw(count)
             if turn is not None and turn.question is not None:
                 self._first.record_entries(turn.question)
 

@@ -79,9 +79,7 @@ def recheck_sheet(results: Results, count: int) -> pd.DataFrame:
     cells = (
         Rows(results).columns(rows).rename(columns=lambda n: f"{n} (yours)" if n in taken else n)
     )
-    shown = side_by_side(
-        table[["id", "domain"]], cells.reset_index(drop=True), table[["by", "doubt"]]
-    )
+    shown = side_by_side(table[["id", "domain"]], cells.reset_index(drop=True), table[["by"]])
     return shown.assign(**{KEY_COLUMN: keys}, label="")
 
 

@@ -63,15 +63,20 @@ def take_step(
     answers: Any,
     aim: Aim,
     count: int | None,
+    random: int | None,
     new_classes: Sequence[str],
     train: Callable[[], None],
 ) -> ReviewStep:
     """As `Study.review`."""
+    if random is not None and random < 1:
+        raise InputError(f"The number of random rows must be 1 or more, not {random}.")
     # The answers are read first, so that a refused sheet leaves the goal as it was too.
     reading = Labels(results).read([] if answers is None else answers, new_classes, True)
     reviewing.set_aim(aim)
     if reading.responses:
         reviewing.respond(reading.responses)
+    if random is not None:
+        reviewing.ask_random_rows(random)
     if reviewing.questions().status == "training":
         train()
     reviewing.start_audit()

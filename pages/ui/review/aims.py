@@ -19,7 +19,7 @@ def _right(target: Target) -> None:
     review = target.reviewing
     st.caption(
         "ShiftLab asks for the labels that prove it soonest. Each range holds 8 times in 10, and "
-        "narrows as you answer."
+        "is updated as you answer."
     )
     for column, goal in zip(st.columns(len(_GOALS), border=True), _GOALS, strict=True):
         start = doing(target, _start, target, aim := Accuracy(goal))

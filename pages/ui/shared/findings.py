@@ -130,11 +130,11 @@ def answer_text(study: Study, model: Member | Ensemble) -> str:
     return text if summary.guarantee is None else literal(text)
 
 
-def random_rows_button(target: Target, kind: Any = "primary") -> None:
-    """The next step while the accuracy is a guess."""
-    count = min(SCORED_ROWS, len(target.task.unlabelled))
+def random_rows_button(target: Target, kind: Any = "primary", count: int = SCORED_ROWS) -> None:
+    """The next step while the accuracy is a guess, or too rough."""
+    count = min(count, len(target.task.unlabelled))
     if st.button(f"Answer {counted(count, 'random row')}", type=kind, icon=":material/casino:"):
-        target.reviewing.ask_random_rows()
+        target.reviewing.ask_random_rows(count)
         session.choose_target(target.name)
         st.switch_page("pages/review.py")
 

@@ -5,7 +5,7 @@ import streamlit as st
 from da_core import InputError, Study
 from da_core.report.downloads import all_finished
 from da_core.report.targets import target_chart, target_table
-from da_core.report.words import advice, listed
+from da_core.report.words import listed, next_step
 from pages.ui.shared import job, session
 from pages.ui.shared.files import Chooser
 from pages.ui.shared.findings import random_rows_button, show_findings
@@ -26,11 +26,11 @@ def overview(study: Study) -> None:
         if study.target.job.status.running:
             st.info("The models are training.")
             return
-        st.info(literal(advice(standings)), icon=":material/lightbulb:")
+        st.info(literal((advice := next_step(standings)).text), icon=":material/lightbulb:")
         if standings[-1].is_out_of_date and not last.planner().why_untrainable:
             st.button("Retrain", on_click=job.starter(last, last.trainer().review_plan))
-        elif standings[-1].needs_random_rows:
-            random_rows_button(last)
+        elif advice.random_rows:
+            random_rows_button(last, count=advice.random_rows)
         elif last.setup_id == study.target.setup_id and targets[-1] is standings[-1]:
             link("review", "Label rows")
     if targets[1:] and all(own.expected or own.guarantee for own in targets):
