@@ -116,7 +116,7 @@ class Accuracy(Proof):
         design = self._design(review, review.forecast)
         bound = unanswered_audit(len(falling), design, allowed)
         best, worst = self._extremes(review, Evidence(0, 0, 0), falling)
-        if not review.asked(TEACH):
+        if not any(mark.why == TEACH for mark in review.ledger.labels.values()):
             best = 1 - _AFTER_TEACHING * (1 - best)
         # A model that has learned from the next answers gets an audit that suits it.
         least = _WITH_LUCK * plan_audit(best, allowed, self._risk(review)).work
