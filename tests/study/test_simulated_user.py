@@ -341,7 +341,8 @@ class User(RuleBasedStateMachine):
     @precondition(lambda self: self.study.added_labels)
     @rule()
     def recheck_the_labels(self):
-        sheet = self.study.labels.to_recheck(500)
+        if not len(sheet := self.study.labels.to_recheck(500)):
+            return  # every label has had its second look
         rows = sheet.f0.map(WHO).tolist()
         # To repeat a label under a merged class leaves the finer one as it was.
         for row in {*rows} & self.labels.keys():
