@@ -11,7 +11,8 @@ import click
 from da_core.cli.device import device_option
 from da_core.cli.options import check_outputs, command, expanded, read_options, reading_options
 from da_core.cli.output import print_findings
-from da_core.predict.predictor import Predictor, is_model_file
+from da_core.predict.model_file import is_model_file
+from da_core.predict.predictor import Predictor
 from da_core.study.study import Study
 from da_core.support.errors import InputError
 from da_core.support.findings import warning

@@ -144,6 +144,11 @@ class Ensemble(Scorecard):
         return all(member.can_be_scored for member in self.members)
 
     @property
+    def needs_random_rows(self) -> bool:
+        """Whether it labels rows of which none drawn at random has been answered."""
+        return self.sample is None and len(self.predicted) > 0
+
+    @property
     def warnings(self) -> list[str]:
         return [str(finding) for finding in self.findings]
 

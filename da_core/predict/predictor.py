@@ -1,11 +1,9 @@
 """All that labelling new rows needs, apart from any study; and that as one file."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import IO, Any
-from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -26,21 +24,19 @@ from da_core.methods.base import Method, Plain
 from da_core.methods.catalog import OWN, make_method
 from da_core.methods.member import Member, no_model_message, over_classes
 from da_core.methods.request import Request
+from da_core.predict.model_file import read_model, write_model
 from da_core.predict.stand_in import LEAST_GROUP, StandIn, rows_kept
-from da_core.readers.containers import checked_entries
 from da_core.readers.table import as_text
 from da_core.schema.schema import Schema
 from da_core.shift.drift import DriftCheck, Reference
-from da_core.support.errors import InputError, NotApplicableError, StudyError
+from da_core.support.errors import InputError, NotApplicableError
 from da_core.support.findings import Finding, warning
-from da_core.support.storage import explaining_read, path_keys, read_section, write_sections
+from da_core.support.storage import explaining_read, path_keys
 from da_core.support.text import counted, listed, percent_range
 from da_core.tables.labels import file_labels
 from da_core.writers.streaming import write_parts
 from da_core.writers.tables import prediction_table, with_blank_rows, with_keys
 
-MODEL_FORMAT = 3
-_SECTION = "shiftlab_model"
 # What a fit recorded for the user, which predicting does not read.
 _NOT_NEEDED = ("history_", "notes_", "out_of_fold_")
 # Members x rows x classes that are scored at a time.
@@ -64,14 +60,6 @@ def voters_of(model: Member | Ensemble) -> list[Member]:
 def without_staleness(findings: Iterable[Finding]) -> list[Finding]:
     """For a model that cannot be retrained, or whose audit means that it should not be."""
     return [finding for finding in findings if finding.kind != "out-of-date"]
-
-
-def is_model_file(file: Path | ZipFile) -> bool:
-    if isinstance(file, ZipFile):
-        return f"{_SECTION}.npy" in file.namelist()
-    with suppress(OSError, BadZipFile), ZipFile(file) as archive:
-        return is_model_file(archive)
-    return False
 
 
 def _restored(request: Request, state: Plain) -> Method:
@@ -348,22 +336,14 @@ class Predictor:
             "rests_on_content": self.rests_on_content,
             "warnings": [[own.kind, own.text] for own in without_staleness(self.findings)],
         }
-        write_sections(file, format=MODEL_FORMAT, **{_SECTION: model})
+        write_model(file, model)
 
     @classmethod
     def open(cls, file: str | Path) -> "Predictor":
         """Read what `Study.export_model` wrote. It holds plain arrays, so no code is run."""
         path = Path(file).expanduser()
         with explaining_read(path, "Export the model again."):
-            with ZipFile(path) as archive:
-                checked_entries(str(path), archive)
-            if not is_model_file(path):
-                raise StudyError(
-                    f"{path} is not a model file. Make one with: shiftlab export --model-only"
-                )
-            if (version := read_section(path, "format")) > MODEL_FORMAT:
-                raise StudyError(f"{path} has model format {version}. Upgrade ShiftLab to use it.")
-            model = read_section(path, _SECTION)
+            model = read_model(path)
             requests = [(Request.read(request), state) for request, state in model["voters"]]
             combiner = model["combiner"] and Combiner(**model["combiner"])
             return cls(

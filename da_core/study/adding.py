@@ -66,14 +66,16 @@ def _tried(
             rows = np.union1d(
                 at_most(np.arange(len(batch)), _TRIED_ROWS), np.flatnonzero(batch.labelled)
             )
-            check = predictor.check(
-                Domain.of(batch.name, batch.cells.take(rows), predictor.schema), permit
-            )
+            whole = Domain.of(batch.name, batch.cells, predictor.schema)
+            tried = whole
+            if len(rows) < len(batch):
+                tried = Domain.of(batch.name, batch.cells.take(rows), predictor.schema)
+            check = predictor.check(tried, permit)
             findings += [
                 replace(own, domain=batch.name) for own in check.findings(f"rows of '{batch.name}'")
             ]
             values = NewRowCheck(predictor.schema, predictor.usual)
-            values.add(batch.ids, Domain.of(batch.name, batch.cells, predictor.schema).features)
+            values.add(batch.ids, whole.features)
             findings += values.findings()
             if check.labelled:
                 scores[batch.name] = Score(check.right, check.labelled)

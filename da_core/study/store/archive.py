@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
-from da_core.predict.predictor import is_model_file
+from da_core.predict.model_file import is_model_file
 from da_core.readers.containers import checked_entries
 from da_core.review.aim import Aim
 from da_core.review.ledger import Ledger

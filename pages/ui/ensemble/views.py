@@ -29,7 +29,7 @@ def answer(study: Study, ensemble: Ensemble) -> None:
         claims = [literal(own.claim) for own in study.target.reviewing.proved]
         st.markdown(" ".join([*claims[:1], text]))
         show_how(ensemble)
-        if ensemble.sample is None and not claims and len(ensemble.predicted):
+        if ensemble.needs_random_rows and not claims:
             random_rows_button(study.target, "secondary")
 
 

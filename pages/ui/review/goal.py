@@ -85,7 +85,7 @@ def header(target: Target) -> Questions:
         if (ensemble := target.ticks.ensemble) is not None:
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.markdown(accuracy_text(ensemble, "**"), width="content")
-                if ensemble.sample is None and len(ensemble.predicted):
+                if ensemble.needs_random_rows:
                     random_rows_button(target)
         aims.choices(target)
         return questions

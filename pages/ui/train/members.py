@@ -44,7 +44,7 @@ def answer(study: Study) -> None:
                     f"{study.task.target}-labelled.csv",
                     type="primary",
                 )
-                if ensemble.sample is None and len(ensemble.predicted):
+                if ensemble.needs_random_rows:
                     random_rows_button(study.target, "secondary")
                 link("export", "More formats")
             show_how(ensemble)
