@@ -52,6 +52,9 @@ def parse_numbers(
     column: np.ndarray, decimal: str, missing: Sequence[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the text column's values, and a mask of cells that are neither number nor missing."""
+    # By far the commonest case, and every batch of a study has such a column.
+    if decimal == "." and not missing and all(map(re.compile(_PLAIN).fullmatch, column)):
+        return column.astype(float), np.zeros(len(column), bool)
     codes, uniques = pd.factorize(column)
     text = pd.Series(uniques, dtype=object).str.strip()
     blank = text.str.casefold().isin(MISSING_MARKERS | {mark.casefold() for mark in missing})
