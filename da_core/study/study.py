@@ -98,6 +98,12 @@ class Study:
         return Target(self._folder, setup_id, self._estimators, self._by, self._allowed)
 
     @property
+    def _to_train(self) -> list[Target]:
+        """A further target that is all answered must not stop the training of the first."""
+        first, *others = self._shown
+        return [first, *(target for target in others if len(target.task.unlabelled))]
+
+    @property
     def _shown(self) -> list[Target]:
         self._setup_ids = self._setup_ids or self._folder.manifest().current_setups
         if not self._setup_ids:
@@ -384,7 +390,7 @@ class Study:
         `sources` limits what they learn from. `encoder` names the models for text or pictures.
         `metric` is the measure that it decides by; by default, that of the current ensemble.
         """
-        trainers = (target.trainer(jobs, scheduler, progress) for target in self._shown)
+        trainers = (target.trainer(jobs, scheduler, progress) for target in self._to_train)
         return [trainer.recipe(recipe, sources, encoder, metric) for trainer in trainers][0]  # noqa: RUF015
 
     def train_method(
@@ -403,7 +409,7 @@ class Study:
         It learns from all columns through `encoder`, unless `space` names some kinds of them, each
         with its encoder.
         """
-        trainers = (target.trainer(jobs, scheduler, progress) for target in self._shown)
+        trainers = (target.trainer(jobs, scheduler, progress) for target in self._to_train)
         return [trainer.method(method, params, encoder, space) for trainer in trainers][0]  # noqa: RUF015
 
     def add_estimator(

@@ -200,3 +200,11 @@ def test_predict_warns_of_a_loss_and_not_of_time_passing(study, tmp_path):
         assert "well below" in said(month(3, 120, flipped=True)[0])["drift"]
         assert "scored" in said(month(3, 120)[0])
         assert "'noise'" in said(month(3)[0].assign(noise=np.nan))["blank-column"]
+
+
+def test_a_target_that_is_all_answered_does_not_stop_the_training_of_another():
+    data = {"jan": month(0, 120)[0], "feb": month(1, 30, 60)[0], "mar": month(2, 30, 90)[0]}
+    study = Study().load(data, target=["feb", "mar"])
+    done = study.for_target("mar")
+    done.add_labels(dict.fromkeys(done.task.ids[done.task.unlabelled_rows], done.task.classes[0]))
+    assert len(study.train_method("pooled").predicted) == 30
