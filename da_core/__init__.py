@@ -16,6 +16,7 @@ _HOMES = {
     "Finding": "support.findings",
     "Guarantee": "review.claims",
     "InputError": "support.errors",
+    "AmbiguityError": "support.errors",
     "Library": "study.library",
     "Member": "methods.member",
     "NewClassError": "support.errors",
@@ -73,6 +74,7 @@ if TYPE_CHECKING:
     from da_core.study.summary import Standing as Standing
     from da_core.study.summary import Summary as Summary
     from da_core.study.target import Target as Target
+    from da_core.support.errors import AmbiguityError as AmbiguityError
     from da_core.support.errors import InputError as InputError
     from da_core.support.errors import NewClassError as NewClassError
     from da_core.support.errors import NotApplicableError as NotApplicableError

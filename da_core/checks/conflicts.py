@@ -13,6 +13,7 @@ from da_core.evaluation.metrics import confusion_matrix, mean_auc
 from da_core.methods.cross import CrossPrediction, scaled_apart
 from da_core.support.findings import Finding, Fix, warning
 from da_core.support.text import listed
+from da_core.tables.labels import are_nested
 from da_core.task.task import Task
 
 # A class of one or two rows can look like any other.
@@ -187,7 +188,8 @@ def find_conflicts(task: Task, cross: CrossPrediction) -> list[Conflict]:
     renamings: dict[int, dict[int, dict[int, int]]] = {domain: {} for domain in has_labels}
     for one, other in itertools.permutations(has_labels, 2):
         # A true renaming shows whichever of the two is the model.
-        if renamed := _renaming(confusions[other, one] + confusions[one, other].T):
+        renamed = _renaming(confusions[other, one] + confusions[one, other].T)
+        if renamed and not any(are_nested(*(task.classes[c] for c in p)) for p in renamed.items()):
             renamings[one][other] = renamed
     conflicts = []
     for source in (domain for domain in has_labels if domain < len(task.sources)):

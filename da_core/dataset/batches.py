@@ -43,6 +43,8 @@ def _labels(table: Table, column: int | None, dataset: Dataset, options: ReadOpt
         cells = label_rules.as_classes(cells, dataset.classes, schema.label_rules)
     else:
         cells = label_rules.file_labels(cells, dataset.classes, schema.label_rules)
+    if "" not in blanks:
+        label_rules.drop_not_done({table.name: cells}, dataset.classes, table.notes, asks=False)
     if not blanks and column is not None:
         found: list[Finding] = []
         known = np.array(dataset.classes, object)

@@ -15,6 +15,7 @@ from da_core.readers import limits
 from da_core.readers.table import name_key
 from da_core.support.findings import Finding, note, warning
 from da_core.support.text import counted, listed
+from da_core.tables.labels import wider_classes
 from da_core.tables.periods import column_and_unit
 
 _PLACES = re.compile(r"\b(year|quarter|month|week|batch|wave|site|station|hospital|store|region)\b")
@@ -143,6 +144,24 @@ def _several_labels(dataset: Dataset) -> Iterator[Finding]:
         )
 
 
+def _coarse_and_fine(dataset: Dataset) -> Iterator[Finding]:
+    """Some domains have a class such as 'billing', where others have 'billing > fees'."""
+    present = [{*domain.classes} for domain in dataset.domains]
+    rules, example = dict[str, None](), ""
+    for name in dataset.classes:
+        for wider, separator in wider_classes(name):
+            if any(wider in own and name not in own for own in present):
+                rules[f"{wider}{separator}*={wider}"] = None
+                example = example or f"'{name}' lies under '{wider}'"
+    if rules:
+        yield warning(
+            "coarse-and-fine",
+            f"Some domains are labelled more finely than others: {example}, yet they count as two "
+            f"classes. To use the coarse classes everywhere, use ⟦map_labels={','.join(rules)}⟧. "
+            "To keep the fine ones, leave out the coarse data.",
+        )
+
+
 def _quantity(dataset: Dataset) -> Iterator[Finding]:
     """Many whole numbers that don't count from 0 or 1, or leave gaps, are no codes for classes."""
     if len(dataset.classes) <= _FEW_CODES or not all(map(_WHOLE.fullmatch, dataset.classes)):
@@ -173,6 +192,7 @@ def check_dataset(dataset: Dataset) -> list[Finding]:
         _repeated_ids,
         _lookalike_names,
         _several_labels,
+        _coarse_and_fine,
         _quantity,
         _merged_classes,
     )

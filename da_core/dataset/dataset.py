@@ -138,7 +138,9 @@ class Dataset:
         """The user's own columns, used or not, in the order of the file."""
         used = self.schema.titles.values()
         own = {name for domain in self.domains for name in domain.cells.columns} | {*used}
-        return list(dict.fromkeys([*(name for name, _ in self.schema.roles if name in own), *used]))
+        # A model's suggestion must never stand beside a question.
+        shown = [name for name, role in self.schema.roles if name in own and role != "draft"]
+        return list(dict.fromkeys([*shown, *used]))
 
     @property
     def private_columns(self) -> list[str]:

@@ -50,7 +50,9 @@ def _new_columns(
         if name_key(name) in features and place not in table.pictures
     ]
     # A feature called 'y' or 'site' must not pass for the label or the domain.
-    found = named_roles(table, [table], replace(options, ignore=[*options.ignore, *inputs]))
+    unused = [name for name, role in schema.roles if role == "ignore" and table.named and name]
+    ignored = [*options.ignore, *inputs, *filter(table.names.__contains__, unused)]
+    found = named_roles(table, [table], replace(options, ignore=ignored))
     roles = {role: place for role, place in found.items() if table.names[place] not in inputs}
     return roles, feature_columns(table, roles, options)
 

@@ -21,7 +21,7 @@ from da_core.tables import labels as label_rules
 from da_core.tables.cells import Cells, joined
 from da_core.tables.opening import row_ids
 
-_PART_SUFFIX = re.compile(r"(^|[ _.-]+)(train(ing)?|test|(un)?labell?ed)$", re.I)
+_PART_SUFFIX = re.compile(r"(?<=.)[ _.-]+(train(ing)?|test|(un)?labell?ed)$", re.I)
 
 
 @dataclass
@@ -50,8 +50,9 @@ def cells_of(
     `places` are the columns of the schema's inputs. A sparse file leaves out those that are zero.
     """
     inputs = list(zip(schema.inputs, places, strict=True))
-    zeros, blank = np.zeros(len(table), np.float32), np.full(len(table), "", object)
-    columns = {own.title: zeros if at is None else table.columns[at] for own, at in inputs}
+    blank = np.full(len(table), "", object)
+    absent = np.full(len(table), 0 if table.absent_is_zero else np.nan, np.float32)
+    columns = {own.title: absent if at is None else table.columns[at] for own, at in inputs}
     spelling, taken = {name_key(name): name for name, _ in schema.roles}, {*places}
     for place, name in enumerate(table.names):
         if name and place not in taken and (place not in roles.values() or name == schema.group):
@@ -122,7 +123,7 @@ def join_split_files(parts: list[Part], merge: Sequence[str], notes: list[Findin
     groups = defaultdict(list)
     for part in parts:
         if part.domain not in merge:
-            groups[_PART_SUFFIX.sub("", part.domain) or "target"].append(part)
+            groups[_PART_SUFFIX.sub("", part.domain)].append(part)
     joined = {
         name: group
         for name, group in groups.items()
@@ -168,6 +169,7 @@ def make_domains(
         groups[spelling.setdefault(name_key(part.domain), part.domain)].append(part)
     labels = {n: np.concatenate([p.cells.labels for p in group]) for n, group in groups.items()}
     if options.no_label is None:
+        label_rules.drop_not_done(labels, schema.classes, notes)
         label_rules.drop_placeholders(labels, notes)
     domains = []
     for name, group in groups.items():

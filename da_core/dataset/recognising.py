@@ -3,7 +3,7 @@
 import numpy as np
 
 from da_core.dataset.domain import Domain
-from da_core.readers.table import name_key
+from da_core.readers.table import as_text, name_key
 from da_core.schema.schema import Schema
 from da_core.tables.cells import Cells
 from da_core.tables.matching import Shown, are_row_numbers, number_bits, text_hash
@@ -16,7 +16,10 @@ def row_digests(domain: Domain, schema: Schema) -> np.ndarray:
     weights = np.array([text_hash(name) | 1 for name in schema.feature_names], np.uint64)
     blocks = np.split(domain.features, range(_ROWS_AT_A_TIME, len(domain), _ROWS_AT_A_TIME))
     sums = np.concatenate([number_bits(block) @ weights for block in blocks])
-    for cells in domain.content.values():
+    for name, content in domain.content.items():
+        # Texts as they were written, since sheets hold keys that were made from those.
+        is_text = name in schema.texts
+        cells = as_text(domain.cells.columns[schema.titles[name]]) if is_text else content
         sums += np.array([text_hash(cell) for cell in cells.tolist()], np.uint64)
     return np.asarray(sums >> np.uint64(16))
 

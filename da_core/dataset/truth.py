@@ -9,7 +9,7 @@ import pandas as pd
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.domain import Domain
 from da_core.readers.options import ReadOptions
-from da_core.readers.table import Table, as_text, name_key
+from da_core.readers.table import Table, as_text, is_text, name_key
 from da_core.support.errors import InputError
 from da_core.support.findings import note
 from da_core.support.text import counted
@@ -17,11 +17,22 @@ from da_core.tables.labels import file_labels, read_labels
 from da_core.tables.opening import read_labelled_table, row_ids
 
 
+def _by_another_column(domain: Domain, given: np.ndarray) -> np.ndarray:
+    """Rows often have a second name, as Jira's have a key beside their id."""
+    for cells in filter(is_text, domain.cells.columns.values()):
+        ids = dict(zip(cells.tolist(), domain.ids.tolist(), strict=True))
+        if len(ids) == len(domain) and not all(map(str.isdecimal, ids)) and {*given} <= {*ids}:
+            return np.array([ids[name] for name in given], object)
+    return given
+
+
 def _lines_of(
     domain: Domain, table: Table, roles: dict[str, int], labels: np.ndarray
 ) -> np.ndarray:
     """For each row of `domain` that came without a label, its line in `table`; or -1."""
     ids = domain.ids_from(table.names[roles["id"]], row_ids(table, roles))
+    if not any(row_id in domain.position_of for row_id in ids):
+        ids = _by_another_column(domain, ids)
     is_usable = labels != ""
     if "domain" in roles:
         names = as_text(table.columns[roles["domain"]])

@@ -1,6 +1,7 @@
 """What the columns of any format may need: names of their own, and lists that came as text."""
 
 import itertools
+import re
 
 import numpy as np
 
@@ -8,6 +9,11 @@ from da_core.readers.lists import spread_lists, written_lists
 from da_core.readers.names import find_column
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import Table, as_text, is_text, name_key
+
+
+def first_name(name: str) -> str:
+    """Of the first column that has this name, where a later one was numbered."""
+    return re.sub(r" \(\d+\)$", "", name)
 
 
 def _tell_names_apart(table: Table) -> None:

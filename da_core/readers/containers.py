@@ -14,9 +14,10 @@ import chardet
 
 from da_core.readers import limits
 from da_core.readers.delta import removed_files
+from da_core.readers.documents import DOCUMENTS, LEAST_DOCUMENTS
+from da_core.readers.folders import skipped
 from da_core.readers.formats import check_format
 from da_core.readers.layout import is_shard
-from da_core.readers.picture_tables import skipped
 from da_core.readers.pictures import SUFFIXES
 from da_core.readers.table import InputFile
 from da_core.support.errors import InputError
@@ -26,9 +27,23 @@ from da_core.support.text import natural_order
 MAX_NESTING = 3
 _UTF8_FLAG = 0x800
 _CLUTTER_SUFFIXES = {
-    *(".md", ".pdf", ".html", ".doc", ".docx", ".rtf", ".names", ".yaml", ".yml"),
+    *(
+        ".md",
+        ".markdown",
+        ".pdf",
+        ".html",
+        ".htm",
+        ".doc",
+        ".docx",
+        ".rtf",
+        ".names",
+        ".yaml",
+        ".yml",
+    ),
     *(".json", ".py", ".ipynb", ".ini", ".db", ".gif", ".svg", ".crc", ".lock"),
 }
+# What Label Studio, COCO, Argilla and FiftyOne write.
+_EXPORT = re.compile(rb'"(annotations|responses)":\s*[\[{]|"annotation_id":|"labels":\s*\{')
 _CHUNK = 2**20
 
 
@@ -87,7 +102,7 @@ class Unpacker:
                 copy.write(chunk)
         return InputFile(origin, Path(copy.name))
 
-    def _is_data(self, container: str, inner: str) -> bool:
+    def _is_data(self, container: str, inner: str, is_wanted: Callable[[str], bool]) -> bool:
         path = PurePosixPath(inner.replace("\\", "/"))
         if any(part.startswith((".", "__MACOSX", "~$")) for part in path.parts):
             return False
@@ -95,8 +110,8 @@ class Unpacker:
         if re.search(r"(^|/)(_[^./]+$|_delta_log/|_temporary/|Icon\r$)", str(path)):
             return False
         is_about = path.stem.lower() in ("readme", "license", "licence")
-        is_export = is_shard(path) or re.fullmatch(r"(labels|project-\d.*)\.json", path.name)
-        if is_about or (path.suffix.lower() in _CLUTTER_SUFFIXES and not is_export):
+        is_clutter = path.suffix.lower() in _CLUTTER_SUFFIXES and not is_shard(path)
+        if is_about or (is_clutter and not is_wanted(inner)):
             self.notes.append(skipped(container, inner))
             return False
         return True
@@ -104,10 +119,17 @@ class Unpacker:
     def _data_among(
         self, container: str, names: Collection[str], read: Callable[[str], bytes]
     ) -> list[str]:
-        """JSON is taken for data only where there is no other."""
+        """JSON is taken for data where it is a tool's export, or where there is no other."""
         names = natural_order({*names} - removed_files(container, names, read))
-        before = len(self.notes)
-        if found := [name for name in names if self._is_data(container, name)]:
+        before, texts = len(self.notes), {n for n in names if n.lower().endswith(DOCUMENTS)}
+        are_documents = len(texts) >= min(LEAST_DOCUMENTS, len(names))
+
+        def is_wanted(name: str) -> bool:
+            if name.lower().endswith(".json"):
+                return _EXPORT.search(read(name)) is not None
+            return are_documents and name in texts
+
+        if found := [name for name in names if self._is_data(container, name, is_wanted)]:
             return [name for name in found if not self._is_left_out(f"{container}/{name}")]
         del self.notes[before:]
         return [name for name in names if re.fullmatch(r"(.*/)?[^._][^/]*\.json", name)]
@@ -122,12 +144,12 @@ class Unpacker:
         self.left_out |= matches
         return bool(matches)
 
-    def _contents(self, file: InputFile) -> list[InputFile] | None:
+    def _contents(self, file: InputFile, depth: int) -> list[InputFile] | None:
         if file.path.is_dir():
             paths = {p.relative_to(file.path).as_posix(): p for p in _files_in(file.path)}
             found = self._data_among(file.origin, paths, lambda name: paths[name].read_bytes())
             return [InputFile(f"{file.origin}/{inner}", paths[inner], True) for inner in found]
-        if file.suffix in SUFFIXES:
+        if file.suffix in SUFFIXES or (depth and file.origin.lower().endswith(DOCUMENTS)):
             return None
         size = file.path.stat().st_size
         limits.check_file_size(file.origin, min(size, 1) if self.is_streamed else size)
@@ -154,7 +176,7 @@ class Unpacker:
     def unpack(self, file: InputFile, depth: int = 0) -> Iterator[InputFile]:
         if self._is_left_out(file.origin):
             return
-        contents = self._contents(file)
+        contents = self._contents(file, depth)
         if contents is None:
             yield file
             return

@@ -1,6 +1,7 @@
 """From the paths and uploads that were given to tables."""
 
 import os
+import posixpath
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -13,22 +14,23 @@ from da_core.readers.arrays import attach
 from da_core.readers.arrow import has_no_rows, parquet_parts, read_parquet
 from da_core.readers.columns import tidy_columns
 from da_core.readers.containers import Unpacker
-from da_core.readers.decoding import head_of
+from da_core.readers.documents import LEAST_DOCUMENTS, MARKED_UP, documents_among, is_remark
 from da_core.readers.excel import read_excel, sheet_origins
+from da_core.readers.folders import read_folders, skipped
 from da_core.readers.formats import Reader, is_named_as_table, reader_of
 from da_core.readers.frames import as_export
 from da_core.readers.layout import is_shard, name_domains
 from da_core.readers.names import is_role_name
 from da_core.readers.options import ReadOptions
+from da_core.readers.paths import DOCUMENT_COLUMN, follow_paths
 from da_core.readers.people import joined_people
-from da_core.readers.picture_tables import find_pictures, read_picture_folders, skipped
 from da_core.readers.pictures import SUFFIXES
-from da_core.readers.prose import are_sentences, is_free_text
+from da_core.readers.prose import is_free_text
 from da_core.readers.table import InputFile, Table, is_text, name_key
 from da_core.readers.text import read_text, text_parts
 from da_core.support.errors import InputError, ShiftLabError
 from da_core.support.findings import Finding, note
-from da_core.support.text import listed
+from da_core.support.text import counted, listed
 
 FileLike = str | os.PathLike[str] | IO[bytes]
 # Each source's name, with its files.
@@ -114,7 +116,7 @@ def _read_file(file: InputFile, options: ReadOptions) -> list[Table]:
 
 
 def _read_folder(
-    files: list[InputFile], options: ReadOptions, pictures: dict[str, InputFile]
+    files: list[InputFile], options: ReadOptions, named: dict[str, InputFile]
 ) -> Found:
     if challenge.is_challenge_folder(files):
         return [(files[0].name, challenge.read_challenge_folder(files))]
@@ -125,7 +127,7 @@ def _read_folder(
         with limits.beside(sum(table.cells for _, table in found)):
             tables = _read_file(file, options)
         for table in tables:
-            find_pictures(table, options, file, pictures)
+            follow_paths(table, options, file, named)
             found.append((file.name, table))
         if (labels := labels_of.get(file)) and "label" not in (tables[0].roles or {}):
             with _explaining(labels.origin):
@@ -134,37 +136,32 @@ def _read_folder(
     return found
 
 
-def _read_files(
-    files: list[InputFile], options: ReadOptions, pictures: dict[str, InputFile]
-) -> Found:
+def _read_files(files: list[InputFile], options: ReadOptions, named: dict[str, InputFile]) -> Found:
     folders, found = defaultdict(list), Found()
     for file in files:
         folders[file.name.parent].append(file)
     for own in folders.values():
         with limits.beside(sum(table.cells for _, table in found)):
-            found += _read_folder(own, options, pictures)
+            found += _read_folder(own, options, named)
     return found
 
 
-def _remarks(opened: Opened) -> list[InputFile]:
+def _documents(opened: Opened) -> Opened:
+    """The sources' files that are one text each. Beside tables, their own folder is the source."""
+    loose = [files[0] for name, files in opened if files and files[0].origin == name]
+    found = [(file.origin, [file]) for file in documents_among(loose, LEAST_DOCUMENTS)]
+    for name, files in opened:
+        if files and files[0].origin != name and (own := documents_among(files, 2)):
+            home = posixpath.commonpath([str(file.name.parent) for file in own])
+            found.append((home if own != files and len(home) > len(name) else name, own))
+    return found
+
+
+def _remarks(opened: Opened, documents: Opened) -> list[InputFile]:
     """Files of prose that lie among tables. Where the data is text, only their names tell."""
-
-    def lines(file: InputFile) -> list[str]:
-        with _explaining(file.origin):
-            return head_of(file, 2**14).splitlines(keepends=True)
-
+    taken = {file for _, own in documents for file in own}
     files = [(name, f) for name, own in opened for f in own if f.suffix not in SUFFIXES]
-    prose = [
-        file
-        for name, file in files
-        if file.origin != name
-        and file.suffix in ("", ".txt", ".log")
-        and not file.head(16).lstrip().startswith((b"PMID- ", b"TY  - "))
-        and not numpy_files.may_be_labels(file)
-        and not challenge.may_belong(file)
-        and are_sentences(lines(file), ",")
-        and are_sentences(lines(file), " ")
-    ]
+    prose = [f for name, f in files if f.origin != name and f not in taken and is_remark(f)]
     return prose if len(prose) < len(files) else []
 
 
@@ -177,13 +174,15 @@ def _is_data(table: Table) -> bool:
 
 def _read_sources(opened: Opened, options: ReadOptions, notes: list[Finding]) -> Found:
     """Data files come first: pictures beside them count only if a table names them."""
-    files, remarks = [file for _, own in opened for file in own], _remarks(opened)
+    files, documents = [file for _, own in opened for file in own], _documents(opened)
+    remarks = _remarks(opened, documents)
     pictures = {file.origin: file for file in files if file.suffix in SUFFIXES}
-    others = [file for file in files if file.origin not in pictures]
+    named = pictures | {file.origin: file for _, own in documents for file in own}
+    others = [file for file in files if file.origin not in named]
     # A stray file must not stop a folder of pictures, though a broken table must.
     may_be_stray = len(pictures) > len(others) and not any(map(is_named_as_table, others))
     try:
-        found = _read_files([file for file in others if file not in remarks], options, pictures)
+        found = _read_files([file for file in others if file not in remarks], options, named)
     except InputError:
         if not may_be_stray:
             raise
@@ -193,15 +192,21 @@ def _read_sources(opened: Opened, options: ReadOptions, notes: list[Finding]) ->
             skipped(str(file.name.parent), file.name.name, "is no picture") for file in others
         ]
         sources = [(name, [f for f in files if f.origin in pictures]) for name, files in opened]
-        tables = read_picture_folders([source for source in sources if source[1]], notes)
+        tables = read_folders([source for source in sources if source[1]], options, notes)
         return [(PurePosixPath("pictures"), table) for table in tables]
     if pictures and not any(table.pictures for _, table in found):
         text = f"No table names the picture {listed(pictures, 3)}, so it is skipped."
         notes.append(note("reading", text))
+    if documents and not any(DOCUMENT_COLUMN in table.names for _, table in found):
+        tables = read_folders(documents, options, notes)
+        text = f"{counted(sum(map(len, tables)), 'text file')} are read as a row each."
+        notes.append(note("reading", text))
+        found += [(PurePosixPath("documents"), table) for table in tables]
     for file in remarks:
         has_text = any(is_text(c) and is_free_text(c) for _, t in found for c in t.columns)
-        if has_text and not file.name.stem.lower().startswith(_REMARK_NAMES):
-            found += _read_files([file], options, pictures)
+        is_about = file.suffix in MARKED_UP or file.name.stem.lower().startswith(_REMARK_NAMES)
+        if has_text and not is_about and not documents:
+            found += _read_files([file], options, named)
         else:
             notes.append(skipped(str(file.name.parent), file.name.name, "is prose, not a table"))
     return found
@@ -233,10 +238,14 @@ def stream_tables(
 ) -> Iterator[tuple[Table, bool]]:
     """Each table, in parts where its format allows; and whether there are several tables."""
     with _unpacked(sources, options, notes, is_streamed=True) as opened:
-        files, remarks = [file for _, own in opened for file in own], _remarks(opened)
-        readers = [None if f.suffix in SUFFIXES else _IN_PARTS.get(reader_of(f)) for f in files]
+        files = [file for _, own in opened for file in own]
+        are_tables = not (_documents(opened) or _remarks(opened, []))
+        readers = [
+            _IN_PARTS.get(reader_of(f)) if are_tables and f.suffix not in SUFFIXES else None
+            for f in files
+        ]
         is_partitioned = any("=" in file.name.parent.name for file in files[1:])
-        if not all(readers) or remarks or is_partitioned or challenge.is_challenge_folder(files):
+        if not all(readers) or is_partitioned or challenge.is_challenge_folder(files):
             tables = _read_opened(opened, options, notes)
             yield from ((table, len(tables) > 1) for table in tables)
             return
@@ -249,5 +258,5 @@ def stream_tables(
                     table = as_export(part, options)
                     table.rows_before, rows = rows, rows + len(table)
                     tidy_columns(table, options)
-                    find_pictures(table, options, file, {})
+                    follow_paths(table, options, file, {})
                     yield table, len(files) > 1

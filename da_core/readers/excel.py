@@ -21,6 +21,11 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 _UNSAVED_FORMULA = re.compile(
     rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f\b(?:[^>]*/>|[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
 )
+# In .xlsb, record 177 starts the merged cells, and each record 176 has a first and a last row.
+_MERGED_ROWS = {
+    ".ods": re.compile(rb'number-rows-spanned="(?!1")'),
+    ".xlsb": re.compile(rb"\xb1\x01\x04.{4}(?:\xb0\x01\x10.{16})*?\xb0\x01\x10(.{4})(?!\1)", re.S),
+}
 
 
 def _unsaved_formulas(file: InputFile) -> list[str]:
@@ -42,11 +47,12 @@ def _unsaved_formulas(file: InputFile) -> list[str]:
 
 
 def _merges_unseen(file: InputFile) -> bool:
-    """Calamine tells the merged cells of every format but OpenDocument."""
-    if file.suffix != ".ods":
+    """Calamine tells the merged cells of every format but these."""
+    if file.suffix not in _MERGED_ROWS:
         return False
     with ZipFile(file.path) as archive:
-        return bool(re.search(rb'number-rows-spanned="(?!1")', archive.read("content.xml")))
+        sheets = [n for n in archive.namelist() if re.search(r"^content\.xml$|sheets/[^/]+$", n)]
+        return any(_MERGED_ROWS[file.suffix].search(archive.read(name)) for name in sheets)
 
 
 def _rows(sheet: CalamineSheet) -> list[list[Any]]:
@@ -107,11 +113,15 @@ def read_excel(file: InputFile, options: ReadOptions) -> list[Table]:
         if about.typ != SheetTypeEnum.WorkSheet or is_left_out:
             continue
         rows = _rows(book.get_sheet_by_name(about.name))
-        filled = sum(len(row) - row.count("") > 1 for row in rows)
-        if filled > 1 and about.visible == SheetVisibleEnum.Visible:
+        if rows[1:] and about.visible == SheetVisibleEnum.Visible:
             sheets[about.name] = rows
         elif rows:
             skipped[about.name] = "is hidden or holds no table"
+    # Beside a table, one column is a page of notes.
+    narrow = [t for t, rows in sheets.items() if sum(len(r) - r.count("") > 1 for r in rows) < 2]
+    for title in narrow if len(narrow) < len(sheets) else ():
+        del sheets[title]
+        skipped[title] = "holds no table"
     if not sheets:
         raise InputError(
             f"{file.origin} has no sheet with a table. Check that it is the right file."

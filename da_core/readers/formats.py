@@ -1,5 +1,6 @@
 """Which reader takes a file, and how to convert the formats that none takes."""
 
+import re
 from collections.abc import Callable
 
 from da_core.readers.arrow import read_arrow, read_parquet
@@ -10,6 +11,7 @@ from da_core.readers.matlab import read_matlab
 from da_core.readers.numpy_files import read_npy, read_npz
 from da_core.readers.options import ReadOptions
 from da_core.readers.references import read_pubmed, read_ris
+from da_core.readers.statistics import read_statistics
 from da_core.readers.svmlight import is_svmlight, read_svmlight
 from da_core.readers.table import InputFile, Table
 from da_core.readers.text import read_text
@@ -26,10 +28,11 @@ _READERS: dict[Reader, tuple[str, tuple[bytes, ...]]] = {
     read_matlab: (".mat", (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT")),
     read_npy: (".npy", (b"\x93NUMPY",)),
     read_npz: (".npz", ()),
-    read_json: (".jsonl .ndjson .json", (b'{"',)),
+    read_json: (".jsonl .ndjson .json", ()),
     read_arff: (".arff", ()),
-    read_ris: (".ris", (b"TY  - ", b"\xef\xbb\xbfTY  - ")),
-    read_pubmed: (".nbib", (b"PMID- ", b"\nPMID- ", b"\r\nPMID- ", b"\xef\xbb\xbfPMID- ")),
+    read_statistics: (".dta .sav .zsav", (b"<stata_dta>", b"$FL2", b"$FL3")),
+    read_ris: (".ris", ()),
+    read_pubmed: (".nbib", ()),
 }
 _PANDAS = "Convert it with pandas.{}(...).to_parquet(...)."
 _REFUSED: dict[str, tuple[str, tuple[bytes, ...]]] = {
@@ -49,11 +52,7 @@ _REFUSED: dict[str, tuple[str, tuple[bytes, ...]]] = {
         ".rda .rdata .rds",
         (b"RDX2\n", b"RDX3\n"),
     ),
-    "an SPSS file. Save it as CSV in SPSS, or with pandas.read_spss(...).to_csv(...).": (
-        ".sav .zsav .por",
-        (b"$FL2", b"$FL3"),
-    ),
-    f"a Stata file. {_PANDAS.format('read_stata')}": (".dta", (b"<stata_dta>",)),
+    "a portable SPSS file. Save it as .sav in SPSS.": (".por", ()),
     f"a SAS file. {_PANDAS.format('read_sas')}": (".sas7bdat .xpt", ()),
     f"an ORC file. {_PANDAS.format('read_orc')}": (".orc", ()),
     f"an XML file. {_PANDAS.format('read_xml')}": (".xml", (b"<?xml",)),
@@ -70,7 +69,7 @@ _REFUSED: dict[str, tuple[str, tuple[bytes, ...]]] = {
         (b"%PDF-",),
     ),
     "a document. Copy its table into a spreadsheet, and save that as CSV or .xlsx.": (
-        ".doc .docx .odt .rtf .numbers .html .htm",
+        ".doc .docx .odt .rtf .numbers",
         (),
     ),
     "a kind of archive that is not opened. Unpack it, or pack it as .zip.": (
@@ -103,9 +102,19 @@ def reader_of(file: InputFile) -> Reader:
     by_name = [r for r, (endings, _) in _READERS.items() if file.suffix in endings.split()]
     if found := by_name or [r for r, (_, marks) in _READERS.items() if head.startswith(marks)]:
         return found[0]
+    if file.suffix in (".html", ".htm"):
+        raise InputError(
+            f"{file.origin} is a web page. Copy its table into a spreadsheet, and save that as CSV "
+            "or .xlsx. If each page is one row, give a folder of them."
+        )
     if "\0" in (text := head_of(file, 2**16)):
         raise InputError(
             f"{file.origin} is not in a format that ShiftLab reads, or is text with a NUL byte. "
             "Save it as CSV, Excel or Parquet."
         )
+    if text.startswith('{"'):
+        return read_json
+    # Literature searches are often saved as .txt, and may start with a few lines about the search.
+    if not is_named_as_table(file) and (tag := re.search("^(TY  |PMID)- ", text, re.M)):
+        return read_pubmed if tag[1] == "PMID" else read_ris
     return read_svmlight if is_svmlight(text) else read_text

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
 
+from da_core.readers.exports import readers_for
 from da_core.readers.lists import SPARK_VECTOR, is_list, spread_lists
 from da_core.readers.options import ReadOptions
 from da_core.readers.pictures import Picture, take_in
 from da_core.readers.table import Table, as_text
-from da_core.readers.tools import read_export, tool_of
+from da_core.readers.tools import read_export
 from da_core.support.errors import InputError
 
 # How JPEG, PNG, WebP, TIFF and BMP files begin.
@@ -94,12 +95,11 @@ def table_from_frame(
     """`facts` are more fields of the table."""
     if frame.empty:
         raise InputError(f"{origin} has no rows or no columns. Check how it was made.")
-    if tool := tool_of(frame.columns, options):
-        export = read_export(origin, frame, tool, options)
+    if export := read_export(origin, frame, options):
         if facts.get("lines") is not None:
             facts["lines"] = facts["lines"][export.rows]
         table = _table(origin, name, export.frame, options, facts | {"votes": export.votes})
-        table.hints |= dict.fromkeys(export.remarks, "unusable")
+        table.hints |= export.hints
         table.notes += [replace(own, text=f"{origin}: {own.text}") for own in export.notes]
         return table
     return _table(origin, name, frame, options, facts)
@@ -108,7 +108,7 @@ def table_from_frame(
 def as_export(table: Table, options: ReadOptions) -> Table:
     """The same for a table from a text file or a workbook, if another tool wrote it."""
     is_open = table.named and table.roles is None and table.votes is None and not table.pictures
-    if not is_open or not tool_of(table.names, options):
+    if not is_open or not readers_for(table.names):
         return table
     frame = pd.DataFrame(dict(zip(table.names, table.columns, strict=True)))
     facts = {"lines": table.lines, "decimal": table.decimal, "rows_before": table.rows_before}

@@ -1,23 +1,90 @@
-"""Finding the table in rows of cells: what text files and spreadsheets have in common."""
+"""Finding the table in rows of cells: what text files and spreadsheets have in common.
 
+A row is a header, a description or a footer where it is unlike the cells that its columns hold.
+"""
+
+import itertools
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from da_core.readers.names import is_role_name
-from da_core.readers.numbers import MISSING_MARKERS, looks_numeric
+from da_core.readers.numbers import MISSING_MARKERS, looks_numeric, split_amount
 from da_core.readers.prose import is_free_text, word_count
-from da_core.readers.table import Table, is_blank, is_text
+from da_core.readers.table import Table, as_text, is_blank
 from da_core.support.errors import InputError
 from da_core.support.text import counted
 
 Row = Sequence[str]
 # Enough to get past any titles, and to see what lies under each name.
-SAMPLE_ROWS = 100
+SAMPLE_ROWS, _SAMPLE_COLUMNS = 100, 200
+MOST_FOOTER_ROWS, _MOST_DESCRIBING_ROWS = 10, 3
+_NEARLY_ALL = 0.9
+_DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}([ T]\d.*)?")
+_TOTAL = re.compile(r"((grand |sub)?totaa?l[se]?|sum|summe|gesamt|average|mean):?", re.I)
 
-_TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
+
+def _filled(row: Row) -> list[str]:
+    return [cell for cell in row if cell]
+
+
+def _is_measure(cell: str) -> bool:
+    return looks_numeric(cell) or _DATE.fullmatch(cell) is not None
+
+
+def _is_word(cell: str) -> bool:
+    return cell.casefold() not in MISSING_MARKERS and not _is_measure(cell)
+
+
+class _Column:
+    """What some rows show of a column."""
+
+    def __init__(self, cells: Sequence[str]) -> None:
+        self.cells, self.has_blanks = _filled(cells), not all(cells)
+        self.counts = Counter(self.cells)
+
+    @cached_property
+    def is_measured(self) -> bool:
+        return sum(map(_is_measure, self.cells)) > sum(map(_is_word, self.cells))
+
+    @cached_property
+    def is_prose(self) -> bool:
+        return len(self.counts) > len(self.cells) / 2 and is_free_text(np.array(self.cells, object))
+
+    @cached_property
+    def repeats(self) -> bool:
+        repeated = sum(count for count in self.counts.values() if count > 1)
+        return repeated > _NEARLY_ALL * len(self.cells) > 3
+
+    def _share(self, pattern: str) -> float:
+        return sum(bool(re.search(pattern, cell)) for cell in self.cells) / max(1, len(self.cells))
+
+    def vote(self, cell: str) -> float:
+        """How far a cell above it looks like its name (over 0), or like one more of its cells."""
+        if not cell or not self.cells:
+            return 0
+        # Such as '2020 sales' is a name, unless the column has that unit.
+        unit = split_amount(cell)[1]
+        is_word = _is_word(cell) or (unit and all(split_amount(c)[1] != unit for c in self.cells))
+        if cell in self.counts or (self.is_measured and not is_word):
+            return -2
+        if self.is_measured or self.repeats:
+            return 2
+        if self.is_prose:
+            if word_count(cell) <= 3 and not cell.endswith((".", "!", "?", "。")):
+                return 1 if " " in cell else 2
+            # A question may be a name, and a statement is one if anything else says so.
+            return 1 if cell.endswith(("?", ":")) and self._share(r"[?:]$") < 0.2 else -0.01
+        return (-1 if re.search(r"\d", cell) else 1) * (self._share(r"\d") > _NEARLY_ALL)
+
+
+def _columns(rows: Sequence[Row]) -> list[_Column]:
+    cells = itertools.zip_longest(*(row[:_SAMPLE_COLUMNS] for row in rows), fillvalue="")
+    return list(map(_Column, cells))
 
 
 @dataclass(frozen=True)
@@ -28,23 +95,32 @@ class Layout:
     names: list[str]
     named: bool
     titles: int
+    describing_rows: int
+    columns: list[_Column]
+
+    def is_footer(self, row: Row, is_apart: bool) -> bool:
+        """A total, or a remark that leaves most columns blank. A blank row may set it apart."""
+        cells = list(zip([*row, *[""] * len(self.columns)], self.columns, strict=False))
+        words = [(cell, column) for cell, column in cells if _is_word(cell)]
+        if len(words) == 1 and _TOTAL.fullmatch(words[0][0]) and words[0][0] == _filled(row)[0]:
+            return words[0][1].counts[words[0][0]] < 2 < len(words[0][1].cells)
+        is_sparse = len(_filled(row)) <= max(1, len(self.names) / 2)
+        if not is_sparse or not any(c.is_measured and not _is_measure(cell) for cell, c in cells):
+            return False
+        misfits = [
+            column.is_measured or (column.repeats and column.counts[cell] < 2)
+            for cell, column in words
+        ]
+        return any(misfits) or (is_apart and not any(column.is_prose for _, column in words))
 
 
-def _filled(row: Row) -> list[str]:
-    return [cell for cell in row if cell]
-
-
-def _is_word(cell: str) -> bool:
-    return cell.casefold() not in MISSING_MARKERS and not looks_numeric(cell)
-
-
-def _is_prose(cells: Sequence[str]) -> bool:
-    return len(set(cells)) > len(cells) / 2 and is_free_text(np.array(cells, object))
-
-
-def usual_width(rows: Sequence[Row]) -> int:
+def _usual_width(rows: Sequence[Row]) -> int:
     widths = Counter(len(row) for row in rows if _filled(row))
     return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def _has_role_name(row: Row) -> bool:
+    return any(is_role_name(cell) and len(cell) > 1 for cell in row)
 
 
 def _is_header(row: Row, below: Sequence[Row]) -> bool:
@@ -52,53 +128,59 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool:
     for start in (0, 1):  # pandas and NumPy number the columns
         if len(cells) > 2 and cells == [str(start + i) for i in range(len(cells))]:
             return True
-    for column, cell in enumerate(row):
-        under = [other[column] for other in below if column < len(other) and other[column]]
-        if is_role_name(cell) and cell not in under and len(cell) > 1:
-            return True
-    for column, cell in enumerate(row):
-        under = [other[column] for other in below if column < len(other)]
-        # A name neither comes again below, nor is a sentence above others.
-        if _is_prose(under) and (word_count(cell) > 3 or cell[-1:] in (".", "!", "。")):
-            return False
-        if (
-            cell
-            and under.count(cell) > 1
-            and any(_is_prose([o[c] for o in below if c < len(o)]) for c in range(min(len(row), 5)))
-        ):
-            return False
-    # Words above columns of numbers; a single one among many is more likely a typing error.
-    numeric = [
-        column
-        for column in range(len(row))
-        if not any(_is_word(other[column]) for other in below[:20] if column < len(other))
-        and any(looks_numeric(other[column]) for other in below if column < len(other))
-    ]
-    words = sum(_is_word(row[column]) for column in numeric)
-    return not any(map(looks_numeric, cells)) or (words > 0 and 2 * words >= len(numeric))
+    # R leaves out the name of its row names, and NumPy puts a comment's mark first.
+    if below and len(row) != len(below[0]) and all(map(_is_word, cells)):
+        return True
+    below = [other for other in below if other != row]
+    if _has_role_name([*{*row} - {cell for other in below for cell in other}]):
+        return True
+    votes = [column.vote(cell) for cell, column in zip(row, _columns(below), strict=False)]
+    return sum(votes) > 0 or (sum(votes) == 0 and not any(map(_is_measure, cells)))
 
 
 def _is_title(row: Row, width: int, below: Sequence[Row]) -> bool:
-    cells = _filled(row)
-    if not cells:
+    if not (cells := _filled(row)):
         return True
-    if not _is_word(cells[0]):
+    if len(row) == width and row[-1]:
         return False
-    if len(row) == width == 2 and _is_prose([other[0] for other in below if other]):
+    if len(row) == width == 2 and below and _columns(below)[0].is_prose:
         # A sentence whose label is blank, unless the header comes after it.
-        return any(is_role_name(cell) and len(cell) > 1 for other in below[:3] for cell in other)
-    if len(row) not in (width - 1, width, width + 1) or (len(cells) == 1 and width > 1):
-        return not (len(cells) > 1 and any(is_role_name(cell) for cell in cells[1:]))
-    fullest = max((len(_filled(other)) for other in below[:10]), default=0)
+        return any(map(_has_role_name, below[:3]))
+    if _is_word(cells[0]) and (abs(len(row) - width) > 1 or len(cells) == 1 < width):
+        return not _has_role_name(cells[1:])
+    fullest = max((len(_filled(other)) for other in below[:20]), default=0)
     header_follows = any(
         len(_filled(other)) == fullest and all(map(_is_word, _filled(other)))
-        for other in below[:10]
+        for other in below[:20]
     )
     return len(cells) < fullest and header_follows and not any(map(is_role_name, cells))
 
 
+def _describes(row: Row, columns: Sequence[_Column]) -> bool:
+    """Whether a row under the header holds units, questions or a tool's codes, and no data."""
+    cells = list(zip(row, columns, strict=False))
+    if any(c.is_measured and _is_measure(cell) or c.counts[cell] > 1 for cell, c in cells):
+        return False
+    words = sum(column.is_measured and _is_word(cell) for cell, column in cells)
+    # Under a name that needs no more words, such as that of the id, the row is blank.
+    blanks = sum(c.is_measured and not c.has_blanks and not cell for cell, c in cells if not row[0])
+    return words + blanks > 1 or words == sum(map(_is_word, row[:_SAMPLE_COLUMNS])) == 1
+
+
+def _names(header: Row, under: Row) -> list[str]:
+    """A name that spans several columns is told apart by what stands `under` it."""
+    tops = list(header[:1])
+    for name in header[1:]:
+        tops.append(name or tops[-1])
+    spanning = {name for name, count in Counter(tops).items() if count > 1 or not name}
+    return [
+        f"{top} {own}".strip() if own and top in spanning else name
+        for name, top, own in zip(header, tops, [*under, *[""] * len(header)], strict=False)
+    ]
+
+
 def find_layout(origin: str, rows: Sequence[Row], header: bool | None) -> Layout:
-    width = usual_width(rows)
+    width = _usual_width(rows)
     start = next(
         (i for i, row in enumerate(rows) if not _is_title(row, width, rows[i + 1 :])), None
     )
@@ -107,26 +189,40 @@ def find_layout(origin: str, rows: Sequence[Row], header: bool | None) -> Layout
     titles = sum(bool(_filled(row)) for row in rows[:start])
     below = [row for row in rows[start + 1 :] if _filled(row)]
     if not (_is_header(rows[start], below) if header is None else header):
-        return Layout(start, [str(column + 1) for column in range(width)], False, titles)
+        names = [str(column + 1) for column in range(width)]
+        return Layout(start, names, False, titles, 0, _columns([rows[start], *below]))
     names = list(rows[start])
-    names[0] = names[0].removeprefix("#").strip()
     if len(names) == width - 1:
         # Either a delimiter ends each data line, or R left out the name of its row names.
         names = ["", *names] if any(row[-1] for row in below) else [*names, ""]
-    elif len(names) == width + 1 and "" in (names[0], names[-1]):
+    elif len(names) == width + 1 and (names[0] in ("", "#") or not names[-1]):
         names = names[:-1] if not names[-1] else names[1:]
-    return Layout(start + 1, names, True, titles)
+    columns = _columns(below[_MOST_DESCRIBING_ROWS:])
+    nearest = rows[start + 1 : start + 1 + _MOST_DESCRIBING_ROWS]
+    extra = list(itertools.takewhile(lambda row: any(row) and _describes(row, columns), nearest))
+    names = _names(names, extra[0]) if extra else names
+    first = start + 1 + len(extra)
+    return Layout(first, names, True, titles, len(extra), _columns(below[len(extra) :]))
 
 
-def _ends_in_totals(table: Table) -> bool:
-    """The last row, and no other, starts with a word such as 'Total', and has no other word."""
-    first, texts = table.columns[0], [column[-1] for column in table.columns[1:] if is_text(column)]
-    is_marked = is_text(first) and first[-1].casefold().rstrip(":") in _TOTALS
-    return is_marked and first[-1] not in first[:-1] and not any(map(_is_word, texts))
+def footer_note(rows: Sequence[Row]) -> str:
+    what = "row" if len(rows) == 1 else f"{len(rows)} rows"
+    return f"skipped the last {what}, '{' '.join(_filled(rows[0]))[:40]}', as a footer."
 
 
-def tidy(table: Table, layout: Layout) -> Table:
-    """Drop blank rows, repeated headers, totals and empty margins, and note what was skipped."""
+def _footer(table: Table, layout: Layout, blank: np.ndarray) -> dict[int, Row]:
+    """Its rows, by their places."""
+    last, found = np.flatnonzero(~blank)[1:][-MOST_FOOTER_ROWS:], dict[int, Row]()
+    for place in last[::-1]:
+        row = as_text(column[place] for column in table.columns).tolist()
+        if not layout.is_footer(row, bool(blank[last[0] - 1 : place].any())):
+            break
+        found = {place: row} | found
+    return found
+
+
+def tidy(table: Table, layout: Layout, is_last: bool = True) -> Table:
+    """Drop blank rows, repeated headers, footers and empty margins, and note what was skipped."""
     blank = np.ones(len(table), bool)
     for column in table.columns:
         if blank.any():
@@ -135,7 +231,9 @@ def tidy(table: Table, layout: Layout) -> Table:
     for name, column in zip(table.names, table.columns, strict=True):
         if repeats.any():
             repeats &= column == name if name else is_blank(column)
-    table.keep_rows(~blank & ~repeats)
+    footer, keep = _footer(table, layout, blank) if is_last else {}, ~blank & ~repeats
+    keep[list(footer)] = False
+    table.keep_rows(keep)
     if not len(table):
         raise InputError(f"{table.origin} has no rows of data. Check that it is the right file.")
     for edge in (-1, 0):
@@ -143,13 +241,15 @@ def tidy(table: Table, layout: Layout) -> Table:
             if not is_blank(table.columns[edge]).all():
                 break
             del table.names[edge], table.columns[edge]
-    if len(table) > 2 and _ends_in_totals(table):
-        table.note(f"skipped the last row, '{table.columns[0][-1]}', as a summary.")
-        table.keep_rows(np.arange(len(table)) < len(table) - 1)
+    if footer:
+        table.note(footer_note(list(footer.values())))
     if layout.titles:
         table.note(f"skipped {counted(layout.titles, 'title row')} above the table.")
-    if repeats.any():
-        table.note(f"skipped {counted(int(repeats.sum()), 'repeated header row')}.")
+    if layout.describing_rows:
+        rows = counted(layout.describing_rows, "more row")
+        table.note(f"the header has {rows}, such as units or questions, and no data there.")
+    if repeated := int((repeats & ~blank).sum()):
+        table.note(f"skipped {counted(repeated, 'repeated header row')}.")
     if not layout.named:
         table.note("no header row, so the first row is data (change with ⟦header⟧).")
     return table

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,25 @@ def _pictures_by_name(export: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame({"id": list(export["labels"]), "label": labels}, dtype=object)
 
 
+def _annotated_pictures(export: dict[str, Any]) -> pd.DataFrame:
+    """COCO's form, which camera traps use too. A picture without an annotation has no label."""
+    names = {category["id"]: category["name"] for category in export["categories"]}
+    found = defaultdict(set)
+    for annotation in export.get("annotations", ()):
+        found[annotation["image_id"]].add(names[annotation["category_id"]])
+    frame = pd.DataFrame(export["images"], dtype=object)
+    return frame.drop(columns="id").assign(label=[";".join(sorted(found[n])) for n in frame.id])
+
+
+def _parsed(text: str) -> Any:
+    """Half an emoji, as is left where a text was cut to length, becomes U+FFFD."""
+    found = json.loads(text)
+    if not re.search(r"\\u[dD][89a-fA-F]", text):
+        return found
+    content = json.dumps(found, ensure_ascii=False).encode("utf-16", "surrogatepass")
+    return json.loads(content.decode("utf-16", "replace"))
+
+
 def read_json(file: InputFile, options: ReadOptions) -> list[Table]:
     text, rows, lines = text_of(file, options.encoding), list[dict[str, Any]](), []
     is_one_list = text.lstrip().startswith("[")
@@ -30,7 +50,7 @@ def read_json(file: InputFile, options: ReadOptions) -> list[Table]:
     fix = "Correct that line, or save the table with to_json(orient='records', lines=True)."
     for number, line in enumerate([text] if is_one_list else text.split("\n"), 1):
         try:
-            found = json.loads(line) if is_one_list else [json.loads(line)] if line.strip() else []
+            found = _parsed(line) if is_one_list else [_parsed(line)] if line.strip() else []
         except json.JSONDecodeError as error:
             raise InputError(
                 f"{file.origin}, line {number + error.lineno - 1}: this is cut short, or no JSON "
@@ -40,7 +60,10 @@ def read_json(file: InputFile, options: ReadOptions) -> list[Table]:
             raise InputError(f"{file.origin}, line {number}: a row is no object. {fix}")
         rows += found
         lines += [number] * len(found)
-    if len(rows) == 1 and isinstance(rows[0].get("labels"), dict) and "classes" in rows[0]:
+    is_coco = len(rows) == 1 and {"images", "categories"} <= rows[0].keys()
+    if is_coco:
+        frame = _annotated_pictures(rows[0])
+    elif len(rows) == 1 and isinstance(rows[0].get("labels"), dict) and "classes" in rows[0]:
         frame = _pictures_by_name(rows[0])
     elif len(rows) == 1 and all(isinstance(cell, dict) for cell in rows[0].values()):
         frame = pd.DataFrame(rows[0], dtype=object).reset_index(drop=True)  # pandas' default form
@@ -52,4 +75,7 @@ def read_json(file: InputFile, options: ReadOptions) -> list[Table]:
         if pd.api.types.infer_dtype(cells) in ("floating", "mixed-integer-float"):
             frame[name] = cells.astype(float)
     numbers = np.array(lines) if len(lines) == len(frame) and not is_one_list else None
-    return [table_from_frame(file.origin, file.name.stem, frame.copy(), options, lines=numbers)]
+    table = table_from_frame(file.origin, file.name.stem, frame.copy(), options, lines=numbers)
+    if is_coco:  # what a camera recorded is no feature, though it can be the domain
+        table.hints |= {n: "unusable" for n in table.names if n not in ("file_name", *options.keep)}
+    return [table]

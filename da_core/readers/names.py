@@ -1,10 +1,10 @@
-"""Column names that readers must recognise before any role is given."""
+"""Names of columns and labels that readers must recognise before any role is given."""
 
 import re
 from collections.abc import Sequence
 
 from da_core.readers.options import ReadOptions
-from da_core.readers.table import name_key
+from da_core.readers.table import folded, name_key
 
 # In order of preference.
 ROLE_NAMES = {
@@ -17,6 +17,18 @@ KEY_NAME = re.compile(r"[a-z](Id|ID)$")
 # In a sheet, the column that tells each row whatever becomes of its id.
 KEY_COLUMN = "row_key"
 _ALL_ROLE_NAMES = {name for names in ROLE_NAMES.values() for name in names}
+_UNLABELLED = r"(?:un|not(?:yet)?|to(?:be)?|needs?)label+(?:ed|ing)?|nolabel"
+_NOT_DONE = re.compile(
+    rf"z*(?:(?P<surely>{_UNLABELLED})|tb[cd]|todo|not(?:yet)?(?:done|set)|no(?:category|class)"
+    r"|(?:un|not(?:yet)?|to(?:be)?|needs?|awaiting)"
+    r"(?:categori[sz]|classif|sort|assign|cod|review|annotat|triag|tagg)(?:e|y|i?ed|ing|i?c?ation)?"
+    r"|(?:un|nicht)kategorisiert|nonclassé|sincategoría|未分类|未分類)(?:yet)?"
+)
+
+
+def not_done(label: str) -> re.Match[str] | None:
+    """For a label that says so, in any case or decoration. The group 'surely' is never a class."""
+    return _NOT_DONE.fullmatch("".join(filter(str.isalpha, folded(label))))
 
 
 def is_role_name(name: str) -> bool:

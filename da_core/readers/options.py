@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+from da_core.readers.records import WHOLE_LINES
 from da_core.readers.table import cell_text
 from da_core.support.errors import InputError
 from da_core.support.text import listed
@@ -73,11 +74,11 @@ class ReadOptions:
             )
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark (⟦decimal⟧) is '.' or ',', not '{self.decimal}'.")
-        spelled_out = {"tab": "\t", "\\t": "\t", "space": " "}
+        spelled_out = {"tab": "\t", "\\t": "\t", "space": " ", "none": WHOLE_LINES}
         object.__setattr__(self, "delimiter", spelled_out.get(self.delimiter or "", self.delimiter))
         if self.delimiter is not None and len(self.delimiter.encode()) != 1:
             raise InputError(
-                f"The delimiter (⟦delimiter⟧) is one character, 'tab' or 'space', "
+                f"The delimiter (⟦delimiter⟧) is one character, 'tab', 'space' or 'none', "
                 f"not '{self.delimiter}'."
             )
 

@@ -1,14 +1,15 @@
-"""Telling free text from tables, and from other columns of words."""
+"""Telling columns of words apart: free text, people's names, and classes."""
 
 import re
 
 import numpy as np
 
-from da_core.readers.numbers import looks_numeric
+from da_core.readers.numbers import MISSING_MARKERS, plain_number
+from da_core.readers.table import as_text, is_blank
 from da_core.support.thinning import about
 
-# Samples show what a column or a file holds.
-_SAMPLE, _JUDGED_LINES = 2_000, 30
+# A sample shows what a column holds.
+_SAMPLE = 2_000
 _WORD = re.compile(r"[^\W\d_]+")
 # Thai, Lao, Japanese and Chinese are written without spaces.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
@@ -42,16 +43,13 @@ def are_names(heading: str, cells: np.ndarray) -> bool:
     return names > 0.85 * len(filled) and not _ABOUT_THINGS.search(heading)
 
 
-def are_sentences(lines: list[str], delimiter: str) -> bool:
-    """A sentence's comma has a space after it. So may a table's, but as often in each line."""
-    lines = [line.strip("\n") for line in lines[:_JUDGED_LINES] if line.strip()]
-    cells = [cell.strip() for line in lines for cell in line.split(delimiter)[:50]]
-    counts = {re.sub(r'"[^"]*"', "", line).count(delimiter) for line in lines}
-    marked = sum(
-        bool(re.search(rf'{re.escape(delimiter)}[^ ]|\t| "', line))
-        for line in lines
-        if delimiter != " " or '" "' in line
-    )
-    is_table = (len(counts) == 1 < len(lines) and counts != {0}) or marked > len(lines) / 2
-    is_table |= sum(map(looks_numeric, cells)) > len(cells) / 4
-    return not is_table and is_free_text(np.array(lines, object))
+def could_be_classes(cells: np.ndarray, decimal: str = ".") -> bool:
+    """Words or whole numbers that come again, as against measurements, phrases and ids."""
+    filled = [cell for cell in as_text(about(cells[~is_blank(cells)], _SAMPLE)) if cell != "?"]
+    distinct = {cell for cell in filled if cell.casefold() not in MISSING_MARKERS - {"none", "na"}}
+    if not distinct or len(distinct) >= max(21, len(filled) / 2):
+        return False
+    values = [plain_number(cell, decimal) for cell in distinct]
+    if None not in values:
+        return all(value is not None and value.is_integer() for value in values)
+    return not len(distinct) == len(filled) > 3

@@ -7,13 +7,12 @@ import pandas as pd
 import rispy
 
 from da_core.readers.decoding import text_of
+from da_core.readers.exports import RIS_NOTES
 from da_core.readers.frames import table_from_frame
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import InputFile, Table
 from da_core.support.errors import InputError
 
-# ASReview keeps its decision among a record's notes.
-_DECISIONS = {"ASReview_relevant": "1", "ASReview_irrelevant": "0"}
 _PUBMED_FIELD = re.compile(r"^([A-Z]{2,4}) *- (.*(?:\n {6}.*)*)", re.M)
 _PUBMED_TAGS = {"id": "PMID", "title": "TI", "abstract": "AB", "authors": "FAU", "year": "DP"}
 
@@ -46,7 +45,7 @@ def read_ris(file: InputFile, options: ReadOptions) -> list[Table]:
             "authors": "; ".join(entry.get("authors") or entry.get("first_authors", ())),
             "year": entry.get("year") or entry.get("publication_year", ""),
             "doi": entry.get("doi", ""),
-            "label": next(filter(None, map(_DECISIONS.get, entry.get("notes", ()))), ""),
+            RIS_NOTES: " ".join(entry.get("notes", ())),
         }
         for entry in entries
     ]

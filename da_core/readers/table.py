@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from da_core.support.findings import Finding, note, warning
 
-Hint = Literal["index", "partition", "category", "unusable"]
+Hint = Literal["index", "partition", "category", "unusable", "draft"]
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,8 @@ class Table:
     def cells(self) -> int:
         return len(self) * len(self.columns) + (0 if self.sparse is None else self.sparse.nnz)
 
-    def hinted(self, hint: Hint) -> list[int]:
-        names = {name for name, own in self.hints.items() if own == hint}
+    def hinted(self, *hints: Hint) -> list[int]:
+        names = {name for name, own in self.hints.items() if own in hints}
         return [column for column, name in enumerate(self.names) if name in names]
 
     def replace_columns(self, start: int, stop: int, new: Mapping[str, np.ndarray]) -> None:
@@ -167,5 +167,5 @@ def folded(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """Column names match whatever their case and spacing."""
-    return folded(" ".join(name.replace("_", " ").split()))
+    """Column names match whatever their case and spacing, and after a comment's mark."""
+    return folded(" ".join(name.removeprefix("#").replace("_", " ").split()))

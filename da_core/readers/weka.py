@@ -1,4 +1,7 @@
-"""ARFF, as Weka and OpenML write it."""
+"""ARFF, as Weka and OpenML write it.
+
+The library reads less than Weka does. Each rewriting here has a test with a file that needs it.
+"""
 
 import re
 
@@ -12,9 +15,10 @@ from da_core.readers.options import ReadOptions
 from da_core.readers.table import InputFile, Table
 from da_core.support.errors import InputError
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"^[ \t]*@attribute[ \t]+({_QUOTED}|[^\s{{]+)[ \t]*(.*)", re.I | re.M)
 _VALUE = re.compile(rf"{_QUOTED}|[^\s,]+")
+_COMMENT = re.compile(rf"^((?:{_QUOTED}|[^'\"%\n])*+)%.*", re.M)
 _WEIGHT = re.compile(r"^([ \t]*[^@%\s].*?)[, \t]+\{[\d.eE+-]+\}[ \t]*$", re.M)
 
 
@@ -26,7 +30,7 @@ def _attribute(found: re.Match[str]) -> str:
 
 def _row(line: str) -> str:
     is_spaced = "\t" in line or "," not in line
-    is_dense = not line.lstrip().startswith(("{", "%"))
+    is_dense = not line.lstrip().startswith("{")
     return ",".join(_VALUE.findall(line)) if is_spaced and is_dense else line
 
 
@@ -38,7 +42,7 @@ def _as_the_library_reads(text: str) -> str:
 
 
 def read_arff(file: InputFile, options: ReadOptions) -> list[Table]:
-    text, weights = _WEIGHT.subn(r"\1", text_of(file, options.encoding))
+    text, weights = _WEIGHT.subn(r"\1", _COMMENT.sub(r"\1", text_of(file, options.encoding)))
     text = _as_the_library_reads(text)
     width = len(re.findall(r"^\s*@attribute", text, re.I | re.M))
     limits.check_shape(file.origin, text.count("\n") - width, width)

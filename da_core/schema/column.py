@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from da_core.readers.html import visible_text
 from da_core.readers.table import as_text
 from da_core.tables.cells import Cells
 
@@ -39,7 +40,7 @@ class Column:
 
 class Text(Column):
     def content(self, cells: Cells) -> np.ndarray:
-        return as_text(cells.columns[self.title])
+        return as_text(map(visible_text, as_text(cells.columns[self.title])))
 
 
 class Picture(Column):

@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from da_core.readers.columns import first_name
 from da_core.readers.names import find_column
 from da_core.readers.options import NO_COLUMN, ReadOptions
-from da_core.readers.table import Table, name_key
+from da_core.readers.table import Table, is_text, name_key
 from da_core.schema.column import Column, Picture, Text
 from da_core.schema.guessing import read_column, without_names
 from da_core.schema.schema import INPUT_ROLES, Schema
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note, warning
 from da_core.support.text import counted, listed
+from da_core.tables.roles import check_not_transposed
 
 
 @dataclass
@@ -28,7 +30,10 @@ class FeatureColumns:
         return [self.table.names[column] or f"column {column + 1}" for column in self.columns]
 
     def match(self, wanted: Sequence[str], by_name: bool, other: str, fix: str) -> list[int | None]:
-        """The column that holds each wanted feature; None where a sparse file leaves it out."""
+        """The column that holds each wanted feature; None where the file may leave it out.
+
+        A sparse file leaves out zeros, and Jira repeats a name as often as its fullest row needs.
+        """
         origin = self.table.origin
         if not by_name:
             if len(self.columns) != len(wanted):
@@ -38,8 +43,13 @@ class FeatureColumns:
                 )
             return list(self.columns)
         found = dict(zip(map(name_key, self.names), self.columns, strict=True))
-        absent = [name for name in wanted if name_key(name) not in found]
+        absent = [
+            name
+            for name in wanted
+            if name_key(name) not in found and name_key(first_name(name)) not in found
+        ]
         if absent and not self.table.absent_is_zero:
+            check_not_transposed(self.table, wanted, other)
             raise InputError(
                 f"{origin} lacks the column {listed(absent)}, which {other} has. {fix}"
             )
@@ -79,6 +89,10 @@ def infer_schema(
     """
     sparse = all(part.table.absent_is_zero for part in parts)
     by_name = sparse or all(part.table.named for part in parts)
+    if all(
+        len(part.columns) == 1 and is_text(part.table.columns[part.columns[0]]) for part in parts
+    ):
+        by_name &= all(part.table.roles is None for part in parts)  # documents name no column
     widest = max(parts, key=lambda part: (part.table.named, len(part.columns)))
     names = widest.names
     if sparse:
@@ -91,9 +105,8 @@ def infer_schema(
         "Add it, leave it out (⟦ignore⟧), or use only the columns that all have (⟦shared_columns⟧)."
     )
     places = [part.match(names, by_name, widest.table.origin, fix) for part in parts]
-    if by_name and any(
-        place != sorted(place, key=lambda c: c or 0) for place in places if not sparse
-    ):
+    orders = [[column for column in place if column is not None] for place in places]
+    if by_name and not sparse and any(order != sorted(order) for order in orders):
         notes.append(
             note("reading", "The files order their columns differently; they are matched by name.")
         )
@@ -120,6 +133,7 @@ def infer_schema(
     notes += _unknown_markers(names, options.missing)
     table = parts[first].table
     titles, roles = list(table.names), {place: role for role, place in parts[first].roles.items()}
+    roles = dict.fromkeys(table.hinted("draft"), "draft") | roles
     if (group := find_column(titles, options.group or NO_COLUMN)) is not None:
         roles.setdefault(group, "group")
     is_whole = all(places[first][position] is not None for position in inputs)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from da_core.readers.names import find_column
-from da_core.readers.numbers import VERSION, markers_for, parse_numbers
+from da_core.readers.numbers import VERSION, is_currency, markers_for, parse_numbers, split_amount
 from da_core.readers.options import ReadOptions
 from da_core.readers.prose import are_names, is_free_text, word_count
 from da_core.readers.table import Table, as_text, is_text
@@ -18,6 +18,7 @@ from da_core.schema.column import Column, Picture, Text
 from da_core.schema.dates import Date
 from da_core.schema.numbers import Number
 from da_core.support.findings import Finding, note, warning
+from da_core.support.text import listed
 from da_core.tables.dates import possible_orders
 
 # With more than a few values, a category has this many rows for each on average.
@@ -41,11 +42,27 @@ class Reading:
     holds_names: bool = False
 
 
-def _is_mostly_words(columns: list[tuple[Table, np.ndarray]], missing: Sequence[str]) -> bool:
+def _units(columns: list[tuple[Table, np.ndarray]], missing: Sequence[str]) -> list[str]:
+    """Those of a column of amounts. A few numbers with a word among plain ones are slips."""
+    found, distinct, has_words = Counter[str](), 0, False
+    for table, column in (pair for pair in columns if is_text(pair[1])):
+        values, unread = parse_numbers(cells := column[:_PROBED_CELLS], table.decimal, missing)
+        units = Counter(split_amount(cell)[1] for cell in cells[unread])
+        words = units.pop("", 0)
+        has_words, distinct = has_words or words > 0, distinct + len({*cells})
+        if units.total() > words + (~np.isnan(values)).sum() or any(map(is_currency, units)):
+            found += units
+    # Beside 'under a year', '2 years' is one more category.
+    return [] if has_words and distinct <= FEW_LEVELS else list(found)
+
+
+def _is_mostly_words(
+    columns: list[tuple[Table, np.ndarray]], missing: Sequence[str], unit: str
+) -> bool:
     numbers = words = 0
     for table, column in columns:
         if is_text(column):
-            values, unread = parse_numbers(column[:_PROBED_CELLS], table.decimal, missing)
+            values, unread = parse_numbers(column[:_PROBED_CELLS], table.decimal, missing, unit)
             words += int(unread.sum())
             numbers += int((~np.isnan(values)).sum())
         else:
@@ -118,13 +135,16 @@ def read_column(name: str, found: list[tuple[Table, int]], options: ReadOptions)
         return Reading(Text(name, name))
     is_category, is_kept = is_named(options.categorical), is_named(options.keep)
     is_category |= any(table.hints.get(table.names[c]) == "category" for table, c in found)
+    units = [] if is_category else _units(columns, missing)
+    unit = units[0] if len(units) == 1 else ""
     if not is_category and not (
-        any(is_text(c) for _, c in columns) and _is_mostly_words(columns, missing)
+        any(is_text(c) for _, c in columns) and _is_mostly_words(columns, missing, unit)
     ):
         if (versions := _versions(name, found, missing)) is not None:
             return versions
         if is_kept or not _looks_like_ids(name, columns):
-            return Reading(Number(name, name))
+            said = note("column", f"Column '{name}' is read as numbers, in {unit}.")
+            return Reading(Number(name, name, unit), said if unit else None)
         text = (
             f"Column '{name}' looks like an id, so it is not learned from. To use it, name it in "
             "⟦keep⟧ or ⟦categorical⟧."
@@ -138,6 +158,12 @@ def read_column(name: str, found: list[tuple[Table, int]], options: ReadOptions)
         return _date(name, orders, options.date_order)
     if len(counts) <= min(FEW_LEVELS, max(2, counts.total() // 2)):
         return _category(name, counts)
+    if len(units) > 1 and not is_kept and all(split_amount(own)[1] for own in counts):
+        text = (
+            f"Column '{name}' mixes the units {listed(units)}, and is not learned from. To use it, "
+            "write all of it in one unit."
+        )
+        return Reading(None, warning("unused-column", text))
     is_short = np.mean([word_count(level) for level in list(counts)[:500]]) <= 3
     if is_short and (is_kept or counts.total() >= _ROWS_A_LEVEL * len(counts)):
         return _category(name, counts)

@@ -130,7 +130,9 @@ class Schema:
         """As studies and model files hold it."""
         plain = [own.name for own in fields(self) if own.name != "inputs"]
         kinds = "columns", "categories", "dates", "texts", "pictures", "titles"
-        return {name: getattr(self, name) for name in (*kinds, *plain)}
+        stored = {name: getattr(self, name) for name in (*kinds, *plain)}
+        units = {own.name: own.unit for own in self.inputs if isinstance(own, Number) and own.unit}
+        return stored | {"units": units} if units else stored
 
     @classmethod
     def read(cls, stored: Mapping[str, Any]) -> "Schema":
@@ -149,6 +151,8 @@ class Schema:
                 return Category(name, title, kinds["categories"][name])
             if name in kinds["dates"]:
                 return Date(name, title, kinds["dates"][name])
-            return (Text if name in texts else Picture if name in pictures else Number)(name, title)
+            if name in texts or name in pictures:
+                return (Text if name in texts else Picture)(name, title)
+            return Number(name, title, stored.get("units", {}).get(name, ""))
 
         return cls(list(map(column, names, titles)), **plain)

@@ -1,5 +1,7 @@
 """Errors whose message is written for the user, and shown without a traceback."""
 
+from collections.abc import Mapping
+
 from da_core.support.wording import worded
 
 
@@ -17,6 +19,20 @@ class ShiftLabError(Exception):
 
 class InputError(ShiftLabError, ValueError):
     """A file, an option or a parameter cannot be used as given."""
+
+
+class AmbiguityError(InputError):
+    """The files can be read in several ways. Each of the `answers` is an option and its value."""
+
+    def __init__(
+        self,
+        cause: str,
+        fix: str = "",
+        question: str = "",
+        answers: Mapping[str, tuple[str, object]] | None = None,
+    ) -> None:
+        super().__init__(f"{cause} {fix}".strip())
+        self.cause, self.question, self.answers = cause, question, dict(answers or {})
 
 
 class StudyError(ShiftLabError):

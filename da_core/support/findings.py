@@ -13,7 +13,7 @@ from da_core.support.wording import worded
 _MOST_IDS = 1_000
 # The kinds that cost most if they are overlooked, the worst first. Any other comes after these.
 _BY_COST = (
-    *("damaged", "uncertain-label", "leak", "class-offset", "conflicting-source"),
+    *("damaged", "coarse-and-fine", "leak", "class-offset", "conflicting-source"),
     *("different-grading", "quantity", "empty-rows"),
     *(
         "no-better-than-majority",

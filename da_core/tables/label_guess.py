@@ -1,127 +1,202 @@
-"""Which column holds the labels, where none is named so."""
+"""Which column holds the labels: the one that the old rows have, and the new rows lack."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from da_core.readers.names import find_column
-from da_core.readers.numbers import MISSING_MARKERS, plain_number
-from da_core.readers.prose import is_free_text
-from da_core.readers.table import Table, as_text, is_blank, is_text
-from da_core.support.thinning import about
+from da_core.readers.names import find_column, not_done
+from da_core.readers.options import NO_COLUMN, ReadOptions
+from da_core.readers.prose import could_be_classes
+from da_core.readers.table import Table, as_text, is_text, name_key
+from da_core.support.errors import AmbiguityError
+from da_core.support.findings import Finding, note
+from da_core.support.text import listed
+from da_core.tables.labels import MAY_BE_CLASSES, class_key, renamed
 
-_OUTCOME = re.compile(
-    r"\b(labels?|class(es)?|target|outcome|result|diagnosis|grade|sentiment|intent|species|survived"
-    r"|churn|fraud|spam|bugs?|buggy|defect(s|ive)?|polarity|quality)\b"
-)
-# What describes a row, and is rarely what is asked about it.
-_DESCRIPTIVE = re.compile(
-    r"\b(sex|gender|age|name|version|project|year|month|day|date|time|site|country|city)\b"
-)
-# A wider table is a matrix of features. A sample shows what a column holds.
-_MOST_COLUMNS, _MOST_ROWS = 200, 2_000
-_STRONG_SIGNS = 3
+# Each table, with the column of each of its roles.
+Pairs = Sequence[tuple[Table, dict[str, int]]]
+
+_BLANKS = {"", "?", "na", "n/a", "nan", "null", "#n/a"}
+# Names that a feature has as often as a label does.
+_WEAK_NAMES = ("labels", "y", "category")
+# A wider table is a matrix, in whose middle whole numbers are features.
+_MOST_COLUMNS = 200
+# The old rows have few gaps, and the new ones many.
+_FEW_GAPS, _MANY_GAPS, _LEAST_RUN = 0.1, 0.3, 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Candidate:
+    """`parts` has its cells in each file or domain, as text. An absent column is blank."""
+
     name: str
-    # Blank or absent for much of one domain, and filled in the others.
-    is_wanted: bool
-    is_outcome: bool
-    is_descriptive: bool
-    is_words: bool
-    is_first: bool
-    is_last: bool
+    parts: list[np.ndarray]
+    no_label: Sequence[str]
+
+    @cached_property
+    def _gaps(self) -> list[np.ndarray]:
+        found, blanks = [], _BLANKS | {*map(class_key, self.no_label)}
+        for cells in self.parts:
+            codes, values = pd.factorize(cells)
+            marks = blanks | MAY_BE_CLASSES if len(values) == 1 else blanks
+            found.append(
+                np.array([class_key(v) in marks or bool(not_done(v)) for v in values])[codes]
+            )
+        return found
+
+    @cached_property
+    def values(self) -> set[str]:
+        pairs = zip(self.parts, self._gaps, strict=True)
+        return {value for cells, gaps in pairs for value in cells[~gaps]}
 
     @property
-    def is_at_an_end(self) -> bool:
-        return self.is_first or self.is_last
+    def is_lacking(self) -> bool:
+        """Whether a file or domain has none of it, where another has all."""
+        return any(own.all() for own in self._gaps) and self.contrast == 2
+
+    @cached_property
+    def contrast(self) -> int:
+        """2 if old rows have it and new rows lack it, 1 if a lone table has gaps in it, else 0."""
+        shares = [gaps.mean() for gaps in self._gaps]
+        if min(shares) <= _FEW_GAPS and max(shares) >= _MANY_GAPS:
+            return 2
+        if len(self.parts) > 1 or not self.values:
+            return 0
+        gaps = self._gaps[0]
+        is_one_run = np.count_nonzero(np.diff(gaps)) == 1 and gaps.sum() >= _LEAST_RUN
+        return 2 if is_one_run else int(shares[0] >= _FEW_GAPS)
+
+    @property
+    def names_its_file(self) -> bool:
+        return all(len({*cells}) == 1 for cells in self.parts)
 
 
-def _spaced(name: str) -> str:
-    return " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+def _parts(table: Table, roles: dict[str, int], name: str) -> list[np.ndarray]:
+    column = find_column(table.names, name)
+    cells = np.full(len(table), "", object) if column is None else as_text(table.columns[column])
+    if "domain" not in roles:
+        return [cells]
+    return [
+        own.to_numpy()
+        for _, own in pd.Series(cells, dtype=object).groupby(
+            as_text(table.columns[roles["domain"]])
+        )
+    ]
 
 
-def _sample(column: np.ndarray) -> list[str]:
-    cells = as_text(about(column, _MOST_ROWS))
-    return [cell for cell in cells if cell not in ("", "?")]
+def _candidates(pairs: Pairs, options: ReadOptions, features: set[str]) -> list[_Candidate]:
+    """The columns that could hold classes, the last one first."""
+    table, roles = max(pairs, key=lambda pair: len(pair[0].names))
+    ignored = {find_column(table.names, name) for name in (*options.ignore, options.group) if name}
+    taken = {roles.get("id"), roles.get("domain"), *ignored, *table.hinted("unusable", "draft")}
+    free = [column for column, name in enumerate(table.names) if name and column not in taken]
+    if len(free) < 2 and not table.pictures:
+        return []
+    found, is_narrow = [], table.named and len(free) <= _MOST_COLUMNS
+    for column in dict.fromkeys([*free[-1:], *free]):
+        name, cells = table.names[column], table.columns[column]
+        is_likely = is_narrow or column in (free[0], free[-1], roles.get("label")) or is_text(cells)
+        if (
+            not is_likely
+            or column in table.pictures
+            or (table.named and name_key(name) in features)
+        ):
+            continue
+        parts = [part for pair in pairs for part in _parts(*pair, name)]
+        if could_be_classes(np.concatenate(parts), table.decimal):
+            found.append(_Candidate(name, parts, options.no_label or ()))
+    return found
 
 
-def _blank_shares(table: Table, column: int | None, domain: int | None) -> list[float]:
-    if column is None:
-        return [1.0]
-    cells = table.columns[column]
-    blank = is_blank(cells) | (cells == "?" if is_text(cells) else False)
-    if domain is None:
-        return [float(blank.mean())]
-    codes = np.unique(as_text(table.columns[domain]).astype(str), return_inverse=True)[1]
-    return list(np.bincount(codes, blank) / np.bincount(codes))
-
-
-def _could_be_classes(cells: list[str], decimal: str) -> bool:
-    """Words or whole numbers that come again."""
-    distinct = {cell for cell in cells if cell.casefold() not in MISSING_MARKERS - {"none", "na"}}
-    if len(distinct) > max(20, len(cells) / 2) or len(distinct) == 1 < len(cells) - 2:
-        return False
-    values = [plain_number(cell, decimal) for cell in distinct]
-    if None not in values:
-        return all(value is not None and value.is_integer() for value in values)
-    return not (len(distinct) == len(cells) > 3 and is_free_text(np.array(cells, object)))
-
-
-def _candidate(
-    name: str, free: list[str], tables: Sequence[Table], domains: Sequence[int | None]
-) -> _Candidate | None:
-    places = [find_column(table.names, name) for table in tables]
-    samples = [_sample(t.columns[c]) for t, c in zip(tables, places, strict=True) if c is not None]
-    cells, decimal = [cell for own in samples for cell in own], tables[0].decimal
-    if not _could_be_classes(cells, decimal):
-        return None
-    is_file_name = len(samples) > 1 and all(len(set(own)) < 2 for own in samples)
-    shares = [s for each in zip(tables, places, domains, strict=True) for s in _blank_shares(*each)]
-    words = {cell for cell in set(cells) if plain_number(cell, decimal) is None}
-    return _Candidate(
-        name,
-        is_wanted=max(shares) > 0.5 and sum(share > 0.02 for share in shares) == 1 < len(shares),
-        is_outcome=bool(_OUTCOME.search(_spaced(name))),
-        is_descriptive=is_file_name or bool(_DESCRIPTIVE.search(_spaced(name))),
-        is_words=any(word.casefold() not in MISSING_MARKERS for word in words),
-        is_first=name == free[0],
-        is_last=name == free[-1],
+def _ask(origin: str, why: str, names: Sequence[str]) -> AmbiguityError:
+    return AmbiguityError(
+        f"{origin} has no column named 'label', and {why}. It could be {listed(names, 20)}.",
+        "Name the one that holds the classes (⟦label⟧). If there are no labels yet, name the "
+        "classes (⟦classes⟧).",
+        "Which column holds the classes?",
+        {name: ("label", name) for name in names} | {"None of them": ("label", NO_COLUMN)},
     )
 
 
-def _evidence(own: _Candidate, found: list[_Candidate]) -> tuple[bool, ...]:
-    """The signs of a label, the strongest first. Only the first few can settle it."""
-    is_plausible = own.is_at_an_end and not own.is_descriptive
-    # In the middle of a table, a blank column may be a measurement that one site lacks.
-    is_wanted = own.is_wanted and (own.is_at_an_end or own.is_outcome)
-    is_only_words = is_plausible and [each for each in found if each.is_words] == [own]
-    is_outcome = own.is_outcome and own.is_at_an_end
-    middle = own.is_wanted or own.is_outcome
-    return is_wanted, is_outcome, is_only_words, middle, is_plausible, own.is_last, own.is_first
+def _by_classes(
+    origin: str, found: list[_Candidate], classes: set[str], options: ReadOptions
+) -> str | None:
+    """Where the classes are known, from the user or from other files, it is what holds them."""
+    rules, fitting = options.map_labels or {}, []
+    for own in found:
+        keys = {class_key(renamed(value, rules)) for value in own.values}
+        fitting += [own.name] * (len(keys & classes) > len(keys) / 2)
+    if len(fitting) > 1:
+        raise _ask(origin, "several columns hold names of classes", fitting)
+    return next(iter(fitting), None)
 
 
-def rank_labels(
-    free: list[str], tables: Sequence[Table], domains: Sequence[int | None]
-) -> tuple[list[str], bool, bool]:
-    """The `free` columns that could be the label, likeliest first.
+def _by_gaps(origin: str, found: list[_Candidate], named: str | None) -> str | None:
+    """`named` is a column with a name such as 'class', which counts where the gaps do not speak."""
+    most = max((own.contrast for own in found), default=0)
+    wanted = [own for own in found if own.contrast == most > 0]
+    names = [own.name for own in wanted]
+    if named is not None and name_key(named) not in _WEAK_NAMES:
+        is_wanted = any(own.name == named and own.contrast for own in found)
+        rivals = [] if is_wanted else [own.name for own in wanted if own.is_lacking]
+        names = [named, *rivals]
+    elif named is not None and most < 2 and named not in names:
+        names = [named, *names]
+    if len(names) > 1:
+        raise _ask(origin, "several columns could be the one that the new rows lack", names)
+    names = names or [own.name for own in found if not own.names_its_file]
+    if len(names) > 1:
+        raise _ask(origin, "no column is filled in old rows and blank in new ones", names)
+    return next(iter(names), None)
 
-    Also whether there is any reason to take the first, and whether it is clearly the one.
-    `domains` has each table's domain column.
-    """
-    # Among many columns, or nameless ones, whole numbers in the middle are features.
-    is_narrow = len(free) <= _MOST_COLUMNS and tables[0].named
-    tried = [
-        n for n in free if is_narrow or n in (free[0], free[-1]) or _OUTCOME.search(_spaced(n))
-    ]
-    found = [c for name in tried if (c := _candidate(name, free, tables, domains)) is not None]
-    if not found:
-        return [], False, False
-    best, *others = ranked = sorted(found, key=lambda own: _evidence(own, found), reverse=True)
-    strong = [_evidence(own, found)[:_STRONG_SIGNS] for own in ranked]
-    is_clear = strong[0] > strong[1] if others else not best.is_descriptive
-    return [own.name for own in ranked], any(_evidence(best, found)), is_clear
+
+def _give(pairs: Pairs, name: str | None, notes: list[Finding]) -> None:
+    for table, roles in pairs:
+        roles.pop("label", None)
+        column = None if name is None else find_column(table.names, name)
+        if column is not None and column not in roles.values():
+            roles["label"] = column
+    if name is not None:
+        notes.append(
+            note("reading", f"Column '{name}' is taken as the label (change with ⟦label⟧).")
+        )
+
+
+def find_label(pairs: Pairs, options: ReadOptions, notes: list[Finding]) -> None:
+    """Settle the role 'label' where the user and the format have not, or ask."""
+    widest = max(len(table.names) for table, _ in pairs)
+    # With no header, a file that is a column short is the target's, without labels.
+    short = [p for p in pairs if len(p[0].names) == widest - 1 and not p[0].named]
+    for table, roles in short:
+        if table.roles is None:
+            roles.pop("label", None)
+    free = [p for p in pairs if p[0].roles is None and (p[0].named or len(p[0].names) == widest)]
+    if options.label is not None or not free:
+        return
+    labelled = [(table, roles["label"]) for table, roles in pairs if "label" in roles]
+    names = {name_key(table.names[column]): table.names[column] for table, column in labelled}
+    if "label" in names or len(names) > 1:
+        known = {
+            class_key(v) for table, column in labelled for v in {*as_text(table.columns[column])}
+        }
+        known |= {class_key(new) for new in (options.map_labels or {}).values()}
+        features = {name_key(name) for table, _ in labelled for name in table.names}
+        for pair in (pair for pair in free if "label" not in pair[1]):
+            found = _candidates([pair], options, features)
+            _give([pair], _by_classes(pair[0].origin, found, known, options), notes)
+        return
+    for is_named in {table.named for table, _ in free}:
+        alike = [pair for pair in free if pair[0].named == is_named]
+        origin, found = alike[0][0].origin, _candidates(alike, options, set())
+        named = next(iter(names.values()), None) if is_named else None
+        if options.classes and (named is None or name_key(named) in _WEAK_NAMES):
+            _give(
+                alike,
+                _by_classes(origin, found, {*map(class_key, options.classes)}, options),
+                notes,
+            )
+        else:
+            _give(alike, _by_gaps(origin, found, named), notes)

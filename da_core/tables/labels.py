@@ -7,17 +7,17 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from da_core.readers import limits
+from da_core.readers.names import not_done
 from da_core.readers.numbers import plain_number
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import Table, as_text, folded
-from da_core.support.errors import InputError
+from da_core.support.errors import AmbiguityError, InputError
 from da_core.support.findings import Finding, note, warning
 from da_core.support.text import counted, listed, natural_order
 
 # Real class names at times, and at other times a way to write "no label".
-_MAY_BE_CLASSES = {"-1", "na", "n/a", "none", "null", "-", "unknown"}
-_PLACEHOLDERS = _MAY_BE_CLASSES | {"#n/a", "nan", "unlabelled", "unlabeled"}
-_PLACEHOLDERS |= {"#div/0!", "#value!", "#ref!"}
+MAY_BE_CLASSES = {"-1", "na", "n/a", "none", "null", "-", "unknown", "pending"}
+_PLACEHOLDERS = MAY_BE_CLASSES | {"#n/a", "nan", "#div/0!", "#value!", "#ref!"}
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _COMPARISONS = {">": np.greater, ">=": np.greater_equal, "<": np.less, "<=": np.less_equal}
 
@@ -33,15 +33,31 @@ def class_key(label: str) -> str:
 
 
 def _matches(rule: str, label: str) -> bool:
-    """A rule is a class, a range such as '1-4' or '1..4', a bound such as '>0', or '*'."""
+    """A rule is a class, a range such as '1-4' or '1..4', a bound such as '>0', or '*'.
+
+    After a class and a separator, as in 'billing > *', the star is for all that lie under it.
+    """
     if rule == "*" or class_key(rule) == class_key(label):
         return True
+    if re.search(r"[^\w\s*] ?\*$", rule):
+        return class_key(label).startswith(class_key(rule[:-1]))
     if (number := plain_number(label)) is None:
         return False
     if ends := re.fullmatch(rf"{_NUMBER}\s*(?:-|\.\.)\s*{_NUMBER}", rule):
         return float(ends[1]) <= number <= float(ends[2])
     bound = re.fullmatch(rf"([<>]=?)\s*{_NUMBER}", rule)
     return bound is not None and bool(_COMPARISONS[bound[1]](number, float(bound[2])))
+
+
+def wider_classes(label: str) -> list[tuple[str, str]]:
+    """Those that a class such as 'billing > fees' lies under, each with the separator after it."""
+    separators = re.finditer(r" ?(?:[>/\\→»|]|::?|->) ?| - |(?<=\D)\.", label)
+    return [(label[: found.start()], found[0]) for found in separators if found.start()]
+
+
+def are_nested(one: str, other: str) -> bool:
+    shorter, longer = sorted((one, other), key=len)
+    return any(wider == shorter for wider, _ in wider_classes(longer))
 
 
 def renamed(label: str, rules: Mapping[str, str]) -> str:
@@ -124,6 +140,50 @@ def _doubtful_number(classes: list[set[str]], kept: set[str]) -> str | None:
     return "-1" if "-1" in kept and not is_scale and len(set().union(*keys)) > 2 else None
 
 
+def _is_new(name: str, labels: dict[str, np.ndarray], marks: dict[str, set[str]]) -> bool:
+    """Whether the domain's rows that are marked as not done can only be rows to label."""
+    cells = labels[name]
+    is_marked, has_blanks = np.isin(cells, list(marks[name])), (cells == "").any()
+    if (is_marked | (cells == "")).all():
+        return True
+    if len(labels) == 1:
+        return not has_blanks
+    unmarked = [other for other, own in labels.items() if not marks[other] and (own != "").any()]
+    is_all_there_is = len(unmarked) == len(labels) - 1 and all("" not in o for o in labels.values())
+    return bool(unmarked) and (has_blanks or is_marked.mean() > 0.5 or is_all_there_is)
+
+
+def drop_not_done(
+    labels: dict[str, np.ndarray], classes: Iterable[str], notes: list[Finding], asks: bool = True
+) -> None:
+    """Blank a label such as 'Uncategorized' that is none of `classes`. If old rows have it, ask."""
+    known = {*map(class_key, classes)}
+    marks = {
+        name: {own for own in set(cells) if not_done(own) and class_key(own) not in known}
+        for name, cells in labels.items()
+    }
+    for name, own in marks.items():
+        doubted = [label for label in own if not (found := not_done(label)) or not found["surely"]]
+        if asks and doubted and not _is_new(name, labels, marks):
+            every = sorted(set().union(*marks.values()))
+            raise AmbiguityError(
+                f"The label {listed(sorted(doubted))} may mean that a row is not done yet, but "
+                f"'{name}' has it among its labelled rows.",
+                f"If it means no label, use ⟦no_label={every[0]}⟧. If it is a class, "
+                "⟦keep_labels⟧.",
+                "What does it mean?",
+                {"The row has no label": ("no_label", every), "It is a class": ("no_label", [""])},
+            )
+    for name, own in marks.items():
+        if own:
+            labels[name][rows := np.isin(labels[name], list(own))] = ""
+            text = (
+                f"{listed(sorted(own))} is no class, so {counted(int(rows.sum()), 'row')} of "
+                f"'{name}' count as unlabelled. If it is one, ⟦keep_labels⟧."
+            )
+            notes.append(note("placeholder-label", text))
+
+
 def drop_placeholders(labels: dict[str, np.ndarray], notes: list[Finding]) -> None:
     """Blank a '-1' or 'NA' that one domain alone uses, where it can only mean 'no label'."""
     classes = {name: set(cells) - {""} for name, cells in labels.items()}
@@ -134,7 +194,7 @@ def drop_placeholders(labels: dict[str, np.ndarray], notes: list[Finding]) -> No
         for label in sorted(c for c in classes[name] if class_key(c) in _PLACEHOLDERS):
             # One other class beside -1 suggests -1/+1 coding instead.
             is_coding = label == "-1" and classes[name] == {"-1", "1"} and "1" in elsewhere
-            is_class = is_coding or (has_blanks and class_key(label) in _MAY_BE_CLASSES)
+            is_class = is_coding or (has_blanks and class_key(label) in MAY_BE_CLASSES)
             if label in elsewhere or len(elsewhere) < 2 or is_class:
                 kept.add(label)
                 continue

@@ -15,7 +15,7 @@ from da_core.readers.dispatch import read_tables
 from da_core.readers.frames import table_from_frame
 from da_core.readers.names import KEY_COLUMN, find_column, key_column
 from da_core.readers.options import NO_COLUMN, ReadOptions
-from da_core.readers.picture_tables import find_pictures
+from da_core.readers.paths import follow_paths
 from da_core.readers.table import Table, as_text
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding
@@ -46,11 +46,11 @@ def _table_in_memory(name: str, source: Any, options: ReadOptions) -> Table:
     if _is_one_column(features):
         features = pd.DataFrame({"1": pd.Series(list(features), dtype=object)})
         table = replace(table_from_frame(origin, name, features, options), named=False, roles={})
-        find_pictures(table, options, None, {})
+        follow_paths(table, options, None, {})
     elif isinstance(features, pd.DataFrame):
         table = table_from_frame(origin, name, features, options)
         tidy_columns(table, options)
-        find_pictures(table, options, None, {})
+        follow_paths(table, options, None, {})
     else:
         table = table_from_matrix(origin, name, features)
     if labels is not None:

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,12 +10,11 @@ from da_core.readers.names import KEY_NAME, ROLE_NAMES, find_column
 from da_core.readers.numbers import plain_number
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.prose import is_free_text
-from da_core.readers.table import Table, as_text, is_blank, name_key
+from da_core.readers.table import Table, as_text, is_blank, is_text, name_key
 from da_core.support.errors import InputError
-from da_core.support.findings import Finding, note, warning
+from da_core.support.findings import Finding
 from da_core.support.text import listed
-from da_core.tables.label_guess import rank_labels
-from da_core.tables.labels import class_key
+from da_core.tables.label_guess import find_label
 
 _INDEX_NAME = re.compile(r"|index|unnamed: \d+|index level \d+|null dask index")
 # An id may be repeated by a slip: once, or in this share of the rows.
@@ -37,7 +35,7 @@ def _by_name(
     if not found:
         return None
     column = find_column(table.names, found[0])
-    if column is not None and column not in ignored and found[0] != role:
+    if column is not None and column not in ignored and role not in (found[0], "label"):
         table.note(f"column '{table.names[column]}' is taken as the {role} (change with ⟦{role}⟧).")
     return column
 
@@ -70,51 +68,6 @@ def _guess_id(table: Table, taken: set[int], options: ReadOptions) -> int | None
         table.note(f"column '{name or column + 1}' is taken as the id, not as a feature.")
         return column
     return None
-
-
-def _guess_label(
-    pairs: Sequence[tuple[Table, dict[str, int]]],
-    known: set[str],
-    options: ReadOptions,
-    notes: list[Finding],
-) -> None:
-    """One column for all these tables. Those `known` beside another file's labels are features."""
-    table, roles = max(pairs, key=lambda pair: len(pair[0].names))
-    ignored = {find_column(table.names, name) for name in (*options.ignore, options.group) if name}
-    taken = {*roles.values(), *ignored, *table.pictures, *table.hinted("unusable")}
-    free = [name for column, name in enumerate(table.names) if column not in taken and name]
-    if len(free) + len(table.pictures) < 2:
-        return
-    if not (free := [name for name in free if not table.named or name_key(name) not in known]):
-        return
-    tables, domains = [own for own, _ in pairs], [own.get("domain") for _, own in pairs]
-    candidates, is_likely, is_clear = rank_labels(free, tables, domains)
-    if options.classes:  # then only a column that holds them is the label
-        known_keys = {"", *map(class_key, options.classes)}
-        columns = {name: table.columns[table.names.index(name)] for name in candidates}
-        candidates = [
-            n for n, own in columns.items() if {*map(class_key, {*as_text(own)})} <= known_keys
-        ]
-        is_likely = is_clear = bool(candidates)
-    if not is_likely:
-        if candidates and not known:
-            raise InputError(
-                f"{table.origin} has no column named 'label'. Name the one that holds the classes "
-                f"(⟦label⟧). It could be {listed(candidates, 20)}. To start with no labels, name "
-                "the classes (⟦classes⟧)."
-            )
-        return
-    for own, own_roles in pairs:
-        column = find_column(own.names, candidates[0])
-        if column is not None and column not in own_roles.values():
-            own_roles["label"] = column
-    text = f"No column is named 'label', so column '{candidates[0]}' is taken as the label"
-    if is_clear:
-        notes.append(note("reading", f"{text} (change with ⟦label⟧)."))
-        return
-    others = f" It could also be {listed(candidates[1:], 20)}." if candidates[1:] else ""
-    text += f", which is only a guess.{others} Confirm or change it with ⟦label⟧."
-    notes.insert(0, warning("uncertain-label", text))
 
 
 def _share_ids(pairs: Sequence[tuple[Table, dict[str, int]]]) -> None:
@@ -156,6 +109,17 @@ def _check_choices_exist(tables: Sequence[Table], options: ReadOptions) -> None:
             )
 
 
+def check_not_transposed(table: Table, names: Sequence[str], other: str) -> None:
+    """`names` are the columns of the `other` data."""
+    is_short = table.named and bool(table.columns) and len(table) <= 2 * len(names)
+    firsts = {*as_text(table.columns[0])} - {*table.names} if is_short else set()
+    if len(found := [name for name in names if name in firsts]) > max(2, len(names) / 2):
+        raise InputError(
+            f"{table.origin} has {listed(found, 3)} as rows, where {other} has them as columns. "
+            "Transpose it, so that each row is one thing to label."
+        )
+
+
 def named_roles(table: Table, tables: Sequence[Table], options: ReadOptions) -> dict[str, int]:
     """The roles that the format, the options or the column names give."""
     if table.roles is not None:
@@ -185,21 +149,12 @@ def assign_roles(
 ) -> list[dict[str, int]]:
     _check_choices_exist(tables, options)
     pairs = [(table, named_roles(table, tables, options)) for table in tables]
+    first = next((table for table in tables if any(map(is_text, table.columns[1:]))), tables[0])
+    for table in tables if first.named else ():
+        check_not_transposed(table, first.names, first.origin)
     _share_ids(pairs)
     _partition_as_domain(pairs, options)
-    widest = max(len(table.names) for table in tables)
-    labelled = [table for table, roles in pairs if "label" in roles]
-    known = {name_key(name) for table in labelled for name in table.names}
-    unlabelled = defaultdict(list)
-    for table, roles in (pair for pair in pairs if pair[0].roles is None):
-        if len(table.names) == widest - 1 and len(tables) > 1 and not table.named:
-            roles.pop("label", None)  # one column short: the target's file without labels
-        elif "label" not in roles and options.label is None:
-            is_whole = len(table.names) >= widest - (len(ROLE_NAMES) if labelled else 0)
-            if is_whole or (table.named and not labelled):
-                unlabelled[table.named].append((table, roles))
-    for own in unlabelled.values():
-        _guess_label(own, known, options, notes)
+    find_label(pairs, options, notes)
     return [roles for _, roles in pairs]
 
 
@@ -211,7 +166,11 @@ def feature_columns(table: Table, roles: dict[str, int], options: ReadOptions) -
         if column in table.pictures:  # a path can be the id as well
             columns += [] if column in ignored else [column]
             continue
-        if column in ignored or column in roles.values() or table.hints.get(name) == "unusable":
+        if (
+            column in ignored
+            or column in roles.values()
+            or table.hints.get(name) in ("unusable", "draft")
+        ):
             continue
         key = name_key(name)
         is_index = _INDEX_NAME.fullmatch(key) or key == "id" or table.hints.get(name) == "index"

@@ -94,12 +94,30 @@ def _whole(value: object, option: str, low: int, high: int) -> int:
     return int(value)
 
 
+def _why_all_labelled(dataset: Dataset) -> str:
+    column = next((name for name, role in dataset.schema.roles if role == "label"), "label")
+    place = f"column '{column}'"
+    if dataset.schema.pictures == ["picture"]:
+        place = "the folders' names"
+    return (
+        f"The labels were taken from {place}: {listed(dataset.classes, 12)}. If they are somewhere "
+        "else, name the column (⟦label⟧). If one means 'not done yet', name it (⟦no_label⟧)."
+    )
+
+
 def resolve_setup(dataset: Dataset, setup: Setup) -> Setup:
     """Fill in the defaults and check each choice, so that equal setups compare equal."""
     candidates = likely_targets(dataset) if setup.target is None else [setup.target]
+    if len(candidates) != 1 and all(domain.labelled.all() for domain in dataset.domains):
+        raise InputError(
+            f"Every row is labelled, so there is nothing to predict. {_why_all_labelled(dataset)} "
+            f"To try ShiftLab on known labels, name the target domain (⟦target⟧), one of "
+            f"{listed(dataset.names, 20)}, and keep a few of each class (⟦labels_per_class⟧)."
+        )
     if len(candidates) != 1:
         raise InputError(
-            f"Name the target domain (⟦target⟧): one of {listed(candidates or dataset.names, 20)}."
+            "Several domains have rows without a label. Name the target domain (⟦target⟧): one of "
+            f"{listed(candidates, 20)}."
         )
     target = dataset.domain(candidates[0])
     usable = [d.name for d in dataset.domains if d is not target and d.labelled.any()]
@@ -227,7 +245,8 @@ def split_dataset(
     if shown.all():
         raise InputError(
             f"Every row of the target '{target.name}' is labelled, so there is nothing to predict. "
-            "Blank some labels, or keep only a few of each class (⟦labels_per_class⟧)."
+            f"{_why_all_labelled(dataset)} To try ShiftLab on known labels, keep only a few of "
+            "each class (⟦labels_per_class⟧)."
         )
     added_labels = np.array([added[row] for row in later.tolist()], str)
     names = np.concatenate(

@@ -196,7 +196,7 @@ def test_nothing_is_unpickled(tmp_path, suffix):
     [
         ("a.h5ad", b"\x89HDF", "AnnData.*to_parquet"),
         ("a.rda", gzip.compress(b"RDX3\n", mtime=0), "R data.*write.csv"),
-        ("a.sav", b"$FL2", "SPSS"),
+        ("a.por", b"SPSS PORT", "SPSS"),
         ("a.csv", b"%PDF-1.7", "a PDF"),
         ("a.dat", b"\x80\x04\x95", "a pickle"),
         ("a.tar.gz", gzip.compress(bytes(600), mtime=0), "archive.*Unpack"),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from da_core import InputError, load_data
+from da_core import AmbiguityError, InputError, Study, load_data
 
 RANDOM = np.random.default_rng(0)
 
@@ -27,13 +27,46 @@ def warnings(dataset, kind):
     return [f.message for f in dataset.findings if f.kind == kind and f.is_warning]
 
 
-def test_an_unclear_label_is_a_warning_that_lists_the_candidates():
+def test_where_no_column_has_gaps_the_label_is_asked_for():
     pupils = {"sex": some("F", "M"), "hours": numbers(), "G1": some(8, 9), "G3": some(8, 9, 12)}
-    data = load_data(pd.DataFrame(pupils))
-    assert label_of(data) == "G3"
-    assert data.findings[0].kind == "uncertain-label"
-    assert all(name in data.findings[0].message for name in ("'sex'", "'G1'", "label="))
-    assert not warnings(load_data(pd.DataFrame(pupils), label="G3"), "uncertain-label")
+    with pytest.raises(AmbiguityError, match="could be 'G3', 'sex', 'G1'.*label=") as raised:
+        load_data(pd.DataFrame(pupils))
+    assert label_of(load_data(pd.DataFrame(pupils), **dict([raised.value.answers["G3"]]))) == "G3"
+
+
+@pytest.mark.parametrize("gap", ["", "?", "NA", "to do", -1])
+@pytest.mark.parametrize("other", ["colour", "category", "y"])
+def test_the_label_is_what_the_new_rows_lack_whatever_its_name_and_place(gap, other):
+    old = pd.DataFrame({other: some(1, 2), "kind": some("x", "y"), "b": some("p", "q", "", "r")})
+    assert label_of(load_data({"old": old, "new": old.assign(kind=gap)})) == "kind"
+    if gap != -1:
+        assert label_of(load_data(pd.concat([old, old[:5].assign(kind=gap)]))) == "kind"
+
+
+@pytest.mark.parametrize("name", ["team", "class"])
+def test_two_columns_that_could_be_it_are_named(name):
+    old = pd.DataFrame({"a": numbers(), name: some(1, 2), "kind": some("x", "y")})
+    new = old.assign(kind="", **{"team": ""} if name == "team" else {})
+    with pytest.raises(AmbiguityError) as raised:
+        load_data({"old": old, "new": new})
+    assert {*raised.value.answers} == {name, "kind", "None of them"}
+
+
+def test_a_file_without_the_label_column_gives_no_other_column_for_it():
+    old = pd.DataFrame({"a": numbers(), "label": some("x", "y")})
+    new = pd.DataFrame({"a": numbers(), "batch": some("p", "q")})
+    dataset = load_data(
+        {"old": old, "other": old.rename(columns={"label": "kind"}), "new": new},
+        shared_columns=True,
+    )
+    assert [bool(own.labelled.any()) for own in dataset.domains] == [True, True, False]
+
+
+def test_with_nothing_to_predict_the_message_says_where_the_labels_came_from():
+    table = pd.DataFrame({"a": numbers(), "colour": some("red", "later")})
+    for data in (table, {"p": table, "q": table}):
+        with pytest.raises(InputError, match="column 'colour': 'later', 'red'.*label=.*no_label="):
+            Study().load(data)
 
 
 def test_a_project_name_a_version_and_a_doubled_name_stop_nothing(tmp_path):
@@ -42,7 +75,7 @@ def test_a_project_name_a_version_and_a_doubled_name_stop_nothing(tmp_path):
         frame = pd.DataFrame([*cells, some(0, 1, 2)], ["name", "version", "name", "wmc", "bug"]).T
         frame.to_csv(tmp_path / f"{project}.csv", index=False)
     data = load_data(tmp_path)
-    assert (label_of(data), warnings(data, "uncertain-label")) == ("bug", [])
+    assert label_of(data) == "bug"
     assert data.schema.categories["version"] == ["1.6.1", "1.7"]
     assert "name (2)" in data.column_names
 
@@ -53,7 +86,7 @@ def test_the_column_that_the_target_lacks_is_the_label():
 
 
 def test_with_no_reason_for_any_the_candidates_are_listed():
-    with pytest.raises(InputError, match="label=.*could be 'kind', 'b'"):
+    with pytest.raises(InputError, match="could be 'kind', 'b'.*label="):
         load_data(
             pd.DataFrame({"a": numbers(), "kind": some(1, 2), "b": some(3, 4), "c": numbers()})
         )

@@ -191,7 +191,9 @@ def test_one_table_or_a_training_and_a_test_file(names, tmp_path, shiftlab):
     code, said, _ = shiftlab(
         "run", *(tmp_path / name for name in names), "--out", tmp_path / "out.csv"
     )
-    assert (code, "Only random ones can tell" in said) == (0, True)
+    assert (code, "random rows" in said) == (0, True)
+    names_read = load_data([tmp_path / name for name in names]).names
+    assert names_read == [name.rpartition(".")[0] for name in names]
     assert (pd.read_csv(tmp_path / "out.csv").prediction == TRUTH.label.to_numpy()).mean() > 0.9
 
 
@@ -227,9 +229,10 @@ def test_pictures(layout, tmp_path):
             json.dumps({"classes": ["box", "disc"], "labels": labels}, indent=2)
         )
         data = shutil.make_archive(tmp_path / "packed", "zip", data)
-    (domain,) = load_data(data).domains
-    assert sorted(domain.labels) == sorted(given.values())
-    assert len({*next(iter(domain.content.values()))}) == 8
+    domains = load_data(data).domains
+    assert len(domains) == 1 + (layout == "folders")
+    assert sorted(label for own in domains for label in own.labels) == sorted(given.values())
+    assert len({cell for own in domains for cells in own.content.values() for cell in cells}) == 8
 
 
 def test_split_by_dates_or_values():

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from da_core import Dataset, InputError, Study, load_data, load_demo
+from da_core import AmbiguityError, Dataset, InputError, Study, load_data, load_demo
 from da_core.report.choices import (
     NO_COLUMN,
     UNITS,
@@ -25,23 +25,23 @@ from pages.ui.shared.widgets import action, csv_button, literal, tell
 
 _ENCODINGS = ("utf-8", "utf-16", "windows-1252", "latin-1", "cp1250", "cp1251", "gbk", "shift-jis")
 _FORMATS = (
-    "CSV, TSV or text (gzipped too), Excel, Parquet, Arrow, JSON Lines, ARFF, .npz, .npy, .mat, "
-    "svmlight, RIS, PubMed, a labelling tool's export, or a zip of those. Give one file, a "
-    "training and a test file, or a file for each domain. A blank label marks a row to "
-    "predict. Columns of text are recognised. For pictures, "
-    "give a folder or zip laid out as DOMAIN/CLASS/FILE, or a table of paths."
+    "CSV, TSV or text (gzipped too), Excel, Parquet, Arrow, JSON Lines, Stata, SPSS, ARFF, .npz, "
+    ".npy, .mat, svmlight, RIS, PubMed, a labelling tool's export, or a zip of those. Give one "
+    "file, a training and a test file, or a file for each domain. A blank label marks a row to "
+    "predict. For pictures or documents, give a folder or zip laid out as DOMAIN/CLASS/FILE, or a "
+    "table of paths."
 )
 
 
 # These go above the button, as they may change what the user means to load.
-_DECISIVE = ("uncertain-label", "quantity", "could-split")
+_DECISIVE = ("coarse-and-fine", "placeholder-label", "quantity", "could-split")
 
 
 @dataclass(frozen=True)
 class _Reading:
     signature: object
     dataset: Dataset | None
-    error: str
+    error: InputError | None
     columns: list[str]
     # The files and sheets that could be left out.
     parts: list[str]
@@ -82,9 +82,11 @@ def _read() -> _Reading:
                 dataset = load_data(list(files), truth=truth, **options)
                 parts = dict.fromkeys(name for d in dataset.domains for name, _ in d.cells.files)
                 roles = dataset.schema.roles
-                last = _Reading(signature, dataset, "", [name for name, _ in roles], list(parts))
+                last = _Reading(signature, dataset, None, [name for name, _ in roles], list(parts))
             except InputError as error:
-                last = _Reading(signature, None, str(error), *columns_and_parts(files, options))
+                last = _Reading(
+                    signature, None, error.with_traceback(None), *columns_and_parts(files, options)
+                )
         st.session_state[_key("kept reading")] = last
     return last
 
@@ -137,10 +139,11 @@ def _option_widgets(reading: _Reading) -> None:
         dates = reading.dataset.schema.dates if reading.dataset else ()
         periods = [f"{name}:{unit}" for name in dates for unit in UNITS]
         select(CONTROLS["split_by"], "split_by", [*periods, *columns], "Nothing")
-    with st.expander("More reading options, and a truth file", expanded=bool(reading.error)):
+    is_refused = reading.error is not None and not isinstance(reading.error, AmbiguityError)
+    with st.expander("More reading options, and a truth file", expanded=is_refused):
         with st.container(horizontal=True):
             select("Header row", "header", ["Yes", "No"])
-            select("Delimiter", "delimiter", [",", ";", "tab", "space", "|"])
+            select("Delimiter", "delimiter", [",", ";", "tab", "space", "|", "none"])
             select("Decimal mark", "decimal", [".", ","])
             select("Encoding", "encoding", _ENCODINGS, "Automatic, or type any")
         with st.container(horizontal=True):
@@ -200,10 +203,27 @@ def _is_alike(old: Dataset, new: Dataset) -> bool:
     return is_mostly_kept and (has_names or old.schema.named)
 
 
+def _answer(option: str, value: object) -> None:
+    if (option, value) == ("no_label", [""]):
+        option, value = "keep labels", True
+    st.session_state[_key(option)] = value
+
+
+def _ask(doubt: AmbiguityError) -> None:
+    st.markdown(f"**{literal(doubt.question)}** {literal(doubt.cause)}")
+    with st.container(horizontal=True):
+        for name, answer in doubt.answers.items():
+            st.button(literal(name), _key(f"answer {answer}"), on_click=_answer, args=answer)
+        st.button("Start over", on_click=_FILES.clear, type="tertiary")
+
+
 def staged_controls(study: Study) -> _Reading:
     reading = _read()
+    if isinstance(reading.error, AmbiguityError):
+        _ask(reading.error)
+        return reading
     if (dataset := reading.dataset) is None:
-        st.error(literal(reading.error))
+        st.error(literal(str(reading.error)))
         st.caption("The study is unchanged. Correct the file, or set the reading options below.")
         st.button("Start over", on_click=_FILES.clear)
         return reading
