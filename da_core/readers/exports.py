@@ -18,6 +18,8 @@ from da_core.readers.lists import is_list
 from da_core.readers.options import ReadOptions
 from da_core.readers.prose import could_be_classes
 from da_core.readers.table import as_text, cell_text, name_key
+from da_core.support.errors import AmbiguityError
+from da_core.support.text import listed
 
 RIS_NOTES = "RIS notes"
 _PERSON = re.compile(r"(annotator|rater|labell?er|coder|reviewer|reader|judge|worker) ?(\d+|[a-z])")
@@ -228,6 +230,17 @@ def _people(frame: pd.DataFrame, options: ReadOptions) -> Export | None:
     )
     if len(labels) < 2 or not are_alike or options.label or _named(frame, "label|class|target"):
         return None
+    classes = {label for cells in labels.values() for label in cells} - {""}
+    left_out = {*map(name_key, map(str, options.ignore))}
+    for name in (n for n in frame if n not in labels and name_key(str(n)) not in left_out):
+        if {*as_text(frame[name])} - {""} == classes and "" in as_text(frame[name]):
+            raise AmbiguityError(
+                f"Column '{name}' holds the same classes as {listed(labels)}.",
+                f"If it is what they agreed on, use ⟦label={name}⟧. To go by their commonest "
+                f"answer, use ⟦ignore={name}⟧.",
+                "Which is the label?",
+                {name: ("label", name), "Their commonest answer": ("ignore", [name])},
+            )
     answers = [
         Answer(line, name_key(name), "", label)
         for name, cells in labels.items()

@@ -10,7 +10,7 @@ from da_core.readers.json_lines import read_json
 from da_core.readers.matlab import read_matlab
 from da_core.readers.numpy_files import read_npy, read_npz
 from da_core.readers.options import ReadOptions
-from da_core.readers.references import read_pubmed, read_ris
+from da_core.readers.references import read_embase, read_pubmed, read_ris
 from da_core.readers.statistics import read_statistics
 from da_core.readers.svmlight import is_svmlight, read_svmlight
 from da_core.readers.table import InputFile, Table
@@ -114,6 +114,8 @@ def reader_of(file: InputFile) -> Reader:
         )
     if text.startswith('{"'):
         return read_json
+    if all(re.search(f'^"?{name}"?,', text, re.M) for name in ("TITLE", "AUTHOR NAMES")):
+        return read_embase
     # Literature searches are often saved as .txt, and may start with a few lines about the search.
     if not is_named_as_table(file) and (tag := re.search("^(TY  |PMID)- ", text, re.M)):
         return read_pubmed if tag[1] == "PMID" else read_ris

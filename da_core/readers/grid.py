@@ -102,8 +102,9 @@ class Layout:
         """A total, or a remark that leaves most columns blank. A blank row may set it apart."""
         cells = list(zip([*row, *[""] * len(self.columns)], self.columns, strict=False))
         words = [(cell, column) for cell, column in cells if _is_word(cell)]
-        if len(words) == 1 and _TOTAL.fullmatch(words[0][0]) and words[0][0] == _filled(row)[0]:
-            return words[0][1].counts[words[0][0]] < 2 < len(words[0][1].cells)
+        for word, column in words if len(words) == 1 else ():
+            if _TOTAL.fullmatch(word) and (word == _filled(row)[0] or not all(row)):
+                return column.counts[word] < 2
         is_sparse = len(_filled(row)) <= max(1, len(self.names) / 2)
         if not is_sparse or not any(c.is_measured and not _is_measure(cell) for cell, c in cells):
             return False
@@ -111,7 +112,8 @@ class Layout:
             column.is_measured or (column.repeats and column.counts[cell] < 2)
             for cell, column in words
         ]
-        return any(misfits) or (is_apart and not any(column.is_prose for _, column in words))
+        is_text_alone = any(column.is_prose and column.cells[3:] for _, column in words)
+        return any(misfits) or (is_apart and not is_text_alone)
 
 
 def _usual_width(rows: Sequence[Row]) -> int:
@@ -159,7 +161,9 @@ def _is_title(row: Row, width: int, below: Sequence[Row]) -> bool:
 def _describes(row: Row, columns: Sequence[_Column]) -> bool:
     """Whether a row under the header holds units, questions or a tool's codes, and no data."""
     cells = list(zip(row, columns, strict=False))
-    if any(c.is_measured and _is_measure(cell) or c.counts[cell] > 1 for cell, c in cells):
+    # A tick box has its option's name both here and wherever it is ticked.
+    is_answer = any(c.counts[cell] > 1 and len(c.counts) > 1 for cell, c in cells)
+    if is_answer or any(c.is_measured and _is_measure(cell) for cell, c in cells):
         return False
     words = sum(column.is_measured and _is_word(cell) for cell, column in cells)
     # Under a name that needs no more words, such as that of the id, the row is blank.

@@ -54,7 +54,8 @@ def _numbers(cell: Any, is_written: bool = False) -> np.ndarray:
     if is_written or not any(isinstance(value, str | bytes) for value in values[:1]):
         with suppress(TypeError, ValueError):
             return np.array(values, np.float32)
-    return as_text(values)
+    # An issue tracker gives each tag as an object with a name.
+    return as_text(own.get("name", own) if isinstance(own, dict) else own for own in values)
 
 
 def _vectors(cells: Sequence[Any]) -> list[np.ndarray | None]:

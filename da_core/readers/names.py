@@ -22,7 +22,7 @@ _NOT_DONE = re.compile(
     rf"z*(?:(?P<surely>{_UNLABELLED})|tb[cd]|todo|not(?:yet)?(?:done|set)|no(?:category|class)"
     r"|(?:un|not(?:yet)?|to(?:be)?|needs?|awaiting)"
     r"(?:categori[sz]|classif|sort|assign|cod|review|annotat|triag|tagg)(?:e|y|i?ed|ing|i?c?ation)?"
-    r"|(?:un|nicht)kategorisiert|nonclassé|sincategoría|未分类|未分類)(?:yet)?"
+    r"|uncategori[sz]ed.*|(?:un|nicht)kategorisiert|nonclassé|sincategoría|未分类|未分類)(?:yet)?"
 )
 
 

@@ -42,6 +42,8 @@ def split_amount(cell: str) -> tuple[str, str]:
     unit, number = found["before"] or found["after"] or "", found["number"]
     if number == "-":  # how accountants write nothing
         return ("0", _SYMBOLS.get(unit, unit)) if is_currency(unit) else (cell, "")
+    if unit in ("CR", "DR"):  # a credit or a debit
+        return "-" * (unit == "DR") + number, ""
     sign = "-" if is_wrapped or found["open"] or found["minus"] else found["sign"]
     singular = unit.removesuffix("s") if len(unit) > 2 and unit.isalpha() else unit
     return sign + number, _SYMBOLS.get(unit, singular)

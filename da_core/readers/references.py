@@ -1,5 +1,7 @@
-"""What literature searches export: RIS, and PubMed's own format."""
+"""What literature searches export: RIS, PubMed's own format, and Embase's with a field a line."""
 
+import csv
+import io
 import re
 from typing import Any
 
@@ -15,6 +17,7 @@ from da_core.support.errors import InputError
 
 _PUBMED_FIELD = re.compile(r"^([A-Z]{2,4}) *- (.*(?:\n {6}.*)*)", re.M)
 _PUBMED_TAGS = {"id": "PMID", "title": "TI", "abstract": "AB", "authors": "FAU", "year": "DP"}
+_EMBASE_FIELDS = {"PUI": "id", "TITLE": "title", "ABSTRACT": "abstract", "AUTHOR NAMES": "authors"}
 
 
 def _table(file: InputFile, records: list[dict[str, Any]], options: ReadOptions) -> list[Table]:
@@ -63,4 +66,14 @@ def read_pubmed(file: InputFile, options: ReadOptions) -> list[Table]:
                 for n, tag in _PUBMED_TAGS.items()
             }
         )
+    return _table(file, records, options)
+
+
+def read_embase(file: InputFile, options: ReadOptions) -> list[Table]:
+    """Each line is a field's name and its values, and the title starts a record."""
+    records = list[dict[str, str]]()
+    for name, *values in filter(None, csv.reader(io.StringIO(text_of(file, options.encoding)))):
+        records += [dict.fromkeys(_EMBASE_FIELDS.values(), "")] * (name == "TITLE")
+        if records and name in _EMBASE_FIELDS:
+            records[-1][_EMBASE_FIELDS[name]] = "; ".join(filter(None, values))
     return _table(file, records, options)

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 ORDERS = {"ymd": "%Y-%m-%d", "dmy": "%d-%m-%Y", "mdy": "%m-%d-%Y"}
-_DATE = r"(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})(?:[T ]+(\d{1,2}):(\d\d)[\d:.]*\s*([AaPp][Mm])?\S*)?"
+_TIME = r"(\d{1,2}):(\d\d)[\d:.]*\s*([AaPp][Mm])?(?: ?[A-Za-z]{3,4}\b)?\S*"
+_DATE = rf"(\d{{1,4}})[-/.](\d{{1,2}})[-/.](\d{{1,4}})(?:[T ]+{_TIME})?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 _NAMED = re.compile(

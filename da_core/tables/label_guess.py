@@ -35,6 +35,8 @@ class _Candidate:
     name: str
     parts: list[np.ndarray]
     no_label: Sequence[str]
+    # In a tool's export, such a column is the label only if the user says so.
+    is_remark: bool
 
     @cached_property
     def _gaps(self) -> list[np.ndarray]:
@@ -91,10 +93,11 @@ def _candidates(pairs: Pairs, options: ReadOptions, features: set[str]) -> list[
     """The columns that could hold classes, the last one first."""
     table, roles = max(pairs, key=lambda pair: len(pair[0].names))
     ignored = {find_column(table.names, name) for name in (*options.ignore, options.group) if name}
-    taken = {roles.get("id"), roles.get("domain"), *ignored, *table.hinted("unusable", "draft")}
+    taken = {roles.get("id"), roles.get("domain"), *ignored, *table.hinted("draft")}
     free = [column for column, name in enumerate(table.names) if name and column not in taken]
     if len(free) < 2 and not table.pictures:
         return []
+    remarks = {table.names[column] for column in table.hinted("unusable")}
     found, is_narrow = [], table.named and len(free) <= _MOST_COLUMNS
     for column in dict.fromkeys([*free[-1:], *free]):
         name, cells = table.names[column], table.columns[column]
@@ -107,7 +110,7 @@ def _candidates(pairs: Pairs, options: ReadOptions, features: set[str]) -> list[
             continue
         parts = [part for pair in pairs for part in _parts(*pair, name)]
         if could_be_classes(np.concatenate(parts), table.decimal):
-            found.append(_Candidate(name, parts, options.no_label or ()))
+            found.append(_Candidate(name, parts, options.no_label or (), name in remarks))
     return found
 
 
@@ -136,6 +139,10 @@ def _by_classes(
 
 def _by_gaps(origin: str, found: list[_Candidate], named: str | None) -> str | None:
     """`named` is a column with a name such as 'class', which counts where the gaps do not speak."""
+    remarks = [own.name for own in found if own.is_remark and own.contrast]
+    found = [own for own in found if not own.is_remark]
+    if remarks and not found and named is None:
+        raise _ask(origin, "its tool recorded no decision", remarks)
     most = max((own.contrast for own in found), default=0)
     wanted = [own for own in found if own.contrast == most > 0]
     names = [own.name for own in wanted]

@@ -17,7 +17,8 @@ from da_core.support.text import counted, listed, natural_order
 
 # Real class names at times, and at other times a way to write "no label".
 MAY_BE_CLASSES = {"-1", "na", "n/a", "none", "null", "-", "unknown", "pending"}
-_PLACEHOLDERS = MAY_BE_CLASSES | {"#n/a", "nan", "#div/0!", "#value!", "#ref!"}
+_PLACEHOLDERS = MAY_BE_CLASSES | {"nan"}
+_NEVER_CLASSES = "?", "??", "???", "#n/a", "#div/0!", "#value!", "#ref!"
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _COMPARISONS = {">": np.greater, ">=": np.greater_equal, "<": np.less, "<=": np.less_equal}
 
@@ -87,7 +88,7 @@ def read_labels(table: Table, column: int | None, options: ReadOptions) -> np.nd
     if column is None:
         return np.full(len(table), "", object)
     cells = as_text(table.columns[column])
-    blanks = {class_key(mark) for mark in ("?", *(options.no_label or ()))}
+    blanks = {class_key(mark) for mark in (*_NEVER_CLASSES, *(options.no_label or ()))}
     keys = {cell: class_key(cell) for cell in set(cells)}
     cells[[keys[cell] in blanks for cell in cells]] = ""
     if options.map_labels:

@@ -150,3 +150,25 @@ def test_ordinary_columns_are_no_peoples_answers(names):
     values = [1, 2, 3] * 4 if names[0] == "workers" else [n + 0.5 for n in range(12)]
     table = pd.DataFrame({names[0]: values, names[1]: values[::-1], "outcome": GIVEN})
     assert_read(table, names)
+
+
+def test_a_column_that_may_sum_up_the_people_is_asked_about():
+    table = pd.DataFrame({"text": TEXTS, "rater1": GUESSED, "rater2": GUESSED, "final": GIVEN})
+    with pytest.raises(AmbiguityError, match="'final' holds the same classes") as raised:
+        load_data(table)
+    found = [load_data(table, **dict([own])).domains[0] for own in raised.value.answers.values()]
+    assert [own.labels.tolist() for own in found] == [GIVEN, GUESSED]
+
+
+def test_embase_with_a_field_a_line_or_with_a_column_of_ones_own(tmp_path):
+    lines = (f'"TITLE","{t}"\n"AUTHOR NAMES","A","B"\n"ABSTRACT","On {t}"\n\n' for t in TEXTS)
+    (tmp_path / "a.csv").write_text("".join(lines))
+    assert_read(tmp_path / "a.csv", ("title", "abstract"), [""] * 12, classes="in,out")
+    table = pd.DataFrame({"Title": TEXTS, "Author Names": "Doe J.", "Decision": GIVEN})
+    with pytest.raises(AmbiguityError, match="could be 'Decision'"):
+        load_data(table)
+
+
+def test_an_issue_trackers_tags_are_their_names():
+    tags = [[{"id": 7, "name": own}] * bool(own) for own in GIVEN]
+    assert_read(pd.DataFrame({"text": TEXTS, "labels": tags}))

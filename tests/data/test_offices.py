@@ -53,6 +53,7 @@ def said(dataset, *words):
         (["3 kg", "0.5kg", "n/a"], [3, 0.5, np.nan]),
         (["1 day", "12 days", "3 days"], [1, 12, 3]),
         (["21.5 °C", "-3 °C", "0 °C"], [21.5, -3, 0]),
+        (["2,849.41 CR", "14.90 DR"], [2849.41, -14.9]),
         (["(12.00)", "3.50", "8.25-"], [-12, 3.5, -8.25]),
     ],
 )
@@ -106,6 +107,16 @@ def test_a_name_over_several_columns_is_completed_from_under_it(read):
     ]
 
 
+def test_a_survey_with_tick_boxes_and_a_time_zone(read):
+    rows = "".join(
+        f"{n},2024/01/{n} 3:10:05 PM GMT+1,{'Web' * (n % 2)},{'App' * (n % 3 > 0)},{'ab'[n % 2]}\n"
+        for n in range(10, 22)
+    )
+    dataset = read(f"id,When,Which?,,label\n,,Web,App,\n{rows}")
+    assert (len(dataset.domains[0]), list(dataset.schema.dates)) == (12, ["When"])
+    assert list(dataset.schema.categories) == ["Which? Web", "Which? App"]
+
+
 def test_a_first_row_with_gaps_is_data(read):
     rows = "".join(f"{n},{n}.5,{n}.25,{'ab'[n % 2]}\n" for n in range(1, 9))
     assert len(read(f"id,x,y,label\n0,,,\n{rows}9,,,\n").domains[0]) == 10
@@ -113,7 +124,14 @@ def test_a_first_row_with_gaps_is_data(read):
 
 @pytest.mark.parametrize("pad", [False, True])
 @pytest.mark.parametrize(
-    "footer", ["\n;;Closing balance;310,55", "Source: the ledger", "Total;;;288", "\nPage 1;of 1"]
+    "footer",
+    [
+        "\n;;Closing balance;310,55",
+        "Source: the ledger",
+        "Total;;;288",
+        ";Total;;288",
+        "\nPage 1;of 1",
+    ],
 )
 def test_a_letterhead_and_a_footer_are_no_rows(read, footer, pad):
     table = TICKETS.assign(day=pd.date_range("2025-01-01", periods=24).astype(str), account="Giro")
@@ -205,7 +223,9 @@ def test_a_table_may_name_the_documents_or_stand_beside_them(tmp_path):
     assert [(own.name, int(own.labelled.sum())) for own in domains] == [("all", 24), ("letters", 0)]
 
 
-@pytest.mark.parametrize("mark", ["Uncategorized", "UNCATEGORISED", "__todo__", "[To do]", "tbd"])
+@pytest.mark.parametrize(
+    "mark", ["Uncategorized", "UNCATEGORISED", "__todo__", "[To do]", "Uncategorized Expense"]
+)
 def test_a_placeholder_is_no_class_and_old_rows_that_have_one_raise_the_question(mark):
     table = TICKETS.assign(theme=[own or mark for own in GIVEN])
     assert_tickets(load_data(table))
