@@ -86,7 +86,7 @@ reading_options = _together(
     click.option(
         "--header/--no-header", default=None, help="Whether the first row names the columns."
     ),
-    click.option("--delimiter", help="One character, 'tab' or 'space'."),
+    click.option("--delimiter", help="One character, 'tab', 'space' or 'none'."),
     click.option("--decimal", help="The decimal mark, '.' or ','."),
     click.option("--encoding", help="The text encoding, such as cp1251."),
 )
