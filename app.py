@@ -3,7 +3,7 @@
 import streamlit as st
 from streamlit import runtime
 
-from pages.ui.shared import access, server
+from pages.ui.shared import access, downloads, server
 
 SECTIONS = {
     "Get labels": ("data", "train", "review", "export", "targets"),
@@ -32,7 +32,11 @@ def main() -> None:
 
 
 app = st.App(
-    main, lifespan=server.warm_up, middleware=access.MIDDLEWARE, on_script_error=server.explain
+    main,
+    lifespan=server.warm_up,
+    routes=downloads.ROUTES,
+    middleware=access.MIDDLEWARE,
+    on_script_error=server.explain,
 )
 
 if __name__ == "__main__" and runtime.exists():  # under AppTest

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
 from da_core.ensemble.expectation import Expectation
-from da_core.plots.style import ACCENT, GREY, WARM, figure, turned_axis
+from da_core.plots.style import ACCENT, GREY, WARM, figure, named_axis, turned_axis
 
 
 def progress_figure(history: Sequence[Sequence[float]], goal: float | None) -> go.Figure:
@@ -45,6 +46,26 @@ def finds_figure(hits: np.ndarray, rows: int, work: int | None) -> go.Figure:
         line = {"color": WARM, "dash": "dot", "width": 1}
         chart.add_vline(len(hits) + work, line=line, annotation_text="Expected end")
     return chart
+
+
+def shares_figure(table: pd.DataFrame) -> go.Figure:
+    """A bar for each class of a `share_table`, with its interval."""
+    share = table.share.to_numpy()
+    interval = {"array": table.high - share, "arrayminus": share - table.low, "color": GREY}
+    trace = {
+        "type": "bar",
+        "orientation": "h",
+        "x": share,
+        "error_x": interval,
+        "marker": {"color": ACCENT},
+        "hovertemplate": "%{x:.1%}<extra></extra>",
+    }
+    return figure(
+        [trace],
+        80 + 26 * len(table),
+        xaxis={"tickformat": ".0%", "title": "Share of all rows, with its 95% interval"},
+        yaxis=named_axis(table["class"].tolist(), 40, autorange="reversed"),
+    )
 
 
 def over_time_figure(names: Sequence[str], expected: Sequence[Expectation | None]) -> go.Figure:

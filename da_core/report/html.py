@@ -41,7 +41,7 @@ from da_core.study.standings import next_step
 from da_core.study.study import Study
 from da_core.study.summary import Summary
 from da_core.support.findings import in_brief
-from da_core.support.text import counted
+from da_core.support.text import counted, percent
 from da_core.support.wording import worded
 from da_core.writers.tables import side_by_side
 
@@ -150,7 +150,9 @@ def _guarantee(study: Study, model: Model) -> list[str]:
 def _shares(summary: Summary) -> list[str]:
     if (shares := summary.shares) is None:
         return [f"<p>{escape(describe_shares(None, summary.name))}</p>"]
-    return [f"<p>Corrected by the random labels. {ASSUMPTION}</p>", _table(share_table(shares))]
+    table = share_table(shares).set_index("class").map(percent).reset_index()
+    table.columns = ["Class", "Share", "At least", "At most"]
+    return [f"<p>Corrected by the random labels. {ASSUMPTION}</p>", _table(table)]
 
 
 def _targets(study: Study) -> list[str]:

@@ -292,9 +292,7 @@ def describe_expectation(model: Scorecard, bold: str = "") -> str:
 
 
 def share_table(shares: Sequence[Share]) -> pd.DataFrame:
-    """The largest class first."""
-    rows = [
-        (own.name, f"{own.share:.1%}", f"{own.low:.1%} to {own.high:.1%}")
-        for own in sorted(shares, key=lambda own: -own.share)
-    ]
-    return pd.DataFrame(rows, columns=["Class", "Share", "95% interval"])
+    """The largest class first, with the ends of its 95% interval."""
+    rows = [(own.name, own.share, own.low, own.high) for own in shares]
+    table = pd.DataFrame(rows, columns=["class", "share", "low", "high"]).round(4)
+    return table.sort_values("share", ascending=False, kind="stable")

@@ -4,7 +4,7 @@
 from da_core.evaluation.scorecard import estimate_caveat, score_title
 from da_core.review.claims import floored_percent
 from da_core.review.loop import SCORED_ROWS
-from da_core.review.people import describe_agreement
+from da_core.review.people import describe_agreement, guest_name
 from da_core.review.shares import ASSUMPTION, describe_shares
 from da_core.study.standings import next_step
 from da_core.support.findings import describe_rest, in_brief

@@ -1,4 +1,4 @@
-"""The log, read from its start: each row's answer, the budget, the skips and what undo takes."""
+"""The log, read from its start: each row's answer, the budget and the skips."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -62,7 +62,7 @@ class Ledger:
         self.audits: dict[int, Audit] = {}
         # Audits that no longer vouch for anything. Their risk stays spent.
         self.fallen: list[Audit] = []
-        # Each row's marks, of which the last stands. Undo takes one off.
+        # Each row's marks, of which the last stands.
         self.marks: dict[int, list[Mark]] = {}
         # Why each row was last asked about, and when it last came back blank.
         self.asked: dict[int, str] = {}
@@ -77,8 +77,9 @@ class Ledger:
         self._said = defaultdict[int, list[str]](list)
         # The user's last word on whether the data's own labels were picked at random.
         self.declared = Question(GIVEN)
-        # The row of an undo that nothing has followed.
-        self.undone: int | None = None
+        # By person, the rows of an undo that no answer of theirs has followed.
+        self.undone: dict[str, list[int]] = {}
+        self._taken_back = {own.undoes for own in entries if isinstance(own, Answer)} - {""}
         for turn, entry in enumerate(entries):
             if isinstance(entry, Answer):
                 self._take_answer(turn, entry)
@@ -115,8 +116,13 @@ class Ledger:
         return bool((audit.rows < self.size).sum() > min(len(audit.rows), self._unlabelled) / 2)
 
     def _take_answer(self, turn: int, answer: Answer) -> None:
-        self.undone = None
-        for place, row in enumerate(map(int, answer.rows)):
+        rows = list(map(int, answer.rows))
+        self.undone[answer.by] = rows if answer.kind == UNDO and answer.in_review else []
+        for row, label in zip(rows, answer.labels, strict=False):
+            self._said[row].append(label)
+        if answer.undoes or answer.action in self._taken_back:
+            return
+        for place, row in enumerate(rows):
             marks = self.marks.pop(row, [])
             if answer.kind == RECHECK:
                 self.rechecked[row] = answer.labels[place]
@@ -126,15 +132,14 @@ class Ledger:
                 self.blanks[row] = turn
             elif answer.kind == CLEAR:
                 marks = []
-            elif answer.kind == UNDO:
-                marks, self.undone = marks[:-1], row
+            elif answer.kind == UNDO:  # in older logs, it names no action
+                marks = marks[:-1]
             elif answer.labels or not (marks and marks[-1].is_usable):
                 why = self.asked.get(row, PICKED) if answer.in_review else PICKED
                 if marks and marks[-1].is_usable:  # a correction keeps how the row was chosen
                     why = marks[-1].why
                 label = answer.labels[place] if answer.labels else ""
                 is_usable = bool(label) and place not in answer.outdated
-                self._said[row] += [label] if label else []
                 marks.append(Mark(label, why, turn, answer, is_usable))
             else:
                 self.passed[row] = answer.by, turn
@@ -261,15 +266,6 @@ class Ledger:
             for mark in self.marks.get(row, ())
         )
         return len(self.answered) + sum(again)
-
-    def last_answered(self, by: str = "") -> int | None:
-        """The row whose label or skip an undo `by` this person would take back."""
-        turns = {
-            row: (marks[-1].turn, place)
-            for place, (row, marks) in enumerate(self.marks.items())
-            if row < self.size and marks[-1].answer.in_review and marks[-1].answer.by == by
-        }
-        return max(turns, key=turns.__getitem__, default=None)
 
     def kind_of_blank(self, row: int, labelled: Sequence[int]) -> str | None:
         """What a blank beside `row` means, in a sheet that has labels for the rows `labelled`.

@@ -172,9 +172,6 @@ class Review:
 
     def next_turn(self) -> Turn:
         """The open rows of the step in progress, or else of the next one."""
-        ledger = self.ledger
-        if ledger.undone is not None and len(rows := self.askable([ledger.undone])):
-            return Turn("asking", ledger.asked.get(ledger.undone, PICKED), rows)
         if picked := self.unfinished(PICKED):
             return picked
         if self.aim.is_met(self):

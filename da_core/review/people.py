@@ -1,6 +1,8 @@
 """Several people in one review: who is asked what, and where they disagree."""
 
+import hashlib
 import itertools
+import re
 import zlib
 from dataclasses import dataclass
 
@@ -14,16 +16,27 @@ from da_core.support.text import counted
 _LEAST_SHARE = 5
 
 
+def guest_name(browser: str) -> str:
+    """For someone on a page who gives no name."""
+    return f"guest {hashlib.sha256(browser.encode()).hexdigest()[:6]}"
+
+
+def holder(by: str) -> str:
+    """The name that rows are kept under for this person. None are kept for a guest."""
+    return "" if re.fullmatch("guest [0-9a-f]{6}", by) else by
+
+
 def share_for(ledger: Ledger, rows: np.ndarray, by: str, most: int | None) -> np.ndarray:
     """The part of `rows` for the person `by`: those that they hold, or else some that nobody does.
 
-    They get at most `most`, or by default their fair part. With no name, they get all.
+    They get at most `most`, or by default their fair part. With no name they get all, and as a
+    guest all that nobody holds.
     """
     if not by:
         return rows[:most]
     holders = np.array([ledger.handed.get(row, "") for row in rows.tolist()], object)
-    if (holders == by).any():
-        return np.asarray(rows[holders == by][:most])
+    if (is_own := holders == holder(by)).any():
+        return np.asarray(rows[is_own][:most])
     people = max(2, len({by, *ledger.handed.values()}))
     return np.asarray(rows[holders == ""][: most or max(_LEAST_SHARE, -(-len(rows) // people))])
 

@@ -59,6 +59,9 @@ class Answer:
     expected: float | None = None
     # The places in `labels` whose class was split or has gone, whatever has its name now.
     outdated: Collection[int] = ()
+    # All that one key, one grid or one sheet gave has one id. An undo names the one that it ends.
+    action: str = ""
+    undoes: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,11 @@ class Target:
     def id(self) -> str:
         """It stays the same under any later name, data or setup."""
         return self._results.target_id
+
+    @property
+    def path(self) -> Path:
+        """The folder of this setup."""
+        return self._results.path
 
     @property
     def name(self) -> str:

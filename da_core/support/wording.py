@@ -75,7 +75,7 @@ _ACTIONS = {
     "set_label": (
         "pass add_labels a mapping of the id to its label",
         "run shiftlab labels --set ID=LABEL",
-        "see Review → Your labels",
+        "see Review → Answered",
     ),
     "keep_labels": (
         "pass no_label=['']",
@@ -95,14 +95,14 @@ _ACTIONS = {
     "give_labels": (
         "pass them to add_labels for that target",
         "give them to shiftlab labels --add",
-        "upload them under Review → In a sheet",
+        "upload them under Review → Sheet",
     ),
     "list_skipped": (
         "pass the step's skipped to Study.labels.sheet",
         "write them with --out-skipped FILE",
-        "see Review → Skipped",
+        "see Review → Answered → Skipped",
     ),
-    "list_labels": ("Study.labels.table()", "shiftlab labels", "Review → Your labels"),
+    "list_labels": ("Study.labels.table()", "shiftlab labels", "Review → Answered"),
 }
 _MARK = re.compile(rf"⟦({'|'.join([*CONTROLS, *_ACTIONS])})(?:=([^⟧]*))?⟧")
 

@@ -28,7 +28,8 @@ TICK = """async position => {
 }"""
 # From the next key until another row is on the screen, and until the answer is saved.
 AWAIT_KEY = """() => { window.timed = new Promise(done => addEventListener('keydown', async key => {
-    const row = () => document.querySelector('.deck .about').textContent.match(/Id \\d+/)?.[0];
+    const about = () => document.querySelector('.deck .card:not(.gone) .about');
+    const row = () => about()?.textContent.match(/Id \\d+/)?.[0];
     const before = row(), frame = () => new Promise(requestAnimationFrame);
     do await frame(); while ([before, undefined].includes(row()));
     await frame();  // that one is painted

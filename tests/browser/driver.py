@@ -126,7 +126,13 @@ def visit(page, name):
 
 
 def open_tab(page, name):
-    page.get_by_role("tab", name=name).click()
+    page.get_by_role("tab", name=name).first.click()
+    settle(page)
+
+
+def switch(page, name):
+    """To one of the choices in a row of them."""
+    page.get_by_role("radio", name=name, exact=True).click()
     settle(page)
 
 
@@ -192,7 +198,7 @@ def type_into(page, label, text):
 
 def download(page, label):
     with page.expect_download() as event:
-        press(page, label)
+        page.get_by_role("link", name=label).first.click()
     return event.value
 
 

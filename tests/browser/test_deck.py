@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from da_core import Study
 from da_core.review.records import Answer
-from tests.browser.driver import SlowLink, open_tab, settle, visit
+from tests.browser.driver import SlowLink, open_tab, settle, switch, visit
 from tests.conftest import wait_for
 from tests.review.test_slips import TABLE, ready
 from tests.shifted import one_table
@@ -51,6 +51,26 @@ def test_answers_ahead_of_the_server_are_each_saved_once(home, page, server):
     asks_about(page, ids[3])
 
 
+def test_answers_outlast_a_reload_and_count_once(home, page, server):
+    study = ready(Study(home / "studies" / "own").load(TABLE))
+    link, ids = SlowLink(page), study.review(goal=0.9).ids
+    page.goto(f"{server.url}/review")
+    asks_about(page, ids[0])
+    link.held = []  # the first is saved, though the browser never hears of it
+    page.keyboard.press("1")
+    wait_for(page, lambda: study.added_labels)
+    link.is_lossy = True
+    for key in "23":
+        page.keyboard.press(key)
+    page.goto("about:blank")
+    link.held, link.is_lossy = None, False
+    page.goto(f"{server.url}/review")
+    asks_about(page, ids[3])
+    saved(page)
+    assert study.added_labels == dict(zip(ids, ["apple", "pear", "plum"], strict=False))
+    assert sum(isinstance(own, Answer) for own in study.guarantee().ledger.entries) == 3
+
+
 def test_slips_of_the_hand_answer_no_second_row(home, page, server):
     bold = "<img src=x onerror=alert(1)>"
     table = one_table((bold, "carpet", "scar"), labels=0, rows=60)[0]
@@ -66,7 +86,7 @@ def test_slips_of_the_hand_answer_no_second_row(home, page, server):
     asks_about(page, ids[2])
 
     page.get_by_role("combobox", name="Search the classes").press_sequentially("CAR")
-    expect(page.get_by_role("option")).to_have_text(["carpet", "scar", "Add: CAR"])
+    expect(page.get_by_role("option")).to_have_text(["carpet", "scar", "Add “CAR” as a new class"])
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     asks_about(page, ids[3])
@@ -74,21 +94,24 @@ def test_slips_of_the_hand_answer_no_second_row(home, page, server):
     settle(page)
     open_tab(page, "Progress")
     page.keyboard.press("1")
-    open_tab(page, "One at a time")
+    open_tab(page, "Answer")
     asks_about(page, ids[3])
     assert study.added_labels == {ids[0]: bold, ids[1]: "carpet", ids[2]: "scar"}
 
-    # Someone else answers the row on show. A key that comes just as it gives way was meant for it.
-    page.evaluate(
-        """next => new MutationObserver((_, watcher) => {
-            if (!document.querySelector('.deck').textContent.includes(`Id ${next} `)) return;
-            watcher.disconnect();
-            document.body.dispatchEvent(new KeyboardEvent('keydown', {key: '3', bubbles: true}));
-        }).observe(document.body, {childList: true, subtree: true})""",
-        ids[4],
-    )
+    # Someone else answers the row on show, while its class is being typed. S starts a class here.
+    page.keyboard.type("sc")
     study.review({ids[3]: "carpet"})
+    expect(page.get_by_text("4 labels so far")).to_be_visible()
+    asks_about(page, ids[3])
+    page.keyboard.press("Enter")
     asks_about(page, ids[4])
     saved(page)
-    assert list(study.added_labels) == ids[:4]
+    assert (list(study.added_labels), study.added_labels[ids[3]]) == (ids[:4], "scar")
     assert not page.locator(".deck img").count()
+    open_tab(page, "Answered")
+    switch(page, "Disputes")
+    expect(page.get_by_text("someone said carpet")).to_be_visible()
+    page.keyboard.press("2")
+    wait_for(page, lambda: not study.target.reviewing.agreement.disputes)
+    page.keyboard.press("u")
+    wait_for(page, lambda: study.target.reviewing.agreement.disputes)

@@ -1,10 +1,12 @@
 import re
 
+import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from da_core import Study, load_data
 from tests.browser import driver
-from tests.browser.driver import open_tab, press, settle, type_into, visit
+from tests.browser.driver import open_tab, press, settle, switch, type_into, visit
 from tests.conftest import wait_until
 from tests.media import abstracts
 from tests.shifted import one_table
@@ -49,19 +51,26 @@ def test_two_people_count_and_recheck(context, server, home):
     expect(ann.get_by_text("±3 points")).to_be_visible()
     for page, name in ((ann, "Ann"), (bob, "Bob")):
         page.goto(f"{server.url}/review")
-        open_tab(page, "People")
+        press(page, "You are guest")
         type_into(page, "Your name", name)
-        open_tab(page, "One at a time")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("button", name=f"You are {name}")).to_be_visible()
     bob.reload()
-    expect(bob.get_by_text("For Bob")).to_be_visible()
+    expect(bob.get_by_text("You are Bob")).to_be_visible()
     assert (slip := shown_id(bob)) != shown_id(ann)
     bob.keyboard.press("1" if true[slip] != "cat" else "2")
     wait_until(lambda: list(study.labels.table().by) == ["Bob"])
     study.review({i: true[i] for i in study.review().ids})
-    open_tab(ann, "Recheck")
+    ann.reload()
+    open_tab(ann, "Answered")
+    switch(ann, "Recheck")
     assert shown_id(ann) == slip
-    ann.get_by_role("button", name=true[slip], exact=True).click()
+    ann.get_by_role("button", name=true[slip]).click()
     wait_until(lambda: study.added_labels[slip] == true[slip])
+    ann.keyboard.press("u")
+    wait_until(lambda: study.added_labels[slip] != true[slip])
     visit(ann, "Export")
     open_tab(ann, "Class shares")
     expect(ann.get_by_text("corrected by the random labels")).to_be_visible()
+    table = pd.read_csv(driver.download(ann, "Shares CSV").path())
+    assert table.share.sum() == pytest.approx(1, abs=0.01) and (table.low < table.high).all()

@@ -33,7 +33,7 @@ def test_a_zip_of_pictures(page, server, tmp_path):
     assert table.prediction.tolist() == table.id.str[:-5].tolist() == ["box", "box", "disc", "disc"]
     open_tab(page, "Label a new file")
     upload(page, {"name": "one.png", "mimeType": "image/png", "buffer": picture("disc", "green")})
-    expect(page.get_by_role("button", name="CSV of these 1 row")).to_be_visible(timeout=90_000)
+    expect(page.get_by_role("link", name="CSV of these 1 row")).to_be_visible(timeout=90_000)
 
 
 def test_a_download_is_asked_about_and_n_grams_need_none(page, home, tmp_path, monkeypatch):

@@ -1,3 +1,4 @@
+import io
 import re
 
 import pandas as pd
@@ -5,7 +6,7 @@ from playwright.sync_api import expect
 
 from da_core import Study
 from tests.browser import driver
-from tests.browser.driver import download, open_tab, press, select, settle, visit
+from tests.browser.driver import download, open_tab, press, select, settle, switch, visit
 from tests.conftest import wait_until
 from tests.shifted import one_table
 
@@ -59,11 +60,16 @@ def test_from_no_label_to_a_met_goal_and_a_checked_file(page, server, home):
     # Another server, as after a restart.
     page.goto(f"{server.url}/review")
     assert not answer(page, study, 120)
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.get_by_text("With 95% confidence").bounding_box()["width"] > 250
+    page.set_viewport_size(driver.SCREEN)
+    in_place = download(page, "Finished file").path().read_bytes()
     open_tab(page, "Progress")
     expect(page.get_by_text("Audit 1 drew")).to_be_visible()
     visit(page, "Export")
     expect(page.get_by_text("With 95% confidence, at least")).to_be_visible()
     final = pd.read_csv(download(page, "Finished file").path())
+    assert final.equals(pd.read_csv(io.BytesIO(in_place)))
     assert final.id.tolist() == TRUTH.id.tolist()
     assert (final.final_label == final.id.map(TRUE)).mean() >= study.guarantee().lower_bound >= 0.8
     assert (final.label_source == "reviewed").sum() < 70
@@ -78,20 +84,28 @@ def test_a_grid_a_new_class_a_correction_and_a_cancelled_retraining(page, server
     study.target.reviewing.ask_about(ids)
     with driver.Server(home) as first:
         page.goto(f"{first.url}/review")
-        open_tab(page, "Many at once")
-        assert not page.get_by_role("checkbox", checked=True).count()
-        for box in page.get_by_test_id("stCheckbox").all()[1:]:
-            box.locator("label").click()
-        page.get_by_role("combobox", name="Tick the rows that are").click()
-        page.get_by_role("option", name="cat").click()
-        press(page, "Save the ticked ones")
-        wait_until(lambda: list(study.added_labels.values()) == ["cat"] * 4)
-        open_tab(page, "One at a time")
+        switch(page, "Grid")
+        boxes = page.locator(".deck").get_by_role("checkbox")
+        expect(boxes).to_have_count(5)
+        press(page, "cat")
+        expect(page.get_by_text("Which of these are “cat”?")).to_be_visible()
+        for is_undone in (True, False):
+            assert not page.get_by_role("checkbox", checked=True).count()
+            for row_id in ids[1:]:
+                boxes.filter(has=page.get_by_text(f"Id {row_id}", exact=True)).click()
+            page.get_by_role("button", name="Save 4 as “cat”").dblclick()
+            wait_until(lambda: list(study.added_labels.values()) == ["cat"] * 4)
+            if is_undone:
+                page.keyboard.press("u")
+                wait_until(lambda: not study.added_labels)
+                settle(page)
+        switch(page, "One row")
         page.get_by_role("combobox", name="Search the classes").fill("sun bear")
-        page.keyboard.press("Enter")
-        expect(page.get_by_text("'sun bear' is not a class")).to_be_visible()
+        for _ in range(2):
+            page.keyboard.press("Enter")
+        settle(page)
         assert len(study.added_labels) == 4
-        press(page, "Add the class sun bear")
+        page.get_by_role("option", name="Add “sun bear”").click()
         wait_until(lambda: "sun bear" in study.added_labels.values())
         visit(page, "Train")
         press(page, "Retrain")
@@ -99,7 +113,7 @@ def test_a_grid_a_new_class_a_correction_and_a_cancelled_retraining(page, server
         expect(page.get_by_role("button", name="Resume")).to_be_visible()
     # Another server, as after a restart.
     page.goto(f"{server.url}/review")
-    open_tab(page, "Your labels")
+    page.get_by_text("To add or check labels").click()
     select(page, f"Label of {ids[0]}", "dog")
     visit(page, "Train")
     press(page, "Resume")

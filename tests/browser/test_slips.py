@@ -12,6 +12,7 @@ from tests.browser.driver import (
     press,
     select,
     settle,
+    switch,
     tick_label,
     type_into,
     upload,
@@ -44,6 +45,9 @@ def test_a_claim_outlives_a_tick_and_a_higher_goal(study, page, server):
     expect(page.get_by_text("The goal is met")).to_be_visible()
     press(page, "Change the goal")
     expect(page.get_by_text("Already met")).to_be_visible()
+    page.get_by_role("button", name="Start", exact=True).click()  # with both boxes empty
+    settle(page)
+    assert study.target.reviewing.aim.goal == 0.8
     press(page, "At least 95% right")
     expect(page.get_by_text("Goal: 95% right")).to_be_visible()
     page.reload()
@@ -68,17 +72,18 @@ def test_a_skip_a_new_class_and_a_sheet(study, page, server):
         wait_for(page, lambda skipped=skipped: study.target.reviewing.skipped == skipped)
         settle(page)
     page.get_by_role("combobox", name="Search the classes").fill("almond")
+    page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
-    press(page, "Add the class almond")
     expect(page.get_by_text(f"Id {step.ids[3]} ")).to_be_visible()
     settle(page)
     page.keyboard.press("1")
     wait_for(page, lambda: len(study.added_labels) == 3)
     assert list(study.added_labels.values()) == ["apple", "almond", "apple"]
-    open_tab(page, "Skipped")
+    open_tab(page, "Answered")
+    switch(page, "Skipped")
     press(page, "Ask me again")
     expect(page.get_by_text(f"Id {step.ids[1]} ")).to_be_visible()
-    open_tab(page, "In a sheet")
+    switch(page, "Sheet")
     sheet = filled(step.sheet[4:7]).assign(label=["pear", "ask Bob", "pear"])
     upload(page, as_file(sheet, "sheet.csv"))
     press(page, "It was a slip")

@@ -243,8 +243,8 @@ def test_a_download_from_the_run_before_still_works(studies, page, server):
     studies[0].train_method("pooled")
     link = SlowLink(page)
     go(page, server, "export")
-    with page.expect_download() as event, link.stalled():
+    with link.stalled():
         page.get_by_text("Include each class's probability").click()
         link.let_the_server_finish()
-        press(page, "Predictions CSV")
-    assert pd.read_csv(event.value.path()).columns.tolist() == ["id", "prediction", "confidence"]
+        file = download(page, "Predictions CSV")
+    assert pd.read_csv(file.path()).columns.tolist() == ["id", "prediction", "confidence"]

@@ -6,10 +6,10 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-import streamlit as st
 from streamlit.runtime.pages_manager import PagesManager
 
 from da_core import Study, load_data
+from pages.ui.shared import downloads
 from tests.conftest import wait_until
 from tests.pages.driver import checked, open_page, press, text_of, visit, widget
 from tests.review.test_slips import TABLE, filled, ready, until
@@ -29,7 +29,7 @@ def download(monkeypatch):
     """What a click on the button with this label gives, on the page that was drawn last."""
     makers = {}
     monkeypatch.setattr(
-        st, "download_button", lambda label, make, *_, **__: makers.update({label: make})
+        downloads, "offer", lambda label, _, make: makers.update({label: make}) or "/download"
     )
     return lambda label: makers[label]()
 

@@ -265,11 +265,9 @@ def test_a_row_that_was_skipped_before_the_audit_drew_it_is_asked_again(study):
     assert {*until(study, "audit", goal=0.85).ids} & {*skipped}
 
 
-def test_undo_takes_back_a_skip_and_a_late_key_press_changes_nothing(study):
+def test_undo_takes_back_a_skip(study):
     first, second = study.review(goal=0.9).ids[:2]
-    drawn = study.target.reviewing
-    drawn.mark([first], "apple")
-    drawn.mark([first], "plum")
+    study.target.reviewing.mark([first], "apple")
     study.target.reviewing.mark([second], None)
     study.target.reviewing.undo()
     assert (study.added_labels, study.target.reviewing.skipped) == ({first: "apple"}, [])

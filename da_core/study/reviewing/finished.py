@@ -89,13 +89,18 @@ def standing(results: Results) -> Guarantee:
     return next(iter(found), best)
 
 
+def needs_no_model(results: Results) -> bool:
+    """Every row has a label or a frozen prediction, or else a search has proved what it found."""
+    return not len(standing(results).unaudited) or bool(proved_guarantees(results.ledger))
+
+
 def finished_table(results: Results, model: Member | Ensemble | None) -> pd.DataFrame:
     """Every target row with its final label: by `model`, or with None by the best claim."""
     task, target, best = results.task, results.target, standing(results)
     audit = best.audit if model is None and best.is_proved else None
     if (model := model or results.combine(results.blend())) is not None:
         audit = audit or guarantee_of(results, model).audit
-    elif len(best.unaudited):
+    elif not needs_no_model(results):
         raise InputError("The ensemble has no member. Train or tick at least one.")
     waiting = task.positions[task.unlabelled_rows]
     labels = labels_in_file_order(task).astype(object)
@@ -111,6 +116,7 @@ def finished_table(results: Results, model: Member | Ensemble | None) -> pd.Data
         labels[rows], confidence[rows] = audit.predictions[kept], audit.confidences[kept]
         if audit.unfamiliar is not None:
             unfamiliar[rows] = audit.unfamiliar[kept]
+    source[labels == ""], confidence[labels == ""] = "unread", np.nan
     source[list(task.empty)], confidence[list(task.empty)] = "empty", np.nan
     results_part = {
         "final_label": labels,

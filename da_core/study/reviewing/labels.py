@@ -78,13 +78,19 @@ class Labels:
     def read(self, data: Any, new_classes: Sequence[str], in_review: bool) -> Reading:
         return read_answers(self._results, data, new_classes, in_review)
 
+    def _came_labelled(self, place: Place | None) -> bool:
+        found = place and self._results.ledger_row(*place)
+        return bool(found and found[0].given[found[1]])
+
     def lines(self, responses: Sequence[Response], like: Answer) -> list[Line]:
         """The responses as lines of the log, each `like` this answer."""
         results, groups = self._results, defaultdict[tuple[str, str], list[Response]](list)
         labelled = [self.row_of(each.place) for each in responses if each.label]
         for each in responses:
             kind: str | None = each.kind
-            if kind == BLANK:
+            if kind == LABEL and each.is_second_look and self._came_labelled(each.place):
+                kind = RECHECK
+            elif kind == BLANK:
                 is_asked = like.in_review and (row := self.row_of(each.place)) >= 0
                 kind = results.ledger.kind_of_blank(row, labelled) if is_asked else None
             if kind == LABEL or (kind not in (None, TAKEN) and each.place):
@@ -125,13 +131,10 @@ class Labels:
             kept.append(each)
         return kept
 
-    def recheck(self, row: int, label: str) -> None:
-        """Confirm or correct the label of the task's `row`, which may be a source's."""
-        task = self._first.task
-        domain = self._first.dataset.domain(task.domain_names[task.domains[row]])
-        place = [int(task.positions[row])]
-        answer = Answer(RECHECK, place, [label], self.by, in_review=False, time=time.time())
-        self._first.write([line_about(domain, answer)])
+    def recheck(self, domain: str, place: int, label: str, action: str = "") -> None:
+        """Confirm or correct the label of a row, which may be a source's."""
+        answer = Answer(RECHECK, [place], [label], self.by, False, time.time(), action=action)
+        self._first.write([line_about(self._first.dataset.domain(domain), answer)])
 
     def sheet(self, ids: Any) -> pd.DataFrame:
         """The target's rows with these `ids` as a sheet, with an empty label to fill in."""
@@ -151,7 +154,7 @@ class Labels:
         return second_look.dispute_sheet(self._results)
 
     def _clearing(self, rows: Sequence[int]) -> list[Line]:
-        answer = Answer(CLEAR, rows, in_review=False, time=time.time())
+        answer = Answer(CLEAR, rows, by=self.by, in_review=False, time=time.time())
         return [line_about(self._first.target, answer)] if rows else []
 
     def remove(self, ids: Sequence[str]) -> None:
@@ -171,7 +174,7 @@ class Labels:
             raise reading.unknown[0]
         wanted = [each._replace(kind=LABEL) for each in reading.responses if each.label]
         changed = [each for each in wanted if before.pop(self.row_of(each.place), "") != each.label]
-        added = self.lines(changed, Answer(LABEL, (), in_review=False))
+        added = self.lines(changed, Answer(LABEL, (), by=self.by, in_review=False))
         self._first.write([*self._clearing(list(before)), *added])
 
     def _aside(self) -> list[tuple[Line, Mark]]:

@@ -45,6 +45,11 @@ class Reading:
     unknown: list[NewClassError] = field(default_factory=list)
 
     @property
+    def changes(self) -> int:
+        """How many labels it adds or changes."""
+        return sum(each.kind == LABEL and each.label != each.standing for each in self.responses)
+
+    @property
     def has_news(self) -> bool:
         """Whether any answer would be lost with the sheets."""
         labelled = (each for each in self.responses if each.kind == LABEL)

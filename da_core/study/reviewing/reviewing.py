@@ -1,6 +1,5 @@
 """A study's review: what the pure loop says next, and the steps that write to the log."""
 
-import time
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from da_core.methods.member import labels_in_file_order
 from da_core.review.aim import Aim
 from da_core.review.claims import Guarantee, progress, proved_guarantees
 from da_core.review.loop import SCORED_ROWS, Forecast, Review, Turn
-from da_core.review.people import Agreement, agreement, share_for, to_ask_again
+from da_core.review.people import Agreement, agreement, holder, share_for, to_ask_again
 from da_core.review.planning import Work
 from da_core.review.recall import Recall
 from da_core.review.records import (
@@ -32,13 +31,12 @@ from da_core.review.records import (
     RANDOM,
     SKIP,
     TEACH,
-    UNDO,
     Answer,
     Question,
 )
 from da_core.review.search import Search
 from da_core.review.shares import Share
-from da_core.study.reviewing import finished
+from da_core.study.reviewing import finished, undoing
 from da_core.study.reviewing.aims import among
 from da_core.study.reviewing.counting import shares_of
 from da_core.study.reviewing.labels import Labels
@@ -47,7 +45,6 @@ from da_core.study.reviewing.ranking import likelihoods
 from da_core.study.reviewing.reading import Reading, Response
 from da_core.study.reviewing.second_look import second_opinion
 from da_core.study.store.results import Results
-from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note, warning
 from da_core.support.text import counted, listed
 
@@ -175,8 +172,14 @@ class Reviewing:
         return self._ids(self._results.ledger.skipped())
 
     @property
-    def can_undo(self) -> bool:
-        return self._results.ledger.last_answered(self.by) is not None
+    def last_action(self) -> str:
+        """What `undo` would take back, in a few words; or ''."""
+        action = undoing.last_action(self._results, self.by)
+        return undoing.describe(action) if action else ""
+
+    def has_taken(self, action: str) -> bool:
+        """Whether the log has the action with this id."""
+        return action in self._results.log.actions
 
     @property
     def guarantee(self) -> Guarantee:
@@ -200,7 +203,7 @@ class Reviewing:
     @property
     def can_finish(self) -> bool:
         """Whether the finished file can be had without a model."""
-        return not len(finished.standing(self._results).unaudited)
+        return finished.needs_no_model(self._results)
 
     @property
     def shares(self) -> list[Share] | None:
@@ -249,6 +252,8 @@ class Reviewing:
         return aim.needs_new_audit(self._aiming_at(aim))
 
     def _own_turn(self, review: Review, count: int | None) -> Turn:
+        if len(undone := review.askable(review.ledger.undone.get(self.by, ()))[:count]):
+            return Turn("asking", review.ledger.asked.get(int(undone[0]), PICKED), undone)
         turn = review.next_turn()
         if turn.status == "training":
             turn = Turn(turn.status, TEACH, review.aim.meanwhile(review))
@@ -294,9 +299,9 @@ class Reviewing:
                 self._first.record_entries(aim)
 
     def _hand(self, rows: np.ndarray) -> None:
-        holders = self._results.ledger.handed
-        if self.by and (new := [row for row in rows.tolist() if holders.get(row) != self.by]):
-            self._first.record_entries(Question(HANDED, new, by=self.by))
+        holders, name = self._results.ledger.handed, holder(self.by)
+        if self.by and (new := [row for row in rows.tolist() if holders.get(row, "") != name]):
+            self._first.record_entries(Question(HANDED, new, by=name))
 
     def hand_out(self, count: int | None = None) -> Questions:
         """Log the next question, and who has `count` of its rows, until they are answered."""
@@ -347,7 +352,7 @@ class Reviewing:
             if turn is not None and turn.question is not None:
                 self._first.record_entries(turn.question)
 
-    def respond(self, responses: Sequence[Response]) -> None:
+    def respond(self, responses: Sequence[Response], action: str = "") -> None:
         """Log what `Labels.read` found."""
         labels = Labels(self._first)
         with self._first.folder.locked():
@@ -357,7 +362,7 @@ class Reviewing:
                 question = review.next_turn().question
                 if question is not None and rows <= {*map(int, question.rows)}:
                     self._first.record_entries(question)
-            like = Answer(LABEL, (), by=self.by)
+            like = Answer(LABEL, (), by=self.by, action=action)
             if (forecast := review.forecast) is not None:
                 is_left = ~np.isin(
                     forecast.rows, [labels.row_of(r.place) for r in responses if r.label]
@@ -372,32 +377,16 @@ class Reviewing:
         self.respond(reading.responses)
         return reading
 
-    def mark(self, ids: Sequence[str], label: str | None) -> None:
-        """Give the rows with these `ids` one class, or with None skip them.
+    def mark(self, ids: Sequence[str], label: str | None, action: str = "") -> None:
+        """Give the rows with these `ids` one class, or with None skip them."""
+        target, kind = self._first.target, SKIP if label is None else LABEL
+        places = (int(target.stored.rows[target.position_of[row_id]]) for row_id in ids)
+        responses = [
+            Response(Place(self._first.target_id, row), row_id, kind, label or "")
+            for row_id, row in zip(ids, places, strict=True)
+        ]
+        self.respond(responses, action)
 
-        A row that was answered since this object was made is left alone: the page that asks
-        about it may not have heard of an answer in another tab.
-        """
-        first, kind = self._first, SKIP if label is None else LABEL
-        with first.folder.locked():
-            marks, seen = self._results.ledger.marks, len(first.ledger.entries)
-            rows = {row_id: first.target.position_of[row_id] for row_id in ids}
-            self.respond(
-                [
-                    Response(
-                        Place(first.target_id, int(first.target.stored.rows[row])),
-                        row_id,
-                        kind,
-                        label or "",
-                    )
-                    for row_id, row in rows.items()
-                    if row not in marks or marks[row][-1].turn < seen
-                ]
-            )
-
-    def undo(self) -> None:
-        """Take back the last label or skip that was given in the review, and ask again."""
-        with self._first.folder.locked():
-            if (row := self._results.ledger.last_answered(self.by)) is None:
-                raise InputError("There is no answer to undo.")
-            self._first.record_entries(Answer(UNDO, [row], by=self.by, time=time.time()))
+    def undo(self, action: str = "") -> None:
+        """Take back this person's last action, whole. Its rows are asked about again."""
+        undoing.undo(self._first, self.by, action)

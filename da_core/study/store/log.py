@@ -102,6 +102,15 @@ class Log:
         return dict(found)
 
     @cached_property
+    def actions(self) -> dict[str, list[tuple[Line, Answer]]]:
+        """By id, oldest first: the lines of each action, with their answers."""
+        found = defaultdict(list)
+        for line in self.lines.values():
+            if isinstance(line.entry, Answer) and line.entry.action:
+                found[line.entry.action].append((line, line.entry))
+        return dict(found)
+
+    @cached_property
     def scores(self) -> dict[str, Score]:
         """By domain."""
         return {

@@ -19,11 +19,11 @@ from da_core.methods.member import Member, Trained, train, with_distinct_names
 from da_core.methods.request import Request
 from da_core.review.aim import Aim
 from da_core.review.ledger import Ledger
-from da_core.review.records import Entry
+from da_core.review.records import Answer, Entry
 from da_core.review.sample import random_given, sample_of
 from da_core.shift.overview import Shift
 from da_core.study.store import datasets, log, setups
-from da_core.study.store.folder import StudyFolder, beside
+from da_core.study.store.folder import StudyFolder, beside, new_id
 from da_core.study.store.history import History, line_about, with_class_ids
 from da_core.study.store.log import Line
 from da_core.study.store.members import member_file, read_member, remove_member, write_member
@@ -139,7 +139,14 @@ class Results:
         return taught
 
     def write(self, lines: Sequence[Line]) -> None:
-        """Append to the log. The lines name their classes as this data does."""
+        """Append to the log, as one action. The lines name their classes as this data does."""
+        action = new_id()
+        lines = [
+            replace(line, entry=replace(line.entry, action=line.entry.action or action))
+            if isinstance(line.entry, Answer)
+            else line
+            for line in lines
+        ]
         with self.folder.locked():
             now = self.latest().log
             ids = self.dataset.class_ids, now.added_classes, now.lineage

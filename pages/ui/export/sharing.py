@@ -27,16 +27,14 @@ def show(export: Export) -> None:
         else:
             _, content, contents = st.session_state[key]
             name = f"{study.task.target}-{file_name(export.choice, export.model, study)}-model.zip"
-            download_button("Model only", lambda: content, name, "application/zip")
+            download_button("Model only", lambda: content, name)
             st.caption(contents)
     with right:
         st.markdown("**To go on elsewhere:** the study, with its members and your labels.")
         with st.container(horizontal=True):
             name = f"{study.name}.zip"
-            download_button(
-                "Current data and setup", lambda: study_file(study, True), name, "application/zip"
-            )
-            download_button("Whole study", lambda: study_file(study), name, "application/zip")
+            download_button("Current data and setup", lambda: study_file(study, True), name)
+            download_button("Whole study", lambda: study_file(study), name)
         whole, current = study.export_contents(), study.export_contents(current_only=True)
         st.caption(current)
         if whole != current:

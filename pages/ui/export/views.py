@@ -35,7 +35,6 @@ from pages.ui.shared.widgets import (
     link,
     literal,
     table,
-    table_button,
 )
 
 Model = Member | Ensemble
@@ -104,7 +103,7 @@ def _finished_file(export: Export, make: Callable[[], bytes], name: str) -> None
         "Every row of the target with your own columns, its final label and where that came "
         "from. Its column 'unfamiliar' is above 0.5 where a row may be of a new class."
     )
-    table_button(
+    download_button(
         "Finished file", make, f"{name}-labelled.{export.suffix}", type="primary", help=help
     )
     st.segmented_control(
@@ -122,14 +121,13 @@ def claim(study: Study) -> None:
     """The best claim that stands and its file, whatever has been trained since."""
     with st.container():
         show_fall(study.target)
-        if not (proved := (review := study.target.reviewing).proved):
-            return
+        proved = (review := study.target.reviewing).proved
         for guarantee in proved:
             st.success(literal(guarantee.claim))
-        if study.members or review.can_finish:
+        if proved or (review.can_finish and not study.members):
             with st.container(horizontal=True, vertical_alignment="center"):
                 _finished_file(export := _export_of(study), export.audited, study.task.target)
-        if not study.members:
+        if proved and not study.members:
             show_findings(proved[0].findings)
 
 
@@ -187,7 +185,7 @@ def header(study: Study) -> Export:
             else:
                 link("review", "Review it, for a guarantee")
         elif not is_audited:
-            table_button("Unaudited file", export.finished, f"{name}-unaudited.{export.suffix}")
+            download_button("Unaudited file", export.finished, f"{name}-unaudited.{export.suffix}")
     texts = pd.DataFrame({"text": [*study.task.classes, *study.task.ids[study.task.target_rows]]})
     show_findings(filter(None, [guard_notice(texts)]))
     with st.container(horizontal=True):
@@ -197,9 +195,7 @@ def header(study: Study) -> Export:
             own = pd.DataFrame({"id": added.keys(), "label": added.values()})
             csv_button("Your labels CSV", own.copy, f"{target}-added-labels")
         report = f"{name}-report.html"
-        download_button(
-            "HTML report", lambda: html_report(study, export.model).encode(), report, "text/html"
-        )
+        download_button("HTML report", lambda: html_report(study, export.model).encode(), report)
     return export
 
 

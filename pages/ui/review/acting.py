@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from da_core import NewClassError, Target
-from pages.ui.shared import session
+from pages.ui.shared import hands, session
 from pages.ui.shared.widgets import action, literal
 
 _PENDING = "answer that waits for a new class"
@@ -45,10 +45,23 @@ def doing(
     return answering(target, lambda _: step(*args, **named))
 
 
+def undo_button(target: Target) -> None:
+    """Its label names the action, so the second click of a double one finds no such button."""
+    review = target.reviewing
+
+    def undo() -> None:
+        review.undo()
+        hands.put_down(target)
+
+    if last := review.last_action:
+        icon = ":material/undo:"
+        st.button(f"Undo {literal(last)}", on_click=doing(target, undo), type="tertiary", icon=icon)
+
+
 def ask_about_new_class() -> None:
+    if (key := session.own_key(_PENDING)) not in st.session_state:
+        return
     with st.container(horizontal=True, vertical_alignment="center"):
-        if (key := session.own_key(_PENDING)) not in st.session_state:
-            return
         target, attempt, confirmed, error = st.session_state[key]
         st.warning(f"{literal(str(error).partition(' Correct it')[0])} It is not saved yet.")
         st.button(

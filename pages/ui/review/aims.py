@@ -1,5 +1,6 @@
 """Asking what the user needs, with the controls of that job alone."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import streamlit as st
@@ -37,7 +38,8 @@ def _right(target: Target) -> None:
     def start_own() -> None:
         percent, budget = st.session_state["own goal"], st.session_state["own budget"]
         goal = None if percent is None else percent / 100
-        _start(target, Accuracy(goal, budget=budget) if goal or budget else Aim())
+        if goal or budget:
+            _start(target, Accuracy(goal, budget=budget))
 
     with (
         st.form("own aim", border=False),
@@ -87,8 +89,9 @@ _JOBS = {
 }
 
 
-def choices(target: Target) -> None:
+def choices(target: Target, others: Mapping[str, Callable[[Target], None]] | None = None) -> None:
+    """`others` are more things to need, each with what shows it."""
     titles = {kind: title for title, (kind, _) in _JOBS.items()}
     st.session_state.setdefault("job", titles.get(type(target.reviewing.aim)))
-    _, controls = _JOBS[choice("**What do you need?**", list(_JOBS), "job")]
-    controls(target)
+    views = {title: view for title, (_, view) in _JOBS.items()} | dict(others or {})
+    views[choice("**What do you need?**", list(views), "job")](target)

@@ -1,20 +1,23 @@
 """Where the review stands, and what can be claimed so far."""
 
+from functools import partial
+
 import streamlit as st
 
 from da_core import Accuracy, Aim, Questions, Recall, RecallGuarantee, Shares, Target
 from da_core.plots.progress import finds_figure, progress_figure
 from da_core.report.answer import accuracy_text
+from da_core.report.downloads import finished_file
 from da_core.report.words import counted
-from pages.ui.review import aims
-from pages.ui.review.acting import ask_about_new_class, doing
-from pages.ui.shared import job
-from pages.ui.shared.findings import random_rows_button, show_fall
+from pages.ui.review import aims, answered, sheets
+from pages.ui.review.acting import doing
+from pages.ui.shared import hands, job
+from pages.ui.shared.findings import random_rows_button
 from pages.ui.shared.shares import show_shares
-from pages.ui.shared.widgets import chart, link, literal
+from pages.ui.shared.widgets import chart, download_button, link, literal
 
 
-def _training(target: Target, questions: Questions) -> None:
+def _training(target: Target, has_rows: bool) -> None:
     status = target.job.status
     if not status.running:
         if status.error:
@@ -23,7 +26,7 @@ def _training(target: Target, questions: Questions) -> None:
             start = job.starter(target, lambda: target.trainer().review_plan())
             st.button("Train the models", type="primary", on_click=start)
             st.caption("The next rows are chosen by models that have learned from your answers.")
-    elif not questions.ids:
+    elif not has_rows:
         st.info("The models are training; the next rows follow.")
 
 
@@ -40,7 +43,7 @@ def _audit(target: Target) -> None:
         st.caption(
             "Choose the ensemble first, if you want another. A second audit takes more answers."
             if is_first
-            else "The claim above and its file stay as they are."
+            else "The claim so far and its file stay as they are."
         )
 
 
@@ -55,61 +58,79 @@ def _goal(aim: Aim) -> str:
     return ""
 
 
-def _so_far(target: Target) -> str:
+def so_far(target: Target) -> None:
     review = target.reviewing
-    aim, guarantee = review.aim, review.guarantee
-    parts = [_goal(aim)]
+    aim, guarantee, work = review.aim, review.guarantee, review.expected_work()
+    lines = [_goal(aim)]
     if isinstance(guarantee, RecallGuarantee):
         read = f"{guarantee.labelled:,} read, of {guarantee.rows:,}"
-        parts.append(f"**{guarantee.found:,} found** in {read}.")
+        lines.append(f"**{guarantee.found:,} found** in {read}.")
     elif not aim.budget:
-        parts.append(f"{counted(guarantee.labelled, 'label')} so far.")
+        lines.append(f"{counted(guarantee.labelled, 'label')} so far.")
     if aim.budget:
-        parts.append(f"**{review.answered:,} of {aim.budget:,}** labels given.")
-    if (work := review.expected_work()) and work.high:
-        parts.append(f"It takes {work}.")
-    if guarantee.is_proved and not isinstance(aim, Shares):
-        parts.append(
-            f"Proved so far: {literal(guarantee.headline[0].lower() + guarantee.headline[1:])}."
+        lines.append(f"**{review.answered:,} of {aim.budget:,}** labels given.")
+    if work and work.high:
+        lines.append(f"It takes {work}.")
+    st.markdown("  \n".join(filter(None, lines)))
+    if whole := aim.budget or (work and review.answered + work.likely):
+        st.progress(min(1.0, review.answered / whole))
+    if not isinstance(aim, Shares):
+        headline = guarantee.headline[0].lower() + guarantee.headline[1:]
+        st.markdown(
+            f"Proved so far: {literal(headline) if guarantee.is_proved else 'nothing yet'}."
         )
-    return " ".join(parts)
 
 
-def header(target: Target) -> Questions:
+def _result(target: Target) -> None:
     review = target.reviewing
-    aim, questions = review.aim, review.questions()
-    ask_about_new_class()
-    with st.container():
-        show_fall(target)
-    if not aim.is_set and not questions.ids:
-        if (ensemble := target.ticks.ensemble) is not None:
-            with st.container(horizontal=True, vertical_alignment="center"):
-                st.markdown(accuracy_text(ensemble, "**"), width="content")
-                if ensemble.needs_random_rows:
-                    random_rows_button(target)
-        aims.choices(target)
-        return questions
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        if questions.status == "met":
-            st.success(f"**The goal is met.** {literal(review.claim)}")
-            link("export", "Get the finished file")
-        else:
-            st.markdown(_so_far(target), width="stretch")
-        change = st.popover("Change the goal", key="change goal", on_change="rerun")
-    if change.open:
-        with change:
-            aims.choices(target)
-    with st.container():
-        if questions.status == "training":
-            _training(target, questions)
-        elif questions.status == "audit":
-            _audit(target)
-        elif questions.status == "waiting":
-            st.button("Take over their rows", on_click=doing(target, review.take_over))
-    return questions
+    if isinstance(review.aim, Shares):
+        st.success("**The goal is met.**")
+        show_shares(target)
+        return
+    st.success(f"**The goal is met.** {literal(review.claim)}")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        name = f"{target.name}-labelled.csv"
+        download_button("Finished file", partial(finished_file, target), name, type="primary")
+        link("export", "Other formats")
 
 
-def progress(target: Target, _: Questions) -> None:
+def _take_over(target: Target) -> None:
+    hands.take_over(target)
+    target.reviewing.take_over()
+
+
+def next_step(target: Target, questions: Questions, has_rows: bool) -> None:
+    """What stands in the row's place when there is none to ask about."""
+    if questions.status == "met":
+        _result(target)
+    elif questions.status == "training":
+        _training(target, has_rows)
+    elif questions.status == "audit":
+        _audit(target)
+    elif questions.status == "spent":
+        st.info(questions.reason or "Your labels are all given. Choose a goal, or more labels.")
+    elif not has_rows:
+        st.info(Questions("waiting").reason)
+        st.button("Take over their rows", on_click=doing(target, _take_over, target))
+
+
+def choose(target: Target) -> None:
+    """The page before there is a goal."""
+    aims.choices(target, {"To add or check labels": _without_goal})
+    if (ensemble := target.ticks.ensemble) is not None:
+        st.divider()
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(accuracy_text(ensemble, "**"), width="content")
+            if ensemble.needs_random_rows:
+                random_rows_button(target, "secondary")
+
+
+def _without_goal(target: Target) -> None:
+    sheets.uploader(target)
+    answered.show(target)
+
+
+def progress(target: Target) -> None:
     review = target.reviewing
     if isinstance(review.aim, Shares):
         show_shares(target)

@@ -38,10 +38,15 @@ def visitor() -> str | None:
         name = st.context.headers.get(header)
         if name:
             return f"user {name}"
+    return f"browser {browser()}"
+
+
+def browser() -> str:
+    """A secret that tells this browser from others."""
     token = st.context.cookies.get(_COOKIE)
     if not isinstance(token, str) or len(token) < 32:  # cookies are off: this tab alone
         token = st.session_state.setdefault("visitor", secrets.token_hex(16))
-    return f"browser {token}"
+    return str(token)
 
 
 class _VisitorCookie:

@@ -135,8 +135,7 @@ def random_rows_button(target: Target, kind: Any = "primary", count: int = SCORE
     count = min(count, len(target.task.unlabelled))
     if st.button(f"Answer {counted(count, 'random row')}", type=kind, icon=":material/casino:"):
         target.reviewing.ask_random_rows(count)
-        session.choose_target(target.name)
-        st.switch_page("pages/review.py")
+        session.go_to_questions(target)
 
 
 def show_how(model: Member | Ensemble) -> None:

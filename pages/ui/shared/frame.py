@@ -67,7 +67,6 @@ def _manage_studies(current: str, name: str | None, title: str) -> None:
             "Export it as one file",
             lambda: study_file(Study.open(path)),
             f"{name}.zip",
-            "application/zip",
             help="It holds every raw row that the study has had. Export has smaller files.",
         )
     with delete:

@@ -8,7 +8,6 @@ import streamlit as st
 
 from da_core import ShiftLabError
 from da_core.report.hosting import preload
-from pages.ui.shared import late_downloads
 
 # Set in a real server, as against a test of one page.
 is_serving = threading.Event()
@@ -18,7 +17,6 @@ is_serving = threading.Event()
 async def warm_up(_: object) -> AsyncIterator[None]:
     """Load the libraries while the browser is still loading its own."""
     threading.Thread(target=preload, args=["pages.ui.shared.frame"], daemon=True).start()
-    late_downloads.allow()
     is_serving.set()
     yield
 

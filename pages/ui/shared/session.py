@@ -6,8 +6,8 @@ from contextlib import suppress
 import streamlit as st
 
 from da_core import Library, Study, StudyError, Target
-from da_core.report.words import MAX_NAME
-from pages.ui.shared import access
+from da_core.report.words import MAX_NAME, guest_name
+from pages.ui.shared import access, hands
 from pages.ui.shared.widgets import stop_with
 
 _STUDY, _TARGET, _PERSON = "open study", "shown target", "person"
@@ -31,6 +31,11 @@ def person() -> str:
     return str(
         st.session_state.setdefault(_PERSON, st.query_params.get("by", "").strip()[:MAX_NAME])
     )
+
+
+def reviewer() -> str:
+    """Each browser is a reviewer of its own, named or not."""
+    return person() or guest_name(access.browser())
 
 
 def set_person(name: str) -> None:
@@ -60,6 +65,13 @@ def own_key(name: str) -> str:
 def ask_to_label(target: Target, ids: list[str]) -> None:
     """Go to the labelling, with these rows."""
     target.reviewing.ask_about(target.rows.with_own_id(ids[:: max(1, len(ids) // 6)][:6]))
+    go_to_questions(target)
+
+
+def go_to_questions(target: Target) -> None:
+    """The user has asked for other rows than those that were last on show."""
+    hands.put_down(target)
+    choose_target(target.name)
     st.switch_page("pages/review.py")
 
 
@@ -75,7 +87,7 @@ def follow(study: Study) -> None:
 
 def current_study() -> Study:
     """As it stands for this tab's target: at first the URL's, or else the study's current one."""
-    study = library().open(study_id(), by=person(), allowed_encoders=access.allowed_encoders())
+    study = library().open(study_id(), by=reviewer(), allowed_encoders=access.allowed_encoders())
     if not (targets := study.targets):
         return study
     if (

@@ -3,9 +3,12 @@
 import streamlit as st
 
 from da_core import Target
+from da_core.plots.progress import shares_figure
 from da_core.report.tables import share_table
 from da_core.report.words import ASSUMPTION, describe_shares
-from pages.ui.shared.widgets import csv_button, link, table
+from pages.ui.shared.widgets import chart, csv_button, link, table
+
+_MOST_BARS = 15
 
 
 def show_shares(target: Target) -> None:
@@ -14,5 +17,14 @@ def show_shares(target: Target) -> None:
         link("review", "Label some random rows")
         return
     st.caption(f"Of all the target's rows, corrected by the random labels. {ASSUMPTION}")
-    table(share_table(shares), width=520)
-    csv_button("Shares CSV", share_table(shares).copy, f"{target.name}-class-shares")
+    numbers = share_table(shares)
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        chart(shares_figure(numbers[:_MOST_BARS]), "shares")
+    with right:
+        columns = {
+            name: st.column_config.NumberColumn(title, format="percent")
+            for name, title in (("share", "Share"), ("low", "At least"), ("high", "At most"))
+        }
+        table(numbers, column_config={"class": "Class", **columns})
+        csv_button("Shares CSV", numbers.copy, f"{target.name}-class-shares")

@@ -1,6 +1,5 @@
 """Small building blocks, and the rules that keep users' text as text."""
 
-import mimetypes
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from da_core import ShiftLabError
 from da_core.report.downloads import csv_bytes
 from da_core.report.tables import DIVERGENCE, DIVERGENCE_HELP
 from da_core.report.words import front_end
+from pages.ui.shared import downloads
 
 _MARKUP = re.compile(r"[*$<>\[\]~`\\|&#@]|\b_|_\b|--|www\.|:\S")
 _LIST_MARK = re.compile(r"[-+=]+|\d+[.)]")
@@ -102,22 +102,14 @@ def table(frame: pd.DataFrame, most_rows: int = 12, row_height: int = 28, **more
 
 
 def csv_button(label: str, make: Callable[[], pd.DataFrame], name: str, **more: Any) -> None:
-    download_button(label, lambda: csv_bytes(make()), f"{name}.csv", "text/csv", **more)
+    download_button(label, lambda: csv_bytes(make()), f"{name}.csv", **more)
 
 
-def table_button(label: str, make: Callable[[], bytes], name: str, **more: Any) -> None:
-    download_button(
-        label, make, name, mimetypes.guess_type(name)[0] or "application/octet-stream", **more
-    )
-
-
-def download_button(
-    label: str, make: Callable[[], bytes], name: str, mime: str, **more: Any
-) -> None:
+def download_button(label: str, make: Callable[[], bytes], name: str, **more: Any) -> None:
     stem, _, suffix = name.rpartition(".")
     safe = re.sub(r"\W+", "-", stem).strip("-")[:80] or "shiftlab"
-    icon = ":material/download:"
-    st.download_button(label, make, f"{safe}.{suffix}", mime, on_click="ignore", icon=icon, **more)
+    address = downloads.offer(label, f"{safe}.{suffix}", make)
+    st.link_button(label, address, icon=":material/download:", **more)
 
 
 def delete_button(name: str, delete: Callable[[], None], effect: str = "") -> None:

@@ -16,7 +16,7 @@ from pages.ui.shared.findings import (
     without_staleness,
 )
 from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP, explain_measure, shown_measure
-from pages.ui.shared.widgets import action, delete_button, link, literal, table, table_button
+from pages.ui.shared.widgets import action, delete_button, download_button, link, literal, table
 
 
 def answer(study: Study) -> None:
@@ -38,7 +38,7 @@ def answer(study: Study) -> None:
             if study.guarantee().is_proved:
                 link("export", "Get the file")
             else:
-                table_button(
+                download_button(
                     "Download the labels",
                     lambda: finished_file(study.target),
                     f"{study.task.target}-labelled.csv",

@@ -1,1 +1,1 @@
-"""Answering one row at a time, with the next rows already in the browser."""
+"""Answering rows that are already in the browser, so that no key waits for the server."""

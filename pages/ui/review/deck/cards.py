@@ -1,13 +1,15 @@
 """What the browser needs to ask about a row: its content and its keys, and no hint."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from da_core import Target
-from pages.ui.review.asking import content_html
+from da_core import Questions, Target
+from pages.ui.review.content import content_html
 
-_MOST_KEYS = 10
+MOST_KEYS = 10
+Card = dict[str, Any]
 
 
 class Choice(NamedTuple):
@@ -18,26 +20,45 @@ class Choice(NamedTuple):
     key: str
 
 
-def _choices(target: Target, row: int) -> list[Choice]:
-    classes, names = target.task.classes, target.labels.classes
-    # A few classes keep their keys. Of many, a short list is offered, in no telling order.
+def _keyed(names: Sequence[str]) -> list[Choice]:
+    return [Choice(name, name, str((place + 1) % 10)) for place, name in enumerate(names)]
+
+
+def usual_choices(target: Target) -> list[Choice]:
+    """A few classes keep their keys from row to row. Many have none."""
+    if len(target.dataset.classes) > MOST_KEYS:
+        return []
+    names = target.labels.classes[:MOST_KEYS]
+    digits = {name for name in names if len(name) == 1 and name.isdigit()}
+    if not digits or not digits >= {*target.dataset.classes}:
+        return _keyed(names)
+    return [Choice(n, f"Class {n}", n) if n in digits else Choice(n, n, "") for n in names]
+
+
+def _short_list(target: Target, row: int) -> list[Choice]:
+    """Of many classes, the likelier ones, in no telling order."""
     ensemble, place = target.ticks.ensemble, row - len(target.task.labels)
-    if len(target.dataset.classes) > _MOST_KEYS and ensemble is not None and place >= 0:
-        likely = np.argsort(-ensemble.probabilities[place], kind="stable")[:_MOST_KEYS]
-        names = [classes[label] for label in sorted(likely)]
-    digits = {name for name in classes if len(name) == 1 and name.isdigit()}
-    are_digits = bool(digits) and digits >= {*target.dataset.classes}
-    choices = []
-    for place, name in enumerate(names[:_MOST_KEYS]):
-        text, key = name, str((place + 1) % 10)
-        if are_digits:
-            text, key = (f"Class {name}", name) if name in digits else (name, "")
-        choices.append(Choice(name, text, key))
-    return choices
+    if len(target.dataset.classes) <= MOST_KEYS or ensemble is None or place < 0:
+        return []
+    likely = np.argsort(-ensemble.probabilities[place], kind="stable")[:MOST_KEYS]
+    return _keyed([target.task.classes[label] for label in sorted(likely)])
 
 
-def card_of(target: Target, row_id: str) -> dict[str, Any]:
-    """The browser shows `html` as it is, so all of the user's text in it is escaped."""
+def _card(target: Target, row: int, about: str, html: str) -> Card:
+    """An answer names its row as `row` does, which no later change to the study can blur."""
+    task = target.task
+    name = [target.setup_id, task.domain_names[task.domains[row]], int(task.positions[row])]
+    return {"row": name, "about": f"Id {task.ids[row]} · {about}".rstrip(" ·"), "html": html}
+
+
+def question(target: Target, row_id: str, questions: Questions, is_small: bool) -> Card:
     row = int(target.rows.of_ids([row_id])[0])
-    own = f'<div class="row">{content_html(target, row, 280, size="1.25em")}</div>'
-    return {"id": row_id, "html": own, "choices": _choices(target, row)}
+    if is_small:
+        return _card(target, row, "", content_html(target, row, 104, 8))
+    reason = questions.reason if row_id in questions.ids else ""
+    card = _card(target, row, reason, content_html(target, row, 280, size="1.3em"))
+    return card | {"choices": _short_list(target, row)}
+
+
+def second_look(target: Target, row: int, about: str) -> Card:
+    return _card(target, row, about, content_html(target, row, 280, size="1.3em"))

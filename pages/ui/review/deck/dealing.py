@@ -1,101 +1,102 @@
-"""The server's side of deck.js: it deals the next rows, and takes each answer once."""
+"""The server's side of deck.js: it hands over the next rows, and takes each action once."""
 
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from da_core import Questions, Target
-from pages.ui.review.acting import answering, doing
-from pages.ui.review.asking import explain_idleness
-from pages.ui.review.deck.cards import card_of
-from pages.ui.shared import session
+from da_core import InputError, Target
+from pages.ui.review.acting import go_on
+from pages.ui.review.deck.cards import MOST_KEYS, Card, usual_choices
+from pages.ui.shared import hands, session
+from pages.ui.shared.widgets import action
 
-# The row on show, and enough to go on with while two answers are being saved.
-_CARDS = 3
-_FILES = {
-    kind: Path(__file__).with_name(f"deck.{kind}").read_text(encoding="utf-8")
-    for kind in ("html", "css", "js")
-}
-_deck = st.components.v2.component("deck", isolate_styles=False, **_FILES)
+
+def _source(*names: str) -> str:
+    return "".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names)
+
+
+_deck = st.components.v2.component(
+    "deck",
+    html=_source("deck.html"),
+    css=_source("deck.css"),
+    js=_source("search.js", "outbox.js", "deck.js"),
+    isolate_styles=False,
+)
+# What the browser sends: an `id`, and `undo`, or else `rows` and their `label` (None skips).
+Action = dict[str, Any]
 
 
 @dataclass
-class _Hand:
-    """What one browser tab holds of one setup."""
+class Inbox:
+    """The ids of the last actions of one browser tab that were dealt with."""
 
-    # The number of its last answer that was dealt with.
-    taken: int = 0
-    # By id. They hold for as long as `made_for` does.
-    cards: dict[str, dict[str, Any]] = field(default_factory=dict)
-    made_for: object = None
+    taken: deque[str] = field(default_factory=lambda: deque(maxlen=100))
     # A run that a quick key has overtaken may still be saving.
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
-def _taker(target: Target, hand: _Hand, key: str) -> Callable[[], None]:
-    review = target.reviewing  # as it is drawn, so that it can tell which answers came since
-
-    def save(answer: dict[str, Any]) -> None:
-        if answer.get("undo"):
-            doing(target, review.undo)()
-            return
-        ids, text = [answer["id"]], answer["label"]
-        answering(
-            target, lambda new: review.mark(ids, text and target.labels.class_of(text, new))
-        )()
-
-    def take() -> None:
-        answers = st.session_state[key]["answers"]
-        with hand.lock:
-            for answer in answers:
-                if answer["number"] > hand.taken:
-                    save(answer)
-                    hand.taken = answer["number"]
-
-    return take
+def inbox_of(target: Target) -> Inbox:
+    inbox: Inbox = st.session_state.setdefault(session.own_key(f"inbox {target.id}"), Inbox())
+    return inbox
 
 
-def _deal(target: Target, hand: _Hand, questions: Questions) -> list[dict[str, Any]]:
-    """Cards that the browser has stay first and as they are, as it may be showing one."""
-    made_for = questions.status, questions.step, list(target.labels.classes)
-    held = hand.cards if hand.made_for == made_for else {}
-    asked = {*questions.ids}
-    ids = [*(own for own in held if own in asked), *questions.ids[:_CARDS]]
-    cards = {
-        own: held.get(own) or card_of(target, own) for own in list(dict.fromkeys(ids))[:_CARDS]
-    }
-    hand.cards, hand.made_for = cards, made_for
-    return list(cards.values())
+def _ids(target: Target, rows: Sequence[Any]) -> list[str]:
+    return [str(target.dataset.domain(domain).ids[place]) for _, domain, place in rows]
 
 
-def _about(target: Target, questions: Questions, row_id: str, place: int) -> str:
-    left = f"{len(questions.ids) - place:,} left in this step."
-    if questions.status == "training":
-        left = "The models are retraining meanwhile." if target.job.status.running else ""
-    who = f"For {target.by} · " if target.by else ""
-    return f"{who}Id {row_id} · {questions.reason} {left}"
+def _save(target: Target, sent: Action) -> None:
+    if sent.get("undo"):
+        hands.put_down(target)
+        target.reviewing.undo(sent["id"])
+        return
+    setup_id, domain, place = sent["rows"][0]
+    if not setup_id.isalnum():
+        raise InputError("An answer names no data of this study. Reload the page.")
+    read, text = replace(target, setup_id=setup_id), sent["label"]
+    label = text and read.labels.class_of(text, [text])  # the page has asked about a new class
+    if sent["isSecondLook"]:
+        read.labels.recheck(domain, place, label or text, sent["id"])
+        return
+    read.reviewing.mark(_ids(read, sent["rows"]), label, sent["id"])
+    hands.show(target, _ids(target, [row for row in sent["showing"] if row[0] == target.setup_id]))
 
 
-def one_row(target: Target, _: Questions) -> None:
+def _take(target: Target, inbox: Inbox, key: str) -> None:
+    actions: list[Action] = st.session_state[key]["actions"]
+    with inbox.lock:
+        # They are taken in order, so none before one that the study has is new.
+        is_old = [
+            own["id"] in inbox.taken or target.reviewing.has_taken(own["id"]) for own in actions
+        ]
+        for place, sent in enumerate(actions):
+            if not any(is_old[place:]):
+                action(_save, target, sent)()
+            if sent["id"] not in inbox.taken:
+                inbox.taken.append(sent["id"])
+    go_on(target)
+
+
+def deck(target: Target, kind: str, cards: list[Card], taken: list[str], size: int = 1) -> None:
+    """`cards` must have been dealt after the actions in `taken`. It shows `size` at a time."""
     # Streamlit keeps two underscores in a row for itself.
-    name = session.own_key(f"deck of {target.setup_id}").replace("_", "%5F")
-    hand, review = st.session_state.setdefault(f"hand in {name}", _Hand()), target.reviewing
-    take = _taker(target, hand, name)
-    with hand.lock:  # so that no row is dealt whose answer counts as taken
-        taken, questions = hand.taken, review.questions()
-    with st.container():
-        explain_idleness(questions)
-    cards = [
-        card | {"about": _about(target, questions, card["id"], place)}
-        for place, card in enumerate(_deal(target, hand, questions))
-    ]
-    data = {"name": name, "taken": taken, "cards": cards, "classes": list(target.task.classes)}
+    key = session.own_key(f"{kind} {target.id} by {target.by}").replace("_", "%5F")
+    data = {
+        "outbox": session.own_key(f"shiftlab answers of {target.by} for {target.id}"),
+        "kind": kind,
+        "size": size,
+        "taken": taken,
+        "cards": cards,
+        "classes": list(target.task.classes),
+        "choices": usual_choices(target),
+        "hasMany": len(target.task.classes) > MOST_KEYS,
+        "last": target.reviewing.last_action,
+    }
     _deck(
-        key=name,
-        data=data | {"can_undo": review.can_undo},
-        on_answers_change=take,
+        key=key, data=data, on_actions_change=action(partial(_take, target, inbox_of(target), key))
     )

@@ -1,88 +1,25 @@
-// Shows the next row as soon as one is answered. Each answer is numbered and names its row, and is
-// sent again until the server says that it has taken it.
+// Shows one row or a grid. A row leaves the screen only by the reader's own answer, skip or undo:
+// whatever the server sends only fills the places that are empty.
 
-const RESEND_MS = 2000;
-// Too short to have read a row: the answer was meant for the one before.
-const GLANCE_MS = 400;
+// Too short to have read a row: the click was meant for the one before.
+const GLANCE_MS = 500;
 
-// By deck. They outlast a visit to another tab or page.
-const unsavedAnswers = new Map();
 const decks = new WeakMap();
-
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-/** A box that narrows the classes down. Its last option is the typed text, as a new class. */
-class Search {
-  constructor(root, choose) {
-    this.box = root.querySelector("input");
-    this.list = root.querySelector(".matches");
-    this.choose = choose;
-    this.classes = [];
-    this.box.onfocus = this.box.oninput = () => this.open();
-    this.box.onblur = () => this.expand(false);
-    this.box.onkeydown = (event) => this.press(event);
-    this.list.onmousedown = (event) => event.preventDefault(); // the box keeps the focus
-  }
-
-  expand(isOpen) {
-    this.list.hidden = !isOpen;
-    this.box.ariaExpanded = isOpen;
-  }
-
-  open() {
-    const typed = this.box.value.trim();
-    const wanted = typed.toLowerCase();
-    const place = (name) => name.toLowerCase().indexOf(wanted);
-    const isExact = (name) => name.toLowerCase() === wanted;
-    const found = this.classes.filter((name) => place(name) >= 0);
-    found.sort((one, other) => isExact(other) - isExact(one) || place(one) - place(other));
-    const options = found.map((name) => this.option(name, name));
-    if (typed && !found.some(isExact)) options.push(this.option(typed, `Add: ${typed}`));
-    this.list.replaceChildren(...options);
-    this.expand(true);
-    this.select(typed ? 0 : -1);
-  }
-
-  option(label, text) {
-    const onclick = () => {
-      this.box.value = "";
-      this.box.blur();
-      this.choose(label);
-    };
-    return element("div", { role: "option", onclick }, text);
-  }
-
-  select(place) {
-    const options = [...this.list.children];
-    this.place = Math.max(-1, Math.min(place, options.length - 1));
-    options.forEach((option, own) => (option.ariaSelected = own === this.place));
-    options[this.place]?.scrollIntoView({ block: "nearest" });
-  }
-
-  press(event) {
-    const actions = {
-      ArrowDown: () => this.select(this.place + 1),
-      ArrowUp: () => this.select(this.place - 1),
-      Enter: () => this.list.children[this.place]?.click(),
-      Escape: () => this.box.blur(),
-    };
-    if (event.key in actions && !event.isComposing) {
-      event.preventDefault();
-      actions[event.key]();
-    }
-  }
-}
+const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 class Deck {
-  constructor(root) {
+  constructor(root, data) {
     this.root = root;
-    this.search = new Search(root, (label) => this.answer(label));
-    this.part("skip").onclick = (event) => this.answer(null, event);
-    this.part("undo").onclick = () => this.undo();
+    this.outbox = new Outbox(data.outbox);
+    this.isGrid = data.kind === "grid";
+    this.canSkip = data.kind === "row";
+    // Each has its element, and its card unless it is empty.
+    this.places = [];
+    this.search = new Search(root, (label, click) => this.choose(label, click));
+    this.part("skip").onclick = (click) => this.answer(null, click);
+    this.part("undo").onclick = (click) => this.undo(click);
+    this.part("save").onclick = (click) => this.answer(this.asked, click);
+    root.classList.toggle("grid", this.isGrid);
     this.onKey = (event) => this.press(event);
     document.addEventListener("keydown", this.onKey);
   }
@@ -93,107 +30,191 @@ class Deck {
 
   close() {
     document.removeEventListener("keydown", this.onKey);
-    clearTimeout(this.resending);
+    this.outbox.close();
+  }
+
+  get shown() {
+    return this.places.filter((place) => place.card);
+  }
+
+  /** Only the server knows which rows follow an undo. */
+  get mustWait() {
+    return this.outbox.actions.some((action) => action.undo);
   }
 
   receive({ data, setTriggerValue }) {
+    const isFirst = !this.data;
     this.data = data;
-    this.sendToServer = setTriggerValue;
     this.search.classes = data.classes;
-    this.unsaved = (unsavedAnswers.get(data.name) ?? []).filter((own) => own.number > data.taken);
-    unsavedAnswers.set(data.name, this.unsaved);
-    const before = this.card;
+    this.outbox.hear(data.taken, setTriggerValue);
+    this.fill();
     this.draw();
-    const question = (card) => JSON.stringify([card?.id, card?.choices]);
-    if (before && question(before) !== question(this.card)) this.swappedAt = performance.now();
-    this.resendAfter(RESEND_MS);
+    if (isFirst && !document.activeElement.matches("input, textarea")) this.readyForTyping();
   }
 
-  /** Only the server knows which row follows an undo or a new class. */
-  get mustWait() {
-    const isKnown = (label) => label === null || this.data.classes.includes(label);
-    return this.unsaved.some((own) => own.undo || !isKnown(own.label));
+  /** With none of the rows that were `answered` just now, or whose answers are being saved. */
+  fill(answered = []) {
+    const unsaved = this.outbox.actions.flatMap((action) => action.rows ?? []);
+    const known = [...answered, ...unsaved, ...this.shown.map((place) => place.card.row)];
+    const cards = this.data.cards.filter((card) => !known.some((row) => isSame(row, card.row)));
+    for (let number = 0; number < this.data.size && cards.length && !this.mustWait; number++) {
+      if (!this.places[number]?.card) this.put(number, cards.shift());
+    }
+  }
+
+  put(number, card) {
+    const about = element("p", { className: "caption about" }, card.about);
+    const row = element("div", { className: "row", innerHTML: card.html });
+    const box = element("div", { className: "card" }, about, row);
+    if (this.isGrid) {
+      Object.assign(box, { role: "checkbox", ariaChecked: false, tabIndex: 0 });
+      box.onclick = (click) => {
+        if (this.isEcho(click)) return;
+        box.ariaChecked = box.ariaChecked !== "true";
+        this.draw();
+      };
+    }
+    if (this.places[number]) this.places[number].box.replaceWith(box);
+    else this.part("cards").append(box);
+    this.places[number] = { box, card };
+  }
+
+  /** The places that an answer would be for. */
+  get chosen() {
+    return this.shown.filter((place) => !this.isGrid || place.box.ariaChecked === "true");
   }
 
   draw() {
-    const isOpen = (card) => !this.unsaved.some((own) => own.id === card.id);
-    const card = this.mustWait ? undefined : this.data.cards.find(isOpen);
-    const isSaving = this.unsaved.length > 0;
-    this.root.classList.toggle("waiting", !card && isSaving);
-    this.root.classList.toggle("empty", !card && !isSaving);
-    this.part("saving").hidden = !isSaving;
-    this.part("undo").hidden = !card && !isSaving && !this.data.can_undo;
-    if (card || !isSaving) this.part("about").textContent = card?.about ?? "";
-    const content = JSON.stringify([card?.html, card?.choices]);
-    if (card && content !== this.drawn) {
-      this.drawn = content;
-      this.part("card").innerHTML = card.html;
-      this.drawChoices(card.choices);
+    const isSaving = this.outbox.actions.length > 0;
+    this.root.classList.toggle("empty", !this.shown.length && !isSaving);
+    this.root.classList.toggle("many", this.data.hasMany);
+    for (const { box, card } of this.places) {
+      box.classList.toggle("gone", !card);
+      box.hidden = !card && !isSaving;
     }
-    this.card = card;
+    this.part("saving").hidden = !isSaving;
+    this.part("skip").hidden = !this.canSkip;
+    this.part("undo").hidden = !this.data.last && !isSaving;
+    this.part("last").textContent = isSaving ? "" : this.data.last;
+    this.part("skip kbd").textContent = this.isFree("s") ? "S" : "?";
+    this.part("undo kbd").textContent = this.isFree("u") ? "U" : "Ctrl+Z";
+    if (this.isGrid) this.drawQuestion();
+    const own = this.shown[0]?.card.choices ?? this.drawnChoices ?? [];
+    this.drawChoices(this.data.choices.length || this.isGrid ? this.data.choices : own);
+  }
+
+  drawQuestion() {
+    const save = this.part("save");
+    const count = this.chosen.length;
+    this.part("ask").textContent = this.asked
+      ? `Which of these are “${this.asked}”?`
+      : "Choose a class, and tick the rows that are of it.";
+    save.hidden = !this.asked;
+    save.disabled = !count;
+    save.textContent = `Save ${count} as “${this.asked}”`;
   }
 
   /** Each is its class, its text and its key. */
   drawChoices(choices) {
-    const row = this.part("classes");
-    const focused = [...row.children].indexOf(document.activeElement);
-    const buttons = choices.map(([label, text, key]) => {
-      const onclick = (event) => this.answer(label, event);
-      const button = element("button", { onclick }, text, " ", element("kbd", {}, key));
-      button.dataset.key = key;
-      return button;
-    });
-    row.replaceChildren(...buttons);
-    buttons[focused]?.focus();
+    if (!isSame(choices, this.drawnChoices)) {
+      const hasKeys = !this.data.hasMany || ![..."0123456789"].some((d) => this.search.couldStart(d));
+      const buttons = choices.map(([label, text, key]) => {
+        const onclick = (click) => this.choose(label, click);
+        const hint = element("kbd", {}, hasKeys ? key : "");
+        return element("button", { onclick, value: label }, text, " ", hint);
+      });
+      this.part("classes").replaceChildren(...buttons);
+      this.drawnChoices = choices;
+    }
+    for (const button of this.isGrid ? this.part("classes").children : []) {
+      button.ariaPressed = button.value === this.asked;
+    }
+  }
+
+  /** A letter is a shortcut only where it cannot be the start of a class. */
+  isFree(letter) {
+    return !this.data.hasMany && !this.search.couldStart(letter);
+  }
+
+  readyForTyping() {
+    // On a phone, the keyboard would cover the row.
+    const wantsBox = this.data.hasMany && matchMedia("(pointer: fine)").matches;
+    if (wantsBox) this.search.box.focus({ preventScroll: true });
+    else if (this.root.contains(document.activeElement)) document.activeElement.blur();
+  }
+
+  /** The control that this key stands for, if any. */
+  controlFor(event) {
+    const key = event.key.toLowerCase();
+    if (event.ctrlKey || event.metaKey) return key === "z" && !event.shiftKey && this.part("undo");
+    if (event.altKey) return;
+    if (key === "?") return this.part("skip");
+    if (this.isGrid && key === " ") return event.target.closest(".card");
+    if (this.isGrid && key === "enter") {
+      return !event.defaultPrevented && !event.target.closest("button, a") && this.part("save");
+    }
+    const isInBox = event.target === this.search.box;
+    if (!isInBox && this.isFree(key) && "su".includes(key)) return this.part(key === "s" ? "skip" : "undo");
+    if (isInBox && !this.data.hasMany) return;
+    // The digits by their place, as some keyboards have other signs there.
+    const digit = event.code.match(/^Digit(\d)$/)?.[1] ?? key;
+    return [...this.part("classes").children].find((own) => own.lastChild.textContent === digit);
   }
 
   press(event) {
-    const isTyping = event.target.closest("input, textarea, [role=dialog]");
-    if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (!this.root.offsetParent) return; // another tab is open
-    if (event.repeat) {
-      if (event.key === "Enter") event.preventDefault(); // it would press the focused button
-      return;
+    const isElsewhere = event.target.closest("input, textarea, [role=dialog]");
+    if ((isElsewhere && isElsewhere !== this.search.box) || !this.root.offsetParent) return;
+    const control = this.search.isEmpty && this.controlFor(event);
+    if (control) {
+      event.preventDefault();
+      if (!event.repeat && !control.hidden) control.click();
+    } else if (/^\S$/u.test(event.key) && !event.ctrlKey && !event.metaKey) {
+      this.search.box.focus(); // and the key lands there
     }
-    // The digits by their place, as some keyboards have other signs there.
-    const key = event.code.match(/^Digit(\d)$/)?.[1] ?? event.key.toLowerCase();
-    const buttons = [...this.root.querySelectorAll("button:not([hidden])")];
-    buttons.find((button) => button.dataset.key === key)?.click();
   }
 
-  answer(label, click) {
-    const now = performance.now();
-    const isDoubleClick = click?.detail > 1 && now - this.answeredAt < GLANCE_MS;
-    if (!this.card || isDoubleClick || now - this.swappedAt < GLANCE_MS) return;
-    this.answeredAt = now;
-    this.add({ id: this.card.id, label });
+  /** The second click of a double one. */
+  isEcho(click) {
+    return click?.detail > 1 && performance.now() - this.actedAt < GLANCE_MS;
   }
 
-  undo() {
-    if (!this.mustWait) this.add({ undo: true });
-  }
-
-  add(answer) {
-    this.unsaved.push({ ...answer, number: (this.unsaved.at(-1)?.number ?? this.data.taken) + 1 });
+  choose(label, click) {
+    if (!this.isGrid) return this.answer(label, click);
+    this.asked = label;
     this.draw();
-    this.send(RESEND_MS);
+    this.readyForTyping();
+    return true;
   }
 
-  send(patience) {
-    this.sendToServer("answers", [...this.unsaved]);
-    this.resendAfter(patience);
+  /** Whether it was taken. */
+  answer(label, click) {
+    const places = this.chosen;
+    if (!places.length || this.isEcho(click)) return false;
+    const rows = places.map((place) => place.card.row);
+    const action = { rows, label, isSecondLook: !this.isGrid && !this.canSkip };
+    places.forEach((place) => (place.card = undefined));
+    this.fill(rows);
+    this.act({ ...action, showing: this.shown.map((place) => place.card.row) });
+    return true;
   }
 
-  /** Ever less often, as each message makes the server start the page afresh. */
-  resendAfter(delay) {
-    clearTimeout(this.resending);
-    if (this.unsaved.length) this.resending = setTimeout(() => this.send(2 * delay), delay);
+  undo(click) {
+    if (this.mustWait || this.isEcho(click)) return;
+    this.places.forEach((place) => (place.card = undefined));
+    this.act({ undo: true });
+  }
+
+  act(action) {
+    this.actedAt = performance.now();
+    this.outbox.add(action);
+    this.draw();
+    this.readyForTyping();
   }
 }
 
 export default function (component) {
   const root = component.parentElement.querySelector(".deck");
-  if (!decks.has(root)) decks.set(root, new Deck(root));
+  if (!decks.has(root)) decks.set(root, new Deck(root, component.data));
   decks.get(root).receive(component);
   return () => decks.get(root).close();
 }
