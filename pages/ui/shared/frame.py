@@ -19,6 +19,7 @@ from pages.ui.shared.widgets import action, download_button, literal, show_messa
 # animations take a core from the training.
 _STYLE = """<style>
 .stMainBlockContainer { padding: 2.4rem 2.5rem 3rem }
+@media (max-width: 640px) { .stMainBlockContainer { padding-inline: 1rem } }
 .stAppHeader { height: 2.3rem; min-height: 2.3rem }
 [data-testid=InputInstructions], [data-testid=stStatusWidgetRunningIcon] { display: none }
 [data-testid=stProgress] * { transition: none !important }

@@ -9,6 +9,7 @@ from da_core import Questions, Target
 from pages.ui.review.content import content_html
 
 MOST_KEYS = 10
+_BRIEF, _FEW_COLUMNS = 240, 4
 Card = dict[str, Any]
 
 
@@ -44,6 +45,18 @@ def _short_list(target: Target, row: int) -> list[Choice]:
     return _keyed([target.task.classes[label] for label in sorted(likely)])
 
 
+def is_brief(target: Target) -> bool:
+    """Whether the rows are a sentence or two and little else, which can be shown in large type."""
+    schema, content = target.dataset.schema, target.dataset.domain(target.name).content
+    if not schema.texts or schema.pictures or len(target.dataset.column_names) > _FEW_COLUMNS:
+        return False
+    return sum(np.quantile([*map(len, content[n][:200])], 0.95) for n in schema.texts) < _BRIEF
+
+
+def _large(target: Target, row: int) -> str:
+    return content_html(target, row, 280, size="1.8em" if is_brief(target) else "1.25em")
+
+
 def _card(target: Target, row: int, about: str, html: str) -> Card:
     """An answer names its row as `row` does, which no later change to the study can blur."""
     task = target.task
@@ -56,9 +69,9 @@ def question(target: Target, row_id: str, questions: Questions, is_small: bool) 
     if is_small:
         return _card(target, row, "", content_html(target, row, 104, 8))
     reason = questions.reason if row_id in questions.ids else ""
-    card = _card(target, row, reason, content_html(target, row, 280, size="1.3em"))
+    card = _card(target, row, reason, _large(target, row))
     return card | {"choices": _short_list(target, row)}
 
 
 def second_look(target: Target, row: int, about: str) -> Card:
-    return _card(target, row, about, content_html(target, row, 280, size="1.3em"))
+    return _card(target, row, about, _large(target, row))

@@ -12,7 +12,7 @@ import streamlit as st
 
 from da_core import InputError, Target
 from pages.ui.review.acting import go_on
-from pages.ui.review.deck.cards import MOST_KEYS, Card, usual_choices
+from pages.ui.review.deck.cards import MOST_KEYS, Card, is_brief, usual_choices
 from pages.ui.shared import hands, session
 from pages.ui.shared.widgets import action
 
@@ -95,6 +95,7 @@ def deck(target: Target, kind: str, cards: list[Card], taken: list[str], size: i
         "classes": list(target.task.classes),
         "choices": usual_choices(target),
         "hasMany": len(target.task.classes) > MOST_KEYS,
+        "isBrief": is_brief(target),
         "last": target.reviewing.last_action,
     }
     _deck(

@@ -88,6 +88,7 @@ class Deck {
     const isSaving = this.outbox.actions.length > 0;
     this.root.classList.toggle("empty", !this.shown.length && !isSaving);
     this.root.classList.toggle("many", this.data.hasMany);
+    this.root.classList.toggle("brief", this.data.isBrief && !this.isGrid);
     for (const { box, card } of this.places) {
       box.classList.toggle("gone", !card);
       box.hidden = !card && !isSaving;
