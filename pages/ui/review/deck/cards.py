@@ -50,7 +50,8 @@ def is_brief(target: Target) -> bool:
     schema, content = target.dataset.schema, target.dataset.domain(target.name).content
     if not schema.texts or schema.pictures or len(target.dataset.column_names) > _FEW_COLUMNS:
         return False
-    return sum(np.quantile([*map(len, content[n][:200])], 0.95) for n in schema.texts) < _BRIEF
+    lengths = [np.quantile([*map(len, content[name][:200])], 0.95) for name in schema.texts]
+    return bool(sum(lengths) < _BRIEF)
 
 
 def _large(target: Target, row: int) -> str:
