@@ -97,8 +97,8 @@ def test_a_claim_stays_with_its_file_and_a_second_audit_costs_more(study):
 
 def test_skipped_rows_count_as_wrong_and_undo_takes_an_answer_back(study):
     step = until(study, "audit", goal=0.9)[0]
-    study.target.reviewing.answer(filled(step)[:-1])
-    study.target.reviewing.answer(filled(step)[-1:])
+    for ids in (step.ids[:-1], step.ids[-1:]):
+        study.target.reviewing.answer({row_id: filled(step)[row_id] for row_id in ids})
     whole = study.guarantee().most_errors
     study.target.reviewing.undo()
     assert study.review().ids == step.ids[-1:]
