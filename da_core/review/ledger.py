@@ -74,7 +74,7 @@ class Ledger:
         self.passed: dict[int, tuple[str, int]] = {}
         # When each answer was put up to be confirmed.
         self.doubted: dict[int, int] = {}
-        self._said = defaultdict[int, list[str]](list)
+        self._said = defaultdict[int, list[tuple[str, str]]](list)
         # The user's last word on whether the data's own labels were picked at random.
         self.declared = Question(GIVEN)
         # By person, the rows of an undo that no answer of theirs has followed.
@@ -119,7 +119,7 @@ class Ledger:
         rows = list(map(int, answer.rows))
         self.undone[answer.by] = rows if answer.kind == UNDO and answer.in_review else []
         for row, label in zip(rows, answer.labels, strict=False):
-            self._said[row].append(label)
+            self._said[row].append((label, answer.action))
         if answer.undoes or answer.action in self._taken_back:
             return
         for place, row in enumerate(rows):
@@ -221,7 +221,12 @@ class Ledger:
     def labels_ever(self, row: int) -> list[str]:
         """The data's own, and then all that it was given, whatever was undone or cleared since."""
         own = self.given[row] if row < self.size else ""
-        return [*filter(None, [own]), *self._said.get(row, ())]
+        return [*filter(None, [own]), *(label for label, _ in self._said.get(row, ()))]
+
+    def are_undone(self, row: int, count: int) -> bool:
+        """Whether the last `count` labels that it was given were all taken back."""
+        last = self._said.get(row, [])[-count:]
+        return len(last) == count and all(action in self._taken_back for _, action in last)
 
     def count_of(self, label: str) -> int:
         """The target's rows that are known to be of this class."""

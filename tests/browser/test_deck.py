@@ -35,20 +35,24 @@ def test_answers_ahead_of_the_server_are_each_saved_once(home, page, server):
             page.keyboard.press(key)
         page.wait_for_timeout(2_500)  # all of it is sent again
     saved(page)
-    asks_about(page, ids[2])
-    assert study.added_labels == {ids[0]: "apple", ids[1]: "pear"}
+    asks_about(page, ids[1])
+    assert study.added_labels == {ids[0]: "apple"}
     answers = [own for own in study.guarantee().ledger.entries if isinstance(own, Answer)]
-    assert [own.kind for own in answers] == ["label", "label", "label", "undo"]
+    assert [own.kind for own in answers] == ["label", "label", "label", "undo", "undo"]
 
     link.is_lossy = True
     page.keyboard.press("1")
     page.wait_for_timeout(300)
     link.is_lossy = False
     visit(page, "Data")
-    assert ids[2] not in study.added_labels
+    assert ids[1] not in study.added_labels
     visit(page, "Review")
-    wait_for(page, lambda: study.added_labels.get(ids[2]) == "apple")
-    asks_about(page, ids[3])
+    wait_for(page, lambda: study.added_labels.get(ids[1]) == "apple")
+    asks_about(page, ids[2])
+
+    page.keyboard.type("aple")  # a slip finds its class, which Enter alone does not choose
+    expect(page.get_by_role("option").first).to_have_text("apple")
+    expect(page.get_by_role("option", selected=True)).to_have_count(0)
 
 
 def test_answers_outlast_a_reload_and_count_once(home, page, server):

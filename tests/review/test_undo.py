@@ -60,7 +60,7 @@ def test_a_second_opinion_outlives_the_first_and_nobody_waits_for_an_undo(study)
     assert study.added_labels == {ids[1]: "plum", ids[0]: "pear"}
     own = bob.reviewing.hand_out().ids
     ann.reviewing.undo()
-    assert (ann.reviewing.questions().ids, bob.reviewing.questions().ids) == (ids[1:2], own)
+    assert (ann.reviewing.questions().ids[0], bob.reviewing.questions().ids) == (ids[1], own)
 
 
 def test_a_sources_row_is_corrected_by_a_recheck_sheet_that_is_handed_to_the_review(study):
@@ -87,3 +87,20 @@ def test_a_search_that_has_met_its_goal_has_a_file_without_a_model(goal, then):
         study.added_labels
     )
     assert {*table.label_source[table.final_label == ""]} <= {"unread"}
+
+
+def test_a_sheet_that_was_undone_can_be_handed_in_again(study):
+    review, ids = study.target.reviewing, study.review().ids
+    sheet = study.labels.sheet(ids[:2]).assign(label=["pear", "plum"])
+    review.answer(sheet)
+    review.undo()
+    review.mark(ids[:1], "apple")
+    review.answer(sheet)
+    assert study.added_labels == {ids[0]: "apple", ids[1]: "plum"}
+
+
+def test_an_undone_row_comes_first_and_the_others_are_still_asked(study):
+    review, ids = study.target.reviewing, study.review().ids
+    review.mark(ids[3:4], "pear")
+    review.undo()
+    assert list(review.questions().ids) == [ids[3], *ids[:3], *ids[4:]]

@@ -179,6 +179,10 @@ def _refuse_bad_ids(results: Results, sheet: Sheet, reading: _Reading, lines: li
             f"'{sheet.ids[blurred[0]]}', which now fits several rows. Keep the sheet's column "
             "row_key, or take the sheet as an Excel file, whose ids stay text."
         )
+    if nameless := [line for line in lost if not sheet.ids[line]]:
+        raise InputError(
+            f"{sheet.place(nameless[0])}: a label has no id. Add it, or remove the line."
+        )
     if unknown := [*given, *(line for line in lost if not reading.namesakes[line])]:
         hint = (
             ""

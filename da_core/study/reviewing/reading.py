@@ -62,7 +62,7 @@ def _was_taken(label: str, ledger: Ledger, row: int, made_at: int | None) -> boo
     """`made_at` is how many labels the row had been given when the sheet was made, if known."""
     if made_at is not None:
         since = ledger.labels_ever(row)[made_at:]
-        return label in since if label else bool(since)
+        return bool(since) and not ledger.are_undone(row, len(since)) and label in (*since, "")
     is_awaited = row in ledger.unconfirmed or not ledger.known(np.array(row))
     return not is_awaited and label in (mark.label for mark in ledger.marks.get(row, ()))
 

@@ -252,9 +252,12 @@ class Reviewing:
         return aim.needs_new_audit(self._aiming_at(aim))
 
     def _own_turn(self, review: Review, count: int | None) -> Turn:
-        if len(undone := review.askable(review.ledger.undone.get(self.by, ()))[:count]):
-            return Turn("asking", review.ledger.asked.get(int(undone[0]), PICKED), undone)
         turn = review.next_turn()
+        if len(undone := review.askable(review.ledger.undone.get(self.by, ()))):
+            step = review.ledger.asked.get(int(undone[0]), PICKED)
+            is_same_step = (turn.status, turn.step, turn.question) == ("asking", step, None)
+            rest = share_for(review.ledger, turn.rows, self.by, count) if is_same_step else undone
+            return Turn("asking", step, np.append(undone, rest[~np.isin(rest, undone)])[:count])
         if turn.status == "training":
             turn = Turn(turn.status, TEACH, review.aim.meanwhile(review))
         if turn.status == "asking" and len(

@@ -25,7 +25,7 @@ def _change(target: Target, row_id: str, text: str | None) -> None:
 
 def _editable(target: Target, ids: list[str]) -> None:
     for row_id, row in zip(ids, target.rows.of_ids(ids), strict=True):
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        with st.container(horizontal=True, vertical_alignment="center"):
             st.text(row_id, width=110)
             st.html(content_html(target, row, 56, 8))
             label, classes = target.added_labels[row_id], list(target.task.classes)

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from da_core import Target
 
 # After this, a reviewer counts as gone, and others may get their rows.
-_HELD_SECONDS = 15 * 60
+_HELD_SECONDS = 3 * 60
 
 
 @dataclass

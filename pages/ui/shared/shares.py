@@ -21,9 +21,13 @@ def show_shares(target: Target) -> None:
     left, right = st.columns([3, 2], gap="medium")
     with left:
         chart(shares_figure(numbers[:_MOST_BARS]), "shares")
+        if len(numbers) > _MOST_BARS:
+            st.caption(
+                f"The chart has {_MOST_BARS} of the {len(numbers)} classes. The table has all."
+            )
     with right:
         columns = {
-            name: st.column_config.NumberColumn(title, format="percent")
+            name: st.column_config.NumberColumn(title, format="percent", step=0.001)
             for name, title in (("share", "Share"), ("low", "At least"), ("high", "At most"))
         }
         table(numbers, column_config={"class": "Class", **columns})

@@ -47,6 +47,8 @@ class Deck {
     this.data = data;
     this.search.classes = data.classes;
     this.outbox.hear(data.taken, setTriggerValue);
+    // What was typed with no row on screen is not meant for the next one.
+    if (!this.shown.length && !this.isGrid) this.search.clear();
     this.fill();
     this.draw();
     if (isFirst && !document.activeElement.matches("input, textarea")) this.readyForTyping();
@@ -200,7 +202,7 @@ class Deck {
   }
 
   undo(click) {
-    if (this.mustWait || this.isEcho(click)) return;
+    if (this.isEcho(click)) return;
     this.places.forEach((place) => (place.card = undefined));
     this.act({ undo: true });
   }

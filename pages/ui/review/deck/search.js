@@ -13,7 +13,14 @@ function wordsOf(text) {
 }
 
 // How well a class fits what was typed, the best first.
-const [SAME, SAME_WORDS, BEGINNING, WORDS_BEGIN, INSIDE, NO_FIT] = [0, 1, 2, 3, 4, 5];
+const [SAME, SAME_WORDS, BEGINNING, WORDS_BEGIN, INSIDE, MISTYPED, NO_FIT] = [0, 1, 2, 3, 4, 5, 6];
+
+/** How many letters only one of the two has, in whichever order they stand. */
+function slips(name, typed) {
+  const left = [...name];
+  const strays = [...typed].filter((letter) => !left.includes(letter) || !left.splice(left.indexOf(letter), 1));
+  return strays.length + left.length;
+}
 
 function fit(name, typed) {
   if (name.toLowerCase() === typed.toLowerCase()) return SAME;
@@ -22,7 +29,9 @@ function fit(name, typed) {
   if (own.toSorted().join() === wanted.toSorted().join()) return SAME_WORDS;
   if (own.join("").startsWith(wanted.join(""))) return BEGINNING;
   if (wanted.every((start) => own.some((word) => word.startsWith(start)))) return WORDS_BEGIN;
-  return wanted.every((part) => own.join("").includes(part)) ? INSIDE : NO_FIT;
+  if (wanted.every((part) => own.join("").includes(part))) return INSIDE;
+  const count = slips(own.join(""), wanted.join(""));
+  return typed.length > 3 && count <= 2 ? MISTYPED + count / 3 : NO_FIT;
 }
 
 class Search {
@@ -67,7 +76,7 @@ class Search {
     }
     this.list.replaceChildren(...options);
     this.expand(true);
-    this.select(typed && found.length ? 0 : -1);
+    this.select(typed && found[0]?.fit < MISTYPED ? 0 : -1);
   }
 
   option(label, text) {
