@@ -112,7 +112,7 @@ def read_excel(file: InputFile, options: ReadOptions) -> list[Table]:
         is_left_out = {about.name, origins[about.name]} & set(options.leave_out)
         if about.typ != SheetTypeEnum.WorkSheet or is_left_out:
             continue
-        rows = _rows(book.get_sheet_by_name(about.name))
+        rows = _rows(book.get_sheet_by_name(about.name, load_merged_cells=True))
         if rows[1:] and about.visible == SheetVisibleEnum.Visible:
             sheets[about.name] = rows
         elif rows:

@@ -145,7 +145,7 @@ def test_export_remembers_and_saving_or_deleting_asks(studies, page, server):
     select(page, "Model", "Member: Sources only")
     open_tab(page, "Label a new file")
     upload(page, as_file(one_table()[0][:7]))
-    expect(page.get_by_role("button", name="CSV of these 7 rows")).to_be_visible()
+    expect(page.get_by_role("link", name="CSV of these 7 rows")).to_be_visible()
 
     visit(page, "Ensemble")
     press(page, "All")
@@ -159,7 +159,7 @@ def test_export_remembers_and_saving_or_deleting_asks(studies, page, server):
 
     visit(page, "Export")
     open_tab(page, "Label a new file")
-    expect(page.get_by_role("button", name="CSV of these 7 rows")).to_be_visible()
+    expect(page.get_by_role("link", name="CSV of these 7 rows")).to_be_visible()
     page.reload()
     expect(page.get_by_role("combobox", name="Model")).to_have_value("Member: Sources only")
     table = pd.read_csv(io.BytesIO(download(page, "Predictions CSV").path().read_bytes()))

@@ -190,7 +190,9 @@ def test_what_is_written_reads_back_the_same(rows):
     ]
     assert found == [(inert(a), b, c) for a, b, c in rows]
     book = CalamineWorkbook.from_filelike(io.BytesIO(table_bytes(table, "xlsx")))
-    for (a, b, c), row in zip(book.get_sheet_by_index(0).to_python()[1:], rows, strict=True):
+    for (a, b, c), row in zip(
+        book.get_sheet_by_index(0, load_merged_cells=False).to_python()[1:], rows, strict=True
+    ):
         assert (a, b, int(c)) == (row[0], pytest.approx(row[1], 1e-14), row[2])
 
 
