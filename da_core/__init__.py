@@ -12,6 +12,7 @@ _HOMES = {
     "Added": "study.adding",
     "Aim": "review.aim",
     "Dataset": "dataset.dataset",
+    "DraftScore": "checks.drafts",
     "Ensemble": "ensemble.combine",
     "Finding": "support.findings",
     "Guarantee": "review.claims",
@@ -49,6 +50,7 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from da_core.benchmark.runs import run_benchmark as run_benchmark
+    from da_core.checks.drafts import DraftScore as DraftScore
     from da_core.dataset.dataset import Dataset as Dataset
     from da_core.dataset.demo import load_demo as load_demo
     from da_core.dataset.loading import load_data as load_data

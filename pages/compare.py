@@ -1,4 +1,4 @@
-from pages.ui.compare import insides, views
+from pages.ui.compare import drafts, insides, views
 from pages.ui.shared import session
 from pages.ui.shared.heading import heading
 from pages.ui.shared.widgets import show_tabs
@@ -7,6 +7,7 @@ heading("Compare", "Which model is better, and where?")
 comparison = views.header(session.study_with_members())
 
 tabs = {
+    **({"Drafts": drafts.show} if comparison.study.task.drafts else {}),
     "Leaderboard": views.leaderboard,
     "Confusion matrices": views.confusion,
     "By class": views.by_class,

@@ -12,7 +12,7 @@ import click
 from da_core.cli.device import device_option
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.demo import load_demo
-from da_core.dataset.loading import load_data
+from da_core.dataset.loading import load_beside
 from da_core.evaluation.measures import MEASURES
 from da_core.readers.options import ReadOptions
 from da_core.study.outputs import check_output
@@ -52,6 +52,13 @@ reading_options = _together(
     ),
     click.option("--domain", metavar="COLUMN", help="The column that names each row's domain."),
     click.option("--id", metavar="COLUMN", help="The column of row ids."),
+    click.option(
+        "--draft",
+        multiple=True,
+        callback=lambda _, __, values: list(values) or None,
+        metavar="COLUMN[:CONFIDENCE]",
+        help="A column of a model's or a vendor's labels, to check and improve; repeatable.",
+    ),
     list_option("--ignore", help="Columns to leave out."),
     list_option("--categorical", help="Columns of codes to read as categories."),
     click.option(
@@ -189,13 +196,14 @@ def refuse_reading_options(options: dict[str, Any], reason: str) -> None:
         raise InputError(f"--{unused[0].replace('_', '-')} needs data files: {reason}.")
 
 
-def load_dataset(options: dict[str, Any]) -> Dataset:
+def load_dataset(options: dict[str, Any], predictions: Sequence[str] = ()) -> Dataset:
     if bool(options["files"]) == options["demo"]:
         raise InputError("Give data files or --demo, one of the two.")
     if options["demo"]:
         refuse_reading_options(options, "the demo is no file")
         return load_demo()
-    return load_data(list(options["files"]), truth=options["truth"], **read_options(options))
+    files = list(options["files"])
+    return load_beside(predictions, files, truth=options["truth"], **read_options(options))
 
 
 def parse_methods(specifications: Sequence[str]) -> Wanted:

@@ -7,6 +7,7 @@ import click
 
 from da_core.cli import options as shared
 from da_core.cli.output import print_findings, print_json, progress_bar, save_table
+from da_core.report.drafts import describe_drafts
 from da_core.review.people import describe_agreement
 from da_core.study.study import Study
 from da_core.support.text import counted
@@ -86,6 +87,8 @@ def review(folder: str, as_json: bool, **options: Any) -> None:
         lead += "" if out else " Write them with --out FILE."
         lead += " Fill in its label column, and hand the file back with --answers FILE."
     click.echo(
-        "\n".join(filter(None, [lead, claim, step.comparison, people])),
+        "\n".join(
+            filter(None, [lead, claim, step.comparison, *describe_drafts(step.drafts), people])
+        ),
         err="-" in (out, out_skipped, out_all),
     )

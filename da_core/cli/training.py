@@ -32,6 +32,7 @@ from da_core.report.answer import (
     headline,
     other_figures,
 )
+from da_core.report.drafts import describe_drafts
 from da_core.report.html import html_report
 from da_core.report.tables import (
     DIVERGENCE_HELP,
@@ -64,7 +65,8 @@ def _study_and_data(options: dict[str, Any]) -> tuple[Study, Dataset | None]:
             options | dict.fromkeys(REVISABLE), "the study's data is already read"
         )
         return Study.open(options["study"]), None
-    dataset, folder = shared.load_dataset(options), options["study"]
+    predictions = [_named_file(text)[1] for text in options["add_predictions"]]
+    dataset, folder = shared.load_dataset(options, predictions), options["study"]
     if folder is None:  # the context removes it even after Ctrl-C
         folder = click.get_current_context().with_resource(TemporaryDirectory(prefix="shiftlab-"))
     return Study(folder), dataset
@@ -179,7 +181,7 @@ def _next_command(summary: Summary, options: dict[str, Any]) -> str:
 
 
 @shared.command(
-    "--out-all", "--study", "--label", "--target", "--classes", "--encoder", "--verbose"
+    "--out-all", "--study", "--label", "--target", "--classes", "--draft", "--encoder", "--verbose"
 )
 @shared.data_options
 @click.option(
@@ -195,7 +197,7 @@ def _next_command(summary: Summary, options: dict[str, Any]) -> str:
     "--add-predictions",
     multiple=True,
     metavar="[NAME=]FILE",
-    help="Another model's labels or probabilities by id, as a member that votes; repeatable.",
+    help="Another model's labels or probabilities by id, as a draft; repeatable.",
 )
 @click.option(
     "--saw-labels/--saw-no-labels",
@@ -233,6 +235,9 @@ def run(as_json: bool, **options: Any) -> None:
 
     For example: shiftlab run old.csv new.csv --out-all labelled.csv --study work
     """
+    if in_files := [own for own in options["draft"] or () if Path(_named_file(own)[1]).is_file()]:
+        options["add_predictions"] += tuple(in_files)
+        options["draft"] = [own for own in options["draft"] if own not in in_files] or None
     inputs = [*options["files"], options["truth"], options["add_labels"]]
     inputs += [_named_file(text)[1] for text in options["add_predictions"]]
     outputs = list(shared.given(options, _OUTPUTS).values())
@@ -254,6 +259,8 @@ def run(as_json: bool, **options: Any) -> None:
         return
     for own in summaries if options["verbose"] else summaries[:_MOST_TARGETS]:
         say((f"'{own.name}': " if summaries[1:] else "") + _how_good(own), err=not is_told)
+    for line in describe_drafts(summary.drafts):
+        say(line, err=not is_told)
     say(_next_command(summary, options), err=not is_told)
     if options["verbose"] and is_told:
         _print_scores(study, ensemble)

@@ -8,15 +8,18 @@ import numpy as np
 from da_core.dataset.checks import check_dataset, split_offers
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.parts import cells_of, file_notes, join_split_files, make_domains, parts_of
+from da_core.dataset.taking_drafts import DraftColumns
 from da_core.readers import limits
+from da_core.readers.names import not_done
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.table import Table, as_text
 from da_core.schema.fitting import FeatureColumns, infer_schema
 from da_core.schema.sparse import spread_sparse
-from da_core.support.errors import InputError
+from da_core.support.errors import InputError, NoClassesError
 from da_core.support.findings import Finding
 from da_core.tables import labels as label_rules
 from da_core.tables.class_names import read_class_names
+from da_core.tables.model_answers import without_markup
 from da_core.tables.periods import column_and_unit, periods
 from da_core.tables.roles import assign_roles, feature_columns
 
@@ -31,6 +34,20 @@ def _refuse_own_output(tables: Sequence[Table]) -> None:
         )
 
 
+def _labels(
+    pairs: Sequence[tuple[Table, dict[str, int]]], options: ReadOptions, notes: list[Finding]
+) -> list[np.ndarray]:
+    given = [as_text(table.columns[roles["label"]]) for table, roles in pairs if "label" in roles]
+    if options.map_labels and given:
+        drafted = [as_text(own.columns[at]) for own, _ in pairs for at in own.hinted("draft")]
+        label_rules.check_rules(options.map_labels, np.concatenate([*given, *drafted]))
+    cells = [label_rules.read_labels(table, roles.get("label"), options) for table, roles in pairs]
+    cells = label_rules.unify_spellings(without_markup(cells, notes), notes, "class")
+    if options.classes:
+        cells = [label_rules.match_classes(own, list(options.classes)) for own in cells]
+    return cells
+
+
 def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]) -> Dataset:
     _refuse_own_output(tables)
     reduction = spread_sparse(tables, notes)
@@ -41,28 +58,31 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
         splits, order = periods(tables, options)
         ignored = [*options.ignore, column_and_unit(options.split_by)[0]]
         options = replace(options, ignore=ignored, domain=NO_COLUMN)
-    all_roles = assign_roles(tables, options, notes)
+    drafts = DraftColumns(tables, options)
+    all_roles = assign_roles(tables, options, notes, drafts.classes())
     pairs = list(zip(tables, all_roles, strict=True))
-    if not options.classes and not any("label" in roles for roles in all_roles):
-        raise InputError(
-            f"{tables[0].origin} has no labels. To start without any, name the classes "
-            "(⟦classes⟧). Or name the column that holds them (⟦label⟧), or put a file of labels "
-            f"beside a matrix, such as {tables[0].name}_labels.txt."
-        )
-    if options.map_labels and any("label" in roles for roles in all_roles):
-        given = [
-            as_text(table.columns[roles["label"]]) for table, roles in pairs if "label" in roles
-        ]
-        label_rules.check_rules(options.map_labels, np.concatenate(given))
-    cells = [label_rules.read_labels(table, roles.get("label"), options) for table, roles in pairs]
-    cells = label_rules.unify_spellings(cells, notes, "class")
-    if options.classes:
-        cells = [label_rules.match_classes(own, list(options.classes)) for own in cells]
+    cells = _labels(pairs, options, notes)
+    known = [label for own in cells for label in own if label and not not_done(label)]
+    drafts.drop_unrelated([*known, *options.classes])
+    classes = options.classes or dict.fromkeys(drafts.classes(known), "")
+    if not any("label" in roles for roles in all_roles):
+        drafts.check_no_label_is_meant()
+        if not classes:
+            raise NoClassesError(
+                f"{tables[0].origin} has no labels. To start without any, name the classes "
+                "(⟦classes⟧), or a column of a model's labels (⟦draft⟧). Or name the column that "
+                "holds them (⟦label⟧), or put a file of labels beside a matrix, such as "
+                f"{tables[0].name}_labels.txt."
+            )
     first = next((index for index, roles in enumerate(all_roles) if "label" in roles), 0)
     columns = [FeatureColumns(t, feature_columns(t, r, options), r) for t, r in pairs]
     schema, places = infer_schema(columns, options, notes, first)
     schema = replace(
-        schema, reduction=reduction, classes=options.classes, split_by=options.split_by
+        schema,
+        reduction=reduction,
+        classes=classes,
+        split_by=options.split_by,
+        drafts=drafts.in_use(sorted({*known, *classes}), notes),
     )
     limits.check_shape("The data", sum(map(len, tables)), len(schema.feature_names))
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.domain import Domain
+from da_core.dataset.drafts import gap_findings
 from da_core.dataset.new_rows import Gaps, later_cells, later_options, places_of
 from da_core.dataset.parts import Part, file_notes, join_split_files, make_domains, parts_of
 from da_core.dataset.recognising import row_digests
@@ -119,6 +120,7 @@ def read_batch(
     gaps = Gaps(dataset.schema, "which is learned from now on")
     for domain in domains:
         gaps.add(domain)
+    notes += gap_findings(domains, dataset.schema, dataset.classes)
     found = *file_notes(tables), *gaps.findings(), *notes
     # The rules for the truth's labels go by the classes of all the data.
     schema = replace(dataset.schema, classes=dict.fromkeys(dataset.classes, ""))

@@ -11,6 +11,7 @@ import pandas as pd
 
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.domain import Domain
+from da_core.dataset.drafts import gap_findings
 from da_core.readers import limits
 from da_core.readers.table import name_key
 from da_core.support.findings import Finding, note, warning
@@ -195,6 +196,7 @@ def check_dataset(dataset: Dataset) -> list[Finding]:
         _coarse_and_fine,
         _quantity,
         _merged_classes,
+        lambda own: gap_findings(own.domains, own.schema, own.classes),
     )
     return [found for check in checks for found in check(dataset)]
 

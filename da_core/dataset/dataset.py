@@ -103,6 +103,7 @@ class Dataset:
         sizes = {"domain": len(self.domains), "class": len(self.classes)}
         sizes |= {"feature": len(self.schema.feature_names), "text column": len(self.schema.texts)}
         sizes["picture"] = len(self.schema.pictures) * sum(map(len, self.domains))
+        sizes["draft"] = len(self.schema.drafts)
         return ", ".join(counted(size, noun) for noun, size in sizes.items() if size)
 
     @property
@@ -143,19 +144,31 @@ class Dataset:
         return list(dict.fromkeys([*shown, *used]))
 
     @property
+    def draft_columns(self) -> list[str]:
+        """Those that hold a draft, or would give one away. No question shows them."""
+        own = {name for domain in self.domains for name in domain.cells.columns}
+        unseen = [name for name, role in self.schema.roles if role == "draft" and name in own]
+        return list(
+            dict.fromkeys([*unseen, *(n for own in self.schema.drafts for n in own.columns)])
+        )
+
+    @property
     def private_columns(self) -> list[str]:
         """Those that a report leaves out: all that are not learned from, and pictures' paths."""
         schema = self.schema
         shown = {schema.titles[name] for name in (*schema.columns, *schema.texts)}
         return [name for name in self.column_names if name not in {*shown, *self.open_keys}]
 
-    def table(self, domain: Domain, positions: np.ndarray, most: int | None = None) -> pd.DataFrame:
+    def table(
+        self, domain: Domain, positions: np.ndarray, most: int | None = None, drafts: bool = False
+    ) -> pd.DataFrame:
         """The user's cells at `positions` of `domain`: all, or the first `most` and the keys."""
         schema, columns = self.schema, domain.cells.columns
+        names = [*self.column_names[:most], *domain.cells.keys, *self.draft_columns * drafts]
         words = {schema.titles[name] for name in (*schema.categories, *schema.texts)}
         cells = {
             name: _shown(columns[name][positions], name in words or name in domain.cells.keys)
-            for name in dict.fromkeys([*self.column_names[:most], *domain.cells.keys])
+            for name in dict.fromkeys(names)
             if name in columns
         }
         return pd.DataFrame(cells, index=range(len(positions)))

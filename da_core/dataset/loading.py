@@ -7,10 +7,12 @@ from typing import Any
 from da_core.dataset.assemble import assemble
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.domain import Domain
+from da_core.dataset.predictions import classes_named_in
 from da_core.dataset.revision import without_leaks
 from da_core.dataset.truth import with_truth
 from da_core.readers.names import find_column
 from da_core.readers.options import ReadOptions, known_options
+from da_core.support.errors import NoClassesError
 from da_core.support.findings import Finding
 from da_core.support.storage import path_keys
 from da_core.tables.opening import file_name, is_file, to_tables
@@ -29,7 +31,7 @@ def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
     table of ids and labels, used for scoring only. `options` are those of the command line:
     label, domain, id, ignore, keep, group, categorical, date_order, map_labels, text, image,
     missing, no_label, merge, leave_out, shared_columns, header, delimiter, decimal, encoding,
-    classes, split_by and random_labels.
+    classes, split_by, random_labels and draft.
     """
     settings = ReadOptions(**known_options(ReadOptions, options))
     notes: list[Finding] = []
@@ -51,6 +53,16 @@ def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
         return dataset
     given = {name: value for name, value in asdict(settings).items() if name in options}
     given = {name: value for name, value in given.items() if value != getattr(ReadOptions, name)}
-    given |= {"classes": dataset.schema.classes} if dataset.schema.classes else {}
+    given |= {"classes": dataset.schema.classes} if settings.classes else {}
     given |= {"truth": file_name(truth)} if is_file(truth) else {}
     return replace(dataset, read_with={"data": list(map(file_name, files)), **given})
+
+
+def load_beside(predictions: Sequence[Any], data: Any, **options: Any) -> Dataset:
+    """As `load_data`. Data that names no class gets those of the `predictions` for it."""
+    try:
+        return load_data(data, **options)
+    except NoClassesError:
+        if not predictions:
+            raise
+    return load_data(data, **options, classes=classes_named_in(predictions))

@@ -22,6 +22,7 @@ from da_core.support.findings import Finding, note, warning
 from da_core.support.text import counted, listed
 from da_core.tables.cells import Cells
 from da_core.tables.class_names import read_class_names
+from da_core.tables.draft_columns import set_aside
 from da_core.tables.opening import is_file, to_tables
 from da_core.tables.roles import feature_columns, named_roles
 
@@ -68,6 +69,8 @@ def places_of(
     table: Table, schema: Schema, options: ReadOptions
 ) -> tuple[dict[str, int], list[int | None]]:
     """The table's roles, and the column of each of the schema's inputs."""
+    unseen = [name for name, role in schema.roles if role == "draft"]
+    set_aside([table], [*unseen, *(name for own in schema.drafts for name in own.columns)])
     roles, columns = _new_columns(table, schema, options)
     is_numbered = all(name.isdecimal() for name in schema.columns)
     by_name = (table.named and schema.named) or (table.absent_is_zero and is_numbered)
@@ -116,6 +119,8 @@ def _fixed_options(schema: Schema, settings: ReadOptions) -> dict[str, bool]:
         "classes": read_class_names(settings.classes) not in ({}, schema.classes),
         "map_labels": settings.map_labels not in (None, schema.label_rules),
         "merge": bool(settings.merge),
+        "draft": not {*settings.draft}
+        <= {n for own in schema.drafts for n in (str(own), own.column)},
     }
 
 
@@ -135,6 +140,7 @@ def later_options(
             )
     # As text, so that the code 01 stays that in a file where it is the only one.
     kinds = [schema.titles[name] for name in (*schema.categories, *schema.dates, *schema.texts)]
+    kinds += [own.column for own in schema.drafts]
     return replace(settings, categorical=kinds, keep=list(schema.titles.values()))
 
 

@@ -9,18 +9,24 @@ import numpy as np
 import pandas as pd
 
 from da_core.dataset.domain import Domain
+from da_core.dataset.drafts import BARE_CONFIDENCE, Said
 from da_core.readers.names import find_column, key_column
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.table import Table, as_text
 from da_core.schema.numbers import read_numbers
 from da_core.support.errors import InputError
 from da_core.support.text import counted, listed
+from da_core.tables.draft_columns import find_drafts
 from da_core.tables.labels import as_classes
+from da_core.tables.model_answers import (
+    classes_in,
+    read_answers,
+    read_confidences,
+    stated_confidences,
+)
 from da_core.tables.opening import is_file, row_ids, to_tables
 from da_core.tables.roles import named_roles
 
-# A bare label must not outvote every member that admits to doubt.
-_BARE_CONFIDENCE = 0.9
 # Probabilities that were rounded to two digits still sum to about 1.
 _ROUNDING = 0.05
 _PREFIX = re.compile(r"^(p|prob|proba|probability|score)[ _.:]+", re.I)
@@ -78,28 +84,27 @@ def _probabilities(table: Table, wanted: list[int | None]) -> np.ndarray:
 def _from_labels(
     table: Table, column: int, classes: Sequence[str], rules: Mapping[str, str], notes: list[str]
 ) -> np.ndarray:
-    labels = as_classes(as_text(table.columns[column]), classes, rules)
-    codes = pd.Index(classes).get_indexer(labels)
-    if (is_unknown := (codes < 0) & (labels != "")).any():
-        row = int(is_unknown.argmax())
-        raise InputError(
-            f"{table.place(row, column)}: '{labels[row][:40]}' is not a class. Use one of "
-            f"{listed(classes, 12)}, or leave it blank."
-        )
-    sure = np.full(len(table), _BARE_CONFIDENCE)
-    if (given := find_column(table.names, "confidence")) is None:
-        notes.append(f"It gives labels alone, so each counts as {_BARE_CONFIDENCE:.0%} sure.")
-    else:
-        sure = _numbers(table, given)
-        if (is_wrong := (codes >= 0) & ~((sure >= 0) & (sure <= 1))).any():
+    answers = as_text(table.columns[column])
+    labels, sure = read_answers(answers, classes, rules), stated_confidences(answers)
+    if (is_unread := (labels == "") & (answers != "")).any():
+        examples = listed(dict.fromkeys(own[:40] for own in answers[is_unread]), 3)
+        if not labels.any():
+            raise InputError(
+                f"{table.place(int(is_unread.argmax()), column)}: no answer is a class. It has "
+                f"{examples}. Use one of {listed(classes, 12)}."
+            )
+        notes.append(f"No class matches {counted(int(is_unread.sum()), 'answer')}: {examples}.")
+    names = {own.column: own.confidence for own in find_drafts([table], ReadOptions())}
+    if (
+        given := find_column(table.names, names.get(table.names[column]) or "confidence")
+    ) is not None:
+        sure, cells = read_confidences(table.columns[given]), as_text(table.columns[given])
+        if (is_wrong := (labels != "") & np.isnan(sure) & (cells != "")).any():
             place = table.place(int(is_wrong.argmax()), given)
-            raise InputError(f"{place}: a confidence is a number from 0 to 1. Correct it.")
-    # The label stays the likeliest class, however unsure its model was.
-    sure = np.maximum(sure, 1.01 / len(classes))[:, None]
-    scores = np.where(
-        codes[:, None] == np.arange(len(classes)), sure, (1 - sure) / (len(classes) - 1)
-    )
-    return np.where(codes[:, None] < 0, np.nan, scores)
+            raise InputError(f"{place}: a confidence is such as 0.9 or 90%. Correct it.")
+    elif np.isnan(sure).all():
+        notes.append(f"It gives labels alone, so each counts as {BARE_CONFIDENCE:.0%} sure.")
+    return np.where(labels[:, None] == "", np.nan, Said(labels, sure).scores(classes))
 
 
 def _unused_labels(
@@ -114,11 +119,8 @@ def _unused_labels(
     return [text] if differing else []
 
 
-def read_predictions(
-    data: Any, target: Domain, classes: Sequence[str], rules: Mapping[str, str]
-) -> Predictions:
-    """For rows of `target`, with labels read as `classes` under the `rules` that merged those."""
-    table, notes = _table(data), list[str]()
+def _roles(table: Table) -> tuple[dict[str, int], list[int]]:
+    """With the columns that are no id."""
     roles = named_roles(table, [table], ReadOptions())
     if (key := key_column(table.names, roles.get("id"))) is not None:
         roles["id"] = key
@@ -127,12 +129,35 @@ def read_predictions(
     free = [
         column for column in range(len(table.names)) if table.named and column != roles.get("id")
     ]
+    named = [find_column(table.names, name) for name in _LABEL_NAMES]
+    drafts = (find_column(table.names, own.column) for own in find_drafts([table], ReadOptions()))
+    if places := [own for own in (*named, roles.get("label"), *drafts) if own is not None]:
+        roles["label"] = places[0]
+    return roles, free
+
+
+def classes_named_in(predictions: Sequence[Any]) -> list[str]:
+    """By their labels, or by their columns of probabilities."""
+    answers: list[str] = []
+    for table in map(_table, predictions):
+        roles, free = _roles(table)
+        if "label" not in roles and free[1:]:
+            return [_PREFIX.sub("", table.names[column]) for column in free]
+        answers += as_text(table.columns[roles.get("label", -1)]).tolist()
+    return classes_in(answers)
+
+
+def read_predictions(
+    data: Any, target: Domain, classes: Sequence[str], rules: Mapping[str, str]
+) -> Predictions:
+    """For rows of `target`, with labels read as `classes` under the `rules` that merged those."""
+    table, notes = _table(data), list[str]()
+    roles, free = _roles(table)
     by_class: dict[str, int] = {}
     for spell in (str, lambda name: _PREFIX.sub("", name)):
         names = as_classes([spell(table.names[column]) for column in free], classes, {})
         by_class |= {n: column for n, column in zip(names, free, strict=True) if n in classes}
-    named = [find_column(table.names, name) for name in _LABEL_NAMES]
-    label = next((c for c in (*named, roles.get("label")) if c is not None), None)
+    label = roles.get("label")
     if label is None and len(free) == 1 and not by_class:
         label = free[0]
     is_scored = len(by_class) == len(classes) or (len(by_class), len(classes)) == (1, 2)

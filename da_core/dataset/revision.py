@@ -9,6 +9,7 @@ import numpy as np
 from da_core.dataset.checks import check_dataset
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.leaks import useless_leaks
+from da_core.dataset.taking_drafts import DraftColumns
 from da_core.readers.names import find_column
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.table import name_key
@@ -16,6 +17,7 @@ from da_core.schema.fitting import FeatureColumns, infer_schema
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, warning
 from da_core.support.text import listed
+from da_core.tables.draft_columns import Draft, set_aside
 from da_core.tables.labels import check_rules, renamed
 
 # The reading options that can still change once the files are read.
@@ -29,6 +31,7 @@ REVISABLE = (
     "missing",
     "map_labels",
     "random_labels",
+    "draft",
 )
 _FROM_THE_FILES = (
     "reading",
@@ -53,13 +56,14 @@ def column_choices(dataset: Dataset) -> dict[str, Any]:
         "map_labels": [],
         "group": schema.group,
         "missing": list(schema.missing),
+        "draft": list(map(str, schema.drafts)),
     }
 
 
 def _revised(dataset: Dataset, choices: dict[str, Any]) -> Dataset:
     choices = choices | {"map_labels": dataset.schema.label_rules}
     options = ReadOptions(**choices, no_label=dataset.schema.no_label)
-    names = dataset.column_names
+    names = [*dataset.column_names, *dataset.draft_columns]
 
     def named(option: str, wanted: Any) -> str:
         # The order here is not the file's, so a position would mislead.
@@ -77,16 +81,22 @@ def _revised(dataset: Dataset, choices: dict[str, Any]) -> Dataset:
     for option in ("text", "categorical"):
         for name in getattr(options, option):
             named(option, name)
-    used = [column for column, name in enumerate(names) if name not in unused]
     is_named, notes = dataset.schema.named, list[Finding]()
     tables = [own.cells.as_table(own.name, names, is_named) for own in dataset.domains]
+    wanted = {*map(name_key, (*options.keep, *options.text, *options.categorical))}
+    set_aside(tables, [name for name in dataset.draft_columns if name_key(name) not in wanted])
+    drafts: tuple[Draft, ...] = ()
+    if options.draft:
+        drafts = DraftColumns(tables, options).in_use(dataset.classes, notes)
+    unused |= {names[column] for column in tables[0].hinted("draft")}
+    used = [column for column, name in enumerate(names) if name not in unused]
     schema = infer_schema([FeatureColumns(table, used) for table in tables], options, notes)[0]
     # The files' other columns, such as the label, keep their places and their roles.
     now = {pair[0]: pair[1] for pair in schema.roles}
     before = dataset.schema.roles or schema.roles
     roles = [[name, now.get(name, role)] for name, role in before]
     fixed = {name: getattr(dataset.schema, name) for name in ("reduction", "classes", "split_by")}
-    schema = replace(schema, roles=roles, **fixed)
+    schema = replace(schema, roles=roles, drafts=drafts, **fixed)
     for domain in dataset.domains:
         if absent := [own for own in schema.titles.values() if own not in domain.cells.columns]:
             raise InputError(f"'{domain.name}' lacks the column {listed(absent)}. Keep it ignored.")

@@ -130,9 +130,8 @@ def default_encoders(dataset: Dataset, allowed: Sequence[str] | None = None) -> 
         best: tuple[str, ...] = (ENGLISH, MULTILINGUAL) if is_english(dataset) else (MULTILINGUAL,)
         chosen += (first("text", *best) if has_extra() else []) or [NGRAMS]
     if dataset.schema.pictures:
-        has_names_alone = dataset.schema.classes and not any(
-            d.labelled.any() for d in dataset.domains
-        )
+        is_taught = dataset.schema.drafts or any(d.labelled.any() for d in dataset.domains)
+        has_names_alone = dataset.schema.classes and not is_taught
         best = (PHOTOS_AND_WORDS, PHOTOS) if has_names_alone and has_extra() else (PHOTOS,)
         chosen += first("pictures", *best) or [PIXELS]
     return chosen

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
+from da_core.dataset.drafts import Drafts
 from da_core.methods.numerics.memory import kernel_bytes, within_memory
 from da_core.methods.numerics.view import View, view_of
 from da_core.methods.parameters import parameter, parameters_of
@@ -224,8 +225,11 @@ class Method:
             return self.predict_proba(task.unlabelled)
         return _summing_to_one(self._unlabelled)
 
-    def predict_proba(self, features: np.ndarray) -> np.ndarray:
-        """Probabilities over `classes_` for target rows in their original units."""
+    def predict_proba(self, features: np.ndarray, drafts: Drafts | None = None) -> np.ndarray:
+        """Probabilities over `classes_` for target rows in their original units.
+
+        Few methods read the rows' `drafts`.
+        """
         if not hasattr(self, "model_"):
             raise InputError("This method is not fitted yet. Call fit(task) first.")
         if hasattr(features, "columns"):

@@ -10,6 +10,7 @@ from da_core.methods.baselines import Pooled, SourcesOnly, TargetOnly
 from da_core.methods.batches import Batches
 from da_core.methods.binarised_svm import BinarisedSVM
 from da_core.methods.class_names import ClassNames
+from da_core.methods.drafts import CorrectedDrafts, OneDraft
 from da_core.methods.linear import Coral, SubspaceAlignment, WeightedLinear
 from da_core.methods.metric.estimator import MetricLearning
 from da_core.methods.own import OwnEstimator, OwnPredictions
@@ -33,6 +34,7 @@ ALIGNMENT = "Alignment"
 TREES = "Trees"
 OWN = "Your own models"
 NAMES, CLASS_NAMES = "Without labels", "class-names"
+DRAFTS, ONE_DRAFT, CORRECTED_DRAFTS = "Drafts", "draft", "corrected-drafts"
 OWN_ESTIMATOR, OWN_PREDICTIONS = "own-estimator", "own-predictions"
 
 
@@ -276,6 +278,22 @@ _METHODS = [
 # Members can have these, but they need more than labelled rows, so they are not on offer.
 _BROUGHT_ALONG = [
     MethodInfo(
+        ONE_DRAFT,
+        "Draft",
+        DRAFTS,
+        "Somebody else's labels, as they are.",
+        OneDraft,
+        {"sources": None},
+        cost=0.1,
+    ),
+    MethodInfo(
+        CORRECTED_DRAFTS,
+        "Corrected drafts",
+        DRAFTS,
+        "Starts from the drafts' majority, and learns from your answers where to overrule it.",
+        CorrectedDrafts,
+    ),
+    MethodInfo(
         CLASS_NAMES,
         "Class names",
         NAMES,
@@ -300,7 +318,7 @@ _BROUGHT_ALONG = [
 ]
 CATALOG: Mapping[str, MethodInfo] = {info.name: info for info in _METHODS}
 _KNOWN = {info.name: info for info in (*_METHODS, *_BROUGHT_ALONG)}
-FAMILIES = list(dict.fromkeys([OWN, NAMES, *(info.family for info in _METHODS)]))
+FAMILIES = list(dict.fromkeys([DRAFTS, OWN, NAMES, *(info.family for info in _METHODS)]))
 
 
 def method_info(name: str) -> MethodInfo:

@@ -15,7 +15,14 @@ from da_core.encoders.spaces import Spaces
 from da_core.evaluation.measures import ACCURACY, Measure
 from da_core.evaluation.scorecard import Scorecard
 from da_core.methods.base import Method, Plain, Progress, source_positions
-from da_core.methods.catalog import OWN, OWN_PREDICTIONS, make_method, method_info
+from da_core.methods.catalog import (
+    DRAFTS,
+    ONE_DRAFT,
+    OWN,
+    OWN_PREDICTIONS,
+    make_method,
+    method_info,
+)
 from da_core.methods.request import Request
 from da_core.methods.transfer import source_guess, space_merit
 from da_core.support.errors import NotApplicableError
@@ -60,6 +67,8 @@ class Trained:
     # These two are the task's, when it was trained.
     taught: str = ""
     as_of: int | None = None
+    # For a member that reads drafts, the task's `drafted`.
+    drafted: str = ""
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle takes the model along, as it may outlive the study's folder."""
@@ -78,7 +87,8 @@ def scores_in_file_order(
 ) -> np.ndarray:
     """Picked rows are predicted too, in case their labels are cleared."""
     picked = np.arange(task.n_source_rows, len(task.labels) - len(task.folds))
-    parts = [method.predict_proba(task.features[picked])] if len(picked) else []
+    rows = task.features[picked], task.drafts.take(picked)
+    parts = [method.predict_proba(*rows)] if len(picked) else []
     scores = np.full((task.target_size, len(task.classes)), 1 / len(task.classes))
     scores[task.positions[task.target_rows]] = np.concatenate([*parts, out_of_fold, unlabelled])
     return scores
@@ -188,9 +198,17 @@ class Member(Scorecard):
         return (self.key, self.trained.created) == (other.key, other.trained.created)
 
     @property
+    def learns(self) -> bool:
+        """Whether labels could change it."""
+        return self.method not in (OWN_PREDICTIONS, ONE_DRAFT)
+
+    @property
     def out_of_date(self) -> bool:
-        has_changed = self.changed_labels > 0 or self.trained.taught != self.task.taught
-        return has_changed and self.method != OWN_PREDICTIONS
+        if self.trained.drafted and (
+            self.trained.drafted != self.task.drafted or not self.has_model
+        ):
+            return True
+        return self.learns and (self.changed_labels > 0 or self.trained.taught != self.task.taught)
 
     @cached_property
     def can_be_scored(self) -> bool:
@@ -291,6 +309,8 @@ def train(
     method = method or make_method(request.method, **request.settings)
     unlabelled = method.fit_predict_proba(task, progress)
     sources = source_positions(task, method.sources)
+    # How the sources predict each other says nothing of a draft.
+    is_of_sources = bool(task.sources) and request.family != DRAFTS
     return Trained(
         key=key,
         name=request.name,
@@ -303,10 +323,13 @@ def train(
         created=time.time(),
         finished=time.time(),
         load_model=method.fitted_state,
-        space_merit=None if spaces.plainest == COLUMNS or not task.sources else space_merit(task),
-        source_guess=None if task.n_folds > 1 or not sources else source_guess(task, sources),
+        space_merit=space_merit(task) if is_of_sources and spaces.plainest != COLUMNS else None,
+        source_guess=source_guess(task, sources)
+        if is_of_sources and sources and task.n_folds < 2
+        else None,
         leaning=method.history_.get("leaning", 0),
         revisions=spaces.revisions(request.space),
         taught=task.taught,
         as_of=task.as_of,
+        drafted=task.drafted if request.family == DRAFTS else "",
     )

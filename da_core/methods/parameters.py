@@ -10,7 +10,9 @@ from da_core.support.errors import InputError
 from da_core.support.text import listed
 from da_core.task.preprocessing import parse_steps
 
-Kind = Literal["int", "float", "choice", "choices", "numbers", "sources", "combinations", "steps"]
+Kind = Literal[
+    "int", "float", "choice", "choices", "numbers", "sources", "combinations", "steps", "name"
+]
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Parameter:
 
     @property
     def allowed(self) -> str:
-        forms = {"sources": "a+b", "combinations": "a+b/c", "steps": "sqrt+unit"}
+        forms = {"sources": "a+b", "combinations": "a+b/c", "steps": "sqrt+unit", "name": "any"}
         return forms.get(self.kind) or ", ".join(self.options) or f"{self.low:g} to {self.high:g}"
 
     def _refuse(self, value: object, wanted: str) -> InputError:
@@ -61,6 +63,8 @@ class Parameter:
             return self._number(value)
         if self.kind == "choice":
             return self._option(value)
+        if self.kind == "name":
+            return str(value)
         if self.kind == "steps":
             return ",".join(parse_steps(str(value).replace("+", ",")))
         if self.kind == "numbers":

@@ -6,7 +6,7 @@ from typing import Any
 
 from da_core.encoders.catalog import COLUMNS, Part, Space, space_title
 from da_core.methods.base import source_positions
-from da_core.methods.catalog import make_method, method_info
+from da_core.methods.catalog import ONE_DRAFT, make_method, method_info
 from da_core.support.storage import content_key
 from da_core.task.preprocessing import describe_steps
 from da_core.task.task import Task
@@ -73,6 +73,8 @@ class Request:
     @property
     def name(self) -> str:
         """The effort is not part of it. It shows only where it tells two members apart."""
+        if self.method == ONE_DRAFT:
+            return f"Draft · {self.settings['draft']}"
         details = [_detail(name, value) for name, value in self.params.items() if name != "effort"]
         space = [] if self.space == COLUMNS else [space_title(self.space)]
         return " · ".join([method_info(self.method).title, *space, *details])

@@ -7,6 +7,7 @@ import numpy as np
 
 from da_core.encoders.catalog import Part, Space
 from da_core.encoders.spaces import Spaces
+from da_core.methods.catalog import DRAFTS
 from da_core.predict.predictor import Predictor
 from da_core.predict.stand_in import StandIn, rows_kept, without_landmarks
 from da_core.support.thinning import at_most
@@ -40,7 +41,9 @@ def _imitation(
             parts[part] = replace(parts[part], ngrams=mixed)
     features, voters = _features(exact, blocks, rows), []
     for (request, method), scores in zip(exact.voters, each, strict=True):
-        if rows_kept(method.model_) or changed.keys() & {*request.space}:
+        # A model of drafts is linear in the rows, so it can do with fewer directions.
+        is_changed = changed.keys() & {*request.space} and request.family != DRAFTS
+        if rows_kept(method.model_) or is_changed:
             method = StandIn().imitate(method, features[request.space], scores[rows], weights[rows])
         voters.append((request, method))
     return replace(exact, schema=schema, parts=parts, voters=voters), blocks
@@ -55,14 +58,14 @@ def without_rows(exact: Predictor, task: Task, spaces: Spaces) -> Predictor:
     weights = np.where(rows < task.n_source_rows, _SOURCE_WEIGHT, 1.0)
     blocks = {part: spaces.encoded(part).matrix[spaces.rows_of(task)[rows]] for part in exact.parts}
     features = exact.joined(blocks)
-    each = [method.predict_proba(features[request.space]) for request, method in exact.voters]
-    voted = exact.scores(features)
+    drafts = task.drafts.take(rows)
+    each = [own.predict_proba(features[request.space], drafts) for request, own in exact.voters]
+    voted = exact.scores(features, drafts)
 
     waiting = np.flatnonzero(rows >= len(task.labels))
     held = (waiting if len(waiting) else np.arange(len(target)))[::_HELD_EVERY]
     trial, changed = _imitation(exact, blocks, weights * ~np.isin(rows, rows[held]), each, voted)
-    agrees = trial.decided(trial.scores(_features(trial, changed, held))) == exact.decided(
-        voted[held]
-    )
+    scores = trial.scores(_features(trial, changed, held), drafts.take(held))
+    agrees = trial.decided(scores) == exact.decided(voted[held])
     final = _imitation(exact, blocks, weights, each, voted)[0]
     return replace(final, agreement=(int(agrees.sum()), len(held)))

@@ -1,5 +1,6 @@
 """All that labelling new rows needs, apart from any study; and that as one file."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 
 from da_core.checks.new_rows import NewRowCheck, UsualValues
 from da_core.dataset.domain import Domain
+from da_core.dataset.drafts import Drafts, drafts_in
 from da_core.dataset.emptiness import empty_findings, empty_rows
 from da_core.dataset.new_rows import stream_new_rows
 from da_core.encoders.catalog import Part, Space
@@ -21,7 +23,7 @@ from da_core.ensemble.voting import Vote
 from da_core.evaluation.measures import decide
 from da_core.evaluation.metrics import wilson_interval
 from da_core.methods.base import Method, Plain
-from da_core.methods.catalog import OWN, make_method
+from da_core.methods.catalog import DRAFTS, OWN, make_method
 from da_core.methods.member import Member, no_model_message, over_classes
 from da_core.methods.request import Request
 from da_core.predict.model_file import read_model, write_model
@@ -33,6 +35,7 @@ from da_core.support.errors import InputError, NotApplicableError
 from da_core.support.findings import Finding, warning
 from da_core.support.storage import explaining_read, path_keys
 from da_core.support.text import counted, listed, percent_range
+from da_core.tables.draft_columns import Draft, cells_under
 from da_core.tables.labels import file_labels
 from da_core.writers.streaming import write_parts
 from da_core.writers.tables import prediction_table, with_blank_rows, with_keys
@@ -60,6 +63,11 @@ def voters_of(model: Member | Ensemble) -> list[Member]:
 def without_staleness(findings: Iterable[Finding]) -> list[Finding]:
     """For a model that cannot be retrained, or whose audit means that it should not be."""
     return [finding for finding in findings if finding.kind != "out-of-date"]
+
+
+def _drafts_of(voters: Sequence[tuple[Request, Method]]) -> list[str]:
+    models = (method.model_ for request, method in voters if request.family == DRAFTS)
+    return list(dict.fromkeys(name for model in models for name in model["drafts"]))
 
 
 def _restored(request: Request, state: Plain) -> Method:
@@ -108,11 +116,17 @@ class Predictor:
             votes = np.array([member.probabilities.argmax(axis=1) for member in members])
             accuracy = getattr(model, "expected_accuracy", model.estimated_accuracy)
             reference = Reference.of(target, votes, model.probabilities, accuracy)
+        voters = [(member.request, member.estimator) for member in members]
+        # New rows bring every draft in a column, also one that was added from a file.
+        known = {own.column: own for own in dataset.schema.drafts}
+        added = (
+            Draft(name, f"{name} confidence") for name in _drafts_of(voters) if name not in known
+        )
         return cls(
             name=model.name,
-            schema=dataset.schema,
+            schema=replace(dataset.schema, drafts=(*known.values(), *added)),
             classes=model.task.classes,
-            voters=[(member.request, member.estimator) for member in members],
+            voters=voters,
             combiner=model.combiner if isinstance(model, Ensemble) else None,
             class_weights=model.class_weights,
             parts={part: spaces.fitted(part, part in joined) for part in parts},
@@ -125,14 +139,22 @@ class Predictor:
     def __repr__(self) -> str:
         return f"Predictor({self.name!r}, classes {listed(self.classes)})"
 
-    def _voted(self, features: Mapping[Space, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    @property
+    def drafts(self) -> list[str]:
+        """The columns of somebody else's labels that it takes as inputs."""
+        return _drafts_of(self.voters)
+
+    def _voted(
+        self, features: Mapping[Space, np.ndarray], drafts: Drafts
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Each voter's class for each row, and the rows' class probabilities."""
         step, votes, parts = max(1, _MOST_SCORES // (len(self.voters) * len(self.classes))), [], []
         for start in range(0, len(next(iter(features.values()))), step):
+            rows = slice(start, start + step)
             scores = np.array(
                 [
                     over_classes(
-                        method.predict_proba(features[request.space][start : start + step]),
+                        method.predict_proba(features[request.space][rows], drafts.take(rows)),
                         method.classes_.tolist(),
                         self.classes,
                     )
@@ -143,22 +165,32 @@ class Predictor:
             parts.append(scores[0] if self.combiner is None else self.combiner.apply(scores))
         return np.hstack(votes), np.concatenate(parts)
 
-    def scores(self, features: Mapping[Space, np.ndarray]) -> np.ndarray:
+    def scores(self, features: Mapping[Space, np.ndarray], drafts: Drafts) -> np.ndarray:
         """Class probabilities for rows that are given in each voter's space."""
-        return self._voted(features)[1]
+        return self._voted(features, drafts)[1]
 
     def joined(self, blocks: Mapping[Part, np.ndarray]) -> dict[Space, np.ndarray]:
         """Rows in each voter's space, from their features in each part."""
         spaces = list(dict.fromkeys(request.space for request, _ in self.voters))
         return in_spaces(blocks, spaces, self.parts)
 
-    def _features(self, rows: Domain, permit: Permit) -> dict[Space, np.ndarray]:
-        return self.joined(
-            {part: own.encode(part, rows, permit) for part, own in self.parts.items()}
-        )
+    def _inputs(self, rows: Domain, permit: Permit) -> tuple[dict[Space, np.ndarray], Drafts]:
+        blocks = {part: own.encode(part, rows, permit) for part, own in self.parts.items()}
+        return self.joined(blocks), drafts_in(rows.cells, self.schema, self.classes)
 
     def probabilities(self, rows: Domain, permit: Permit) -> np.ndarray:
-        return self.scores(self._features(rows, permit))
+        return self.scores(*self._inputs(rows, permit))
+
+    def _draft_gaps(self, rows: Domain) -> Counter[str]:
+        """A column that is left out altogether is refused, as the result would be much worse."""
+        for name in self.drafts:
+            if cells_under(rows.cells.columns, name) is None:
+                raise InputError(
+                    f"{rows.cells.files[0][0]} lacks the column '{name}', the draft that this model "
+                    "corrects. Add it. It may be blank, which makes the labels less accurate."
+                )
+        said = drafts_in(rows.cells, self.schema, self.classes).said
+        return Counter({name: int((said[name].labels == "").sum()) for name in self.drafts})
 
     def decided(self, scores: np.ndarray) -> np.ndarray:
         """Each row's class, as its place in `classes`."""
@@ -174,7 +206,7 @@ class Predictor:
         kept = np.flatnonzero(~empty_rows(rows, self.schema, lambda: self.rests_on_content))
         if not len(kept):
             return kept, np.zeros((0, len(self.classes)))
-        votes, scores = self._voted(self._features(rows, permit))
+        votes, scores = self._voted(*self._inputs(rows, permit))
         votes, scores, labels = votes[:, kept], scores[kept], labels[kept]
         is_right = np.array(self.classes, object)[self.decided(scores)] == labels
         drift.add(rows.features[kept], votes, scores, is_right[labels != ""])
@@ -199,8 +231,9 @@ class Predictor:
             NewRowCheck(self.schema, self.usual),
             DriftCheck(self.schema, self.reference),
         )
-        key_names, empty = None, 0
+        key_names, empty, gaps = None, 0, Counter[str]()
         for rows in stream_new_rows(data, self.schema, findings, **options):
+            gaps += self._draft_gaps(rows)
             codes, distinct = pd.factorize(rows.labels)
             labels = file_labels(distinct, self.classes, self.schema.label_rules)[codes]
             labels[~pd.Series(labels).isin(self.classes)] = ""  # such as a placeholder
@@ -220,6 +253,10 @@ class Predictor:
             # Ids such as row numbers come again in each file.
             yield rows, table.assign(file=rows.name) if rows.name else table
         findings += empty_findings(empty, "of the new data")
+        findings += [
+            warning("draft-gaps", f"The draft '{name}' gives no class to {counted(count, 'row')}.")
+            for name, count in gaps.items()
+        ]
         findings += [*values.findings(), *self.findings, *drift.findings()]
 
     def table(
@@ -287,7 +324,12 @@ class Predictor:
 
     @property
     def contents(self) -> str:
-        """What of the training data a file of it holds."""
+        """What of the training data a file of it holds, and which drafts it needs."""
+        needs = f" It takes the draft in column {listed(self.drafts)} as an input, so new rows need that."
+        return self._held + needs * bool(self.drafts)
+
+    @property
+    def _held(self) -> str:
         if self.holds_rows:
             return (
                 "The model file is the study's exact model. It holds training rows, whose values "

@@ -33,6 +33,20 @@ def _annotated_pictures(export: dict[str, Any]) -> pd.DataFrame:
     return frame.drop(columns="id").assign(label=[";".join(sorted(found[n])) for n in frame.id])
 
 
+def _batch_answer(row: dict[str, Any]) -> str:
+    """What the model wrote, in a batch from OpenAI or Anthropic. A failed request has nothing."""
+    match row:
+        case {"response": {"body": {"choices": [{"message": {"content": str(text)}}, *_]}}}:
+            return text
+        case {"response": {"body": {"choices": [{"text": str(text)}, *_]}}}:
+            return text
+        case {"response": {"body": {"output": [*_, {"content": [*_, {"text": str(text)}]}]}}}:
+            return text
+        case {"result": {"message": {"content": [*_, {"text": str(text)}]}}}:
+            return text
+    return ""
+
+
 def _parsed(text: str) -> Any:
     """Half an emoji, as is left where a text was cut to length, becomes U+FFFD."""
     found = json.loads(text)
@@ -63,6 +77,9 @@ def read_json(file: InputFile, options: ReadOptions) -> list[Table]:
     is_coco = len(rows) == 1 and {"images", "categories"} <= rows[0].keys()
     if is_coco:
         frame = _annotated_pictures(rows[0])
+    elif rows and all("custom_id" in row and row.keys() & {"response", "result"} for row in rows):
+        answers = [(row["custom_id"], _batch_answer(row)) for row in rows]
+        frame = pd.DataFrame(answers, columns=["id", "prediction"], dtype=object)
     elif len(rows) == 1 and isinstance(rows[0].get("labels"), dict) and "classes" in rows[0]:
         frame = _pictures_by_name(rows[0])
     elif len(rows) == 1 and all(isinstance(cell, dict) for cell in rows[0].values()):

@@ -54,7 +54,9 @@ def key_column(names: Sequence[str], id_column: int | None = None) -> int | None
 def possible_role_columns(names: Sequence[str], options: ReadOptions) -> set[int]:
     """Columns that must be read as text, so that '007' and 'NA' survive."""
     single = options.label, options.domain, options.id, options.group
-    chosen = [find_column(names, c) for c in (*single, *options.text, *options.categorical) if c]
+    drafts = (own.partition(":")[0] for own in options.draft)
+    several = *options.text, *options.categorical, *drafts
+    chosen = [find_column(names, own) for own in (*single, *several) if own]
     by_name = [i for i, n in enumerate(names) if is_role_name(n) or name_key(n).endswith(" id")]
     by_name += [column for column, name in enumerate(names) if KEY_NAME.search(name)]
     return {0, len(names) - 1, *by_name, *(column for column in chosen if column is not None)}

@@ -51,6 +51,7 @@ class ReadOptions:
     classes: Any = None
     split_by: str | None = None
     random_labels: bool = False
+    draft: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for name in (
@@ -62,6 +63,7 @@ class ReadOptions:
             "no_label",
             "merge",
             "leave_out",
+            "draft",
         ):
             values = getattr(self, name)
             if values is not None:

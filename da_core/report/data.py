@@ -33,7 +33,8 @@ def class_table(dataset: Dataset) -> pd.DataFrame:
 
 
 def role_table(dataset: Dataset) -> pd.DataFrame:
-    roles = dataset.schema.roles
+    roles = [*dataset.schema.roles, *([name, "draft"] for name in dataset.draft_columns)]
+    roles = [[name, role] for name, role in dict(map(tuple, roles)).items()]
     names = {role: [name for name, own in roles if own == role] for _, role in roles}
     return pd.DataFrame({"Role": list(names), "Columns": [listed(n) for n in names.values()]})
 

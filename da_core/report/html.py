@@ -19,6 +19,7 @@ from da_core.plots.scores import class_share_figure, coverage_figure, leaderboar
 from da_core.predict.predictor import voters_of
 from da_core.report.answer import HOW, headline, other_figures
 from da_core.report.data import domain_table
+from da_core.report.drafts import UNMEASURED, describe_drafts, draft_table
 from da_core.report.gallery import gallery_html
 from da_core.report.snippet import python_snippet
 from da_core.report.tables import (
@@ -155,6 +156,11 @@ def _shares(summary: Summary) -> list[str]:
     return [f"<p>Corrected by the random labels. {ASSUMPTION}</p>", _table(table)]
 
 
+def _drafts(summary: Summary) -> list[str]:
+    lines = describe_drafts(summary.drafts) or [UNMEASURED]
+    return [_list(lines), _table(draft_table(summary.drafts))]
+
+
 def _targets(study: Study) -> list[str]:
     standings = study.standings()
     return [
@@ -201,6 +207,7 @@ def html_report(study: Study, model: Model) -> str:
             ),
             _chart(class_share_figure(task.classes, model.predicted, shares)),
         ],
+        **({"The drafts": _drafts(summary)} if summary.drafts else {}),
         "The guarantee": _guarantee(study, model),
         **({"Is the model still good?": _targets(study)} if study.targets[1:] else {}),
         "Each class's share": _shares(summary),

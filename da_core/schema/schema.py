@@ -16,6 +16,7 @@ from da_core.schema.dates import Date
 from da_core.schema.numbers import Number
 from da_core.support.errors import InputError
 from da_core.tables.cells import Cells
+from da_core.tables.draft_columns import Draft
 
 INPUT_ROLES = ("feature", "text", "picture")
 _BLOCK = 32
@@ -42,6 +43,7 @@ class Schema:
     classes: dict[str, str] = field(default_factory=dict)
     # The column, and perhaps the unit of time, whose values are the domains.
     split_by: str | None = None
+    drafts: Sequence[Draft] = ()
     # What turned very wide sparse features into the columns.
     reduction: dict[str, Any] | None = field(default=None, compare=False, repr=False)
 
@@ -128,15 +130,17 @@ class Schema:
 
     def stored(self) -> dict[str, Any]:
         """As studies and model files hold it."""
-        plain = [own.name for own in fields(self) if own.name != "inputs"]
+        plain = [own.name for own in fields(self) if own.name not in ("inputs", "drafts")]
         kinds = "columns", "categories", "dates", "texts", "pictures", "titles"
         stored = {name: getattr(self, name) for name in (*kinds, *plain)}
         units = {own.name: own.unit for own in self.inputs if isinstance(own, Number) and own.unit}
-        return stored | {"units": units} if units else stored
+        optional = {"units": units, "drafts": list(map(list, self.drafts))}
+        return stored | {name: own for name, own in optional.items() if own}
 
     @classmethod
     def read(cls, stored: Mapping[str, Any]) -> "Schema":
         plain = {own.name: stored[own.name] for own in fields(cls) if own.name in stored}
+        plain["drafts"] = tuple(Draft(*own) for own in stored.get("drafts", ()))
         kinds = {name: stored.get(name, {}) for name in ("categories", "dates")}
         texts, pictures = stored.get("texts", []), stored.get("pictures", [])
         names, roles = [*stored["columns"], *texts, *pictures], stored.get("roles", [])

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from da_core.dataset.drafts import Drafts
 from da_core.encoders.catalog import Part
 from da_core.ensemble.combine import Ensemble
 from da_core.methods.member import Member
@@ -33,7 +34,7 @@ def reliance(results: Results, model: Member | Ensemble) -> pd.DataFrame:
 
     `reliance` is how far the probabilities move, on average, when the column is shuffled among
     the target's rows. `shift` is the gap between its means in the target and the sources, in
-    standard deviations. Text counts as one column, and so do pictures.
+    standard deviations. Text counts as one column, and so do pictures, and each draft.
     """
     task, schema, spaces = results.task, results.dataset.schema, results.spaces
     used = list(dict.fromkeys(member.space for member in voters_of(model)))
@@ -47,6 +48,8 @@ def reliance(results: Results, model: Member | Ensemble) -> pd.DataFrame:
     for kind, names in (("text", schema.texts), ("pictures", schema.pictures)):
         if any(part.kind == kind for part in parts):
             shuffles[" + ".join(schema.titles[name] for name in names)] = kind, slice(None)
+    predictor = Predictor.of(model, spaces)
+    shuffles |= {name: ("draft", slice(None)) for name in predictor.drafts}
     random = np.random.default_rng(0)
     count = min(_MOST_ROWS, _ROWS_IN_ALL // len(shuffles))
     rows = random.permutation(len(task.features) - task.n_source_rows)[:count]
@@ -61,7 +64,11 @@ def reliance(results: Results, model: Member | Ensemble) -> pd.DataFrame:
         space: spaces.joined(space, [np.concatenate(blocks[part]) for part in space])
         for space in used
     }
-    scores = Predictor.of(model, spaces).scores(flat).reshape(len(shuffles) + 1, len(rows), -1)
+    said = {}
+    for name in predictor.drafts:
+        order = [np.roll(rows, int(own == name)) for own in ("", *shuffles)]
+        said[name] = task.drafts.of(name, len(task.features))[task.n_source_rows + np.hstack(order)]
+    scores = predictor.scores(flat, Drafts(said)).reshape(len(shuffles) + 1, len(rows), -1)
     moved = np.abs(scores[1:] - scores[0]).sum(axis=2).mean(axis=1) / 2
     shift = results.shift().by_column.rename(schema.titles).reindex(list(shuffles))
     table = pd.DataFrame({"column": list(shuffles), "reliance": moved, "shift": shift.to_numpy()})

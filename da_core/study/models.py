@@ -123,9 +123,8 @@ class Models:
     def add_predictions(
         self, data: Any, name: str | None, saw_labels: bool | None, replaces: bool
     ) -> Member:
-        return self.member(
-            own_models.add_predictions(self.results, data, name, saw_labels, replaces)
-        )
+        key = own_models.add_predictions(self.results, data, name, saw_labels, replaces)
+        return replace(self, results=self.results.latest()).member(key)
 
     def dismiss_failures(self) -> None:
         with self.results.editing() as state:

@@ -52,6 +52,8 @@ class Run:
     def recipe_for(self, target: Target) -> str | None:
         """None keeps the ensemble that the target has."""
         is_settled = target.ticks.are_chosen and not self.is_fresh and not self.encoder
+        # auto learns from new predictions, unless the user has chosen another ensemble.
+        is_settled &= not (self.predictions and target.ticks.are_autos)
         return self.recipe or (None if self.methods or is_settled else DEFAULT_RECIPE)
 
     def train(self, targets: Sequence[Target], notify: Callable[[str], None]) -> None:

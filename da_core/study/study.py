@@ -11,7 +11,7 @@ from typing import IO, Any, Self, cast
 import pandas as pd
 
 from da_core.dataset.dataset import Dataset
-from da_core.dataset.loading import load_data
+from da_core.dataset.loading import load_beside, load_data
 from da_core.dataset.revision import REVISABLE
 from da_core.encoders.catalog import Kind
 from da_core.encoders.hub import Permit
@@ -356,7 +356,8 @@ class Study:
             {name: own for name, own in options.items() if name not in ENSEMBLE_OPTIONS},
         )
         if data is not None:
-            self.load(data, **setup)
+            files = [own for _, own in add_predictions]
+            self.load(data if isinstance(data, Dataset) else load_beside(files, data), **setup)
         else:
             # To run the same command again must not swap two classes back.
             if store_changes.has_just_merged(self._folder, self.target.id, setup.get("map_labels")):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from da_core.checks.drafts import DraftScore
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.domain import Domain
 from da_core.ensemble.combine import Ensemble
@@ -126,6 +127,7 @@ class Summary(Standing):
     members: list[Member] = field(repr=False)
     # By name, why each member that could not be trained was not.
     failures: dict[str, str] = field(repr=False)
+    drafts: list[DraftScore] = field(repr=False)
     _find: Callable[[], list[Finding]] = field(repr=False)
 
     @cached_property
@@ -141,5 +143,6 @@ class Summary(Standing):
             "members": [member.summary() for member in self.members],
             "ensemble": None if self.ensemble is None else self.ensemble.summary(),
             "failures": self.failures,
+            "drafts": [own.as_json() for own in self.drafts],
             "class_shares": listed_shares(self.shares),
         }

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from da_core.checks.drafts import DraftScore, draft_scores
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.revision import column_choices
 from da_core.encoders.catalog import Space, space_title
@@ -196,6 +197,11 @@ class Target:
             return "done"
         return "retrain" if ensemble.out_of_date and not is_reviewed else "review"
 
+    @property
+    def drafts(self) -> list[DraftScore]:
+        """How good each draft is."""
+        return draft_scores(self.task)
+
     def standing(self) -> Standing:
         return Standing.of(self._results)
 
@@ -216,6 +222,7 @@ class Target:
             ensemble=ensemble,
             members=members,
             failures=self.failures,
+            drafts=self.drafts,
             _find=find,
         )
 

@@ -9,6 +9,7 @@ from da_core.ensemble.effects import TickEffect, tick_effects
 from da_core.ensemble.shares import for_classes
 from da_core.ensemble.thresholds import for_cost
 from da_core.study.store.results import Results
+from da_core.training.recipes import DEFAULT_RECIPE
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,12 @@ class Ticks:
         """False while the current ensemble is only a suggestion, or has nothing ticked."""
         blend = self._results.state().blend
         return blend is not None and bool(blend.members)
+
+    @property
+    def are_autos(self) -> bool:
+        """Whether the current ensemble is the one that the default recipe made."""
+        state = self._results.state()
+        return state.blend == state.saved.get(DEFAULT_RECIPE)
 
     @property
     def ensemble(self) -> Ensemble | None:

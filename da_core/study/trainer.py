@@ -8,7 +8,7 @@ from typing import Any
 from da_core.encoders.catalog import Kind, Part, parts_for
 from da_core.encoders.hub import Permit
 from da_core.ensemble.combine import Blend, Ensemble
-from da_core.methods.catalog import OWN_ESTIMATOR
+from da_core.methods.catalog import DRAFTS, OWN_ESTIMATOR
 from da_core.methods.member import Member, Trained
 from da_core.methods.own import check_estimator
 from da_core.methods.request import Request
@@ -52,6 +52,7 @@ class Trainer:
             results.key_of,
             results.blend(),
             lambda: results.checks().distrusted_sources,
+            [own.column for own in results.dataset.schema.drafts],
         )
 
     def embedding_costs(self, encoder: Encoders = None) -> dict[str, str]:
@@ -168,4 +169,5 @@ class Trainer:
             DEFAULT_RECIPE
         )
         voters = plan.blend.members if plan.blend else ()
-        return replace(plan, requests={key: plan.requests[key] for key in voters})
+        kept = {k: own for k, own in plan.requests.items() if k in voters or own.family == DRAFTS}
+        return replace(plan, requests=kept)

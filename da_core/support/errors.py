@@ -35,6 +35,10 @@ class AmbiguityError(InputError):
         self.cause, self.question, self.answers = cause, question, dict(answers or {})
 
 
+class NoClassesError(InputError):
+    """Nothing in the files or the options says what the classes are."""
+
+
 class StudyError(ShiftLabError):
     """A study folder cannot be read or written."""
 

@@ -14,7 +14,7 @@ _MOST_IDS = 1_000
 # The kinds that cost most if they are overlooked, the worst first. Any other comes after these.
 _BY_COST = (
     *("damaged", "coarse-and-fine", "leak", "class-offset", "conflicting-source"),
-    *("different-grading", "quantity", "empty-rows"),
+    *("different-grading", "quantity", "empty-rows", "draft-gaps"),
     *(
         "no-better-than-majority",
         "unfamiliar-rows",

@@ -17,6 +17,7 @@ CONTROLS = {
     "label": "Label column",
     "domain": "Domain column",
     "id": "Id column",
+    "draft": "Draft columns",
     "ignore": "Columns to ignore",
     "categorical": "Category columns",
     "date_order": "Order of dates",

@@ -172,7 +172,19 @@ def _give(pairs: Pairs, name: str | None, notes: list[Finding]) -> None:
         )
 
 
-def find_label(pairs: Pairs, options: ReadOptions, notes: list[Finding]) -> None:
+def _beside_drafts(
+    origin: str, found: list[_Candidate], drafted: Sequence[str], options: ReadOptions
+) -> str | None:
+    """A draft needs no label beside it, so a column with no gaps is none."""
+    with_gaps = [own for own in found if own.contrast]
+    return _by_classes(origin, with_gaps, {*map(class_key, drafted)}, options) or _by_gaps(
+        origin, [own for own in found if own.is_lacking and not own.is_remark], None
+    )
+
+
+def find_label(
+    pairs: Pairs, options: ReadOptions, notes: list[Finding], drafted: Sequence[str]
+) -> None:
     """Settle the role 'label' where the user and the format have not, or ask."""
     widest = max(len(table.names) for table, _ in pairs)
     # With no header, a file that is a column short is the target's, without labels.
@@ -199,11 +211,11 @@ def find_label(pairs: Pairs, options: ReadOptions, notes: list[Finding]) -> None
         alike = [pair for pair in free if pair[0].named == is_named]
         origin, found = alike[0][0].origin, _candidates(alike, options, set())
         named = next(iter(names.values()), None) if is_named else None
-        if options.classes and (named is None or name_key(named) in _WEAK_NAMES):
-            _give(
-                alike,
-                _by_classes(origin, found, {*map(class_key, options.classes)}, options),
-                notes,
-            )
+        is_open = named is None or name_key(named) in _WEAK_NAMES
+        if drafted and is_open:
+            label = _beside_drafts(origin, found, [*drafted, *(options.classes or ())], options)
+        elif options.classes and is_open:
+            label = _by_classes(origin, found, {*map(class_key, options.classes)}, options)
         else:
-            _give(alike, _by_gaps(origin, found, named), notes)
+            label = _by_gaps(origin, found, named)
+        _give(alike, label, notes)

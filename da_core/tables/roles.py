@@ -132,6 +132,7 @@ def named_roles(table: Table, tables: Sequence[Table], options: ReadOptions) -> 
     }
     roles = {role: column for role, column in found.items() if column is not None}
     ignored = {find_column(table.names, name) for name in options.ignore}
+    ignored |= {*table.hinted("draft")}
     for role, wanted in chosen.items():
         if wanted is None:
             column = _by_name(role, table, tables, ignored)
@@ -145,8 +146,9 @@ def named_roles(table: Table, tables: Sequence[Table], options: ReadOptions) -> 
 
 
 def assign_roles(
-    tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
+    tables: Sequence[Table], options: ReadOptions, notes: list[Finding], drafted: Sequence[str] = ()
 ) -> list[dict[str, int]]:
+    """`drafted` are the classes that the drafts name."""
     _check_choices_exist(tables, options)
     pairs = [(table, named_roles(table, tables, options)) for table in tables]
     first = next((table for table in tables if any(map(is_text, table.columns[1:]))), tables[0])
@@ -154,7 +156,7 @@ def assign_roles(
         check_not_transposed(table, first.names, first.origin)
     _share_ids(pairs)
     _partition_as_domain(pairs, options)
-    find_label(pairs, options, notes)
+    find_label(pairs, options, notes, drafted)
     return [roles for _, roles in pairs]
 
 

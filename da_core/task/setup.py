@@ -8,6 +8,7 @@ import numpy as np
 
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.domain import Domain
+from da_core.dataset.drafts import Drafts, Said, drafts_in
 from da_core.dataset.emptiness import empty_findings
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note
@@ -217,6 +218,19 @@ def _sources(
     ]
 
 
+def _drafts(
+    dataset: Dataset,
+    parts: Sequence[tuple[Domain, np.ndarray]],
+    classes: Sequence[str],
+    added: Mapping[str, Mapping[str, Said]],
+) -> Drafts:
+    def of(domain: Domain) -> Drafts:
+        in_columns = drafts_in(domain.cells, dataset.schema, classes).said
+        return Drafts(in_columns | dict(added.get(domain.name, {})))
+
+    return Drafts.joined([(of(domain), rows) for domain, rows in parts])
+
+
 def split_dataset(
     dataset: Dataset,
     setup: Setup,
@@ -224,12 +238,14 @@ def split_dataset(
     added: Mapping[int, str] | None = None,
     sampled: Collection[int] = (),
     taught: Mapping[str, Mapping[int, str]] | None = None,
+    drafts: Mapping[str, Mapping[str, Said]] | None = None,
 ) -> tuple[Task, Truth | None]:
     """The task that methods learn, and the truth that they must not see.
 
     `added` holds the labels given to target rows after loading, by row. `sampled` are the rows
     that were drawn at random; added labels of those are scored like the data's own. `taught` holds,
     by domain and row, the labels given to other targets, and corrections of the data's own.
+    `drafts` are those that came apart from the data, by domain and name.
     """
     setup = resolve_setup(dataset, setup)
     target, taught = dataset.domain(setup.target or ""), taught or {}
@@ -295,6 +311,7 @@ def split_dataset(
         drawn=sorted(drawn),
         empty=np.flatnonzero(is_empty).tolist(),
         is_stratified=is_stratified and any(shown[row] for row in drawn),
+        drafts=_drafts(dataset, parts, classes, drafts or {}),
         has_names=bool(dataset.schema.classes),
         is_in_order=dataset.is_in_order,
         quantiles=np.array([dataset.domain(own.name).quantiles for own, _ in parts])

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from da_core.dataset.drafts import Drafts
 from da_core.support.findings import Finding
 
 
@@ -54,6 +55,8 @@ class Task:
     is_in_order: bool = False
     # For batches, each one's quantiles over all of its rows, labelled or not.
     quantiles: np.ndarray | None = None
+    # Somebody else's labels, for all of the rows.
+    drafts: Drafts = field(default_factory=Drafts)
 
     @property
     def domain_names(self) -> tuple[str, ...]:
@@ -67,6 +70,11 @@ class Task:
     def can_be_learned(self) -> bool:
         """Whether two classes have a labelled row."""
         return len(np.unique(self.labels)) > 1
+
+    @cached_property
+    def drafted(self) -> str:
+        """Changes with the target's drafts."""
+        return self.drafts.key(self.n_source_rows + np.argsort(self.positions[self.target_rows]))
 
     @property
     def n_folds(self) -> int:

@@ -10,7 +10,15 @@ import numpy as np
 from da_core.encoders.catalog import COLUMNS, INSTALL, Part, Space, spaces_for
 from da_core.ensemble.combine import Blend
 from da_core.methods.base import MANY_LABELS
-from da_core.methods.catalog import BASELINES, CATALOG, CLASS_NAMES, METRIC, method_info
+from da_core.methods.catalog import (
+    BASELINES,
+    CATALOG,
+    CLASS_NAMES,
+    CORRECTED_DRAFTS,
+    METRIC,
+    ONE_DRAFT,
+    method_info,
+)
 from da_core.methods.cross import cross_predict
 from da_core.methods.request import Request
 from da_core.shift.sample import sample_task
@@ -54,6 +62,8 @@ class Recipe:
     many_labels_blend: Blend | None = None
     # Whether its result is shown as the paper's submission table too.
     has_submission: bool = False
+    # Whether it learns from drafts, where there are any.
+    reads_drafts: bool = False
 
 
 @dataclass(frozen=True)
@@ -166,7 +176,7 @@ def _main_sources(task: Task, names: Sequence[str] | None) -> Sequence[str] | No
 
 
 def _auto_members(task: Task, space: Space) -> Wanted:
-    has_names = task.has_names and len(space) == 1 and space[0].reads_names
+    has_names = task.has_names and not task.drafts and len(space) == 1 and space[0].reads_names
     wanted = _plain([CLASS_NAMES] * has_names)
     if task.can_be_learned:
         wanted += _learners(task, space)
@@ -183,6 +193,7 @@ RECIPES: Mapping[str, Recipe] = {
         Blend(rule="evidence", calibrate=True),
         compared=["kernel-ridge"],
         avoids_conflicts=True,
+        reads_drafts=True,
         # Evidence would give all weight to the best calibrated member, not the best.
         many_labels_blend=Blend(rule="probability-sum", suggest=True, calibrate=True),
     ),
@@ -228,6 +239,8 @@ class Planner:
     current: Blend = Blend()
     # Finds the sources whose labels conflict with the others', which takes a moment.
     distrusted: Callable[[], Sequence[str]] = tuple
+    # The drafts that are columns of the data. The others are members already.
+    draft_columns: Sequence[str] = ()
 
     @property
     def _main_spaces(self) -> list[Space]:
@@ -238,9 +251,8 @@ class Planner:
     @property
     def why_untrainable(self) -> str:
         """Why nothing can be trained yet, or ''."""
-        if self.task.can_be_learned or (
-            self.task.has_names and any(p.reads_names for p in self.parts)
-        ):
+        has_names = self.task.has_names and any(part.reads_names for part in self.parts)
+        if self.task.can_be_learned or self.task.drafts or has_names:
             return ""
         why = "numbers and categories cannot be matched to class names"
         if any(part.kind != "columns" for part in self.parts):
@@ -270,6 +282,10 @@ class Planner:
         )
         return Plan(baselines | self.requests(wanted, self._main_spaces))
 
+    def _rivals_drafts(self, request: Request) -> bool:
+        """With no source, a model of embeddings alone stays behind one that has the drafts too."""
+        return bool(self.task.sources) or request.space == COLUMNS
+
     def recipe(self, name: str) -> Plan:
         """A recipe on some of the sources gets a name of its own, such as 'auto on a + b'."""
         if not isinstance(name, str) or name not in RECIPES:
@@ -278,7 +294,8 @@ class Planner:
         # Only the evidence rule keeps a weak space from dragging the others down.
         spaces = spaces_for(self.parts) if recipe.blend.rule == "evidence" else self._main_spaces
         blend = recipe.blend if len(spaces) == 1 else replace(recipe.blend, rule="evidence")
-        if len(spaces) == 1 and len(self.task.folds) > MANY_LABELS:
+        from_drafts = recipe.reads_drafts and bool(self.task.drafts)
+        if len(spaces) == 1 and len(self.task.folds) > MANY_LABELS and not from_drafts:
             blend = recipe.many_labels_blend or blend
         trusting = self
         if recipe.avoids_conflicts and self.sources is None and (distrusted := self.distrusted()):
@@ -289,6 +306,13 @@ class Planner:
         is_costly = not self.task.sources and len(self.task.labels) > _KERNEL_ROWS
         if is_costly or not self.task.can_be_learned:
             compared = {}
+        if from_drafts:
+            learners = {key: own for key, own in voters.items() if self._rivals_drafts(own)}
+            voters = trusting.requests(_plain([CORRECTED_DRAFTS]), self._main_spaces)
+            # Until labels can weigh them, nothing may pull the result away from the drafts.
+            (voters if self.task.n_folds > 1 else compared).update(learners)
+        each_draft = [(ONE_DRAFT, {"draft": column}) for column in self.draft_columns]
+        compared = self.requests(each_draft, spaces[:1]) | compared
         if not voters:
             raise NotApplicableError(self.why_untrainable)
         used = Request.of(self.task, "pooled", {"sources": self.sources}).settings["sources"]

@@ -16,6 +16,7 @@ from da_core.support.errors import InputError
 from da_core.support.findings import Finding, warning
 from da_core.support.storage import content_key
 from da_core.support.text import counted
+from da_core.task.task import Task
 from da_core.writers.tables import side_by_side
 
 
@@ -94,6 +95,16 @@ def needs_no_model(results: Results) -> bool:
     return not len(standing(results).unaudited) or bool(proved_guarantees(results.ledger))
 
 
+def _changed_from(task: Task, labels: np.ndarray) -> np.ndarray:
+    """Where the final label is not a draft's, what that said. Several drafts are named."""
+    places, changes = task.positions[task.target_rows], [list[str]() for _ in labels]
+    for name, said in (each := task.drafts.take(task.target_rows).said).items():
+        for place, label in zip(places, said.labels, strict=True):
+            if label and labels[place] not in ("", label):
+                changes[place].append(f"{name}: {label}" if len(each) > 1 else label)
+    return np.array(["; ".join(own) for own in changes], object)
+
+
 def finished_table(results: Results, model: Member | Ensemble | None) -> pd.DataFrame:
     """Every target row with its final label: by `model`, or with None by the best claim."""
     task, target, best = results.task, results.target, standing(results)
@@ -124,5 +135,7 @@ def finished_table(results: Results, model: Member | Ensemble | None) -> pd.Data
         "confidence": confidence.round(6),
         "unfamiliar": unfamiliar.round(6),
     }
-    own = own_columns(results, np.arange(len(target)), {"id", *results_part}.__contains__)
+    if task.drafts:
+        results_part["changed_from"] = _changed_from(task, labels)
+    own = own_columns(results, np.arange(len(target)), {"id", *results_part}.__contains__, True)
     return side_by_side(own, pd.DataFrame(results_part))

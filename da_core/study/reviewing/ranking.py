@@ -1,6 +1,7 @@
 """Which rows are likeliest to be of one class, by a model that fits in a moment."""
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from da_core.encoders.catalog import Space
 from da_core.encoders.spaces import Spaces
+from da_core.methods.drafts import CorrectedDrafts
 from da_core.study.store.results import Results
 
 # Cutting words short joins their forms in most languages that have spaces.
@@ -55,15 +57,24 @@ def scores_from(features: Any, rows: np.ndarray, is_class: np.ndarray) -> np.nda
     return np.asarray(model.decision_function(features))
 
 
+def _by_drafts(results: Results, find: str) -> np.ndarray:
+    """For the rows of the task's target. Only those with no label need a score."""
+    task = results.task_in()
+    scores = CorrectedDrafts().fit_predict_proba(replace(task, folds=task.folds[:0], groups=None))
+    return np.append(np.zeros(len(task.labelled_target_rows)), scores[:, task.classes.index(find)])
+
+
 @lru_cache(maxsize=1)
 def likelihoods(results: Results, find: str) -> np.ndarray | None:
-    """For each row of the target, from every label that there is. None without both kinds."""
+    """For each row of the target, from every label and draft. None if nothing tells the class."""
     task, spaces = results.task, results.spaces
-    is_class = np.array(task.classes)[task.labels] == find
+    is_class, own = np.array(task.classes)[task.labels] == find, np.zeros(task.target_size)
+    if any((said.labels[task.unlabelled_rows] == find).any() for said in task.drafts.said.values()):
+        own[task.positions[task.target_rows]] = _by_drafts(results, find)
+        return own
     if is_class.all() or not is_class.any():
         return None
     rows = spaces.rows_of(task)
     scores = scores_from(_features(spaces, _space(results)), rows[: len(is_class)], is_class)
-    own = np.zeros(task.target_size)
     own[task.positions[task.target_rows]] = scores[rows[task.target_rows]]
     return own

@@ -98,6 +98,7 @@ def _forecast(results: Results, ensemble: Ensemble) -> Forecast:
     for member in ensemble.members:
         if (
             member.family != OWN
+            and member.learns
             and member.key not in failed
             and results.spaces.has_columns_for(member.space)
         ):
@@ -146,7 +147,7 @@ class Reviewing:
             can_ask,
             results.setup.seed,
             self._is_training(),
-            results.task.can_be_learned,
+            results.task.can_be_learned or bool(results.task.drafts),
             partial(likelihoods, results),
             partial(shares_of, results),
             results.target.name,

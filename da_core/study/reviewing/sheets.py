@@ -25,11 +25,11 @@ def place_of(target: Domain, row_id: object) -> int:
 
 
 def own_columns(
-    results: Results, positions: np.ndarray, is_taken: Callable[[str], bool]
+    results: Results, positions: np.ndarray, is_taken: Callable[[str], bool], drafts: bool = False
 ) -> pd.DataFrame:
     """The rows' ids, and then their cells. A column whose name is taken is marked as the user's."""
     dataset, target = results.dataset, results.target
-    table, ids = dataset.table(target, positions), target.ids[positions]
+    table, ids = dataset.table(target, positions, drafts=drafts), target.ids[positions]
     own_id = next((name for name, role in dataset.schema.roles if role == "id"), "")
     if own_id not in ("", "id") and dataset.schema.named and own_id not in table:
         table.insert(0, own_id, ids)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from da_core.checks.drafts import DraftScore, draft_scores
 from da_core.review.aim import Aim
 from da_core.review.shares import listed_shares
 from da_core.study.reviewing.labels import Labels
@@ -44,6 +45,7 @@ class ReviewStep:
     # The share of pairs of people's answers that are alike, and the ids of the rows in dispute.
     agreement: float | None = None
     disputed: list[str] = field(default_factory=list, repr=False)
+    drafts: list[DraftScore] = field(default_factory=list, repr=False)
 
     @property
     def ids(self) -> list[str]:
@@ -54,7 +56,11 @@ class ReviewStep:
         plain = {
             name: value for name, value in vars(self).items() if name not in ("sheet", "findings")
         }
-        return plain | {"asked": len(self.sheet), "findings": [f.summary() for f in self.findings]}
+        return plain | {
+            "asked": len(self.sheet),
+            "drafts": [own.as_json() for own in self.drafts],
+            "findings": [own.summary() for own in self.findings],
+        }
 
 
 def take_step(
@@ -101,5 +107,6 @@ def take_step(
         class_shares=listed_shares(shares),
         agreement=agreement.agreeing / agreement.pairs if agreement.pairs else None,
         disputed=results.target.ids[list(agreement.disputes)].tolist(),
+        drafts=draft_scores(results.latest().task),
         **reviewing.aim.options(),
     )

@@ -30,6 +30,7 @@ _FACTS = (
     "unscorable",
     "taught",
     "as_of",
+    "drafted",
 )
 
 

@@ -23,6 +23,7 @@ from da_core.review.records import Answer, Entry
 from da_core.review.sample import random_given, sample_of
 from da_core.shift.overview import Shift
 from da_core.study.store import datasets, log, setups
+from da_core.study.store.added_drafts import added_drafts, prediction_files
 from da_core.study.store.folder import StudyFolder, beside, new_id
 from da_core.study.store.history import History, line_about, with_class_ids
 from da_core.study.store.log import Line
@@ -92,8 +93,9 @@ class Results:
         self.added_labels = {str(self.target.ids[row]): label for row, label in added.items()}
         answers = self.taught | {self.target.name: self.ledger.corrections}
         sampled = [*self.sample.rows, *random_given(self.ledger).tolist()]
+        drafts = added_drafts(folder, setup_id, self.dataset, self.target)
         task, self.truth = split_dataset(
-            self.dataset, self.setup, self.split, added, sampled, answers
+            self.dataset, self.setup, self.split, added, sampled, answers, drafts
         )
         used = [sorted(self.taught[name].items()) for name in task.sources if name in self.taught]
         self.task = replace(
@@ -294,7 +296,7 @@ class Results:
 
 
 @lru_cache(maxsize=3)
-def _results(folder: StudyFolder, setup_id: str, *stamps: Stamp) -> Results:
+def _results(folder: StudyFolder, setup_id: str, *stamps: object) -> Results:
     return Results(folder, setup_id)
 
 
@@ -322,4 +324,5 @@ def open_results(folder: StudyFolder, setup_id: str) -> Results:
     folder.check_not_deleted()
     setup, *others = _setup_files(folder, setup_id)
     data = _data_files(folder, _dataset_id(folder, setup_id, stamp_of(setup)))
-    return _results(folder, setup_id, *map(stamp_of, (*data, *others)))
+    drafts = prediction_files(folder.setup_folder(setup_id))
+    return _results(folder, setup_id, *map(stamp_of, (*data, *others, *drafts.values())), *drafts)

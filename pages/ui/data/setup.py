@@ -256,6 +256,9 @@ def column_controls(study: Study) -> None:
                 keys["date_order"],
             )
         with st.container(horizontal=True):
+            help = "A model's labels. With their confidence, type COLUMN:CONFIDENCE."
+            columns = [*study.dataset.draft_columns, *names]
+            several("draft", columns, accept_new_options=True, help=help)
             several("missing", [], accept_new_options=True)
             group = names.index(choices["group"]) if choices["group"] in names else None
             help = "Rows that share its value, such as one patient's visits, are held out together."

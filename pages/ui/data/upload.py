@@ -126,7 +126,7 @@ def _option_widgets(reading: _Reading) -> None:
             select(f"{role.title()} column", role, [NO_COLUMN, *columns], hint)
     with last:
         several("Columns to ignore", "ignore", columns)
-    names, split = st.columns(2)
+    names, drafts, split = st.columns([2, 1, 1])
     names.text_area(
         CONTROLS["classes"],
         key=_key("classes"),
@@ -135,6 +135,10 @@ def _option_widgets(reading: _Reading) -> None:
         help="Names with commas between them; or one a line, with a description after a colon.",
         persist_state="session",
     )
+    with drafts:
+        taken = ", ".join(map(str, reading.dataset.schema.drafts)) if reading.dataset else ""
+        hint = f"Automatic: {taken}" if taken else "A model's labels, to check"
+        several(CONTROLS["draft"], "draft", [NO_COLUMN, *columns], hint)
     with split:
         dates = reading.dataset.schema.dates if reading.dataset else ()
         periods = [f"{name}:{unit}" for name in dates for unit in UNITS]

@@ -82,6 +82,23 @@ def _count(target: Target) -> None:
         st.form_submit_button("Start counting", on_click=doing(target, start), type="primary")
 
 
+def _measure(target: Target) -> None:
+    st.caption("You label random rows, unaware of what the drafts say. 100 give about ±8 points.")
+
+    def start() -> None:
+        review, count = target.reviewing, st.session_state["rows to measure"]
+        _start(target, Accuracy(None, budget=review.answered + count))
+        review.ask_random_rows(count)
+
+    with (
+        st.form("measure", border=False),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        most = max(1, len(target.task.unlabelled))
+        st.number_input("Rows to label", 1, most, min(100, most), key="rows to measure", width=200)
+        st.form_submit_button("Start measuring", on_click=doing(target, start), type="primary")
+
+
 _JOBS = {
     "Labels that I can vouch for": (Accuracy, _right),
     "Nearly all rows of one class": (Recall, _find),
@@ -93,5 +110,7 @@ def choices(target: Target, others: Mapping[str, Callable[[Target], None]] | Non
     """`others` are more things to need, each with what shows it."""
     titles = {kind: title for title, (kind, _) in _JOBS.items()}
     st.session_state.setdefault("job", titles.get(type(target.reviewing.aim)))
-    views = {title: view for title, (_, view) in _JOBS.items()} | dict(others or {})
+    views = {title: view for title, (_, view) in _JOBS.items()}
+    views |= {"How good the drafts are": _measure} if target.task.drafts else {}
+    views |= others or {}
     views[choice("**What do you need?**", list(views), "job")](target)

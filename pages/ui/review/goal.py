@@ -8,6 +8,7 @@ from da_core import Accuracy, Aim, Questions, Recall, RecallGuarantee, Shares, T
 from da_core.plots.progress import finds_figure, progress_figure
 from da_core.report.answer import accuracy_text
 from da_core.report.downloads import finished_file
+from da_core.report.drafts import describe_drafts
 from da_core.report.words import counted
 from pages.ui.review import aims, answered, sheets
 from pages.ui.review.acting import doing
@@ -109,6 +110,8 @@ def next_step(target: Target, questions: Questions, has_rows: bool) -> None:
         _audit(target)
     elif questions.status == "spent":
         st.info(questions.reason or "Your labels are all given. Choose a goal, or more labels.")
+        for line in describe_drafts(target.drafts):
+            st.markdown(literal(line))
     elif not has_rows:
         st.info(Questions("waiting").reason)
         st.button("Take over their rows", on_click=doing(target, _take_over, target))
