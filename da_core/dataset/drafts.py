@@ -25,7 +25,7 @@ _MANY_UNREAD = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Said:
-    """One draft's label for each row, '' in a gap; and how sure it is, NaN where it does not say."""
+    """One draft's label for each row, '' in a gap; and how sure it is, or NaN."""
 
     labels: np.ndarray
     confidences: np.ndarray

@@ -77,8 +77,8 @@ class DraftColumns:
                 )
         if not self._named and self._found:
             text = (
-                f"Column {listed(self._found)} is taken as a draft: a model's labels, to be checked "
-                "and never taken as the truth (change with ⟦draft⟧)."
+                f"Column {listed(self._found)} is taken as a draft: a model's labels, to be "
+                "checked and never taken as the truth (change with ⟦draft⟧)."
             )
             notes.append(note("reading", text))
         return tuple(self._named or self._found)

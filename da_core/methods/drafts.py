@@ -168,7 +168,7 @@ class CorrectedDrafts(ReadsDrafts):
         fit.unlabelled = _probabilities(trust, rows[task.unlabelled_rows])
         fit.history["leaning"] = _LEANING
         slopes = np.array([echo[0], taught[0]])
-        # Folded into the slopes, the axes need not be kept. Of few rows, they would give those away.
+        # The axes are folded into the slopes. Kept, those of few rows would give the rows away.
         model |= {"opinions": axes @ slopes[:, :-1], "intercepts": slopes[:, -1:]}
         return model | {"trust": trust | {"slopes": axes @ trust["slopes"]}}, stitch(task, held_out)
 

@@ -186,8 +186,8 @@ class Predictor:
         for name in self.drafts:
             if cells_under(rows.cells.columns, name) is None:
                 raise InputError(
-                    f"{rows.cells.files[0][0]} lacks the column '{name}', the draft that this model "
-                    "corrects. Add it. It may be blank, which makes the labels less accurate."
+                    f"{rows.cells.files[0][0]} lacks the column '{name}', the draft that this "
+                    "model corrects. Add it. It may be blank, which makes the labels less accurate."
                 )
         said = drafts_in(rows.cells, self.schema, self.classes).said
         return Counter({name: int((said[name].labels == "").sum()) for name in self.drafts})
@@ -325,7 +325,7 @@ class Predictor:
     @property
     def contents(self) -> str:
         """What of the training data a file of it holds, and which drafts it needs."""
-        needs = f" It takes the draft in column {listed(self.drafts)} as an input, so new rows need that."
+        needs = f" It takes the draft in column {listed(self.drafts)} as an input."
         return self._held + needs * bool(self.drafts)
 
     @property

@@ -27,7 +27,8 @@ _CONFIDENCE = re.compile(
     r"[\s,;|(\[]*confidence\W*([\d.]+ ?%?)[)\]]?| ?[(\[]([\d.]+ ?%|0?\.\d+)[)\]]", re.I
 )
 _REFUSAL = re.compile(
-    r"\b(?:i(?:['’]m| am) (?:sorry|not)|sorry,|apologi[sz]e|(?:i|we) (?:can ?not|can['’]?t|don['’]t)"
+    r"\b(?:i(?:['’]m| am) (?:sorry|not)|sorry,|apologi[sz]e"
+    r"|(?:i|we) (?:can ?not|can['’]?t|don['’]t)"
     r"|(?:cannot|can['’]t|unable to) (?:be )?(?:determin|classif|tell|answer|help|assist)|as an ai"
     r"|not (?:sure|enough information))|^(?:\?+|#?n/a|nan|null|error)$",
     re.I,

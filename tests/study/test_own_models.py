@@ -145,7 +145,7 @@ def test_a_model_that_saw_the_labels_earns_no_estimate(study, covers_labels):
     ("change", "message"),
     [
         (lambda t: t[:20], "no prediction for 16 unlabelled rows.*'target-20'"),
-        (lambda t: t.replace("owl", "eagle"), "line 4, column 'label': 'eagle' is not a class"),
+        (lambda t: t.assign(label="eagle"), "line 2, column 'label': no answer is a class"),
         (lambda t: pd.concat([t, t[:1]]), "line 38.*'target-0' comes twice"),
         (lambda t: t[["id"]].assign(cat=2.5, dog=-1, owl=0), "line 2.*softmax"),
         (lambda t: t[["id"]].assign(cat=0.5, dog=0.5), "for each of 'cat', 'dog', 'owl'"),
