@@ -67,6 +67,10 @@ JOBS = {
     "no-labels": lambda n: (
         right("labelled.csv", np.repeat(["billing", "delivery", "account"], 3)) > 0.75
     ),
+    "drafts": lambda n: (
+        n["step"].drafts[0].interval[0] < (n["draft"] == n["truth"]).mean() < 0.85
+        and (n["labelled"].final_label == n["truth"]).mean() > 0.92
+    ),
     "prove": lambda n: n["step"].status == "met" and proved(n),
     "find": lambda n: n["step"].status == "met" and found(n) >= 0.9,
     "count": lambda n: (

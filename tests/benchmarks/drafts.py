@@ -104,8 +104,8 @@ def proving(folder, seeds):
             labelled.append(carry_through(study, truth, goal=0.95).labelled / len(table))
             right.append(share_right(study.finished(), truth))
         print(
-            f"{name}: {np.mean(labelled):.1%} labelled ({min(labelled):.1%} to {max(labelled):.1%}), "
-            f"at least {min(right):.1%} right",
+            f"{name}: {np.mean(labelled):.1%} labelled ({min(labelled):.1%} to "
+            f"{max(labelled):.1%}), at least {min(right):.1%} right",
             flush=True,
         )
 
