@@ -62,7 +62,9 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
     all_roles = assign_roles(tables, options, notes, drafts.classes())
     pairs = list(zip(tables, all_roles, strict=True))
     cells = _labels(pairs, options, notes)
-    known = [label for own in cells for label in own if label and not not_done(label)]
+    labels = np.concatenate(cells)
+    are_classes = {label for label in set(labels) if label and not not_done(label)}
+    known = list(filter(are_classes.__contains__, labels))
     drafts.drop_unrelated([*known, *options.classes])
     classes = options.classes or dict.fromkeys(drafts.classes(known), "")
     if not any("label" in roles for roles in all_roles):
@@ -82,15 +84,13 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
         reduction=reduction,
         classes=classes,
         split_by=options.split_by,
-        drafts=drafts.in_use(sorted({*known, *classes}), notes),
+        drafts=drafts.in_use(sorted({*are_classes, *classes}), notes),
     )
     limits.check_shape("The data", sum(map(len, tables)), len(schema.feature_names))
 
     parts = []
-    for (table, roles), place, labels, split in zip(pairs, places, cells, splits, strict=True):
-        parts += parts_of(
-            table, roles, cells_of(table, roles, schema, place, labels), schema, split
-        )
+    for (table, roles), place, own, split in zip(pairs, places, cells, splits, strict=True):
+        parts += parts_of(table, roles, cells_of(table, roles, schema, place, own), schema, split)
     if not parts:
         raise InputError(f"No picture can be used. {notes[0].text if notes else ''}".strip())
     if order:

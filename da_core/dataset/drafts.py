@@ -88,7 +88,7 @@ class Drafts:
 
 
 # Each new answer makes a new task, and the cells stay as they are.
-_read: weakref.WeakKeyDictionary[Cells, tuple[object, Drafts]] = weakref.WeakKeyDictionary()
+_read: weakref.WeakKeyDictionary[Cells, dict[str, Drafts]] = weakref.WeakKeyDictionary()
 
 
 def _said(cells: Cells, draft: Draft, schema: Schema, classes: Sequence[str]) -> Said:
@@ -105,11 +105,12 @@ def drafts_in(cells: Cells, schema: Schema, classes: Sequence[str]) -> Drafts:
     """The schema's drafts, read as `classes`."""
     if not schema.drafts:
         return Drafts()
-    key = list(schema.drafts), list(classes), schema.label_rules
-    if (known := _read.get(cells)) is None or known[0] != key:
-        said = {own.column: _said(cells, own, schema, classes) for own in schema.drafts}
-        known = _read[cells] = key, Drafts(said)
-    return known[1]
+    key, known = repr([schema.drafts, [*classes], schema.label_rules]), _read.setdefault(cells, {})
+    if key not in known:
+        known[key] = Drafts(
+            {own.column: _said(cells, own, schema, classes) for own in schema.drafts}
+        )
+    return known[key]
 
 
 def gap_findings(

@@ -294,6 +294,14 @@ def with_distinct_names(members: Iterable[Member], names: Mapping[str, str]) -> 
     return named
 
 
+def _unscorable(task: Task, request: Request, model: Plain) -> np.ndarray | None:
+    """Where it has no drafts, a model of them can still be ranked, but gives no estimate."""
+    rows = task.scored_rows if request.method == ONE_DRAFT else task.scored_rows[task.is_drawn]
+    if request.family != DRAFTS or not task.lack_drafts(rows, model["drafts"]):
+        return None
+    return np.isin(np.arange(task.target_size), task.positions[rows])
+
+
 def train(
     task: Task,
     key: str,
@@ -329,6 +337,7 @@ def train(
         else None,
         leaning=method.history_.get("leaning", 0),
         revisions=spaces.revisions(request.space),
+        unscorable=_unscorable(task, request, method.model_),
         taught=task.taught,
         as_of=task.as_of,
         drafted=task.drafted if request.family == DRAFTS else "",

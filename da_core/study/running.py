@@ -73,4 +73,5 @@ class Run:
                 for name, data in self.predictions
             ]
             trainer, recipe = target.trainer(**self.workers), self.recipe_for(target)
+            own = [] if recipe == DEFAULT_RECIPE else own  # it has a member that learns from them
             trainer.ensemble(_SAVED_AS, recipe, self.methods, self.changes, own, self.encoder)

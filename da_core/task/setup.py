@@ -102,7 +102,8 @@ def _why_all_labelled(dataset: Dataset) -> str:
         place = "the folders' names"
     return (
         f"The labels were taken from {place}: {listed(dataset.classes, 12)}. If they are somewhere "
-        "else, name the column (⟦label⟧). If one means 'not done yet', name it (⟦no_label⟧)."
+        "else, name the column (⟦label⟧). If one means 'not done yet', name it (⟦no_label⟧). "
+        "If they are a model's, which you want to check, name the column as a draft (⟦draft⟧)."
     )
 
 
@@ -268,7 +269,9 @@ def split_dataset(
     names = np.concatenate(
         [*(s.labels[s.labelled] for s in sources), added_labels, target.labels[shown]]
     )
-    classes = natural_order([*np.unique(names), *dataset.schema.classes])
+    said = drafts_in(target.cells, dataset.schema, dataset.classes).said.values()
+    drafted = {label for own in said for label in set(own.labels) if label}
+    classes = natural_order([*np.unique(names), *dataset.schema.classes, *drafted])
     if not classes:
         raise InputError("No row has a label. To start without any, name the classes (⟦classes⟧).")
     if len(classes) < 2:

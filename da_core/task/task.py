@@ -9,6 +9,8 @@ import numpy as np
 from da_core.dataset.drafts import Drafts
 from da_core.support.findings import Finding
 
+_MORE_GAPS = 0.3
+
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -75,6 +77,17 @@ class Task:
     def drafted(self) -> str:
         """Changes with the target's drafts."""
         return self.drafts.key(self.n_source_rows + np.argsort(self.positions[self.target_rows]))
+
+    def lack_drafts(self, rows: np.ndarray, names: Sequence[str]) -> bool:
+        """Whether these drafts leave out far more of `rows` than of the rows to predict.
+
+        People often run their model on the unlabelled rows alone.
+        """
+        is_gap = np.all([self.drafts.said[name].labels == "" for name in names], axis=0)
+        waiting = is_gap[self.unlabelled_rows]
+        return bool(
+            len(rows) and len(waiting) and is_gap[rows].mean() > waiting.mean() + _MORE_GAPS
+        )
 
     @property
     def n_folds(self) -> int:

@@ -310,7 +310,8 @@ class Planner:
             learners = {key: own for key, own in voters.items() if self._rivals_drafts(own)}
             voters = trusting.requests(_plain([CORRECTED_DRAFTS]), self._main_spaces)
             # Until labels can weigh them, nothing may pull the result away from the drafts.
-            (voters if self.task.n_folds > 1 else compared).update(learners)
+            are_undrafted = self.task.lack_drafts(self.task.scored_rows, [*self.task.drafts.said])
+            (compared if self.task.n_folds < 2 or are_undrafted else voters).update(learners)
         each_draft = [(ONE_DRAFT, {"draft": column}) for column in self.draft_columns]
         compared = self.requests(each_draft, spaces[:1]) | compared
         if not voters:

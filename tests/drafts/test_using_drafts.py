@@ -210,3 +210,18 @@ def test_drafts_follow_a_merge_and_can_be_changed_later(tmp_path):
     study = Study.open(study.path)
     assert [own.name for own in study.target.drafts] == ["vendor"]
     assert study.dataset.column_names == ["a", "b", "c"]
+
+
+def test_labelled_rows_without_a_draft_neither_score_it_nor_outvote_it():
+    is_old, random = np.arange(400) < 150, np.random.default_rng(0)
+    draft = np.where(is_old, "", labeller(TRUTH.to_numpy(), 0.97, random))
+    table = TABLE.iloc[:, :4].assign(label=np.where(is_old, TRUTH, ""), llm_label=draft)
+    study = Study().load(load_data(table, random_labels=True))
+    assert study.train().expected_accuracy is None
+    assert study.member("Draft · llm_label").estimated_accuracy is None
+    assert share_right(study.predictions(), TRUTH, "prediction") > 0.93
+
+
+def test_hiding_every_label_leaves_the_drafts_classes():
+    study = Study().load(TABLE.assign(label=TRUTH.to_numpy()), labels_per_class=0)
+    assert study.train().test_accuracy == OWN_SHARE
