@@ -16,7 +16,7 @@ from da_core.support.thinning import about
 from da_core.task.preprocessing import apply_scaling
 from da_core.task.task import Task
 
-_AXES, _MOST_SOURCE_ROWS, _MOST_TRIED_ROWS = 256, 2_000, 5_000
+_AXES, _MOST_SOURCE_ROWS, _MOST_TRIED_ROWS = 400, 2_000, 5_000
 # However many the sources' rows are, the target's own answers can overrule them.
 _SOURCES_WORTH = 300
 # A stated confidence of 0 or 1 is no certainty.

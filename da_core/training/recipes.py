@@ -44,6 +44,7 @@ _ALIKE = 2 / 3
 _SAME_MIX = 0.08
 # In batches; and how many of those a method that weighs each source is given.
 _HALF_LIFE, _MOST_BATCHES = 2.0, 6
+_TO_CALIBRATE_DRAFTS = 200
 _BASELINES = [name for name, info in CATALOG.items() if info.family == BASELINES]
 
 
@@ -282,10 +283,6 @@ class Planner:
         )
         return Plan(baselines | self.requests(wanted, self._main_spaces))
 
-    def _rivals_drafts(self, request: Request) -> bool:
-        """With no source, a model of embeddings alone stays behind one that has the drafts too."""
-        return bool(self.task.sources) or request.space == COLUMNS
-
     def recipe(self, name: str) -> Plan:
         """A recipe on some of the sources gets a name of its own, such as 'auto on a + b'."""
         if not isinstance(name, str) or name not in RECIPES:
@@ -307,11 +304,15 @@ class Planner:
         if is_costly or not self.task.can_be_learned:
             compared = {}
         if from_drafts:
-            learners = {key: own for key, own in voters.items() if self._rivals_drafts(own)}
-            voters = trusting.requests(_plain([CORRECTED_DRAFTS]), self._main_spaces)
+            # With no source, only trees on a table can find what the model of the drafts cannot.
+            learners = voters if self.task.sources or spaces == [COLUMNS] else {}
+            with_content = [space for space in spaces if space != COLUMNS] or spaces
+            voters = trusting.requests(_plain([CORRECTED_DRAFTS]), with_content)
             # Until labels can weigh them, nothing may pull the result away from the drafts.
             are_undrafted = self.task.lack_drafts(self.task.scored_rows, [*self.task.drafts.said])
             (compared if self.task.n_folds < 2 or are_undrafted else voters).update(learners)
+            # Its priors keep its confidence honest. A few lucky answers would inflate it.
+            blend = replace(blend, calibrate=len(self.task.folds) > _TO_CALIBRATE_DRAFTS)
         each_draft = [(ONE_DRAFT, {"draft": column}) for column in self.draft_columns]
         compared = self.requests(each_draft, spaces[:1]) | compared
         if not voters:

@@ -17,10 +17,10 @@ Trust = dict[str, Any]
 # Before any label: a lone labeller's log odds of being right, and what its sureness adds.
 _VOTE, _SURENESS = 1.2, 0.4
 # The same for each other opinion, and what it gains in a row that no labeller has.
-_OPINION, _IN_A_GAP = 0.25, 0.3
+_OPINION, _IN_A_GAP = 0.4, 0.2
 # How far each kind of weight is expected to lie from its start.
 _SPREADS = {
-    "votes": 0.5,
+    "votes": 0.35,
     "sureness": 0.3,
     "opinions": 0.3,
     "in_gaps": 0.3,
@@ -29,7 +29,7 @@ _SPREADS = {
     "slopes": 1.0,
 }
 # Each more right label multiplies a labeller's say by e to this power. All keep a part of theirs.
-_PER_RIGHT_LABEL, _KEPT_SAY = 0.4, 0.3
+_PER_RIGHT_LABEL, _KEPT_SAY = 0.25, 0.3
 
 
 @dataclass(frozen=True, eq=False)
