@@ -23,6 +23,8 @@ _SOURCES_WORTH = 300
 _SUREST = 0.98
 # It takes a lead of this, divided by the labels that show the drafts' worth, to overrule them.
 _LEAD = 5.0
+# Even the surest rows get another label at times. An audit that expects none draws too few.
+_UNFORESEEN = 0.03
 # As a log-likelihood against the members that do not read the drafts.
 _LEANING = 15
 
@@ -128,7 +130,7 @@ def _probabilities(trust: Plain, rows: Rows) -> np.ndarray:
     lead = top - logits[places, majority]
     is_kept = (lead > 0) & (lead * trust["evidence"] < _LEAD)
     logits[places[is_kept], majority[is_kept]] = top[is_kept] + 0.01
-    return softmax(logits)
+    return np.asarray((1 - _UNFORESEEN) * softmax(logits) + _UNFORESEEN / logits.shape[1])
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
