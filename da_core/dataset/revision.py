@@ -83,7 +83,7 @@ def _revised(dataset: Dataset, choices: dict[str, Any]) -> Dataset:
             named(option, name)
     is_named, notes = dataset.schema.named, list[Finding]()
     tables = [own.cells.as_table(own.name, names, is_named) for own in dataset.domains]
-    wanted = {*map(name_key, (*options.keep, *options.text, *options.categorical))}
+    wanted = options.columns_to_use
     set_aside(tables, [name for name in dataset.draft_columns if name_key(name) not in wanted])
     drafts: tuple[Draft, ...] = ()
     if options.draft:

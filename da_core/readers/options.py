@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from da_core.readers.records import WHOLE_LINES
-from da_core.readers.table import cell_text
+from da_core.readers.table import cell_text, name_key
 from da_core.support.errors import InputError
 from da_core.support.text import listed
 
@@ -52,6 +52,11 @@ class ReadOptions:
     split_by: str | None = None
     random_labels: bool = False
     draft: Sequence[str] = ()
+
+    @property
+    def columns_to_use(self) -> set[str]:
+        """The keys of those that the user asked for, by keeping them or by naming their kind."""
+        return {name_key(str(name)) for name in (*self.keep, *self.text, *self.categorical)}
 
     def __post_init__(self) -> None:
         for name in (

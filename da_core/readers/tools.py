@@ -61,7 +61,7 @@ def read_export(origin: str, frame: pd.DataFrame, options: ReadOptions) -> Plain
     plain, question = export.content.iloc[firsts].copy(), _question(origin, export, options)
     if export.keys is not None:
         plain = plain.reset_index(drop=True)
-    wanted = {name_key(str(name)) for name in (*options.keep, *options.text, *options.categorical)}
+    wanted = options.columns_to_use
     hints: dict[str, Hint] = {n: "unusable" for n in export.remarks if name_key(n) not in wanted}
 
     votes: list[list[tuple[str, str]]] = [[] for _ in firsts]

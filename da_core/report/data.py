@@ -33,9 +33,9 @@ def class_table(dataset: Dataset) -> pd.DataFrame:
 
 
 def role_table(dataset: Dataset) -> pd.DataFrame:
-    roles = [*dataset.schema.roles, *([name, "draft"] for name in dataset.draft_columns)]
-    roles = [[name, role] for name, role in dict(map(tuple, roles)).items()]
-    names = {role: [name for name, own in roles if own == role] for _, role in roles}
+    roles = {pair[0]: pair[1] for pair in dataset.schema.roles}
+    roles |= dict.fromkeys(dataset.draft_columns, "draft")
+    names = {role: [name for name, own in roles.items() if own == role] for role in roles.values()}
     return pd.DataFrame({"Role": list(names), "Columns": [listed(n) for n in names.values()]})
 
 

@@ -125,7 +125,7 @@ def find_drafts(tables: Sequence[Table], options: ReadOptions) -> dict[Draft, li
     drafts = {own.column: own for own in named}
     for column in [] if options.draft == (NO_COLUMN,) else _plainly_drafts(tables, options):
         drafts.setdefault(column, Draft(column))
-    wanted = {*map(name_key, (*options.keep, *options.text, *options.categorical))}
+    wanted = options.columns_to_use
     names = [name for table in tables for name in table.names if name_key(name) not in wanted]
     found, is_alone = {}, len(drafts) == 1
     for column, confidence in drafts.values():

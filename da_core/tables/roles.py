@@ -163,7 +163,7 @@ def assign_roles(
 def feature_columns(table: Table, roles: dict[str, int], options: ReadOptions) -> list[int]:
     """The columns left over, less those that are ignored, an index, or nameless and empty."""
     ignored = {find_column(table.names, name) for name in (*options.ignore, options.group) if name}
-    columns = []
+    columns, wanted = [], options.columns_to_use
     for column, name in enumerate(table.names):
         if column in table.pictures:  # a path can be the id as well
             columns += [] if column in ignored else [column]
@@ -182,9 +182,7 @@ def feature_columns(table: Table, roles: dict[str, int], options: ReadOptions) -
             if _is_unique(table.columns[column]):
                 table.note(f"column '{name or column + 1}' numbers the rows; it is not a feature.")
                 continue
-        is_wanted = key in map(
-            name_key, map(str, (*options.keep, *options.categorical, *options.text))
-        )
+        is_wanted = key in wanted
         if KEY_NAME.search(name) and not is_wanted and _is_unique(table.columns[column]):
             table.note(f"column '{name}' is a key, not a feature. Labels can be given by it.")
             continue

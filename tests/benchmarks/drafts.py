@@ -1,7 +1,7 @@
 """What auto makes of drafts, what proving them takes, and whether the figures hold.
 
 python -m tests.benchmarks.drafts accuracy|proving FOLDER [FIRST_SEED [SEEDS]]
-python -m tests.benchmarks.drafts claims [RUNS]
+python -m tests.benchmarks.drafts claims [FIRST_SEED [SEEDS]]
 
 FOLDER has stance.csv, misinfo.csv and emotion.csv. `accuracy` compares with crowd-kit and cleanlab
 if they are installed.
@@ -110,12 +110,13 @@ def proving(folder, seeds):
         )
 
 
-def claims(runs):
+def claims(seeds):
     """How often each thing that is said is false. Every other draft is confidently wrong."""
     false = defaultdict(list)
-    for seed in range(runs):
+    for seed in seeds:
         table, truth = drafted_table(300, seed, is_misleading=seed % 2 == 1)
-        study = Study().load(table, seed=seed)
+        (study := Study().load(table, seed=seed)).train_method("corrected-drafts")
+        study.save_ensemble(study.combine(), "the one member")  # trees would take most of the time
         carry_through(study, truth, goal=0.9)
         kind = "a confidently wrong draft" if seed % 2 else "an honest draft"
         false[f"90% are right, from {kind}"].append(share_right(study.finished(), truth) < 0.9)
@@ -140,8 +141,7 @@ def claims(runs):
 
 if __name__ == "__main__":
     mode, *arguments = sys.argv[1:]
-    if mode == "claims":
-        claims(int(arguments[0]) if arguments else 200)
-    else:
-        first, count = [*map(int, arguments[1:]), *(0, 5)[len(arguments) - 1 :]]
-        {"accuracy": accuracy, "proving": proving}[mode](arguments[0], range(first, first + count))
+    folder = [] if mode == "claims" else [arguments.pop(0)]
+    first, count = [*map(int, arguments), *(0, 5)[len(arguments) :]]
+    run = {"accuracy": accuracy, "proving": proving, "claims": claims}[mode]
+    run(*folder, range(first, first + count))
