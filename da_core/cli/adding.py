@@ -27,16 +27,19 @@ from da_core.study.study import Study
 @shared.verbose_option
 @shared.json_option
 @click.option("--truth", metavar="FILE", help="Ids and labels, for scoring only.")
+@shared.prediction_options
 @shared.worker_options
 @shared.reading_options
 def add(folder: str, files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Label the next file, with all that the study has learned so far."""
     outputs = list(shared.given(options, ["out", "out_all"]).values())
-    shared.check_outputs(
-        [*outputs, "-"] if as_json else outputs, [*files, options["truth"]], folder
-    )
+    shared.gather_predictions(options)
+    inputs = [*files, options["truth"], *(file for _, file in options["add_predictions"])]
+    shared.check_outputs([*outputs, "-"] if as_json else outputs, inputs, folder)
     study = Study.open(folder)
-    how = shared.given(options, ["name", "truth", "jobs", "scheduler"])
+    how = shared.given(
+        options, ["name", "truth", "add_predictions", "saw_labels", "jobs", "scheduler"]
+    )
     with progress_bar() as show:
         added = study.add(list(files), progress=show, **how, **shared.read_options(options))
     print_findings(findings := added.findings)

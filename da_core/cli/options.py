@@ -154,6 +154,19 @@ training_options = _together(
     click.option("--seed", type=int, help="Fixes the label draw and the folds. Default: 0."),
     worker_options,
 )
+prediction_options = _together(
+    click.option(
+        "--add-predictions",
+        multiple=True,
+        metavar="[NAME=]FILE",
+        help="Another model's labels or probabilities by id, as a draft; repeatable.",
+    ),
+    click.option(
+        "--saw-labels/--saw-no-labels",
+        default=None,
+        help="Whether that model saw the labelled target rows.",
+    ),
+)
 new_classes_option = list_option("--new-classes", help="Labels to accept as new classes.")
 out_all_option = click.option(
     "--out-all",
@@ -185,6 +198,18 @@ def command(*leading: str) -> Decorator:
 
 def given(options: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
     return {name: options[name] for name in names if options.get(name) is not None}
+
+
+def _named_file(text: str) -> tuple[str | None, str]:
+    name, _, file = text.partition("=")
+    return (name, file) if file and not Path(text).exists() else (None, text)
+
+
+def gather_predictions(options: dict[str, Any]) -> None:
+    """Make `add_predictions` pairs of a name and a file. A `draft` that is a file joins them."""
+    in_files = [own for own in options["draft"] or () if Path(_named_file(own)[1]).is_file()]
+    options["add_predictions"] = list(map(_named_file, [*options["add_predictions"], *in_files]))
+    options["draft"] = [own for own in options["draft"] or () if own not in in_files] or None
 
 
 def read_options(options: dict[str, Any]) -> dict[str, Any]:

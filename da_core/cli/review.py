@@ -77,7 +77,9 @@ def review(folder: str, as_json: bool, **options: Any) -> None:
         print_json(step.summary())
         return
     leads = {"met": "The goal is met.", "asking": f"{counted(len(step.ids), 'row')} to label. "}
-    lead = leads.get(step.status, "") + step.reason or "The budget is spent."
+    lead = (
+        leads.get(step.status, "") + step.reason or "The budget is spent. To go on, raise --budget."
+    )
     people = describe_agreement(study.target.reviewing.agreement)
     people += f" Settle them: shiftlab labels {folder} --disputes FILE" if step.disputed else ""
     claim = f"So far: {step.claim}" if step.status == "asking" and step.claim else step.claim

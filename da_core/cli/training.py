@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Sequence
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -65,7 +64,7 @@ def _study_and_data(options: dict[str, Any]) -> tuple[Study, Dataset | None]:
             options | dict.fromkeys(REVISABLE), "the study's data is already read"
         )
         return Study.open(options["study"]), None
-    predictions = [_named_file(text)[1] for text in options["add_predictions"]]
+    predictions = [file for _, file in options["add_predictions"]]
     dataset, folder = shared.load_dataset(options, predictions), options["study"]
     if folder is None:  # the context removes it even after Ctrl-C
         folder = click.get_current_context().with_resource(TemporaryDirectory(prefix="shiftlab-"))
@@ -81,11 +80,6 @@ def _parse_shares(text: str | None) -> Shares:
         raise InputError("--shares is even, estimated, or a list such as cat=3,dog=1.") from None
 
 
-def _named_file(text: str) -> tuple[str | None, str]:
-    name, _, file = text.partition("=")
-    return (name, file) if file and not Path(text).exists() else (None, text)
-
-
 def _run(options: dict[str, Any]) -> tuple[Study, list[Summary]]:
     options = options | {"shares": _parse_shares(options["shares"])}
     methods, (study, dataset) = shared.parse_methods(options["methods"]), _study_and_data(options)
@@ -94,7 +88,7 @@ def _run(options: dict[str, Any]) -> tuple[Study, list[Summary]]:
         return study, study.run(
             dataset,
             methods=methods,
-            add_predictions=list(map(_named_file, options["add_predictions"])),
+            add_predictions=options["add_predictions"],
             progress=show,
             notify=lambda text: say(text, err=True),
             **shared.given(options, passed_on),
@@ -193,17 +187,7 @@ def _next_command(summary: Summary, options: dict[str, Any]) -> str:
 @click.option("--folds", type=int, help="The most folds for the estimate, 2 to 10. Default: 5.")
 @click.option("--add-labels", metavar="FILE", help="Ids and labels of rows that you picked.")
 @shared.new_classes_option
-@click.option(
-    "--add-predictions",
-    multiple=True,
-    metavar="[NAME=]FILE",
-    help="Another model's labels or probabilities by id, as a draft; repeatable.",
-)
-@click.option(
-    "--saw-labels/--saw-no-labels",
-    default=None,
-    help="Whether that model saw the labelled target rows.",
-)
+@shared.prediction_options
 @click.option(
     "--rule", type=click.Choice(list(RULES)), help="Another voting rule than the recipe's."
 )
@@ -235,11 +219,9 @@ def run(as_json: bool, **options: Any) -> None:
 
     For example: shiftlab run old.csv new.csv --out-all labelled.csv --study work
     """
-    if in_files := [own for own in options["draft"] or () if Path(_named_file(own)[1]).is_file()]:
-        options["add_predictions"] += tuple(in_files)
-        options["draft"] = [own for own in options["draft"] if own not in in_files] or None
+    shared.gather_predictions(options)
     inputs = [*options["files"], options["truth"], options["add_labels"]]
-    inputs += [_named_file(text)[1] for text in options["add_predictions"]]
+    inputs += [file for _, file in options["add_predictions"]]
     outputs = list(shared.given(options, _OUTPUTS).values())
     shared.check_outputs(
         [*outputs, "-"] if as_json else outputs, inputs, options["study"], [options["to_label"]]

@@ -112,6 +112,9 @@ class AnswerReader:
         for spelling in (answer, answer.removeprefix("'")):
             if class_key(spelling) in self._known:
                 return self._known[class_key(spelling)]
+        spaced = {own for own in self._known.values() if name_key(own) == name_key(answer)}
+        if len(spaced) == 1:
+            return spaced.pop()
         rules = self._schema.label_rules
         named = {old: new for old, new in rules.items() if old != "*"}
         if (name := renamed(answer, named)) != answer:

@@ -16,7 +16,8 @@ from da_core.readers.table import Table, as_text
 from da_core.schema.fitting import FeatureColumns, infer_schema
 from da_core.schema.sparse import spread_sparse
 from da_core.support.errors import InputError, NoClassesError
-from da_core.support.findings import Finding
+from da_core.support.findings import Finding, note
+from da_core.support.text import listed
 from da_core.tables import labels as label_rules
 from da_core.tables.class_names import read_class_names
 from da_core.tables.model_answers import without_markup
@@ -76,6 +77,11 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
                 "holds them (⟦label⟧), or put a file of labels beside a matrix, such as "
                 f"{tables[0].name}_labels.txt."
             )
+    if classes and not options.classes:
+        text = f"The drafts name the class {listed(classes, 12)}. To name others, use ⟦classes⟧."
+        notes.append(note("reading", text))
+    every = sorted({*are_classes, *classes})
+    drafts.set_aside_namesakes(every, all_roles, notes)
     first = next((index for index, roles in enumerate(all_roles) if "label" in roles), 0)
     columns = [FeatureColumns(t, feature_columns(t, r, options), r) for t, r in pairs]
     schema, places = infer_schema(columns, options, notes, first)
@@ -84,7 +90,7 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
         reduction=reduction,
         classes=classes,
         split_by=options.split_by,
-        drafts=drafts.in_use(sorted({*are_classes, *classes}), notes),
+        drafts=drafts.in_use(every, notes),
     )
     limits.check_shape("The data", sum(map(len, tables)), len(schema.feature_names))
 

@@ -103,7 +103,9 @@ def _from_labels(
             place = table.place(int(is_wrong.argmax()), given)
             raise InputError(f"{place}: a confidence is such as 0.9 or 90%. Correct it.")
     elif np.isnan(sure).all():
-        notes.append(f"It gives labels alone, so each counts as {BARE_CONFIDENCE:.0%} sure.")
+        notes.append(
+            f"{table.origin} gives labels alone, so each counts as {BARE_CONFIDENCE:.0%} sure."
+        )
     return np.where(labels[:, None] == "", np.nan, Said(labels, sure).scores(classes))
 
 
@@ -179,7 +181,7 @@ def read_predictions(
             f"{table.place(row, roles['id'])}: the id '{ids[row]}' comes twice. Keep one."
         )
     if (is_blank := np.isnan(scores).all(axis=1)).any():
-        notes.append(f"It leaves {counted(int(is_blank.sum()), 'row')} blank, and abstains there.")
+        notes.append(f"{table.origin} leaves {counted(int(is_blank.sum()), 'row')} blank.")
     scores = np.nan_to_num(scores, nan=1.0).astype(float)
     scores /= scores.sum(axis=1, keepdims=True)
     return Predictions(table.origin, table.name, ids, scores, is_blank, notes)

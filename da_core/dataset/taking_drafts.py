@@ -7,13 +7,18 @@ import numpy as np
 
 from da_core.readers.names import find_column
 from da_core.readers.options import ReadOptions
-from da_core.readers.table import Table
+from da_core.readers.prose import could_be_classes
+from da_core.readers.table import Table, is_text, name_key
 from da_core.support.errors import AmbiguityError, InputError
-from da_core.support.findings import Finding, note
+from da_core.support.findings import Finding, note, warning
 from da_core.support.text import listed
 from da_core.tables.draft_columns import Draft, all_cells, find_drafts, set_aside, those_named
 from da_core.tables.labels import rename_all
 from da_core.tables.model_answers import classes_in, read_answers
+
+# Classes with these names are the values of many a feature.
+_COMMON_WORDS = {"yes", "no", "y", "n", "true", "false", "high", "medium", "low"}
+_NEARLY_ALL = 0.9
 
 
 @dataclass
@@ -59,6 +64,29 @@ class DraftColumns:
                 freed = {*self._found.pop(draft)} - self._from_tools
                 for table in self.tables:
                     table.hints = {n: own for n, own in table.hints.items() if n not in freed}
+
+    def set_aside_namesakes(
+        self, classes: Sequence[str], roles: Sequence[dict[str, int]], notes: list[Finding]
+    ) -> None:
+        """Beside a draft, another column of the classes' names would give answers away too."""
+        is_telling = any(
+            name_key(own) not in _COMMON_WORDS and own[:1].isalpha() for own in classes
+        )
+        free = {
+            name: None
+            for table, taken in zip(self.tables, roles, strict=True)
+            for place, name in enumerate(table.names if self._found and is_telling else ())
+            if name and is_text(table.columns[place]) and could_be_classes(table.columns[place])
+            if place not in {*taken.values(), *table.hinted("draft")}
+            and name_key(name) not in self.options.columns_to_use
+        }
+        if names := [name for name in free if self._matching(Draft(name), classes) > _NEARLY_ALL]:
+            set_aside(self.tables, names)
+            text = (
+                f"Column {listed(names)} holds classes too, so it is left out, and hidden from "
+                "reviewers. To use it, name it as a draft (⟦draft⟧) or as a feature (⟦keep⟧)."
+            )
+            notes.append(warning("unused-column", text))
 
     def _matching(self, draft: Draft, classes: Sequence[str]) -> float:
         answers = np.array(list(filter(None, self._answers([draft]))), object)

@@ -1,6 +1,6 @@
 """Adding a batch: one more target, read with the study's own columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -20,10 +20,11 @@ from da_core.study.store.folder import StudyFolder
 from da_core.study.store.log import Score
 from da_core.study.store.results import Results, open_results
 from da_core.support.errors import NotApplicableError, StudyError
-from da_core.support.findings import Finding, note
+from da_core.support.findings import Finding, note, warning
 from da_core.support.text import listed
 from da_core.support.thinning import at_most
 from da_core.task.setup import Setup, SetupRecord
+from da_core.task.task import Task
 
 # Of a new batch, to try the last model on, besides those that have a label.
 _TRIED_ROWS = 1_000
@@ -94,6 +95,15 @@ def _setup_for(name: str, dataset: Dataset, before: Results) -> Setup:
         d.name for d in dataset.domains if len(d.classes) and d.name not in {name, *left_out}
     ]
     return replace(setup, target=name, sources=sources, labels_per_class=None)
+
+
+def lacking_drafts(earlier: Iterable[str], task: Task) -> list[Finding]:
+    lacking = [name for name in earlier if name not in task.drafts.said]
+    text = (
+        f"'{task.target}' lacks the draft {listed(lacking)}, which the last target had. Add its "
+        "predictions for these rows under that name, or they are labelled without it."
+    )
+    return [warning("draft-gaps", text)] if lacking else []
 
 
 def add(

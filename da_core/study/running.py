@@ -52,8 +52,6 @@ class Run:
     def recipe_for(self, target: Target) -> str | None:
         """None keeps the ensemble that the target has."""
         is_settled = target.ticks.are_chosen and not self.is_fresh and not self.encoder
-        # auto learns from new predictions, unless the user has chosen another ensemble.
-        is_settled &= not (self.predictions and target.ticks.are_autos)
         return self.recipe or (None if self.methods or is_settled else DEFAULT_RECIPE)
 
     def train(self, targets: Sequence[Target], notify: Callable[[str], None]) -> None:
@@ -73,5 +71,9 @@ class Run:
                 for name, data in self.predictions
             ]
             trainer, recipe = target.trainer(**self.workers), self.recipe_for(target)
-            own = [] if recipe == DEFAULT_RECIPE else own  # it has a member that learns from them
+            stays_auto = recipe is None and not self.methods and target.ticks.are_autos
+            if own and stays_auto:
+                trainer.carry_out(trainer.review_plan())
+            # auto has a member that learns from them.
+            own = [] if stays_auto or recipe == DEFAULT_RECIPE else own
             trainer.ensemble(_SAVED_AS, recipe, self.methods, self.changes, own, self.encoder)

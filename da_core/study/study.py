@@ -230,6 +230,8 @@ class Study:
         name: str | None = None,
         truth: Any = None,
         train: bool = True,
+        add_predictions: Sequence[tuple[str | None, Any]] = (),
+        saw_labels: bool | None = None,
         jobs: int | None = None,
         scheduler: str | None = None,
         progress: Reporter | None = None,
@@ -240,8 +242,10 @@ class Study:
         They are read with the study's own columns, and with `truth` and `options` as in
         `load_data`. The target takes its `name` from the file, or from the column that named the
         others. Rows that the study already has change nothing. The result has the names of
-        these rows' `targets`, and `findings` about them.
+        these rows' `targets`, and `findings` about them. `add_predictions` are their drafts, which
+        `saw_labels` or not, as in `run`.
         """
+        earlier = self.task.drafts.said
         ids, findings = adding.add(
             self._results, data, name, truth, options, Permit(False, self._allowed)
         )
@@ -249,6 +253,9 @@ class Study:
         if ids and options.get("random_labels"):
             self._came_at_random(True)
         for target in new:
+            for title, predictions in add_predictions:
+                target.models.add_predictions(predictions, title, saw_labels, replaces=True)
+            findings += adding.lacking_drafts(earlier, target.task)
             if train and not target.ticks.are_chosen and not target.planner().why_untrainable:
                 trainer = target.trainer(jobs, scheduler, progress)
                 trainer.carry_out(trainer.review_plan(), download=False)

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -34,10 +35,13 @@ _REFUSAL = re.compile(
     re.I,
 )
 _NEGATION = r"(?:\b(?:not|no|non|neither|nor|than)|n['’]t)\W+(?:\w+ )?"
+_OF_A_SENTENCE = re.compile(r"\b(?:is|it|this|about|i|seems|looks|belongs|appears)\b", re.I)
 _WORDS_OF_SURENESS = {"very low": 0.3, "low": 0.5, "medium": 0.7, "high": 0.9, "very high": 0.97}
 _SENTENCE, _LONGEST_CLASS = 4, 8
 # An answer that is rarer than this, beside the commonest one, is taken for a slip.
 _RAREST = 0.01
+# Where some answer comes so often, one that comes once is a slip too.
+_OFTEN = 16
 # Labelled rows rule a class out if they would lack it less often than this by chance.
 _BY_CHANCE = 0.01
 
@@ -71,7 +75,7 @@ def bare(answer: str) -> str:
 
 
 def _key(label: str) -> str:
-    return class_key(re.sub(r"(?<=[^\W\d])[_-](?=[^\W\d])", " ", label))
+    return class_key(re.sub(r"(?<=[^\W\d])[_-](?=[^\W\d])", " ", normalize("NFKC", label)))
 
 
 def _mentioned(text: str, names: Mapping[str, str]) -> str:
@@ -106,7 +110,11 @@ def read_confidences(cells: np.ndarray) -> np.ndarray:
     """From 0 to 1, or NaN. They may be shares, percentages, marks, words or log-probabilities."""
 
     def number(cell: str) -> float:
-        own = plain_number(cell.removesuffix("%").strip(), "," if "," in cell else ".")
+        if mark := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:/|out of) ?([1-9]\d*)", cell):
+            return float(mark[1]) / float(mark[2])
+        own = plain_number(
+            normalize("NFKC", cell).removesuffix("%").strip(), "," if "," in cell else "."
+        )
         if own is None:
             return _WORDS_OF_SURENESS.get(name_key(cell), np.nan)
         return own / 100 if cell.endswith("%") else own
@@ -143,12 +151,14 @@ def classes_in(answers: Iterable[str], labels: Sequence[str] = ()) -> list[str]:
     """The classes that the answers bring, besides those of the rows' `labels`."""
     ranked = _counts(answers).most_common()
     total, found = sum(count for _, count in ranked), {_key(name): name for name in {*labels}}
-    new = []
-    for place, (name, count) in enumerate(ranked):
-        is_common = place < 2 or count >= _RAREST * ranked[0][1]
-        is_repeated = count > 1 or ranked[0][1] < _SENTENCE**2
+    new, most = [], ranked[0][1] if ranked else 0
+    # The short ones first, so that a sentence finds the class that it is about.
+    for name, count in sorted(ranked, key=lambda pair: len(pair[0].split())):
+        is_common = (name, count) in ranked[:2] or count >= _RAREST * most
+        is_repeated = count > 1 or most < _OFTEN
         is_possible = (1 - count / total) ** len(labels) >= _BY_CHANCE
-        is_known = _key(name) in found or (_mentioned(name, found) and count < ranked[0][1] / 10)
+        is_wordy = count < most / 10 or _OF_A_SENTENCE.search(name)
+        is_known = _key(name) in found or (is_wordy and _mentioned(name, found))
         if is_common and is_repeated and is_possible and not is_known:
             new.append(found.setdefault(_key(name), name))
     return new

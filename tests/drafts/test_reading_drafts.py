@@ -20,6 +20,7 @@ ANSWERS = {
         '"billing"',
         "`billing`",
         "BILLING!",
+        "ｂｉｌｌｉｎｇ",
         '```json\n{"label": "billing", "confidence": 0.9}\n```',
         "<think>It could be spam.</think>\nbilling",
         "It mentions spam and a charge.\n\nFinal answer: billing",
@@ -62,8 +63,9 @@ def test_answers_follow_merged_classes_but_a_refusal_joins_none():
         [0.9, 0.5, None],
         [90, 50, None],
         ["90%", "0.5", "n/a"],
-        ["0,9", "50", ""],
+        ["0,9", "５０", ""],
         [9, 5, None],
+        ["9/10", "2.5 out of 5", ""],
         ["High", "low", "?"],
         [np.log(0.9), np.log(0.5), None],
     ],
@@ -217,3 +219,17 @@ def test_a_tools_suggestions_are_a_draft(tmp_path):
     (said,) = Study().load(tmp_path / "export.json").task.drafts.said.values()
     assert said.labels.tolist() == table.llm_label.tolist()
     assert said.confidences.tolist() == table.llm_confidence.tolist()
+
+
+def test_sentences_are_no_classes_and_another_labellers_column_is_hidden():
+    table, truth = drafted_table()
+    wordy = table.llm_label.where(table.index % 3 == 0, "This ticket is about " + table.llm_label)
+    study = Study().load(table.assign(llm_label=wordy, vendor=truth.str.upper().to_numpy()))
+    assert study.task.drafts.said["llm_label"].labels.tolist() == table.llm_label.tolist()
+    assert study.dataset.column_names == ["a", "b", "c"]
+
+
+def test_an_answer_may_have_spaces_for_a_classs_underscores():
+    table, _ = drafted_table(60)
+    study = Study().load(table.assign(llm_label=table.llm_label.str.upper() + "_TEAM"))
+    assert study.add_labels({"r0-0": "login team"}).added_labels == {"r0-0": "LOGIN_TEAM"}

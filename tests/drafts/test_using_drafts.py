@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-from da_core import Accuracy, InputError, Predictor, Study, load_data
+from da_core import InputError, Predictor, Study, load_data
 from da_core.methods.drafts import _opinion
 from da_core.methods.numerics.labellers import Rows, _gradients, _start, logits_of
 from da_core.report.html import html_report
@@ -120,8 +120,7 @@ def test_a_confidently_wrong_draft_is_seen_through_and_the_claim_holds():
     study = Study().load(table)
     answer_random(study, truth, 100)
     assert study.target.drafts[0].confidence == "misleading"
-    study.target.reviewing.set_aim(Accuracy(0.9))
-    assert carry_through(study, truth).status == "met"
+    assert carry_through(study, truth, goal=0.9).status == "met"
     assert share_right(study.finished(), truth) >= 0.9
 
 
@@ -148,20 +147,19 @@ def test_finding_starts_from_the_draft_and_counting_corrects_it():
 def test_what_was_learned_of_each_labeller_serves_the_next_batch(in_files):
     (table, truth, names), (later, later_truth, _) = with_flock(), with_flock(1)
 
-    def bring(rows):
-        for name in names if in_files else ():
-            study.add_predictions(rows.set_index("id")[name], name)
+    def files(rows):
+        return [(name, rows.set_index("id")[name]) for name in names * in_files]
 
     own = ["id", "x"] if in_files else list(table)
     options = {"classes": sorted({*truth})} if in_files else {"draft": names}
     study = Study().load(load_data(table[own], **options))
-    bring(table)
+    study.run(add_predictions=files(table))
     answer_random(study, truth, 80)
-    study.add(later[own], name="later", train=False)
-    bring(later)
-    study.train()
+    study.add(later[own], name="later", add_predictions=files(later))
     best = share_right(later, later_truth, "leader")
     assert share_right(study.finished(), later_truth) > best - 0.03
+    bare = study.add(with_flock(2)[0][["id", "x"]], name="bare", train=False)
+    assert any(own.kind == "draft-gaps" and own.is_warning for own in bare.findings)
 
 
 def test_new_predictions_put_the_learner_out_of_date():

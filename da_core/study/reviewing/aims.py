@@ -19,6 +19,9 @@ def changed_aim(aim: Aim, changes: Mapping[str, Any]) -> Aim:
         other = "⟦find⟧" if changes.get("find") else "⟦goal⟧"
         raise InputError(f"{other} and ⟦margin⟧ are two jobs. Do one, and then the other.")
     shared = {name: changes.get(name, getattr(aim, name)) for name in ("budget", "ask_twice")}
+    has_new_goal = any(changes.get(name) for name in ("goal", "find", "margin"))
+    if has_new_goal and not any(aim.options().values()):  # the budget was the whole of the last job
+        shared["budget"] = changes.get("budget")
     if changes.get("margin") is not None:
         return Shares(changes["margin"], **shared)
     now = aim.options() | dict(changes)
