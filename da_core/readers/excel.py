@@ -5,7 +5,13 @@ from typing import Any
 from zipfile import ZipFile, is_zipfile
 
 import numpy as np
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from da_core.readers import limits
 from da_core.readers.grid import SAMPLE_ROWS, find_layout, tidy
@@ -103,6 +109,13 @@ def sheet_origins(file: InputFile) -> dict[str, str]:
     return {title: f"{file.origin}, sheet '{title}'" for title in titles}
 
 
+def _sheet(book: CalamineWorkbook, title: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(title, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in an OpenDocument file
+        return book.get_sheet_by_name(title, load_merged_cells=False)
+
+
 def read_excel(file: InputFile, options: ReadOptions) -> list[Table]:
     unsaved, origins = _unsaved_formulas(file), sheet_origins(file)
     with file.path.open("rb") as stream:
@@ -112,7 +125,7 @@ def read_excel(file: InputFile, options: ReadOptions) -> list[Table]:
         is_left_out = {about.name, origins[about.name]} & set(options.leave_out)
         if about.typ != SheetTypeEnum.WorkSheet or is_left_out:
             continue
-        rows = _rows(book.get_sheet_by_name(about.name, load_merged_cells=True))
+        rows = _rows(_sheet(book, about.name))
         if rows[1:] and about.visible == SheetVisibleEnum.Visible:
             sheets[about.name] = rows
         elif rows:

@@ -137,7 +137,7 @@ def test_a_model_that_saw_the_labels_earns_no_estimate(study, covers_labels):
     ) * 3
     assert "no estimate" in both.warnings[0]
     assert both.combiner.vote.weights.tolist() == [0.5, 0.5]
-    assert study.combine(suggest=True).members == [honest]
+    assert [own.key for own in study.combine(suggest=True).members] == [honest.key]
     assert study.target.ticks.effects(study.combine([honest]))[member.key].score is None
 
 
