@@ -6,7 +6,6 @@ from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 from python_calamine import (
-    CalamineSheet,
     CalamineWorkbook,
     MergedCellsNotSupported,
     SheetTypeEnum,
@@ -61,9 +60,14 @@ def _merges_unseen(file: InputFile) -> bool:
         return any(_MERGED_ROWS[file.suffix].search(archive.read(name)) for name in sheets)
 
 
-def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+def _rows(book: CalamineWorkbook, title: str) -> list[list[Any]]:
+    try:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges or []
+    except MergedCellsNotSupported:  # in an OpenDocument file
+        sheet, merged = book.get_sheet_by_name(title, load_merged_cells=False), []
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in merged:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     return rows
@@ -109,13 +113,6 @@ def sheet_origins(file: InputFile) -> dict[str, str]:
     return {title: f"{file.origin}, sheet '{title}'" for title in titles}
 
 
-def _sheet(book: CalamineWorkbook, title: str) -> CalamineSheet:
-    try:
-        return book.get_sheet_by_name(title, load_merged_cells=True)
-    except MergedCellsNotSupported:  # in an OpenDocument file
-        return book.get_sheet_by_name(title, load_merged_cells=False)
-
-
 def read_excel(file: InputFile, options: ReadOptions) -> list[Table]:
     unsaved, origins = _unsaved_formulas(file), sheet_origins(file)
     with file.path.open("rb") as stream:
@@ -125,7 +122,7 @@ def read_excel(file: InputFile, options: ReadOptions) -> list[Table]:
         is_left_out = {about.name, origins[about.name]} & set(options.leave_out)
         if about.typ != SheetTypeEnum.WorkSheet or is_left_out:
             continue
-        rows = _rows(_sheet(book, about.name))
+        rows = _rows(book, about.name)
         if rows[1:] and about.visible == SheetVisibleEnum.Visible:
             sheets[about.name] = rows
         elif rows:

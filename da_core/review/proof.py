@@ -204,9 +204,7 @@ class Proof(Aim):
         # Each slip that turns up brings more questions, and each one that is put right spares some.
         rate, swing = review.slips.rate, _ANSWERS_A_SLIP * (len(review.ledger.answered) + high)
         fewer, more = round(swing * rate), round(swing * (rate or _UNSEEN_SLIPS))
-        every = int(review.ledger.is_open.sum())
-        most = max(likely, min(high + more, every + waiting + review.slips.due_after(every)))
-        return Work(max(0, min(low, likely) - fewer), likely, most)
+        return Work(max(0, min(low, likely) - fewer), likely, max(likely, high) + more)
 
     def cost_of_skips(self, review: Review) -> int:
         if self.is_met(review) or (turn := self.audit_to_continue(review)) is None:
