@@ -26,5 +26,7 @@ def test_every_answer_finds_its_row(tmp_path, sent):
             tmp_path / kind[:3],
         )
         command = ["soffice", profile, "--headless", "--convert-to", kind, "--outdir", out, file]
+        # With no import dialog, nothing tells it that the CSV is UTF-8.
+        command += ["--infilter=CSV:44,34,76"] * (sent == "csv")
         subprocess.run(command, check=True, capture_output=True)
         assert Study().load(table).add_labels(next(out.iterdir())).added_labels == answers
