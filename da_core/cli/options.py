@@ -31,6 +31,10 @@ def _together(*options: Decorator) -> Decorator:
     return apply
 
 
+def _as_list(_: click.Context, __: click.Parameter, values: Sequence[str]) -> list[str] | None:
+    return list(values) or None
+
+
 def _split(_: click.Context, __: click.Parameter, values: Sequence[str]) -> list[str] | None:
     return [part.strip() for value in values for part in value.split(",")] or None
 
@@ -55,7 +59,7 @@ reading_options = _together(
     click.option(
         "--draft",
         multiple=True,
-        callback=lambda _, __, values: list(values) or None,
+        callback=_as_list,
         metavar="COLUMN[:CONFIDENCE]",
         help="A column of a model's or a vendor's labels, to check and improve; repeatable.",
     ),
@@ -141,7 +145,7 @@ training_options = _together(
     click.option(
         "--encoder",
         multiple=True,
-        callback=lambda _, __, names: list(names) or None,
+        callback=_as_list,
         metavar="NAME",
         help="For text or pictures: fast, best, a hub name, a folder or ngrams; repeatable.",
     ),

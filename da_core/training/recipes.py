@@ -310,7 +310,10 @@ class Planner:
             voters = trusting.requests(_plain([CORRECTED_DRAFTS]), with_content)
             # Until labels can weigh them, nothing may pull the result away from the drafts.
             are_undrafted = self.task.lack_drafts(self.task.scored_rows, [*self.task.drafts.said])
-            (compared if self.task.n_folds < 2 or are_undrafted else voters).update(learners)
+            if self.task.n_folds < 2 or are_undrafted:
+                compared |= learners
+            else:
+                voters |= learners
             # Its priors keep its confidence honest. A few lucky answers would inflate it.
             blend = replace(blend, calibrate=len(self.task.folds) > _TO_CALIBRATE_DRAFTS)
         each_draft = [(ONE_DRAFT, {"draft": column}) for column in self.draft_columns]
