@@ -14,6 +14,8 @@ _HOMES = {
     "Dataset": "dataset.dataset",
     "DraftScore": "checks.drafts",
     "Ensemble": "ensemble.combine",
+    "Explanation": "explain.explanation",
+    "Group": "explain.group",
     "Finding": "support.findings",
     "Guarantee": "review.claims",
     "InputError": "support.errors",
@@ -57,6 +59,8 @@ if TYPE_CHECKING:
     from da_core.ensemble.combine import Ensemble as Ensemble
     from da_core.estimator import ShiftLabClassifier as ShiftLabClassifier
     from da_core.evaluation.scorecard import Outcome as Outcome
+    from da_core.explain.explanation import Explanation as Explanation
+    from da_core.explain.group import Group as Group
     from da_core.methods.catalog import make_method as make_method
     from da_core.methods.catalog import method_names as method_names
     from da_core.methods.member import Member as Member

@@ -8,7 +8,7 @@ import numpy as np
 
 from da_core.dataset.drafts import Said
 from da_core.ensemble.expectation import weighted_by_class
-from da_core.evaluation.metrics import Accuracy, paired_test
+from da_core.evaluation.metrics import Accuracy, paired_test, surviving_holm
 from da_core.evaluation.scorecard import Outcome
 from da_core.task.task import Task
 
@@ -92,11 +92,7 @@ def _wins(outcomes: dict[str, Outcome]) -> list[tuple[str, str]]:
             own, others = own[firsts], others[firsts]
         wins, losses, chance = paired_test(one.right[own], other.right[others])
         tests.append((chance, (first, second) if wins > losses else (second, first)))
-    tests.sort()
-    real = itertools.takewhile(
-        lambda at: tests[at][0] * (len(tests) - at) < _RISK, range(len(tests))
-    )
-    return [tests[at][1] for at in real]
+    return surviving_holm(tests, _RISK)
 
 
 def draft_scores(task: Task) -> list[DraftScore]:

@@ -7,9 +7,9 @@ from scipy.special import kolmogorov
 
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.leaks import gives_label_away
+from da_core.explain.distances import squared_mmd
 from da_core.methods.numerics.kernels import Kernel
 from da_core.methods.numerics.view import view_of
-from da_core.shift.distances import squared_mmd
 from da_core.support.findings import Finding, Fix, warning
 from da_core.support.thinning import at_most
 from da_core.task.task import Task

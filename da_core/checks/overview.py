@@ -8,10 +8,10 @@ from da_core.checks import conflicts
 from da_core.checks.blanks import blank_findings
 from da_core.checks.duplicates import duplicate_findings
 from da_core.checks.fair_sample import sample_findings
-from da_core.checks.unfamiliar import Unfamiliarity
+from da_core.checks.unfamiliar import unfamiliar_findings
 from da_core.checks.values import fences_of, number_columns, value_findings, wild_rows
 from da_core.dataset.dataset import Dataset
-from da_core.shift.overview import Shift
+from da_core.explain.overview import Shift
 from da_core.support.findings import Finding
 from da_core.task.setup import Setup, Split
 
@@ -34,10 +34,6 @@ class Checks:
         return conflicts.distrusted_sources(self._task, self._conflicts)
 
     @cached_property
-    def unfamiliarity(self) -> Unfamiliarity:
-        return Unfamiliarity(self._shift.sample)
-
-    @cached_property
     def wild_rows(self) -> np.ndarray:
         """The places in the target of the rows with a value far outside all others."""
         domains = list(map(self._dataset.domain, self._task.domain_names))
@@ -58,9 +54,9 @@ class Checks:
         ]
         if self._by_pixels:
             return findings
-        findings += self.unfamiliarity.findings(self._shift.task, ids[task.target])
+        findings += unfamiliar_findings(self._shift, ids[task.target])
         # The review's own sample is fair. A crowd apart explains an unfair one, and says more.
-        if self._split.shown.any() and not self.unfamiliarity.is_apart:
+        if self._split.shown.any() and not self._shift.likeness.unlabelled_crowds:
             is_relied_on = self._split.shown[list(task.drawn)].any()
             findings += [f for f in sample_findings(dataset, task) if is_relied_on or f.fix]
         return findings

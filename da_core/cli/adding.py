@@ -12,6 +12,7 @@ from da_core.cli.output import (
     print_table,
     progress_bar,
     save_table,
+    say,
 )
 from da_core.report.targets import target_table
 from da_core.study.standings import RECENT, next_step
@@ -52,9 +53,14 @@ def add(folder: str, files: tuple[str, ...], as_json: bool, **options: Any) -> N
         save_table(study.finished(), options["out_all"], is_exact=True)
     standings = study.standings(None if as_json else RECENT)
     advice = next_step(standings)
+    found = study.target.explanation() if added.targets else None
+    # The advice has more to say of random rows.
+    answer = [] if found is None else found.answer[: 3 if found.to_label else 2]
     if as_json:
-        print_summary(study.summary(), standings, findings, advice=advice.text)
+        print_summary(study.summary(), standings, findings, answer=answer, advice=advice.text)
     elif "-" not in outputs:
+        for sentence in answer:
+            say(sentence)
         print_table(target_table(standings))
         click.echo(advice.text)
         if count := advice.random_rows:

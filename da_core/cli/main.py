@@ -22,6 +22,7 @@ _MODULES = {
     "run": "training",
     "review": "review",
     "add": "adding",
+    "explain": "explaining",
     "predict": "sharing",
     "inspect": "reading",
     "methods": "training",

@@ -35,12 +35,17 @@ def blended(estimate: Accuracy, confidence: float) -> Expectation:
     return Expectation(value, (min(ends), max(ends)))
 
 
+def class_weights(sample: Outcome, shares: np.ndarray) -> np.ndarray:
+    """What each row stands for, if each class had a draw of its own and has these `shares`."""
+    return np.asarray((shares[sample.labels] + 1e-9) / np.bincount(sample.labels)[sample.labels])
+
+
 def weighted_by_class(sample: Outcome, shares: np.ndarray) -> Accuracy:
     """Of so many rows a class, where the classes have these `shares` of the rows to predict.
 
     Unequal weights make the rows worth fewer: (sum of weights)^2 / (sum of squares), after Kish.
     """
-    weights = (shares[sample.labels] + 1e-9) / np.bincount(sample.labels)[sample.labels]
+    weights = class_weights(sample, shares)
     plain, worth = sample.accuracy, weights.sum() ** 2 / (weights**2).sum() / len(weights)
     value, rows = float(np.average(sample.right, weights=weights)), float(worth * plain.units)
     return Accuracy(value * rows, rows, None, plain.unknown)

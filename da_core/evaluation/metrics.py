@@ -1,9 +1,13 @@
 """Figures computed from predicted and true class positions."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
+
+Claim = TypeVar("Claim")
 
 _Z95 = 1.959964
 # Below this, an accuracy's interval spans about half the scale or more.
@@ -109,3 +113,13 @@ def accuracy_by_coverage(
     """The share of rows kept, most confident first, and the accuracy among them."""
     kept = np.arange(1, len(right) + 1)
     return kept / len(right), np.cumsum(right[np.argsort(-confidence, kind="stable")]) / kept
+
+
+def surviving_holm(tests: Sequence[tuple[float, Claim]], risk: float = 0.05) -> list[Claim]:
+    """Of pairs of a p-value and a claim, the claims that stand when all tests share the `risk`."""
+    claims = []
+    for done, (chance, claim) in enumerate(sorted(tests, key=lambda test: test[0])):
+        if chance * (len(tests) - done) >= risk:
+            break
+        claims.append(claim)
+    return claims

@@ -1,61 +1,60 @@
-"""The map of all rows."""
+"""The map of all rows: the sources as soft land, the target as dots on it, and named groups."""
 
-import textwrap
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
-from da_core.plots.style import GREY, INK, colour, figure, literal, symbol
-from da_core.shift.projection import Projection, class_moves
-from da_core.shift.sample import Sample
+from da_core.explain.projection import Projection, class_moves
+from da_core.explain.sample import Sample
+from da_core.plots import landmarks
+from da_core.plots.landmarks import Frame, Landmark, Names
+from da_core.plots.style import GREY, INK, colour, domain_colours, figure, literal, symbol
 
-_MOST_IN_LEGEND = 24
+_MOST_IN_LEGEND, _MOST_OUTLINED, _LINE = 24, 5, 60
 
 
 @dataclass(frozen=True)
 class Colouring:
-    """Each of the sample's rows in one of the named groups, or in none for -1."""
+    """Each of the sample's rows in one of the named parts, or in none for -1."""
 
-    groups: np.ndarray
+    parts: np.ndarray
     names: Sequence[str]
     is_ordered: bool = False
+    rest: str = "other rows"
 
 
 @dataclass(frozen=True)
 class MapOptions:
-    """`domains` and `classes` are the positions to show; empty means all."""
+    """Masks and `texts` have an entry for each of the sample's rows."""
 
     axes: Sequence[int] = (0, 1)
-    by_class: bool = False
+    # The positions of those to show; empty means all.
     domains: Sequence[int] = ()
     classes: Sequence[int] = ()
-    mark_labelled: bool = True
     show_moves: bool = False
     height: int = 470
-    # In place of the domains or the classes.
+    # In place of the domains.
     colouring: Colouring | None = None
-    # Rows of the whole task to set off from the others.
-    selected: Sequence[int] = ()
+    selected: np.ndarray | None = None
     most_points: int | None = None
-    # What each of the sample's rows says, for the hover.
     texts: Sequence[str] = ()
+    landmarks: Sequence[Landmark] = ()
+    # By place in the sample, the address of a thumbnail to stand there.
+    pictures: Mapping[int, str] = field(default_factory=dict)
 
 
 def _points(coordinates: np.ndarray, **trace: Any) -> dict[str, Any]:
     kind = "scatter3d" if coordinates.shape[1] == 3 else "scatter"
-    return {
-        "type": kind,
-        "mode": "markers",
-        **dict(zip("xyz", coordinates.T, strict=False)),
-    } | trace
+    places = dict(zip("xyz", coordinates.T.astype(np.float32), strict=False))
+    return {"type": kind, "mode": "markers", **places} | trace
 
 
 def _wrapped(text: str) -> str:
-    lines = textwrap.wrap(text[:400], 60, max_lines=3, placeholder=" …") if text else ()
+    lines = [text[start : start + _LINE] for start in range(0, min(len(text), 3 * _LINE), _LINE)]
     return "".join(f"<br>{literal(line)}" for line in lines)
 
 
@@ -77,99 +76,126 @@ def _moves(sample: Sample, coordinates: np.ndarray, options: MapOptions) -> list
     ]
 
 
+def shown_rows(sample: Sample, options: MapOptions) -> np.ndarray:
+    """A mask of the sample: the rows that pass the filters."""
+    is_shown = np.isin(sample.task.domains, options.domains or sample.task.domains)
+    return np.asarray(is_shown & np.isin(sample.classes, options.classes or sample.classes))
+
+
 def drawn_points(sample: Sample, options: MapOptions) -> np.ndarray:
-    """A mask of the sample. Thinning spares the labelled target rows and the small domains."""
-    task = sample.task
-    shown = np.isin(task.domains, options.domains or task.domains)
-    shown &= np.isin(sample.classes, options.classes or sample.classes)
-    if options.most_points is None or shown.sum() <= options.most_points:
-        return shown
-    domains = np.unique(task.domains[shown])
-    for domain in domains:
-        own = np.setdiff1d(
-            np.flatnonzero(shown & (task.domains == domain)), task.labelled_target_rows
-        )
-        spare = np.random.default_rng(0).permutation(own)[options.most_points // len(domains) :]
-        shown[spare] = False
-    return shown
+    """Those of them that get a dot. Contours stand for the others, so the target gets most."""
+    is_drawn, random = shown_rows(sample, options), np.random.default_rng(0)
+    if options.most_points is None or is_drawn.sum() <= options.most_points:
+        return is_drawn
+    in_target, room = sample.task.domains == len(sample.task.sources), options.most_points
+    for side, part in ((in_target, 0.6), (~in_target, 1)):
+        rows = random.permutation(np.flatnonzero(is_drawn & side))
+        is_drawn[rows[(kept := min(len(rows), int(part * room))) :]] = False
+        room -= kept
+    return is_drawn
 
 
-def map_figure(
-    sample: Sample, projection: Projection, all_domains: Sequence[str], options: MapOptions
-) -> go.Figure:
-    """Each point's customdata is its row in the whole task. Colours follow `all_domains`."""
-    task, coordinates = sample.task, projection.coordinates[:, list(options.axes)]
-    shown = drawn_points(sample, options)
-    class_names = [literal(name, 30) for name in (*task.classes, "unlabelled")]
-    domain_names = [literal(name, 30) for name in task.sources]
-    domain_names.append(f"{literal(task.target, 30)} (target)")
-    if options.by_class:
-        groups, names, places = sample.classes, class_names, list(range(len(class_names)))
-    else:
-        groups, names = task.domains, domain_names
-        places = [all_domains.index(name) for name in task.domain_names]
-    shades = [colour(place) for place in places]
-    shades[-1] = GREY if options.by_class else shades[-1]
+def _dots(
+    sample: Sample, coordinates: np.ndarray, is_drawn: np.ndarray, options: MapOptions
+) -> list[dict[str, Any]]:
+    task, is_flat = sample.task, len(options.axes) == 2
+    in_target = task.domains == len(task.sources)
+    domains = [
+        *(literal(n, 30) for n in task.sources),
+        f"<b>{literal(task.target, 30)}</b> (target)",
+    ]
+    classes = [literal(name, 30) for name in (*task.classes, "unlabelled")]
+    parts, names, shades = task.domains, domains, domain_colours(len(task.sources))
     if (own := options.colouring) is not None:
-        groups = own.groups % (len(own.names) + 1)
-        names = [*(literal(n, 30) for n in own.names), "other rows"]
-        places = list(range(len(names)))
-        steps = np.linspace(0, 0.9, len(own.names)).tolist()
-        shades = [
-            *(sample_colorscale("Viridis", steps) if own.is_ordered else map(colour, places[:-1])),
-            GREY,
-        ]
-    size, is_flat = (5, True) if len(options.axes) == 2 else (2.5, False)
-
-    texts = np.array(options.texts or [""] * len(shown), object)
-
-    def trace(mask: np.ndarray, name: str, marker: dict[str, Any]) -> dict[str, Any]:
+        parts, names = own.parts + 1, [own.rest, *(literal(name, 30) for name in own.names)]
+        steps = np.linspace(0.05, 0.9, len(own.names)).tolist()
+        ordered = sample_colorscale("Viridis", steps) if own.is_ordered else None
+        shades = [GREY, *(ordered or map(colour, range(len(steps))))]
+    texts = np.array(options.texts or [""] * len(parts), object)
+    traces = []
+    is_lit = np.ones(len(parts), bool) if options.selected is None else options.selected
+    for part, name in enumerate(names):
+        if not (mask := is_drawn & (parts == part)).any():
+            continue
         facts = zip(
             task.domains[mask], sample.classes[mask], task.ids[mask], texts[mask], strict=True
         )
-        selected = np.flatnonzero(np.isin(sample.rows[mask], options.selected)).tolist()
-        return _points(
-            coordinates[mask],
-            **({"selectedpoints": selected} if is_flat and len(options.selected) else {}),
-            name=name,
-            marker=marker,
-            **({"unselected": {"marker": {"opacity": 0.2}}} if is_flat else {}),
-            customdata=sample.rows[mask].tolist(),
-            hovertext=[
-                f"{domain_names[d]} · {class_names[c]} · id {literal(i)}{_wrapped(text)}"
-                for d, c, i, text in facts
-            ],
-            hoverinfo="text",
+        marker = {
+            "color": shades[part],
+            "symbol": symbol(max(0, part - 1) if own else 0),
+            "size": np.where(in_target[mask], 6, 4) / (1 if is_flat else 2),
+            "opacity": 0.15 if options.show_moves else 0.85 if in_target[mask].any() else 0.55,
+            "line": {"width": 0},
+        }
+        hover = [
+            f"{domains[d]} · {classes[c]} · id {literal(i)}{_wrapped(t)}" for d, c, i, t in facts
+        ]
+        trace = _points(
+            coordinates[mask], name=name, marker=marker, hovertext=hover, hoverinfo="text"
         )
+        trace["customdata"] = sample.rows[mask].tolist()
+        if is_flat:
+            trace["unselected"] = {"marker": {"opacity": 0.12}}
+            trace["selectedpoints"] = (
+                None if is_lit.all() else np.flatnonzero(is_lit[mask]).tolist()
+            )
+        traces.append(trace)
+    return traces
 
-    opacity = 0.15 if options.show_moves else 0.65
-    traces = []
-    # Unlabelled rows go underneath the classes, but the target goes on top of the sources.
-    for group in np.roll(np.arange(len(names)), int(options.by_class or own is not None)):
-        if (mask := shown & (groups == group)).any():
-            marker: dict[str, Any] = {"color": shades[group], "symbol": symbol(places[group])}
-            traces.append(trace(mask, names[group], marker | {"size": size, "opacity": opacity}))
-    is_labelled = shown & np.isin(np.arange(len(shown)), task.labelled_target_rows)
-    if options.mark_labelled and not options.show_moves and is_labelled.any():
-        marker = {"color": [shades[group] for group in groups[is_labelled]], "symbol": "diamond"}
-        outline = {"size": 2 * size, "line": {"color": "#333", "width": 1.5}}
-        traces.append(trace(is_labelled, "labelled target rows", marker | outline))
-    if options.show_moves:
-        traces += _moves(sample, coordinates, options)
 
-    explained = projection.explained
-    axes = {
+def _contours(
+    sample: Sample, coordinates: np.ndarray, frame: Frame, options: MapOptions
+) -> list[dict[str, Any]]:
+    """Many sources, and any under other colours, are one grey land."""
+    task, is_shown = sample.task, shown_rows(sample, options)
+    count = len(task.sources)
+    lands = [(task.domains == d, shade) for d, shade in enumerate(domain_colours(count))]
+    if options.colouring is not None or count > _MOST_OUTLINED:
+        lands = [(task.domains < count, GREY), *lands[-1:] * (options.colouring is None)]
+    found = (landmarks.contour(coordinates[mask & is_shown], frame, shade) for mask, shade in lands)
+    return list(filter(None, found))
+
+
+def map_figure(sample: Sample, projection: Projection, options: MapOptions) -> go.Figure:
+    """A dot's customdata is its row in the whole task. A landmark's is -1, -2 and so on."""
+    coordinates, is_flat = projection.coordinates[:, list(options.axes)], len(options.axes) == 2
+    frame = Frame.around(flat := coordinates[:, :2])
+    names = Names(options.landmarks if is_flat else (), flat, frame)
+    traces = _dots(
+        sample, coordinates, drawn_points(sample, options) & ~names.covers(flat), options
+    )
+    shows_legend = len(traces) <= _MOST_IN_LEGEND
+    traces += _moves(sample, coordinates, options) if options.show_moves else []
+    shares = projection.explained
+    axes: dict[str, dict[str, Any]] = {
         f"{letter}axis": {
-            "title": f"t-SNE {axis + 1}"
-            if explained is None
-            else f"PC {axis + 1} ({explained[axis]:.1%}{' of the variance' if is_flat else ''})",
+            "title": {
+                "text": ""
+                if shares is None
+                else f"PC {axis + 1} ({shares[axis]:.0%} of the variance)",
+                "font": {"size": 11},
+                **({"standoff": 4} if is_flat else {}),
+            },
             "showticklabels": False,
             "zeroline": False,
             "showgrid": not is_flat,
         }
         for letter, axis in zip("xyz", options.axes, strict=False)
     }
-    # Margins that already hold the titles and legend spare plotly a second drawing of every point.
-    flat = {"dragmode": "lasso", "margin": {"l": 44, "r": 8, "t": 48, "b": 44}}
-    layout: dict[str, Any] = axes | flat if is_flat else {"scene": axes}
-    return figure(traces, options.height, showlegend=len(names) <= _MOST_IN_LEGEND, **layout)
+    if not is_flat:
+        return figure(traces, options.height, showlegend=shows_legend, scene=axes)
+    axes["xaxis"]["range"], axes["yaxis"]["range"] = frame.ranges
+    is_covered = names.covers(flat, 2.2)
+    pictures = {row: url for row, url in options.pictures.items() if not is_covered[row]}
+    return figure(
+        [*_contours(sample, coordinates, frame, options), *traces, *names.traces],
+        options.height,
+        showlegend=shows_legend,
+        annotations=names.annotations,
+        images=landmarks.thumbnails(pictures, coordinates, frame),
+        dragmode="lasso",
+        hoverdistance=12,
+        # Margins that already hold the titles and legend spare plotly a second drawing.
+        margin={"l": 24, "r": 4, "t": 32, "b": 24},
+        **axes,
+    )

@@ -14,6 +14,9 @@ _COLOURS = (
 )
 _SYMBOLS = ("circle", "square", "diamond", "cross", "x")
 ACCENT, WARM, GREY = _COLOURS[0], _COLOURS[5], "#8A909B"
+# The target is always warm, and its sources are cool.
+TARGET = "#F0621D"
+_SOURCES = ("#3F7FD0", "#17A398", "#8C7AE0", "#7C8B9E", "#56B4E9", "#6AA84F", "#B57EDC", "#4A6785")
 # Nearly black. The dashboard's style sheet gives text of this colour the theme's own.
 INK = "rgb(34, 40, 49)"
 # Transparent at zero, so that one scale suits the light and the dark theme.
@@ -29,6 +32,15 @@ DIVERGING = [
 
 def colour(position: int) -> str:
     return _COLOURS[position % len(_COLOURS)]
+
+
+def domain_colours(sources: int) -> list[str]:
+    """For so many sources, and then the target."""
+    return [*(_SOURCES[place % len(_SOURCES)] for place in range(sources)), TARGET]
+
+
+def faded(shade: str, opacity: float) -> str:
+    return "rgba({}, {}, {}, {})".format(*bytes.fromhex(shade[1:]), opacity)
 
 
 def symbol(position: int) -> str:

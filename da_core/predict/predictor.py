@@ -22,6 +22,7 @@ from da_core.ensemble.combine import Combiner, Ensemble
 from da_core.ensemble.voting import Vote
 from da_core.evaluation.measures import decide
 from da_core.evaluation.metrics import wilson_interval
+from da_core.explain.drift import DriftCheck, Reference
 from da_core.methods.base import Method, Plain
 from da_core.methods.catalog import DRAFTS, OWN, make_method
 from da_core.methods.member import Member, no_model_message, over_classes
@@ -30,7 +31,6 @@ from da_core.predict.model_file import read_model, write_model
 from da_core.predict.stand_in import LEAST_GROUP, StandIn, rows_kept
 from da_core.readers.table import as_text
 from da_core.schema.schema import Schema
-from da_core.shift.drift import DriftCheck, Reference
 from da_core.support.errors import InputError, NotApplicableError
 from da_core.support.findings import Finding, warning
 from da_core.support.storage import explaining_read, path_keys

@@ -8,20 +8,14 @@ import plotly.graph_objects as go
 from da_core.evaluation.scorecard import Outcome, estimate_caveat
 from da_core.plots.curves import reliance_figure
 from da_core.plots.matrices import agreement_figure, confusion_figure, heat_map
-from da_core.plots.scatter import MapOptions, map_figure
 from da_core.plots.scores import class_share_figure, coverage_figure, leaderboard_figure
+from da_core.report.maps import plain_map
 from da_core.report.tables import all_models, leaderboard, outcomes_of
 from da_core.report.targets import target_chart
 from da_core.study.models import Model
 from da_core.study.study import Study
 from da_core.support.errors import InputError
 from da_core.support.text import listed
-
-
-def _map(study: Study, options: MapOptions) -> go.Figure:
-    return map_figure(
-        study.target.shift().sample, study.target.shift().projection(), study.dataset.names, options
-    )
 
 
 def _distances(study: Study) -> go.Figure:
@@ -43,8 +37,8 @@ def _agreement(study: Study, _: Model) -> go.Figure:
 
 
 _OF_THE_DATA: dict[str, Callable[[Study], go.Figure]] = {
-    "map": lambda study: _map(study, MapOptions()),
-    "class-map": lambda study: _map(study, MapOptions(by_class=True)),
+    "map": lambda study: plain_map(study.target),
+    "class-map": lambda study: plain_map(study.target, "Class"),
     "distances": _distances,
     "targets": lambda study: target_chart(study.standings()),
 }

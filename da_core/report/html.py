@@ -14,13 +14,14 @@ from da_core.methods.member import no_model_message
 from da_core.plots.curves import reliance_figure
 from da_core.plots.matrices import confusion_figure
 from da_core.plots.progress import progress_figure
-from da_core.plots.scatter import MapOptions, map_figure
 from da_core.plots.scores import class_share_figure, coverage_figure, leaderboard_figure
 from da_core.predict.predictor import voters_of
 from da_core.report.answer import HOW, headline, other_figures
 from da_core.report.data import domain_table
 from da_core.report.drafts import UNMEASURED, describe_drafts, draft_table
 from da_core.report.gallery import gallery_html
+from da_core.report.groups import group_table
+from da_core.report.maps import plain_map
 from da_core.report.snippet import python_snippet
 from da_core.report.tables import (
     DIVERGENCE_HELP,
@@ -172,7 +173,7 @@ def _targets(study: Study) -> list[str]:
 
 def html_report(study: Study, model: Model) -> str:
     summary = study.summary()
-    task, sample, outcomes = study.task, study.target.shift().sample, outcomes_of(model)
+    task, outcomes = study.task, outcomes_of(model)
     models = with_commonest(
         [model, *study.members] if isinstance(model, Ensemble) else study.members
     )
@@ -180,7 +181,7 @@ def html_report(study: Study, model: Model) -> str:
         (model.members, model.shares) if isinstance(model, Ensemble) else ([model], None)
     )
     how = RULES[model.rule][1] if isinstance(model, Ensemble) else ""
-    projection, snippet = study.target.shift().projection(), python_snippet(study, model)
+    explanation, snippet = study.target.explanation(model), python_snippet(study, model)
     findings = in_brief(study.target.findings(model))
     warnings = [f'<p class="warning">{escape(f.message)}</p>' for f in findings if f.is_warning]
     used = {name: own for m in voters for name, own in m.encoders.items()}
@@ -207,6 +208,10 @@ def html_report(study: Study, model: Model) -> str:
             ),
             _chart(class_share_figure(task.classes, model.predicted, shares)),
         ],
+        "How the target differs": [
+            _chart(plain_map(study.target, model=model)),
+            _table(group_table(explanation.groups)) if explanation.groups else "",
+        ],
         **({"The drafts": _drafts(summary)} if summary.drafts else {}),
         "The guarantee": _guarantee(study, model),
         **({"Is the model still good?": _targets(study)} if study.targets[1:] else {}),
@@ -216,7 +221,6 @@ def html_report(study: Study, model: Model) -> str:
         "Data": [
             _table(domain_table(study.dataset)),
             _list(list(dict.fromkeys(notes))),
-            _chart(map_figure(sample, projection, study.dataset.names, MapOptions())),
         ],
         "All members": [
             *([_chart(leaderboard_figure(leaderboard(models), False))] if outcomes else []),
@@ -232,7 +236,8 @@ def html_report(study: Study, model: Model) -> str:
         "To reproduce it": [f"<pre>{escape(snippet)}</pre>"],
     }
     title = escape(f"{study.name}: {model.name}")
-    body = "".join(f"<h2>{name}</h2>{''.join(parts)}" for name, parts in sections.items())
+    body = f"<p>{escape(' '.join(explanation.answer))}</p>"
+    body += "".join(f"<h2>{name}</h2>{''.join(parts)}" for name, parts in sections.items())
     return (
         f'<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{title}</title>'
         f"<style>{_STYLE}</style><script>{get_plotlyjs()}</script></head>"

@@ -111,17 +111,29 @@ def _means(
 
 
 def class_shares(
-    ledger: Ledger, classes: Sequence[str], predicted: np.ndarray | None
+    ledger: Ledger,
+    classes: Sequence[str],
+    predicted: np.ndarray | None,
+    among: np.ndarray | None = None,
 ) -> list[Share] | None:
     """Each of `classes` with its share, or None if no random labels support that.
 
-    `predicted` is (target rows, classes), made without a drawn row's own label.
+    `predicted` is (target rows, classes), made without a drawn row's own label. The shares
+    are of all rows, or of those `among`: the part of a random draw that falls there is one too.
     """
+    counted = ledger.counted_rows if among is None else np.intersect1d(ledger.counted_rows, among)
     labels = (ledger.known(np.arange(ledger.size))[:, None] == np.array(classes)).astype(float)
-    certain, unknown = labels.sum(axis=0), int(ledger.is_open.sum())
+    certain, unknown = labels[counted].sum(axis=0), int(ledger.is_open[counted].sum())
     counts = np.tile(certain, (3, 1))
     if unknown:
-        draws = [*_random_draws(ledger), *_audit_draws(ledger, classes)]
+        draws = [
+            _Draw(
+                np.intersect1d(own.pool, counted),
+                own.rows[np.isin(own.rows, counted)],
+                own.predicted,
+            )
+            for own in (*_random_draws(ledger), *_audit_draws(ledger, classes))
+        ]
         draw = max(draws, key=lambda own: (~ledger.is_open[own.rows]).sum(), default=None)
         if draw is None or (~ledger.is_open[draw.rows]).sum() < _LEAST_ROWS:
             return None
@@ -130,7 +142,7 @@ def class_shares(
         if guesses is None:
             is_fair = predicted is not None and picked <= _FEW_PICKED * len(draw.pool)
             guesses = predicted if predicted is not None and is_fair else np.zeros_like(labels)
-        rows, outside = draw.rows, np.setdiff1d(ledger.counted_rows, draw.pool)
+        rows, outside = draw.rows, np.setdiff1d(counted, draw.pool)
         means = _means(labels[rows], ledger.is_open[rows], guesses[rows], guesses[draw.pool])
         unsampled = ledger.is_open[outside].sum() * np.vstack(
             [0 * certain, means[1], 1 + 0 * certain]
@@ -140,7 +152,7 @@ def class_shares(
         counts = np.clip(counts, certain, certain + unknown)
         extra = counts[1] - certain + 1e-9
         counts[1] = np.clip(certain + unknown * extra / extra.sum(), counts[0], counts[2])
-    lows, shares, highs = (counts / len(ledger.counted_rows)).tolist()
+    lows, shares, highs = (counts / len(counted)).tolist()
     return list(map(Share, classes, shares, lows, highs))
 
 

@@ -1,20 +1,60 @@
-"""Why this answer: the columns that a model relies on, and a row's nearest labelled rows."""
+"""Why this answer: the target's groups, the columns that count, and the nearest labelled rows."""
+
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
 
+from da_core.checks.drafts import draft_scores
 from da_core.dataset.drafts import Drafts
-from da_core.encoders.catalog import Part
+from da_core.encoders.catalog import Part, Space
 from da_core.ensemble.combine import Ensemble
+from da_core.ensemble.expectation import class_weights
+from da_core.explain.explanation import Explanation
+from da_core.explain.group import Evidence, Judged
 from da_core.methods.member import Member
 from da_core.methods.numerics.neighbours import nearest
 from da_core.predict.predictor import Predictor, voters_of
+from da_core.study.reviewing.counting import shares_among
 from da_core.study.store.results import Results
 
 # The rows are predicted once for each column, while the user waits.
 _MOST_COLUMNS, _MOST_ROWS, _ROWS_IN_ALL = 100, 200, 6_000
 # A rough correlation is enough to shortlist columns.
 _SCREENED_ROWS = 2_000
+
+
+def _evidence(results: Results, model: Member | Ensemble | None) -> Evidence:
+    task = results.task
+    classes = np.full(len(task.features), -1)
+    classes[: len(task.labels)] = task.labels
+    outcomes = {own.name: own.outcome for own in draft_scores(task)}
+    if model is not None:
+        classes[task.unlabelled_rows] = model.predicted
+        outcomes = {model.name: model.sample} | outcomes
+    known = classes[task.target_rows]
+    shares = np.bincount(known[known >= 0], minlength=len(task.classes))
+    judged = {
+        name: Judged(
+            own,
+            class_weights(own, shares) if task.is_stratified else np.ones(len(own.rows)),
+            name in task.drafts.said,
+        )
+        for name, own in outcomes.items()
+        if own is not None
+    }
+    return Evidence(
+        task, next(iter(outcomes), None), judged, classes, partial(shares_among, results, model)
+    )
+
+
+@lru_cache(maxsize=2)
+def _explanation(results: Results, model: Member | Ensemble | None, space: Space) -> Explanation:
+    return Explanation(results.shift(space), _evidence(results, model))
+
+
+def explanation(results: Results, model: Member | Ensemble | None) -> Explanation:
+    return _explanation(results, model, results.spaces_to_show()[0])
 
 
 def _likeliest_columns(results: Results, model: Member | Ensemble) -> list[str]:

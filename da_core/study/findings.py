@@ -7,9 +7,9 @@ from da_core.dataset.dataset import Dataset
 from da_core.encoders.catalog import INSTALL, has_extra
 from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Ensemble
+from da_core.explain.overview import Shift
 from da_core.methods.member import Member
 from da_core.review.claims import best_guarantee
-from da_core.shift.overview import Shift
 from da_core.study.reviewing.finished import model_findings, unaudited_findings
 from da_core.study.reviewing.labels import Labels
 from da_core.study.store.results import Results

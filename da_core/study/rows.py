@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from da_core.dataset.pictures import as_pictures, parse_shape, png_bytes
+from da_core.readers.table import is_text
 from da_core.study import explaining
 from da_core.study.reviewing.sheets import place_of
 from da_core.study.store.results import Results
@@ -61,6 +62,22 @@ class Rows:
             row_id = self._results.target.ids[places[rows.argmin()]]
             raise InputError(f"The row '{row_id}' of '{task.target}' has nothing to go on.")
         return np.asarray(rows + task.n_source_rows)
+
+    def matching(self, text: str) -> np.ndarray:
+        """The task's rows that have this text in their id, or in a cell of words."""
+        task, dataset, found = self._results.task, self._results.dataset, []
+
+        def holding(cells: np.ndarray) -> np.ndarray:
+            return (
+                pd.Series(cells).str.contains(text.strip(), case=False, regex=False).to_numpy(bool)
+            )
+
+        for place, domain in enumerate(map(dataset.domain, task.domain_names)):
+            columns = [domain.cells.columns.get(name, domain.ids) for name in dataset.column_names]
+            words = {id(cells): cells for cells in columns if is_text(cells)}
+            is_match = np.any([holding(own) for own in (domain.ids, *words.values())], axis=0)
+            found.append(is_match[task.positions[task.domains == place]])
+        return np.flatnonzero(np.concatenate(found))
 
     def nearest_labelled(self, row: int, count: int = 5) -> np.ndarray:
         return explaining.nearest_labelled(self._results, row, count)

@@ -14,7 +14,7 @@ from da_core.study.store.folder import StudyFolder
 from da_core.study.store.results import open_results
 from da_core.study.summary import Standing
 from da_core.support.errors import StudyError
-from da_core.support.text import listed, percent_range
+from da_core.support.text import percent_range
 
 # The advice goes by so many of the latest.
 RECENT = 6
@@ -121,6 +121,4 @@ def _advice(earlier: Sequence[Standing], now: Standing) -> Advice:
 def next_step(standings: Sequence[Standing]) -> Advice:
     """What to do about the last of these. Only measured accuracy leads to "Carry on"."""
     *earlier, now = standings[-RECENT:]
-    moved = f" What is new or has moved: {listed(now.moved, 6)}." if now.moved else ""
-    text, random_rows = _advice(earlier, now)
-    return Advice(text + moved, random_rows)
+    return _advice(earlier, now)

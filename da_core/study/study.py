@@ -17,6 +17,8 @@ from da_core.encoders.catalog import Kind
 from da_core.encoders.hub import Permit
 from da_core.ensemble.combine import Ensemble
 from da_core.evaluation.measures import ACCURACY
+from da_core.explain.breakdown import describe_differences
+from da_core.explain.group import GROUP_FIELDS
 from da_core.methods.member import Member, Trained
 from da_core.readers.options import known_options
 from da_core.review.aim import Aim
@@ -606,9 +608,21 @@ class Study:
         (predictor := self._models.export(model, exact)).save(file)
         return predictor.contents
 
+    def explain(self, model: str | Model | None = None, *, per: Any = None) -> pd.DataFrame:
+        """A row for each new, changed, weak, grown and shrunk group of the target's rows.
+
+        With `per`, one or more columns, a row for each of their values instead. Nothing is
+        trained. `attrs["answer"]` says in a few sentences what the groups come to.
+        """
+        found = self.target.explanation(model)
+        groups = found.groups if per is None else found.per(as_names(per))
+        table = pd.DataFrame([group.as_json() for group in groups], columns=GROUP_FIELDS)
+        table.attrs["answer"] = found.answer if per is None else [describe_differences(groups)]
+        return table
+
     def unfamiliar(self, model: str | Model | None = None) -> pd.Series:
         """By id, how unlike the labelled rows each unlabelled one is. Above 0.5, it is marked."""
-        scores, task = self._results.unfamiliar(self._models.find(model)), self.task
+        scores, task = self.target.unfamiliar(model), self.task
         return pd.Series(scores, task.ids[task.unlabelled_rows], name="unfamiliar")
 
     def reliance(self, model: str | Model | None = None) -> pd.DataFrame:

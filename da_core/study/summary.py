@@ -11,10 +11,10 @@ from da_core.dataset.domain import Domain
 from da_core.ensemble.combine import Ensemble
 from da_core.ensemble.expectation import Expectation
 from da_core.evaluation.metrics import Accuracy
+from da_core.explain.drift import what_moved
 from da_core.methods.member import Member
 from da_core.review.claims import Guarantee, proved_guarantees
 from da_core.review.shares import Share, listed_shares
-from da_core.shift.drift import what_moved
 from da_core.study.reviewing.counting import shares_of
 from da_core.study.store.log import Score
 from da_core.study.store.results import Results

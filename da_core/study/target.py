@@ -14,8 +14,10 @@ from da_core.dataset.revision import column_choices
 from da_core.encoders.catalog import Space, space_title
 from da_core.evaluation.measures import Measure
 from da_core.evaluation.scorecard import estimate_caveat
+from da_core.explain.explanation import Explanation
+from da_core.explain.overview import Shift
 from da_core.methods.member import Trained
-from da_core.shift.overview import Shift
+from da_core.study import explaining
 from da_core.study.findings import state_findings, study_findings
 from da_core.study.jobs.job import Job
 from da_core.study.models import Model, Models
@@ -150,11 +152,20 @@ class Target:
     @property
     def spaces(self) -> dict[str, Space]:
         """Those that `shift` can map, by title, the best first."""
-        return {space_title(space): space for space in self._results.known_spaces()}
+        return {space_title(space): space for space in self._results.spaces_to_show()}
 
     def shift(self, space: Space | None = None) -> Shift:
         """How the domains differ in `space`, by default the best."""
         return self._results.shift(space)
+
+    def explanation(self, model: str | Model | None = None) -> Explanation:
+        """Its groups, with the accuracy of `model`, by default the current ensemble if any."""
+        chosen = self.ticks.ensemble if model is None else self.models.find(model)
+        return explaining.explanation(self._results, chosen)
+
+    def unfamiliar(self, model: str | Model | None = None) -> np.ndarray:
+        """For each unlabelled row, how unlike the labelled rows it is."""
+        return self._results.unfamiliar(self.models.find(model))
 
     @property
     def distrusted_sources(self) -> list[str]:

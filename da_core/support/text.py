@@ -24,6 +24,10 @@ def percent(share: float | None) -> str:
     return "–" if share is None else f"{100 * share:.1f}%"
 
 
+def rough_percent(share: float) -> str:
+    return "under 1%" if 0 < share < 0.005 else f"{share:.0%}"
+
+
 def percent_range(interval: tuple[float, float] | None) -> str:
     return "–" if interval is None else f"{100 * interval[0]:.0f}–{100 * interval[1]:.0f}%"
 

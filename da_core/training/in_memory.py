@@ -9,9 +9,9 @@ from da_core.encoders.catalog import Part, spaces_for
 from da_core.encoders.hub import Permit
 from da_core.encoders.spaces import Spaces
 from da_core.ensemble.combine import Blend
+from da_core.explain.overview import Shift
 from da_core.methods.member import Member, Trained, with_distinct_names
 from da_core.methods.request import Request
-from da_core.shift.overview import Shift
 from da_core.support.errors import NotApplicableError
 from da_core.support.notebook import Reporter
 from da_core.task.setup import Setup, draw_split, split_dataset

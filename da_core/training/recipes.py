@@ -9,6 +9,7 @@ import numpy as np
 
 from da_core.encoders.catalog import COLUMNS, INSTALL, Part, Space, spaces_for
 from da_core.ensemble.combine import Blend
+from da_core.explain.sample import sample_task
 from da_core.methods.base import MANY_LABELS
 from da_core.methods.catalog import (
     BASELINES,
@@ -21,7 +22,6 @@ from da_core.methods.catalog import (
 )
 from da_core.methods.cross import cross_predict
 from da_core.methods.request import Request
-from da_core.shift.sample import sample_task
 from da_core.support.errors import InputError, NotApplicableError
 from da_core.support.text import listed
 from da_core.task.preprocessing import WIDE, resolve_steps, scaling_variants

@@ -37,6 +37,13 @@ AWAIT_KEY = """() => { window.timed = new Promise(done => addEventListener('keyd
     while (!document.querySelector('.deck .saving').hidden) await frame();
     done([shown, performance.now() - key.timeStamp]);
 }, {capture: true, once: true})) }"""
+CLICK_GROUP = """async position => {
+    const title = () => document.querySelector('table.pairs')?.textContent;
+    const before = title(), start = performance.now();
+    document.querySelectorAll('.st-key-groups input')[position].click();
+    while (title() === before) await new Promise(requestAnimationFrame);
+    return performance.now() - start;
+}"""
 SWITCH = """async ([name, ready]) => {
     const links = [...document.querySelectorAll('[data-testid=stSidebarNavLink]')];
     const start = performance.now(), app = document.querySelector('[data-testid=stApp]');
@@ -118,6 +125,10 @@ def demo(browser, home):
         print(f"Launch to first chart: {time.perf_counter() - start:.1f} s")
         report_switches(page, "First page switch", 1)
         report_switches(page, "Warm page switch", 5)
+        visit(page, "Shift")
+        clicks = [(page.evaluate(CLICK_GROUP, n % 2), settle(page))[0] for n in range(9)]
+        print(f"Click on a group: {np.median(clicks):.0f} ms")
+        visit(page, "Ensemble")
         print(f"Tick to readout, {len(study.members)} members: {median_tick(page):.0f} ms")
         visit(page, "Train")
         press(page, "Train the 2014 winner (paper)")

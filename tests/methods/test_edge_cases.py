@@ -7,9 +7,9 @@ import pytest
 
 from da_core import NotApplicableError, Study, load_data, make_method, method_names
 from da_core.evaluation.scorecard import estimate_caveat
+from da_core.explain.ranking import rank_sources
 from da_core.methods.catalog import CATALOG
 from da_core.methods.numerics import memory
-from da_core.shift.ranking import rank_sources
 from tests.shifted import accuracy, blobs, one_table, split
 
 

@@ -5,18 +5,26 @@ from functools import lru_cache
 import numpy as np
 
 from da_core.ensemble.combine import Ensemble
+from da_core.methods.member import Member
 from da_core.review.shares import Share, class_shares
 from da_core.study.store.results import Results
 
 
+def shares_among(
+    results: Results, model: Member | Ensemble | None, among: np.ndarray | None
+) -> list[Share] | None:
+    """Among some places in the target, or all."""
+    task, predicted = results.task, None
+    if model is not None and model.can_be_scored:
+        predicted = np.full((len(results.target), len(task.classes)), 1 / len(task.classes))
+        predicted[task.positions[task.unlabelled_rows]] = model.probabilities
+        predicted[task.positions[task.scored_rows]] = model.out_of_fold
+    return class_shares(results.ledger, task.classes, predicted, among)
+
+
 @lru_cache(maxsize=4)
 def _shares(results: Results, ensemble: Ensemble | None) -> list[Share] | None:
-    task, predicted = results.task, None
-    if ensemble is not None and ensemble.can_be_scored:
-        predicted = np.full((len(results.target), len(task.classes)), 1 / len(task.classes))
-        predicted[task.positions[task.unlabelled_rows]] = ensemble.probabilities
-        predicted[task.positions[task.scored_rows]] = ensemble.out_of_fold
-    return class_shares(results.ledger, task.classes, predicted)
+    return shares_among(results, ensemble, None)
 
 
 def shares_of(results: Results) -> list[Share] | None:

@@ -13,7 +13,17 @@ import pandas as pd
 from da_core.dataset.answers import AnswerReader
 from da_core.review.ledger import Mark
 from da_core.review.people import agreement
-from da_core.review.records import BLANK, CLEAR, GIVEN, LABEL, RECHECK, Answer, Question
+from da_core.review.records import (
+    AUDIT,
+    BLANK,
+    CLEAR,
+    GIVEN,
+    LABEL,
+    RANDOM,
+    RECHECK,
+    Answer,
+    Question,
+)
 from da_core.review.sample import random_given
 from da_core.study.reviewing import second_look, sheets
 from da_core.study.reviewing.placing import Place
@@ -115,6 +125,23 @@ class Labels:
             like = Answer(LABEL, (), by=self.by, in_review=False)
             self._first.write(self.lines(self._as_second_looks(reading.responses), like))
         return reading.findings
+
+    def give(self, ids: Sequence[str], label: str) -> list[str]:
+        """Give one class, new or not, to those of these rows that are open. Returns their ids.
+
+        A row that was drawn at random is left for its own answer.
+        """
+        with self._first.folder.locked():
+            ledger, place = self._results.ledger, self._first.target.position_of
+            ids = [
+                row_id
+                for row_id in ids
+                if ledger.is_open[place[row_id]]
+                and ledger.asked.get(place[row_id]) not in (RANDOM, AUDIT)
+            ]
+            if ids:
+                self.add(dict.fromkeys(ids, label), [label])
+        return ids
 
     def _as_second_looks(self, responses: Sequence[Response]) -> list[Response]:
         """A label for a row that has one corrects it, confirms it if asked to, or is no news."""

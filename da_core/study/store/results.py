@@ -9,11 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from da_core.checks.overview import Checks
+from da_core.checks.unfamiliar import unfamiliar_scores
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.domain import Domain
 from da_core.encoders.catalog import PIXELS, Space
 from da_core.encoders.spaces import Files, Spaces
 from da_core.ensemble.combine import Blend, Ensemble, combine
+from da_core.explain.overview import Shift
 from da_core.methods.base import NO_TARGET_LABELS, Plain
 from da_core.methods.member import Member, Trained, train, with_distinct_names
 from da_core.methods.request import Request
@@ -21,7 +23,6 @@ from da_core.review.aim import Aim
 from da_core.review.ledger import Ledger
 from da_core.review.records import Answer, Entry
 from da_core.review.sample import random_given, sample_of
-from da_core.shift.overview import Shift
 from da_core.study.store import datasets, log, setups
 from da_core.study.store.added_drafts import added_drafts, prediction_files
 from da_core.study.store.folder import StudyFolder, beside, new_id
@@ -169,12 +170,18 @@ class Results:
         usable = [space for space in dict.fromkeys(fitting) if not self.spaces.missing(space)]
         return list(dict.fromkeys([*usable, self.spaces.plainest]))
 
+    def spaces_to_show(self) -> list[Space]:
+        """Texts and pictures first stand alone: a few categories beside them would decide a map."""
+        known = self.known_spaces()
+        content = [tuple(part for part in space if part.kind != "columns") for space in known]
+        return list(dict.fromkeys([*filter(None, content), *known]))
+
     def task_in(self, space: Space | None = None) -> Task:
         """The task in a space; by default, the best known."""
         return self.spaces.task_in(self.task, space or self.known_spaces()[0])
 
     def shift(self, space: Space | None = None) -> Shift:
-        space = space or self.known_spaces()[0]
+        space = space or self.spaces_to_show()[0]
         if space not in self._shifts:
             self._shifts[space] = Shift(self.task_in(space), self.dataset)
         return self._shifts[space]
@@ -192,7 +199,7 @@ class Results:
     def unfamiliar(self, model: Member | Ensemble) -> np.ndarray:
         """For each row to predict, how unlike the labelled rows it is."""
         checks, places = self.checks(), self.task.positions[self.task.unlabelled_rows]
-        scores = checks.unfamiliarity.scores(self.task_in(), model.probabilities)
+        scores = unfamiliar_scores(self.shift(self.known_spaces()[0]), model.probabilities)
         return np.where(np.isin(places, checks.wild_rows), 1, scores)
 
     def _member_file(self, key: str) -> Path:

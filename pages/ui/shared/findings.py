@@ -27,7 +27,7 @@ _ABOUT_STATE = (
 )
 FALL = "claim-fell"
 _MENDED_BY_TRAINING = ("out-of-date", "incomplete-ensemble")
-ABOUT_SHIFT = ("conflicting-source", "other-unit", "constant-column", "unfamiliar-rows", "outlier")
+ABOUT_SHIFT = ("conflicting-source", "other-unit", "constant-column", "outlier")
 ABOUT_ESTIMATE = (
     *("leak", "unfair-sample", "near-duplicates", "unfamiliar-rows", "conflicting-source"),
     *("no-better-than-majority", "unscored-class"),

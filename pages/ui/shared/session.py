@@ -64,7 +64,7 @@ def own_key(name: str) -> str:
 
 def ask_to_label(target: Target, ids: list[str]) -> None:
     """Go to the labelling, with these rows."""
-    target.reviewing.ask_about(target.rows.with_own_id(ids[:: max(1, len(ids) // 6)][:6]))
+    target.reviewing.ask_about(target.rows.with_own_id(ids[:: max(1, len(ids) // 10)][:10]))
     go_to_questions(target)
 
 

@@ -29,6 +29,8 @@ def literal(text: object) -> str:
     """Markdown that shows `text` as typed. Backslashes miss `->` and `www.`; code spans do not."""
     words = str(text).split()
     for position, word in enumerate(words):
+        if position and word in ("<", ">"):  # as in a rule
+            continue
         if _MARKUP.search(word) or (position == 0 and _LIST_MARK.fullmatch(word)):
             fence = "`" * (1 + word.count("`"))
             words[position] = f"{fence} {word} {fence}"

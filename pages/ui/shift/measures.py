@@ -6,14 +6,14 @@ import streamlit as st
 from da_core import Study
 from da_core.plots.matrices import heat_map
 from da_core.plots.scores import bar_figure
-from da_core.plots.style import GREY, colour
+from da_core.plots.style import GREY, domain_colours
 from da_core.report.choices import DEFAULT_RECIPE
 from da_core.report.words import counted, listed
 from pages.ui.shared import job
 from pages.ui.shared.widgets import chart, literal
 
 
-def answer(study: Study) -> str:
+def _answer(study: Study) -> str:
     task, (mmd, separability) = study.task, study.target.shift().distances
     nearest, farthest = mmd[-1, :-1].argmin(), mmd[-1, :-1].argmax()
     near, far, target = (literal(task.domain_names[d]) for d in (nearest, farthest, -1))
@@ -36,7 +36,7 @@ def answer(study: Study) -> str:
     return text
 
 
-def distances(study: Study) -> None:
+def _distances(study: Study) -> None:
     names, (mmd, separability) = study.task.domain_names, study.target.shift().distances
     left, right = st.columns(2, gap="large")
     with left:
@@ -71,16 +71,19 @@ def _cross_prediction(study: Study) -> None:
 
 
 def sources(study: Study) -> None:
+    st.markdown(_answer(study))
     left, right = st.columns(2, gap="large")
     with left:
         _ranking(study)
     with right:
         _cross_prediction(study)
+    _distances(study)
 
 
 def _ranking(study: Study) -> None:
     ranking, task = study.target.shift().ranking(study.target.distrusted_sources), study.task
-    colours = [colour(study.dataset.names.index(name)) for name in ranking.sources]
+    shades = domain_colours(len(task.sources))
+    colours = [shades[task.sources.index(name)] for name in ranking.sources]
     if ranking.accuracies is None:
         st.markdown(
             "The target has no labels to try the sources on, so they are ranked by distance."

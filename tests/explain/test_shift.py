@@ -3,10 +3,10 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import rbf_kernel
 
-from da_core.shift import sample as sampling
-from da_core.shift.distances import class_shift, domain_distances, feature_shift, squared_mmd
-from da_core.shift.projection import class_moves, pca, space_rows, tsne
-from da_core.shift.ranking import rank_sources
+from da_core.explain import sample as sampling
+from da_core.explain.distances import class_shift, domain_distances, feature_shift, squared_mmd
+from da_core.explain.projection import class_moves, pca, space_rows, tsne
+from da_core.explain.ranking import rank_sources
 from tests.shifted import blobs, split
 
 

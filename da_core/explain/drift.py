@@ -8,8 +8,8 @@ import pandas as pd
 
 from da_core.dataset.domain import Domain
 from da_core.evaluation.metrics import Accuracy
+from da_core.explain.words import telling_words
 from da_core.schema.schema import Schema
-from da_core.shift.words import telling_words
 from da_core.support.findings import Finding, note, warning
 from da_core.support.text import listed
 from da_core.support.thinning import at_most
@@ -30,15 +30,19 @@ _MOVED_COLUMN, _MOVED_WORD = 0.5, 4
 _BY_CHANCE = 4.5
 
 
+def running_numbers(features: np.ndarray) -> np.ndarray:
+    """A mask of the features that rise from row to row, or count the rows."""
+    ordered = np.diff(np.sort(features[:_MOST_ROWS], axis=0), axis=0)
+    steps = np.diff(at_most(features, _MOST_ROWS).astype(float), axis=0)
+    is_rising = (steps >= 0).all(axis=0) & ((steps > 0).sum(axis=0) > 1)
+    return np.asarray(is_rising | ((ordered == 1).sum(axis=0) > 0.9 * len(ordered)))
+
+
 def _moments(features: np.ndarray) -> np.ndarray:
     """(5, features): the mean, the variance, the two ends, and 1 for a running number."""
     table = pd.DataFrame(at_most(features, _MOST_ROWS), dtype=float)
-    ordered = np.diff(np.sort(features[:_MOST_ROWS], axis=0), axis=0)
-    steps = np.diff(table.to_numpy(), axis=0)
-    is_rising = (steps >= 0).all(axis=0) & ((steps > 0).sum(axis=0) > 1)
-    is_count = (ordered == 1).sum(axis=0) > 0.9 * len(ordered)
     return np.array(
-        [table.mean(), table.var(ddof=0), table.min(), table.max(), is_rising | is_count]
+        [table.mean(), table.var(ddof=0), table.min(), table.max(), running_numbers(features)]
     )
 
 

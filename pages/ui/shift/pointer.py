@@ -1,4 +1,7 @@
-"""A point's picture beside the pointer. Plotly's own hover can show only text."""
+"""What the pointer does on the map beyond Plotly: it shows pictures, and clicks on groups.
+
+Plotly's hover holds only text, and Streamlit passes on no click while the lasso is the tool.
+"""
 
 import json
 
@@ -17,9 +20,16 @@ if (!window.mapPicture) {
   image.style.cssText = "position:fixed;z-index:1000;width:96px;height:96px;object-fit:contain;"
     + "background:white;border-radius:6px;box-shadow:0 1px 6px #0006;pointer-events:none";
   image.hidden = true;
+  const pointed = event =>
+    event.target.closest?.("[class*=st-key-map-] .js-plotly-plot")?._hoverdata?.[0]?.customdata;
+  document.addEventListener("mousedown", event => {
+    const number = -pointed(event);
+    if (!(number > 0)) return;
+    event.stopPropagation();  // or it would start a loop
+    document.querySelectorAll(".st-key-groups input")[number - 1]?.click();
+  }, true);
   document.addEventListener("mousemove", event => setTimeout(() => {
-    const point = event.target.closest?.("[class*=st-key-map-] .js-plotly-plot")?._hoverdata?.[0];
-    const url = window.mapPictures[point?.customdata];
+    const url = window.mapPictures[pointed(event)];
     image.hidden = !url;
     if (!url) return;
     image.src = url;
@@ -30,7 +40,7 @@ if (!window.mapPicture) {
 </script>"""
 
 
-def show_pictures(target: Target, rows: np.ndarray) -> None:
+def follow(target: Target, rows: np.ndarray) -> None:
     """For the map's points, which are these `rows` of the task."""
     drawn = target.setup_id, len(target.task.labels), target.rows.picture_shape, rows.tobytes()
     if st.session_state.get(_KEPT, [None])[0] != drawn:

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from da_core.explain.sample import Sample
+from da_core.methods.cross import scaled_apart
 from da_core.methods.member import Member
 from da_core.methods.metric.estimator import MetricLearning
 from da_core.methods.numerics.view import principal_axes, view_of
-from da_core.shift.sample import Sample
 
-COMPONENTS = 10
+COMPONENTS, ALIGNED = 10, "aligned"
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,9 @@ class Projection:
 
 
 def space_rows(sample: Sample, space: str | Member) -> np.ndarray:
-    """Centred rows in the 'raw' or 'preprocessed' space, or in the one a member learned."""
+    """Centred rows, 'raw', 'preprocessed' or 'aligned', or in the space that a member learned."""
+    if space == ALIGNED:
+        return scaled_apart(sample.task)
     if isinstance(space, str):
         return view_of(sample.task, "none" if space == "raw" else None).features
     estimator = space.estimator

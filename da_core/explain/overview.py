@@ -8,27 +8,29 @@ import numpy as np
 import pandas as pd
 
 from da_core.dataset.dataset import Dataset
-from da_core.dataset.domain import Domain
+from da_core.explain.distances import class_shift, domain_distances, feature_shift
+from da_core.explain.likeness import Likeness
+from da_core.explain.projection import Projection, pca, space_rows, tsne
+from da_core.explain.ranking import Ranking, rank_sources
+from da_core.explain.sample import sample_task
 from da_core.methods.cross import CrossPrediction, cross_predict
 from da_core.methods.member import Member
-from da_core.shift.columns import column_values, distribution
-from da_core.shift.distances import class_shift, domain_distances, feature_shift
-from da_core.shift.projection import Projection, pca, space_rows, tsne
-from da_core.shift.ranking import Ranking, rank_sources
-from da_core.shift.sample import sample_task
-from da_core.shift.words import telling_words
 from da_core.task.task import Task
 
 
 class Shift:
     def __init__(self, task: Task, dataset: Dataset) -> None:
-        self.task, self.sample, self._dataset = task, sample_task(task), dataset
+        self.task, self.sample, self.dataset = task, sample_task(task), dataset
         self._projections: dict[tuple[object, bool], Projection] = {}
 
     @cached_property
     def distances(self) -> tuple[np.ndarray, np.ndarray]:
         """For each pair of domains, MMD and a classifier's accuracy at telling them apart."""
         return domain_distances(self.sample.task)
+
+    @cached_property
+    def likeness(self) -> Likeness:
+        return Likeness(self.task)
 
     @cached_property
     def cross(self) -> CrossPrediction:
@@ -52,53 +54,32 @@ class Shift:
             counts / np.maximum(1, counts.sum(axis=0)), task.classes, task.domain_names
         )
 
-    def values(self, column: str) -> pd.Series:
-        """One of the schema's columns, for the sample's rows."""
-        return column_values(self._dataset, self.sample.task, column)
-
-    def distribution(
-        self, column: str, label: int | None = None, predicted: np.ndarray | None = None
-    ) -> pd.DataFrame:
-        """[range or category, domain], over all rows or those of one class."""
+    def column_features(self, rows: np.ndarray) -> np.ndarray:
+        """Those of the numbers and categories for rows of the task, whatever the space."""
         task = self.task
-        labels = np.concatenate(
-            [task.labels, np.full(len(task.unlabelled), -1) if predicted is None else predicted]
-        )
-        shown = np.ones(len(labels), bool) if label is None else labels == label
-        values = column_values(self._dataset, task, column)
-        return distribution(values, task.domains, shown).set_axis(task.domain_names, axis=1)
+        features = np.empty((len(rows), len(self.dataset.schema.feature_names)), np.float32)
+        for place, name in enumerate(task.domain_names):
+            is_own = task.domains[rows] == place
+            features[is_own] = self.dataset.domain(name).features[task.positions[rows[is_own]]]
+        return features
+
+    def texts(self, rows: np.ndarray) -> list[str]:
+        """What each of these rows of the task says, in all of its columns of text."""
+        task, names = self.task, self.dataset.schema.texts
+        content = [self.dataset.domain(name).content for name in task.domain_names]
+        return [
+            " · ".join(content[task.domains[row]][name][task.positions[row]] for name in names)
+            for row in rows
+        ]
 
     @cached_property
     def by_column(self) -> pd.Series:
         """How far each column has shifted, the most first: that of its most shifted feature."""
-        sizes = self.by_feature["shift"].abs().to_numpy()
-        spans = self._dataset.schema.spans
+        columns = replace(self.sample.task, features=self.column_features(self.sample.rows))
+        sizes, spans = feature_shift(columns)["shift"].abs().to_numpy(), self.dataset.schema.spans
         return pd.Series(
             {name: sizes[span].max(initial=0) for name, span in spans.items()}, dtype=float
         ).sort_values(ascending=False)
-
-    @cached_property
-    def by_feature(self) -> pd.DataFrame:
-        """For the numbers and categories, whatever the space."""
-        task = self.sample.task
-        blocks = [domain.features[own] for domain, own in self._positions()]
-        return feature_shift(replace(task, features=np.concatenate(blocks)))
-
-    def _positions(self) -> list[tuple[Domain, np.ndarray]]:
-        task = self.sample.task
-        names = enumerate(task.domain_names)
-        return [(self._dataset.domain(n), task.positions[task.domains == d]) for d, n in names]
-
-    @cached_property
-    def words(self) -> pd.DataFrame:
-        texts = [
-            [
-                " ".join(domain.content[name][row] for name in self._dataset.schema.texts)
-                for row in own
-            ]
-            for domain, own in self._positions()
-        ]
-        return telling_words([text for source in texts[:-1] for text in source], texts[-1])
 
     def ranking(self, distrusted: Sequence[str] = ()) -> Ranking:
         """The `distrusted` sources come last, and are never among the best."""

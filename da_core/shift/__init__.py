@@ -1,1 +1,0 @@
-"""Projections and distances between domains. Nothing here sees a hidden label."""
