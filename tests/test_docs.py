@@ -77,7 +77,10 @@ JOBS = {
         abs(n["study"].class_shares().share[0] - (n["truth"] == "benign").mean()) < 0.05
     ),
     "batches": lambda n: right("labelled.csv", n["wines"].label[140:]) > 0.85,
-    "explore": lambda n: len(n["mine"].members) == 2 and n["mine"].test_accuracy > 0.5,
+    "explore": lambda n: (
+        n["groups"].name[0] == "region is east" and n["groups"].name[1].startswith("age > 6")
+    ),
+    "ensemble": lambda n: len(n["mine"].members) == 2 and n["mine"].test_accuracy > 0.5,
     "deploy": lambda n: right("predictions.csv", n["labels"][150:]) > 0.85,
 }
 

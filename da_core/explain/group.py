@@ -37,9 +37,14 @@ class Judged:
     outcome: Outcome
     weights: np.ndarray
     is_draft: bool
+    # The task's rows that have no label.
+    waiting: slice
 
     def estimate(self, mask: np.ndarray, z: float = USUAL_Z) -> Estimate | None:
-        """On the rows of a `mask` of the task. The interval is Clopper and Pearson's."""
+        """On the rows of a `mask` of the task. The interval is Clopper and Pearson's.
+
+        It is about the rows that still wait. Where those are few, their own luck widens it.
+        """
         outcome = self.outcome
         if (is_in := mask[outcome.rows]).sum() < _LEAST_ROWS:
             return None
@@ -47,6 +52,8 @@ class Judged:
         value = float(np.average(outcome.right[is_in], weights=weights))
         units = count if outcome.groups is None else len(np.unique(outcome.groups[is_in]))
         units *= weights.sum() ** 2 / (weights**2).sum() / count
+        if waiting := int(mask[self.waiting].sum()):
+            units *= waiting / (waiting + units)
         # Drawn rows that got no label may all be wrong, or all right.
         unknown, tail = outcome.unknown_rows * units / len(outcome.rows), ndtr(-z)
         right, wrong = value * units, (1 - value) * units

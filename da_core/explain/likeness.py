@@ -21,13 +21,13 @@ _ROWS_A_SIDE, _DIMENSIONS, _NEIGHBOURS, _LEAST_ROWS = 1_500, 96, 5, 10
 # A crowd's share of the known rows is at most this part of its share of the others.
 _MOST_KNOWN = 0.25
 # For all nodes together. Few of them come near it, so false crowds are far rarer than this.
-_RISK = 0.2
+_RISK = 0.15
 # More is the shift itself. Under a general shift, less is a quirk of style.
 _MOST_SHARE, _LEAST_SHIFTED_SHARE = 0.6, 0.06
 # The cosine from which two sets of rows are one crowd.
 _SAME = 0.4
 # The part of the usual likeness to a class under which a crowd is new, and resembles no class.
-_NEW, _CLASSLESS = 0.5, 0.4
+_NEW, _CLASSLESS = 0.5, 0.45
 # Under this usual likeness, for two classes and for more, it says nothing.
 _LEAST_USUAL = (0.6, 0.3)
 _APART, _CLUSTERS = 0.3, (4, 12)
@@ -256,11 +256,20 @@ class Likeness:
 
     @cached_property
     def unlabelled_crowds(self) -> list[Crowd]:
-        """Those that resemble no class and hold no target label: a class may be missing."""
+        """Those that resemble no class and that the target's labels avoid: one may be missing."""
         if self._shape is None or not self._shape.is_classless.any():
             return []
-        labelled = self._task.labelled_target_rows
-        return [c for c in self.crowds if c.resembles_no_class and not c.mask[labelled].any()]
+        task, labelled = self._task, self._task.labelled_target_rows
+        # A single label names a class that the sources lack.
+        is_news = ~np.isin(task.labels[labelled], task.labels[: task.n_source_rows])
+        return [
+            crowd
+            for crowd in self.crowds
+            if crowd.resembles_no_class
+            and crowd.mask[labelled].sum()
+            <= crowd.mask[task.target_rows].mean() * len(labelled) / 2
+            and not (task.sources and (crowd.mask[labelled] & is_news).any())
+        ]
 
     @cached_property
     def clusters(self) -> list[np.ndarray]:

@@ -12,8 +12,8 @@ from da_core.explain.overview import Shift
 from da_core.explain.rules import Condition, Found, Search, Signal, rows_of
 from da_core.support.thinning import at_most
 
-# Of a changed group, and of a weak one, where there is none.
-_RISK, _SHUFFLES = 0.04, 199
+# Where there is none: of a changed group, of a draft's weak one, and of the model's.
+_RISK, _DRAFT_RISK, _MODEL_RISK, _SHUFFLES = 0.03, 0.04, 0.015, 199
 _SHARE_RISK, _SHARE_SHUFFLES = 0.02, 49
 # The ratio of two shares that makes a group grown or shrunk, and the one that makes it new.
 _GROWN, _NEW = 1.5, 20
@@ -183,12 +183,12 @@ def _errors(judged: Judged, places: np.ndarray) -> Signal:
 
 def weak(words: Vocabulary, evidence: Evidence) -> list[Group]:
     """Where the model or a draft errs most on the random rows."""
-    groups = []
+    groups, drafts = [], sum(own.is_draft for own in evidence.judged.values())
     for name, judged in evidence.judged.items():
         places = _one_of_each(judged.outcome.rows, judged.outcome.groups)
         if len(rows := judged.outcome.rows[places]) < _LEAST_LABELS:
             continue
-        risk, own = _RISK / len(evidence.judged), list[Group]()
+        risk, own = _DRAFT_RISK / drafts if judged.is_draft else _MODEL_RISK, list[Group]()
         for found, mask, z in _by_labels(words, rows, [_errors(judged, places)], risk):
             draft = name if judged.is_draft else None
             group = Group(words.name_of_rule(found.rule), "weak", mask, evidence, draft, z)

@@ -88,7 +88,7 @@ def drawn_points(sample: Sample, options: MapOptions) -> np.ndarray:
     if options.most_points is None or is_drawn.sum() <= options.most_points:
         return is_drawn
     in_target, room = sample.task.domains == len(sample.task.sources), options.most_points
-    for side, part in ((in_target, 0.6), (~in_target, 1)):
+    for side, part in ((in_target, 0.65), (~in_target, 1)):
         rows = random.permutation(np.flatnonzero(is_drawn & side))
         is_drawn[rows[(kept := min(len(rows), int(part * room))) :]] = False
         room -= kept
@@ -123,7 +123,7 @@ def _dots(
         marker = {
             "color": shades[part],
             "symbol": symbol(max(0, part - 1) if own else 0),
-            "size": np.where(in_target[mask], 6, 4) / (1 if is_flat else 2),
+            "size": (6 if in_target[mask].any() else 4) / (1 if is_flat else 2),
             "opacity": 0.15 if options.show_moves else 0.85 if in_target[mask].any() else 0.55,
             "line": {"width": 0},
         }

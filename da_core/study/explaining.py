@@ -39,6 +39,7 @@ def _evidence(results: Results, model: Member | Ensemble | None) -> Evidence:
             own,
             class_weights(own, shares) if task.is_stratified else np.ones(len(own.rows)),
             name in task.drafts.said,
+            task.unlabelled_rows,
         )
         for name, own in outcomes.items()
         if own is not None

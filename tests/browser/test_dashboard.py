@@ -24,15 +24,15 @@ from tests.shifted import one_table
 
 def test_the_whole_path_from_a_deep_link_to_a_checked_csv(page, server, home):
     page.goto(f"{server.url}/shift")
-    expect(page.get_by_text("is the closest source to")).to_be_visible()
+    expect(page.get_by_text("random labels show no changed")).to_be_visible()
     expect(page.locator(".legendtext").first).to_be_visible()
     driver.lasso(page)
-    expect(page.get_by_text(re.compile(r"\d rows selected"))).to_be_visible()
-    assert page.locator("figure img").count() > 20
+    expect(page.get_by_text(re.compile(r"Size: \d+ rows"))).to_be_visible()
+    assert page.locator("figure img").count() == 16
     press(page, "Clear the selection")
     expect(page.locator(".selectionlayer path")).to_have_count(0)
     settle(page)
-    page.locator(".scatterlayer .point").last.hover(force=True)
+    page.locator(".scatterlayer .point").first.hover(force=True)
     expect(page.locator("#map-picture")).to_be_visible()
 
     visit(page, "Train")

@@ -50,8 +50,9 @@ def test_a_download_is_asked_about_and_n_grams_need_none(page, home, tmp_path, m
         press(page, "Train the best mix (auto)")
         driver.wait_for_training(page)
         visit(page, "Shift")
-        open_tab(page, "Columns")
-        expect(page.get_by_text("Words that set the target apart")).to_be_visible()
+        driver.type_into(page, "Search the rows", "tonight")
+        page.keyboard.press("Enter")
+        expect(page.locator("table.pairs td").first).to_contain_text("tonight")
         visit(page, "Export")
         assert pd.read_csv(download(page, "Predictions CSV").path()).prediction.tolist() == truth
     assert not list(tmp_path.glob("no models/*"))

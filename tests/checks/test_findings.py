@@ -163,7 +163,7 @@ def test_rows_of_a_class_that_nobody_labelled(shiftlab, tmp_path):
     table, truth = one_table(("cat", "dog", "owl", "emu"), labels=5, rows=50, features=12)
     table = table[table.label != "emu"]
     study, is_new = trained(table), (truth.label == "emu").to_numpy()
-    assert "About 45 rows" in warnings_of(study)["unfamiliar-rows"].message
+    assert "45 rows" in warnings_of(study)["unfamiliar-rows"].message
     assert (study.unfamiliar() > 0.5).tolist() == is_new.tolist()
     table.to_csv(tmp_path / "t.csv", index=False)
     for command in ("inspect", "run"):
@@ -211,11 +211,5 @@ def test_a_columns_distribution_and_its_name_without_a_header(tmp_path):
     study = Study().load(load_data(tmp_path / "t.csv", header=False, domain=1, label=2, ignore=[3]))
     names = {title: name for name, title in study.dataset.schema.titles.items()}
     assert study.target.shift().by_column.index[0] == names["7"]
-    assert study.target.shift().distribution(names["9"]).target.to_dict() == {
-        "Big": 0.25,
-        "small": 0.5,
-        "(missing)": 0.25,
-    }
-    assert study.target.shift().distribution(names["7"], 0).sum().tolist() == pytest.approx(
-        [1, 1, 1]
-    )
+    shares = study.explain(per="9").set_index("name").target_share.to_dict()
+    assert shares == {"9 is Big": 0.25, "9 is small": 0.5, "9 is blank": 0.25}

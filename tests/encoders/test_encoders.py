@@ -61,18 +61,6 @@ def test_text_works_without_the_extra_and_pictures_say_how_to_get_it(no_extra, t
     study.train()
     assert study.predictions().prediction.tolist() == truth
     assert study.predict(table[-18:].drop(columns="label")).prediction.tolist() == truth
-    assert study.target.shift().words.index[0] in {
-        "famous",
-        "tonight",
-        "are",
-        "you",
-        "up",
-        "for",
-        "my",
-        "how",
-        "about",
-        "it",
-    }
     with pytest.raises(InputError, match=r"pip install '.\[embed\]'"):
         Study().load(picture_folder(tmp_path / "photos")).train()
 

@@ -80,8 +80,7 @@ def test_the_inside_of_every_member_and_every_map(study):
             "plotly_chart"
         )
     app = open_page("shift")
-    beside = widget(app.selectbox, "Beside it")
-    beside.select(beside.options[-1])
+    widget(app.toggle, "After adaptation").set_value(True)
     widget(app.toggle, "Class moves").set_value(True)
     for view in ("PCA 3D", "t-SNE"):
         app.session_state["map view"] = view

@@ -138,7 +138,7 @@ def test_new_categories_and_moved_columns_are_named_whatever_they_cost(study):
     assert any("column 'noise'" in own for own in said) and any("'z9'" in own for own in said)
     study.add(april, name="apr")
     assert {"code=z9", "noise"} <= {*study.standings()[-1].moved}
-    assert "'code=z9'" in advice(study.standings())
+    assert "'code is Z9'" in study.explain().attrs["answer"][0]
 
 
 def test_a_log_that_has_grown_gives_its_new_months(tmp_path):

@@ -17,7 +17,7 @@ from pages.ui.shared.widgets import chart, choice
 from pages.ui.shift import groups, pointer
 
 # A browser with no GPU draws about five points a millisecond.
-_QUICK_POINTS, _HEIGHT = 700, 470
+_QUICK_POINTS, _HEIGHT = 600, 470
 _KEPT: dict[str, Any] = {"persist_state": "session"}
 
 
