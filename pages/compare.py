@@ -6,11 +6,11 @@ from pages.ui.shared.widgets import show_tabs
 heading("Compare", "Which model is better, and where?")
 comparison = views.header(session.study_with_members())
 
+by_class = {"Confusion matrices": views.confusion, "By class": views.by_class}
 tabs = {
     **({"Drafts": drafts.show} if comparison.study.task.drafts else {}),
     "Leaderboard": views.leaderboard,
-    "Confusion matrices": views.confusion,
-    "By class": views.by_class,
+    **({"By code": views.by_code} if comparison.study.task.has_codes else by_class),
     "Inside a member": insides.show,
 }
 show_tabs("compare tab", tabs, comparison)

@@ -63,7 +63,10 @@ def proved(names):
 
 # Whether each job's example did its job, given the names that it defined.
 JOBS = {
-    "label": lambda n: right("labelled.csv", n["wines"].label[n["is_new"]]) > 0.85,
+    "label": lambda n: (
+        right("labelled.csv", n["wines"].label[n["is_new"]]) > 0.85
+        and pd.read_csv("coded.csv").final_label.tolist()[-2:] == ["delivery;login", "billing"]
+    ),
     "no-labels": lambda n: (
         right("labelled.csv", np.repeat(["billing", "delivery", "account"], 3)) > 0.75
     ),

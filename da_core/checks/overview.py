@@ -27,6 +27,8 @@ class Checks:
 
     @cached_property
     def _conflicts(self) -> list[conflicts.Conflict]:
+        if self._task.has_codes:  # most sets are too rare to be compared between domains
+            return []
         return conflicts.find_conflicts(self._task, self._shift.cross)
 
     @property

@@ -37,7 +37,7 @@ def score_findings(model: Scorecard) -> Iterator[Finding]:
         else:
             yield note("no-better-than-majority", text + "With so few labels, that may be chance.")
     is_unscored = counts[model.predicted] == 0
-    if is_unscored.any():
+    if is_unscored.any() and not task.has_codes:
         names = [task.classes[label] for label in np.unique(model.predicted[is_unscored])]
         text = (
             f"{is_unscored.mean():.0%} of the rows are predicted as {listed(names)}, which no "

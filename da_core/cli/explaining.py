@@ -39,7 +39,9 @@ def _flat(groups: list[Group]) -> pd.DataFrame:
 @click.command()
 @click.argument("folder", metavar="STUDY")
 @click.option("--target", metavar="NAME", help="Default: the current one.")
-@shared.list_option("--per", help="Break the rows down by these columns, or by class.")
+@click.option(
+    "--per", multiple=True, metavar="A,B", help="Break the rows down by these columns, or by class."
+)
 @click.option("--model", metavar="NAME", help="Whose accuracy. Default: the current ensemble.")
 @click.option(
     "--rows",
@@ -53,7 +55,7 @@ def _flat(groups: list[Group]) -> pd.DataFrame:
 def explain(
     folder: str,
     target: str | None,
-    per: list[str] | None,
+    per: tuple[str, ...],
     model: str | None,
     number: int | None,
     out: str | None,

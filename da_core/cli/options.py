@@ -52,8 +52,11 @@ def list_option(*names: str, help: str) -> Decorator:
 
 reading_options = _together(
     click.option(
-        "--label", metavar="COLUMN", help="The label column: a name, a position or 'none'."
+        "--label",
+        metavar="COLUMN",
+        help="The label column, or several that hold codes: A,B,C. Or 'none'.",
     ),
+    click.option("--codes", metavar="SIGN", help="What joins several codes in a label, or 'none'."),
     click.option("--domain", metavar="COLUMN", help="The column that names each row's domain."),
     click.option("--id", metavar="COLUMN", help="The column of row ids."),
     click.option(

@@ -14,6 +14,7 @@ from da_core.readers.numbers import MISSING_MARKERS, plain_number
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import Table, as_text, name_key
 from da_core.schema.schema import Schema
+from da_core.support.codes import NO_CODE, all_codes, codes_of, set_of
 from da_core.support.errors import NewClassError
 from da_core.support.findings import Finding, note, warning
 from da_core.support.text import listed
@@ -62,7 +63,11 @@ def read_sheets(data: Any) -> list[Sheet]:
     if isinstance(data, pd.DataFrame) and not len(data):  # the sheet of a goal that is met
         return []
     if isinstance(data, Mapping | pd.Series):
-        ids, answers = (as_text(pair[side] for pair in data.items()) for side in (0, 1))
+        pairs = [
+            (i, set_of(as_text(own)) if isinstance(own, list | tuple | set) else own)
+            for i, own in data.items()
+        ]
+        ids, answers = (as_text(pair[side] for pair in pairs) for side in (0, 1))
         return [Sheet("The labels", ids, answers)]
     table, roles = read_labelled_table(data, ReadOptions())
     cells = dict(zip(map(name_key, table.names), table.columns, strict=True))
@@ -90,7 +95,10 @@ class AnswerReader:
     """
 
     def __init__(self, classes: Sequence[str], schema: Schema, confirmed: Sequence[str]) -> None:
-        self._known = {class_key(name): name for name in [*confirmed, *classes]}
+        names = [*confirmed, *classes]
+        self._known = {
+            class_key(name): name for name in (all_codes(names) if schema.codes else names)
+        }
         self._schema = schema
         self._meanings: dict[str, str | None] = {}
         self.findings: list[Finding] = []
@@ -98,8 +106,16 @@ class AnswerReader:
     def meaning(self, origin: str, answer: str) -> str | None:
         """The class that `answer`, from the sheet `origin`, stands for. None is a skip."""
         if answer not in self._meanings:
-            self._meanings[answer] = self._meaning(origin, answer)
+            read = self._set_of_codes if self._schema.codes else self._meaning
+            self._meanings[answer] = read(origin, answer)
         return self._meanings[answer]
+
+    def _set_of_codes(self, origin: str, answer: str) -> str | None:
+        """Any set of known codes will do. Doubt about one code makes it a skip."""
+        read = self._schema.read_labels([answer.removeprefix("'")], list(self._known.values()))[0]
+        codes = [self._meaning(origin, code) for code in codes_of(read)]
+        is_answer = read == NO_CODE or (codes and None not in codes)
+        return set_of(filter(None, codes)) if is_answer else None
 
     def _is_dont_know(self, answer: str) -> bool:
         markers = {*MISSING_MARKERS, *self._schema.no_label}

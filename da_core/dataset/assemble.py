@@ -8,6 +8,7 @@ import numpy as np
 from da_core.dataset.checks import check_dataset, split_offers
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.parts import cells_of, file_notes, join_split_files, make_domains, parts_of
+from da_core.dataset.taking_codes import sets_in, shape_of_cells
 from da_core.dataset.taking_drafts import DraftColumns
 from da_core.readers import limits
 from da_core.readers.names import not_done
@@ -20,6 +21,7 @@ from da_core.support.findings import Finding, note
 from da_core.support.text import listed
 from da_core.tables import labels as label_rules
 from da_core.tables.class_names import read_class_names
+from da_core.tables.code_columns import join_columns, several_columns
 from da_core.tables.model_answers import without_markup
 from da_core.tables.periods import column_and_unit, periods
 from da_core.tables.roles import assign_roles, feature_columns
@@ -59,10 +61,15 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
         splits, order = periods(tables, options)
         ignored = [*options.ignore, column_and_unit(options.split_by)[0]]
         options = replace(options, ignore=ignored, domain=NO_COLUMN)
+    if (shape := several_columns(tables, options)) is not None:
+        options = replace(options, label=shape.title)
+        for table in tables:
+            join_columns(table, shape)
     drafts = DraftColumns(tables, options)
     all_roles = assign_roles(tables, options, notes, drafts.classes())
     pairs = list(zip(tables, all_roles, strict=True))
-    cells = _labels(pairs, options, notes)
+    drafts.codes = shape = shape or shape_of_cells(pairs, options, drafts.answers)
+    cells = sets_in(pairs, shape, options, notes) if shape else _labels(pairs, options, notes)
     labels = np.concatenate(cells)
     are_classes = {label for label in set(labels) if label and not not_done(label)}
     known = list(filter(are_classes.__contains__, labels))
@@ -88,6 +95,7 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
     schema = replace(
         schema,
         reduction=reduction,
+        codes=shape,
         classes=classes,
         split_by=options.split_by,
         drafts=drafts.in_use(every, notes),
@@ -108,7 +116,7 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
         schema=schema,
         image_shape=tables[0].image_shape,
     )
-    if len(dataset.classes) > limits.MAX_CLASSES:
+    if len(dataset.tallied) > limits.MAX_CLASSES:
         raise InputError(
             f"The files hold {len(dataset.classes):,} classes between them, and the limit is "
             f"{limits.MAX_CLASSES:,}. Check the label column (⟦label⟧)."

@@ -13,16 +13,19 @@ from da_core.dataset.drafts import gap_findings
 from da_core.dataset.new_rows import Gaps, later_cells, later_options, places_of
 from da_core.dataset.parts import Part, file_notes, join_split_files, make_domains, parts_of
 from da_core.dataset.recognising import row_digests
+from da_core.dataset.taking_codes import label_cells
 from da_core.dataset.truth import with_truth
 from da_core.readers import limits
 from da_core.readers.names import find_column
 from da_core.readers.options import ReadOptions
 from da_core.readers.table import Table, name_key
 from da_core.schema.sparse import spread_new_rows
+from da_core.support.codes import all_codes
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note, warning
 from da_core.support.text import checked_name, listed
 from da_core.tables import labels as label_rules
+from da_core.tables.code_columns import join_columns, read_sets
 from da_core.tables.opening import to_tables
 from da_core.tables.periods import column_and_unit, periods
 
@@ -39,6 +42,11 @@ class Batch:
 def _labels(table: Table, column: int | None, dataset: Dataset, options: ReadOptions) -> np.ndarray:
     schema = dataset.schema
     blanks = [*schema.no_label, *(options.no_label or ())]
+    if schema.codes is not None:
+        (cells,) = label_cells([(table, {} if column is None else {"label": column})], blanks)
+        return read_sets(
+            cells, schema.codes, dataset.classes, schema.label_rules | (options.map_labels or {})
+        )
     cells = label_rules.read_labels(table, column, replace(options, no_label=blanks))
     if options.map_labels:  # this file's own rules have had their say
         cells = label_rules.as_classes(cells, dataset.classes, schema.label_rules)
@@ -69,6 +77,7 @@ def _parts(
     parts = []
     for table, split in zip(tables, splits, strict=True):
         spread_new_rows(table, schema)
+        join_columns(table, schema.codes)
         roles, _ = found = places_of(table, schema, settings)
         labels = _labels(table, roles.get("label"), dataset, settings)
         cells = later_cells(table, found, schema, labels, settings)
@@ -139,7 +148,8 @@ def read_batch(
         else:
             text += " Their labels differ from the study's. To use those, ⟦give_labels⟧."
             batch.findings.append(warning("already-added", text))
-    if unknown := sorted({own for d in batch.new for own in d.classes} - {*dataset.classes}):
+    labels = [own for domain in batch.new for own in domain.classes]
+    if unknown := sorted({*(all_codes(labels) if schema.codes else labels)} - {*dataset.tallied}):
         text = f"The labels add the new class {listed(unknown)}. Check the spelling."
         batch.findings.append(warning("new-class", text))
     if len(dataset.domains) + len(batch.new) > limits.MAX_DOMAINS:

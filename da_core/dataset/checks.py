@@ -80,7 +80,7 @@ def _class_coverage(dataset: Dataset) -> Iterator[Finding]:
             return
     yield from _different_grading(numbered, counts)
     for name, labels in present.items():
-        if labels and (absent := [label for label in dataset.classes if label not in labels]):
+        if labels and (absent := [label for label in dataset.tallied if label not in labels]):
             yield note("absent-class", f"'{name}' has no labelled row of class {listed(absent)}.")
 
 
@@ -136,12 +136,11 @@ def _several_labels(dataset: Dataset) -> Iterator[Finding]:
         for name, own in parts.items()
         if len(own) > 1 and (uses[own] > 1 or all(frozenset([part]) in uses for part in own))
     ]
-    if joined:
+    if joined and dataset.schema.codes is None:
         yield warning(
             "several-labels",
-            f"Classes such as {listed(joined, 3)} look like several labels a row. ShiftLab gives "
-            "each row one class, so each combination counts as its own. Keep one label a row, or "
-            "merge them (⟦map_labels⟧).",
+            f"Classes such as {listed(joined, 3)} may be several codes, but each is read as one "
+            "class. If they are, name the sign between the codes (⟦codes⟧).",
         )
 
 
@@ -149,7 +148,7 @@ def _coarse_and_fine(dataset: Dataset) -> Iterator[Finding]:
     """Some domains have a class such as 'billing', where others have 'billing > fees'."""
     present = [{*domain.classes} for domain in dataset.domains]
     rules, example = dict[str, None](), ""
-    for name in dataset.classes:
+    for name in () if dataset.schema.codes else dataset.classes:
         for wider, separator in wider_classes(name):
             if any(wider in own and name not in own for own in present):
                 rules[f"{wider}{separator}*={wider}"] = None
@@ -165,7 +164,11 @@ def _coarse_and_fine(dataset: Dataset) -> Iterator[Finding]:
 
 def _quantity(dataset: Dataset) -> Iterator[Finding]:
     """Many whole numbers that don't count from 0 or 1, or leave gaps, are no codes for classes."""
-    if len(dataset.classes) <= _FEW_CODES or not all(map(_WHOLE.fullmatch, dataset.classes)):
+    if (
+        dataset.schema.codes
+        or len(dataset.classes) <= _FEW_CODES
+        or not all(map(_WHOLE.fullmatch, dataset.classes))
+    ):
         return
     values = np.array(dataset.classes, int)
     counts = dataset.class_counts().sum(axis=1).to_numpy()

@@ -17,6 +17,7 @@ from da_core.dataset.emptiness import empty_rows, rests_on_content
 from da_core.readers import pictures
 from da_core.readers.table import is_text
 from da_core.schema.schema import Schema
+from da_core.support.codes import all_codes, membership
 from da_core.support.errors import InputError, StudyError
 from da_core.support.findings import Finding
 from da_core.support.storage import content_key, explaining_read
@@ -100,7 +101,10 @@ class Dataset:
 
     def describe(self) -> str:
         """Such as '3 domains, 2 classes, 1 text column'."""
-        sizes = {"domain": len(self.domains), "class": len(self.classes)}
+        sizes = {
+            "domain": len(self.domains),
+            "code" if self.schema.codes else "class": len(self.tallied),
+        }
         sizes |= {"feature": len(self.schema.feature_names), "text column": len(self.schema.texts)}
         sizes["picture"] = len(self.schema.pictures) * sum(map(len, self.domains))
         sizes["draft"] = len(self.schema.drafts)
@@ -118,6 +122,11 @@ class Dataset:
     def classes(self) -> tuple[str, ...]:
         shown = [domain.classes for domain in self.domains]
         return natural_order([*np.concatenate(shown), *self.schema.classes])
+
+    @cached_property
+    def tallied(self) -> tuple[str, ...]:
+        """The codes, where a row can have several; or else the classes."""
+        return self.classes if self.schema.codes is None else all_codes(self.classes)
 
     def domain(self, name: str) -> Domain:
         for spelling in (str, lambda text: str(text).casefold()):
@@ -174,9 +183,13 @@ class Dataset:
         return pd.DataFrame(cells, index=range(len(positions)))
 
     def class_counts(self) -> pd.DataFrame:
-        """Labelled rows for each class (rows) and domain (columns)."""
-        counts = {d.name: pd.Series(d.labels[d.labelled]).value_counts() for d in self.domains}
-        return pd.DataFrame(counts).reindex(list(self.classes)).fillna(0).astype(int)
+        """Labelled rows for each class or code (rows) and domain (columns)."""
+        counts = {}
+        for domain in self.domains:
+            own = pd.Series(domain.labels[domain.labelled]).value_counts()
+            has = membership(own.index.to_numpy(), self.tallied, self.schema.codes is not None)
+            counts[domain.name] = own.to_numpy() @ has
+        return pd.DataFrame(counts, list(self.tallied))
 
     def summary(self) -> dict[str, Any]:
         """The facts that `shiftlab inspect --json` prints."""
@@ -192,7 +205,7 @@ class Dataset:
                 }
                 for domain in self.domains
             ],
-            "classes": list(self.classes),
+            "classes": list(self.tallied),
             "features": self.domains[0].features.shape[1],
             "texts": self.schema.texts,
             "pictures": self.schema.pictures,

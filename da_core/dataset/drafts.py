@@ -96,7 +96,7 @@ def _said(cells: Cells, draft: Draft, schema: Schema, classes: Sequence[str]) ->
         return Said.nothing(len(cells))
     given = cells_under(cells.columns, draft.confidence)
     return Said(
-        read_answers(answers, classes, schema.label_rules),
+        read_answers(answers, classes, schema.label_rules, schema.codes),
         stated_confidences(answers) if given is None else read_confidences(given),
     )
 

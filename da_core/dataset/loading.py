@@ -31,7 +31,7 @@ def load_data(data: Any, *, truth: Any = None, **options: Any) -> Dataset:
     table of ids and labels, used for scoring only. `options` are those of the command line:
     label, domain, id, ignore, keep, group, categorical, date_order, map_labels, text, image,
     missing, no_label, merge, leave_out, shared_columns, header, delimiter, decimal, encoding,
-    classes, split_by, random_labels and draft.
+    classes, split_by, random_labels, draft and codes.
     """
     settings = ReadOptions(**known_options(ReadOptions, options))
     notes: list[Finding] = []

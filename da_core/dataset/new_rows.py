@@ -22,6 +22,7 @@ from da_core.support.findings import Finding, note, warning
 from da_core.support.text import counted, listed
 from da_core.tables.cells import Cells
 from da_core.tables.class_names import read_class_names
+from da_core.tables.code_columns import join_columns
 from da_core.tables.draft_columns import set_aside
 from da_core.tables.opening import is_file, to_tables
 from da_core.tables.roles import feature_columns, named_roles
@@ -118,6 +119,8 @@ def _fixed_options(schema: Schema, settings: ReadOptions) -> dict[str, bool]:
         "split_by": settings.split_by not in (None, schema.split_by),
         "classes": read_class_names(settings.classes) not in ({}, schema.classes),
         "map_labels": settings.map_labels not in (None, schema.label_rules),
+        "codes": settings.codes
+        not in (None, schema.codes.separator if schema.codes else NO_COLUMN),
         "merge": bool(settings.merge),
         "draft": not {*settings.draft}
         <= {n for own in schema.drafts for n in (str(own), own.column)},
@@ -138,6 +141,8 @@ def later_options(
                 f"⟦{name}⟧ is settled when the first files are read, and cannot differ for later "
                 "rows. Leave it out, or change it in the study and train again."
             )
+    if schema.codes is not None and schema.codes.columns[1:]:
+        settings = replace(settings, label=None)  # the schema joins those columns
     # As text, so that the code 01 stays that in a file where it is the only one.
     kinds = [schema.titles[name] for name in (*schema.categories, *schema.dates, *schema.texts)]
     kinds += [own.column for own in schema.drafts]
@@ -202,6 +207,7 @@ def stream_new_rows(
     gaps, count = Gaps(schema, "read as blank"), 0
     for table, are_several in _tables(data, settings, notes):
         spread_new_rows(table, schema)
+        join_columns(table, schema.codes)
         if not table.rows_before:  # a later part has the columns of the first
             found = places_of(table, schema, settings)
         labels = np.full(len(table), "", object)

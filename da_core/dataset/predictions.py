@@ -14,6 +14,7 @@ from da_core.readers.names import find_column, key_column
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.table import Table, as_text
 from da_core.schema.numbers import read_numbers
+from da_core.schema.schema import Schema
 from da_core.support.errors import InputError
 from da_core.support.text import counted, listed
 from da_core.tables.draft_columns import find_drafts
@@ -40,6 +41,7 @@ class Predictions:
     origin: str
     name: str
     ids: np.ndarray
+    classes: Sequence[str]
     scores: np.ndarray
     is_blank: np.ndarray
     notes: list[str]
@@ -82,10 +84,12 @@ def _probabilities(table: Table, wanted: list[int | None]) -> np.ndarray:
 
 
 def _from_labels(
-    table: Table, column: int, classes: Sequence[str], rules: Mapping[str, str], notes: list[str]
-) -> np.ndarray:
+    table: Table, column: int, classes: Sequence[str], schema: Schema, notes: list[str]
+) -> tuple[Sequence[str], np.ndarray]:
+    """The classes, with any new sets of codes, and their probabilities."""
     answers = as_text(table.columns[column])
-    labels, sure = read_answers(answers, classes, rules), stated_confidences(answers)
+    labels = read_answers(answers, classes, schema.label_rules, schema.codes)
+    classes, sure = [*classes, *sorted({*labels} - {"", *classes})], stated_confidences(answers)
     if (is_unread := (labels == "") & (answers != "")).any():
         examples = listed(dict.fromkeys(own[:40] for own in answers[is_unread]), 3)
         if not labels.any():
@@ -106,7 +110,7 @@ def _from_labels(
         notes.append(
             f"{table.origin} gives labels alone, so each counts as {BARE_CONFIDENCE:.0%} sure."
         )
-    return np.where(labels[:, None] == "", np.nan, Said(labels, sure).scores(classes))
+    return classes, np.where(labels[:, None] == "", np.nan, Said(labels, sure).scores(classes))
 
 
 def _unused_labels(
@@ -150,9 +154,9 @@ def classes_named_in(predictions: Sequence[Any]) -> list[str]:
 
 
 def read_predictions(
-    data: Any, target: Domain, classes: Sequence[str], rules: Mapping[str, str]
+    data: Any, target: Domain, classes: Sequence[str], schema: Schema
 ) -> Predictions:
-    """For rows of `target`, with labels read as `classes` under the `rules` that merged those."""
+    """For rows of `target`, with labels read as `classes` under the schema's rules."""
     table, notes = _table(data), list[str]()
     roles, free = _roles(table)
     by_class: dict[str, int] = {}
@@ -169,11 +173,11 @@ def read_predictions(
             f"'label' or a column of probabilities for each of {listed(classes, 12)}."
         )
     if label is not None and not is_scored:
-        scores = _from_labels(table, label, classes, rules, notes)
+        classes, scores = _from_labels(table, label, classes, schema, notes)
     else:
         scores = _probabilities(table, [by_class.get(name) for name in classes])
         if label is not None:
-            notes += _unused_labels(table, label, scores, classes, rules)
+            notes += _unused_labels(table, label, scores, classes, schema.label_rules)
     ids = target.ids_from(table.names[roles["id"]], row_ids(table, roles))
     if (is_repeat := pd.Series(ids).duplicated().to_numpy()).any():
         row = int(is_repeat.argmax())
@@ -184,4 +188,4 @@ def read_predictions(
         notes.append(f"{table.origin} leaves {counted(int(is_blank.sum()), 'row')} blank.")
     scores = np.nan_to_num(scores, nan=1.0).astype(float)
     scores /= scores.sum(axis=1, keepdims=True)
-    return Predictions(table.origin, table.name, ids, scores, is_blank, notes)
+    return Predictions(table.origin, table.name, ids, classes, scores, is_blank, notes)

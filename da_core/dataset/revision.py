@@ -14,6 +14,7 @@ from da_core.readers.names import find_column
 from da_core.readers.options import NO_COLUMN, ReadOptions
 from da_core.readers.table import name_key
 from da_core.schema.fitting import FeatureColumns, infer_schema
+from da_core.support.codes import all_codes
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, warning
 from da_core.support.text import listed
@@ -87,7 +88,7 @@ def _revised(dataset: Dataset, choices: dict[str, Any]) -> Dataset:
     set_aside(tables, [name for name in dataset.draft_columns if name_key(name) not in wanted])
     drafts: tuple[Draft, ...] = ()
     if options.draft:
-        drafts = DraftColumns(tables, options).in_use(dataset.classes, notes)
+        drafts = DraftColumns(tables, options, dataset.schema.codes).in_use(dataset.classes, notes)
     unused |= {names[column] for column in tables[0].hinted("draft")}
     used = [column for column, name in enumerate(names) if name not in unused]
     schema = infer_schema([FeatureColumns(table, used) for table in tables], options, notes)[0]
@@ -95,7 +96,10 @@ def _revised(dataset: Dataset, choices: dict[str, Any]) -> Dataset:
     now = {pair[0]: pair[1] for pair in schema.roles}
     before = dataset.schema.roles or schema.roles
     roles = [[name, now.get(name, role)] for name, role in before]
-    fixed = {name: getattr(dataset.schema, name) for name in ("reduction", "classes", "split_by")}
+    fixed = {
+        name: getattr(dataset.schema, name)
+        for name in ("reduction", "classes", "split_by", "codes")
+    }
     schema = replace(schema, roles=roles, drafts=drafts, **fixed)
     for domain in dataset.domains:
         if absent := [own for own in schema.titles.values() if own not in domain.cells.columns]:
@@ -131,14 +135,15 @@ def relabelled(dataset: Dataset, names: Mapping[str, str]) -> Dataset:
 def with_rules(dataset: Dataset, rules: dict[str, str], more: Sequence[str]) -> Dataset:
     """The rules apply to the classes as they are now, after any earlier ones."""
     labels = np.unique(np.concatenate([domain.labels for domain in dataset.domains])).tolist()
-    check_rules(rules, classes := [*labels, *dataset.schema.classes, *more])
+    classes, has_codes = [*labels, *dataset.schema.classes, *more], bool(dataset.schema.codes)
+    check_rules(rules, all_codes(classes) if has_codes else classes)
     earlier = {old: renamed(new, rules) for old, new in dataset.schema.label_rules.items()}
     # A name that only an earlier rule gave is in no file.
     given = {*dataset.schema.label_rules.values()} - {
         label for domain in dataset.domains for label in np.unique(domain.cells.labels).tolist()
     }
     later = {old: new for old, new in rules.items() if old not in {*earlier, *given}}
-    dataset = relabelled(dataset, {name: renamed(name, rules) for name in classes})
+    dataset = relabelled(dataset, {name: dataset.schema.renamed(name, rules) for name in classes})
     return replace(dataset, schema=replace(dataset.schema, label_rules=earlier | later))
 
 

@@ -9,12 +9,14 @@ from da_core.readers.names import find_column
 from da_core.readers.options import ReadOptions
 from da_core.readers.prose import could_be_classes
 from da_core.readers.table import Table, is_text, name_key
+from da_core.support.codes import all_codes
 from da_core.support.errors import AmbiguityError, InputError
 from da_core.support.findings import Finding, note, warning
 from da_core.support.text import listed
+from da_core.tables.code_columns import CodeShape, spellings
 from da_core.tables.draft_columns import Draft, all_cells, find_drafts, set_aside, those_named
 from da_core.tables.labels import rename_all
-from da_core.tables.model_answers import classes_in, read_answers
+from da_core.tables.model_answers import bare, classes_in, read_answers
 
 # Classes with these names are the values of many a feature.
 _COMMON_WORDS = {"yes", "no", "y", "n", "true", "false", "high", "medium", "low"}
@@ -27,6 +29,7 @@ class DraftColumns:
 
     tables: Sequence[Table]
     options: ReadOptions
+    codes: CodeShape | None = None
 
     def __post_init__(self) -> None:
         self._from_tools = {own.names[at] for own in self.tables for at in own.hinted("draft")}
@@ -37,9 +40,19 @@ class DraftColumns:
     def _answers(self, drafts: Sequence[Draft]) -> list[str]:
         return [cell for own in drafts for cell in all_cells(self.tables, own.column)]
 
+    @property
+    def answers(self) -> list[str]:
+        return self._answers(self._named or list(self._found))
+
     def classes(self, labels: Sequence[str] = ()) -> list[str]:
         """Those that the drafts name, and that the rows with these `labels` may lack by chance."""
-        found = classes_in(self._answers(self._named or list(self._found)), labels)
+        answers = self.answers
+        if self.codes is not None:
+            answers = [
+                code for own in answers for code in spellings([bare(own)], self.codes.separator)
+            ]
+            labels = [code for own in labels for code in all_codes([own])]
+        found = classes_in(answers, labels)
         named = rename_all(found, self.options.map_labels or {})
         return [name for name in dict.fromkeys(named) if name and name not in labels]
 
@@ -90,7 +103,7 @@ class DraftColumns:
 
     def _matching(self, draft: Draft, classes: Sequence[str]) -> float:
         answers = np.array(list(filter(None, self._answers([draft]))), object)
-        labels = read_answers(answers, classes, self.options.map_labels or {})
+        labels = read_answers(answers, classes, self.options.map_labels or {}, self.codes)
         return float((labels != "").mean()) if len(answers) else 0
 
     def in_use(self, classes: Sequence[str], notes: list[Finding]) -> tuple[Draft, ...]:

@@ -13,7 +13,7 @@ from da_core.readers.table import Table, as_text, is_text, name_key
 from da_core.support.errors import InputError
 from da_core.support.findings import note
 from da_core.support.text import counted
-from da_core.tables.labels import file_labels, read_labels
+from da_core.tables.labels import read_labels
 from da_core.tables.opening import read_labelled_table, row_ids
 
 
@@ -51,9 +51,10 @@ def _lines_of(
 
 def with_truth(dataset: Dataset, truth: Any, options: ReadOptions) -> Dataset:
     """Row numbers are ids in every domain, so each line goes to the domain that fits best."""
-    table, roles = read_labelled_table(truth, options)
-    labels = read_labels(table, roles["label"], replace(options, map_labels=None))
-    labels = file_labels(labels, dataset.classes, dataset.schema.label_rules)
+    table, roles = read_labelled_table(truth, options, shape := dataset.schema.codes)
+    column, plain = roles["label"], replace(options, map_labels=None)
+    cells = as_text(table.columns[column]) if shape else read_labels(table, column, plain)
+    labels = dataset.schema.read_labels(cells, dataset.classes)
     waiting = [domain for domain in dataset.domains if not domain.labelled.all()]
     lines = {domain: _lines_of(domain, table, roles, labels) for domain in waiting}
     is_taken, scored, notes = np.zeros(len(table), bool), {}, []

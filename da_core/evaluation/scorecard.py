@@ -43,7 +43,8 @@ def estimate_caveat(task: Task) -> str | None:
             "With one label a class, holding a row out removes its class, so accuracy cannot be "
             "estimated. Label at least two rows of each class."
         )
-    if len(task.drawn) < metrics.FEW_ROWS or np.median(np.bincount(task.scored_labels)) < 2:
+    are_thin = not task.has_codes and np.median(np.bincount(task.scored_labels)) < 2
+    if len(task.drawn) < metrics.FEW_ROWS or are_thin:
         return f"The estimate is rough: it rests on {counted(len(task.drawn), 'label')}."
     return None
 
@@ -58,6 +59,8 @@ class Outcome:
     groups: np.ndarray | None = None
     class_weights: np.ndarray | None = None
     unknown_rows: float = 0
+    # The true classes by name, where some may be none of the task's.
+    names: np.ndarray | None = None
 
     def score(self, measure: Measure) -> float:
         return measure.value(self.labels, self.probabilities, self.predicted)
@@ -146,6 +149,7 @@ class Scorecard:
             self.probabilities[rows],
             None,
             self.class_weights,
+            names=self.truth.names,
         )
 
     @property

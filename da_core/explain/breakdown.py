@@ -53,10 +53,11 @@ def _compared(
         whose = f" for {name}" if judged.is_draft else ""
         yield judged.outcome.rows, judged.outcome.right, "{higher} accuracy" + whose
     if with_classes and len(rows := task.scored_rows[task.is_drawn]):
-        labels = task.labels[rows]
-        commonest = pd.Series(labels).value_counts().index[:_MOST_CLASSES]
-        for code in commonest[1:] if len(commonest) == 2 else commonest:
-            yield rows, labels == code, "{more} " + f"'{task.classes[code]}'"
+        has = task.tally(np.eye(len(task.classes), dtype=int)[task.labels[rows]]) > 0
+        commonest = np.argsort(-has.sum(axis=0), kind="stable")[:_MOST_CLASSES]
+        # Of two classes, one says it all.
+        for place in commonest[len(task.classes) == 2 :]:
+            yield rows, has[:, place], "{more} " + f"'{task.tallied[place]}'"
 
 
 def _differences(
@@ -87,6 +88,9 @@ def _differences(
 
 def breakdown(dataset: Dataset, evidence: Evidence, columns: Sequence[str]) -> list[Group]:
     """For each combination of values that the target has. Numbers and dates are in bands."""
+    known = {*map(name_key, breakdown_columns(dataset))}
+    parts = ([own] if name_key(own) in known else own.split(",") for own in columns)
+    columns = list({name_key(name): name.strip() for own in parts for name in own}.values())
     titles, is_class, bands = zip(*(_bands(dataset, evidence, own) for own in columns), strict=True)
     codes = np.column_stack([own.codes for own in bands])
     if len(present := np.unique(codes[evidence.task.target_rows], axis=0)) > _MOST_GROUPS:
@@ -110,8 +114,9 @@ def describe_differences(groups: Sequence[Group]) -> str:
         return "Accuracy and class shares by group need answers to random rows."
     basis = f"On {counted(labels, 'random label')}"
     if not (real := [group for group in groups if group.differences]):
-        return f"{basis}, no group differs from the others by more than chance would."
-    real.sort(key=lambda group: not group.differences[0].startswith("lower"))
-    said = [f"'{group.name}' has {group.differences[0]}" for group in real[:3]]
-    more = f"; {len(real) - 3} more differ too" if real[3:] else ""
-    return f"{basis}, these differ from the other rows beyond chance: {'; '.join(said)}{more}."
+        return f"{basis}, no group's accuracy or classes differ by more than chance would."
+    claims = [f"'{group.name}' has {own}" for group in real for own in group.differences]
+    # Where one group is worse, the others are better only by comparison.
+    said = [own for own in claims if " has lower accuracy" in own] or claims
+    more = f"; and {len(said) - 3} more" if said[3:] else ""
+    return f"{basis}, these differ from the other rows beyond chance: {'; '.join(said[:3])}{more}."

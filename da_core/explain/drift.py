@@ -87,7 +87,9 @@ def what_moved(schema: Schema, earlier: Sequence[Domain], after: Domain) -> list
     before, moved = earlier[-1], _new_categories(schema, earlier, after)
     if schema.columns:
         moments = _moments(before.features), _moments(after.features)
-        moved += _moved_columns(schema, *moments, min(len(before), len(after)))
+        named = {own.partition("=")[0] for own in moved}
+        columns = _moved_columns(schema, *moments, min(len(before), len(after)))
+        moved += [name for name in columns if name not in named]
     for name in schema.texts[:1]:
         words = telling_words(
             *(at_most(d.content[name], _MOST_ROWS).tolist() for d in (before, after))
@@ -137,6 +139,8 @@ class DriftCheck:
     ) -> None:
         """`is_right` has an entry for each row that came with a label."""
         signs = _signs(votes, scores)
+        if self._reference is not None:  # without the sets of codes that are new here
+            signs = signs[:, : len(self._reference.signs)]
         self._sums.append(signs.sum(axis=0))
         self._squares += float(((signs[:, :2] @ [_DOUBT, _DISSENT]) ** 2).sum())
         self._samples = [at_most(np.concatenate([*self._samples, features]), _MOST_ROWS)]
@@ -148,7 +152,12 @@ class DriftCheck:
         now, shares = np.sum(self._sums, axis=0) / self._rows, usual.signs[2:]
         is_outside = _has_left_its_range(self._schema, usual.moments, _moments(self._samples[0]))
         weights = np.array([_DOUBT, _DISSENT])
-        mix_weight = _MIX * (1 if is_outside else min(1, now[:2].sum() / _FULL_UNEASE))
+        # Among hundreds of sets of codes, the mix always differs.
+        mix_weight = (
+            0
+            if self._schema.codes
+            else _MIX * (1 if is_outside else min(1, now[:2].sum() / _FULL_UNEASE))
+        )
         by_chance = 0.4 * np.sqrt(shares * (1 - shares) * (1 / self._rows + 1 / usual.rows)).sum()
         mix = max(0, np.abs(now[2:] - shares).sum() / 2 - by_chance)
         variance = max(0.01, self._squares / self._rows - (now[:2] @ weights) ** 2)

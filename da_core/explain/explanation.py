@@ -18,7 +18,7 @@ from da_core.support.thinning import at_most
 
 _ORDER = ("new", "changed", "weak", "grown", "shrunk")
 # Fewer random labels rarely show a changed or weak group.
-_ENOUGH_LABELS, _SEARCHED_SOURCE_ROWS = 200, 20_000
+_ENOUGH_LABELS, _FEW_ROWS, _SEARCHED_SOURCE_ROWS = 200, 20, 20_000
 
 
 def _cost(group: Group) -> str:
@@ -58,10 +58,11 @@ class Explanation:
         """The new, changed, weak, grown and shrunk ones, in that order."""
         with self._searching:
             if self._groups is None:
+                changed = searches.changed(self._shift, self._words, self._evidence)
                 found = [
                     *searches.by_shares(self._shift, self._words, self._evidence),
-                    *searches.changed(self._shift, self._words, self._evidence),
-                    *searches.weak(self._words, self._evidence),
+                    *changed,
+                    *searches.weak(self._words, self._evidence, changed),
                 ]
                 self._groups = sorted(found, key=lambda group: _ORDER.index(group.kind))
             return self._groups
@@ -98,15 +99,29 @@ class Explanation:
     def _of_kind(self, *kinds: str) -> list[Group]:
         return [group for group in self.groups if group.kind in kinds]
 
+    def _new_classes(self) -> list[str]:
+        task = self._task
+        sources, target = (
+            task.tally(np.bincount(labels, minlength=len(task.classes)))
+            for labels in np.split(task.labels, [task.n_source_rows])
+        )
+        return [task.tallied[place] for place in np.flatnonzero((sources == 0) & (target > 0))]
+
     def _what_is_new(self) -> str:
         task, target = self._task, f"'{self._task.target}'"
+        classes = listed(self._new_classes(), 3) if task.sources else ""
         if new := self._of_kind("new"):
             share = np.any([group.mask for group in new], axis=0)[task.target_rows].mean()
             known = "the sources" if task.sources else "its labelled rows"
-            names = listed((group.name for group in new), 2)
-            return f"{rough_percent(share).capitalize()} of {target} is unlike {known}: {names}."
+            lead = f"{rough_percent(share).capitalize()} of {target} is unlike {known}"
+            also = f"; and no source has the class {classes}" if classes else ""
+            return f"{lead}: {listed((group.name for group in new), 2)}{also}."
+        if classes:
+            return f"{target} has the class {classes}, which no source has."
         if not task.sources:
             return f"{target} is the only domain, so there is no shift to measure."
+        if min(map(len, self._words.sides)) < _FEW_ROWS:
+            return "There are too few rows to look for groups that are new."
         lead = f"Nothing new was found in {target}"
         if self._shift.likeness.is_apart:
             lead = f"{target} differs from the sources as a whole"
@@ -128,7 +143,7 @@ class Explanation:
         if (group := self._costliest) is not None:
             where = f"'{group.name}' ({rough_percent(group.target_share)} of the rows)"
             if group.kind == "changed":
-                lead = f"{where} gets other labels than in the sources"
+                lead = f"{where} gets other labels than in the sources ({group.differences[0]})"
                 return "; ".join(filter(None, [lead, _cost(group)])) + "."
             return f"{where} is a weak spot: {_cost(group)}."
         if not labels:

@@ -152,14 +152,14 @@ class Group:
         shares = self.evidence.shares_among(self.evidence.task.positions[self.target_rows])
         return shares and [_widened(share, self.z / USUAL_Z) for share in shares]
 
-    def class_counts(self, in_sources: bool = False) -> dict[str, int]:
+    def class_mix(self, in_sources: bool = False) -> dict[str, float]:
         """The commonest first. The target's rows go by their labels, or else their predictions."""
         task = self.evidence.task
         rows = np.flatnonzero(self.mask[: task.n_source_rows]) if in_sources else self.target_rows
         codes = self.evidence.classes[rows]
-        counts = np.bincount(codes[codes >= 0], minlength=len(task.classes))
+        counts = task.tally(np.bincount(codes[codes >= 0], minlength=len(task.classes)))
         order = np.argsort(-counts, kind="stable")
-        return {task.classes[code]: int(counts[code]) for code in order if counts[code]}
+        return {task.tallied[n]: float(counts[n] / (codes >= 0).sum()) for n in order if counts[n]}
 
     def as_json(self) -> dict[str, Any]:
         def figures(estimate: Estimate | None) -> dict[str, Any]:

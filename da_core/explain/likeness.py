@@ -279,5 +279,7 @@ class Likeness:
 
     def typical(self, rows: np.ndarray) -> np.ndarray:
         """These rows, the nearest to their centre first."""
+        if not len(rows):
+            return rows
         points = self.points[rows]
         return np.asarray(rows[np.argsort(-points @ points.mean(axis=0), kind="stable")])

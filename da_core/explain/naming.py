@@ -63,14 +63,15 @@ class Vocabulary:
 
     @cached_property
     def _columns(self) -> dict[str, pd.Series]:
-        """By title. One that has a single value in the target is that file's own stamp."""
+        """By title. One that has a single value in each domain is the files' own stamp."""
         names = self._likeliest_columns() if self.has_readable_columns else []
         titles = [self._schema.titles[name] for name in names]
         columns = {own: column_values(self._shift.dataset, self._task, own) for own in titles}
+        rows = np.concatenate(self.sides)
         return {
             f"column {title}" if title.isdecimal() else title: values
             for title, values in columns.items()
-            if values[self.sides[1]].nunique(dropna=False) > 1
+            if values[rows].groupby(self._task.domains[rows]).nunique(dropna=False).max() > 1
         }
 
     def conditions(self, *like: np.ndarray) -> list[Condition]:
@@ -109,7 +110,7 @@ class Vocabulary:
         lead = "pictures like" if self._schema.pictures else "rows like id"
         name = f"{lead} {task.ids[typical].rpartition('/')[2]}"
         counts = np.bincount(self._classes[rows] + 1, minlength=2)[1:]
-        if counts.max() > len(rows) / 2:
+        if counts.max() > 0.65 * len(rows):
             how = "mostly" if (rows < len(task.labels)).mean() > 0.5 else "taken for"
             name += f" ({how} {task.classes[counts.argmax()]})"
         return name

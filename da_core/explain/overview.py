@@ -48,11 +48,10 @@ class Shift:
         """[class, domain]. With `predicted`, the target's include its predictions."""
         task = self.task
         labels = task.labels if predicted is None else np.concatenate([task.labels, predicted])
-        counts = np.zeros((len(task.classes), len(task.domain_names)))
-        np.add.at(counts, (labels, task.domains[: len(labels)]), 1)
-        return pd.DataFrame(
-            counts / np.maximum(1, counts.sum(axis=0)), task.classes, task.domain_names
-        )
+        counts = np.zeros((len(task.domain_names), len(task.classes)))
+        np.add.at(counts, (task.domains[: len(labels)], labels), 1)
+        shares = task.tally(counts) / np.maximum(1, counts.sum(axis=1, keepdims=True))
+        return pd.DataFrame(shares.T, task.tallied, task.domain_names)
 
     def column_features(self, rows: np.ndarray) -> np.ndarray:
         """Those of the numbers and categories for rows of the task, whatever the space."""

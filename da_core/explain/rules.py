@@ -51,7 +51,9 @@ def conditions_on(title: str, values: pd.Series, like: Sequence[np.ndarray]) -> 
         found.append(Condition(f"{title} is blank", is_blank, "is", True))
     if values.dtype.kind == "f" and values[np.concatenate(like)].nunique() > 2:
         numbers = values.to_numpy()
-        for cut in sorted({cut for rows in like for cut in cut_points(numbers[rows], _QUANTILES)}):
+        cuts = {cut for rows in like for cut in cut_points(numbers[rows], _QUANTILES)}
+        # A single value in one set of rows has no cut of its own.
+        for cut in sorted(cuts | {*cut_points(numbers[np.concatenate(like)], [0.01, 0.99])}):
             found.append(Condition(f"{title} ≤ {written(cut)}", numbers, "≤", cut))
             found.append(Condition(f"{title} > {written(cut)}", numbers, ">", cut))
         return found

@@ -16,14 +16,14 @@ from da_core.support.thinning import at_most
 _RISK, _DRAFT_RISK, _MODEL_RISK, _SHUFFLES = 0.03, 0.04, 0.015, 199
 _SHARE_RISK, _SHARE_SHUFFLES = 0.02, 49
 # The ratio of two shares that makes a group grown or shrunk, and the one that makes it new.
-_GROWN, _NEW = 1.5, 20
+_GROWN, _NEW, _MOST_OF_IT = 1.5, 20, 0.6
 _LEAST_SHARE, _LEAST_ROWS, _MOST_BY_SHARE = 0.02, 10, 5
 _LEAST_LABELS, _MOST_LABELS, _MOST_BY_LABELS, _MOST_CLASSES = 40, 2_000, 3, 3
 # Of the labelled rows, for a rule; and the least difference that is worth a name.
 _LABELLED_SHARES, _LEAST_GAP = (0.06, 0.6), 0.1
 # Added to a probability's variance, so that no label of a sure row counts without limit.
 _FLOOR = 0.1
-_SOURCE_ROWS, _TREES, _STRATA = 3_000, 60, 5
+_SOURCE_ROWS, _TREES, _STRATA, _KEPT_CLASSES = 3_000, 60, 5, 80
 
 
 def _surviving(
@@ -64,6 +64,20 @@ def _kind_by_shares(group: Group) -> Kind | None:
     return "shrunk" if target < sources else "new" if target >= _NEW * sources else "grown"
 
 
+def _moved_as_a_whole(conditions: Sequence[Condition], words: Vocabulary) -> list[Condition]:
+    """For each column in which most of the target has what the sources lack, the best condition.
+
+    One such rule would take nearly all rows, and hide the others.
+    """
+    best: dict[int, tuple[float, Condition]] = {}
+    for own in conditions if min(map(len, words.sides)) >= _LEAST_LABELS else ():
+        sources, target = (own.holds(rows).mean() for rows in words.sides)
+        is_better = target - sources > best.get(id(own.values), (_MOST_OF_IT,))[0]
+        if own.text and is_better and target >= _NEW * sources:
+            best[id(own.values)] = target - sources, own
+    return [own for _, own in sorted(best.values(), key=lambda pair: -pair[0])]
+
+
 def by_shares(shift: Shift, words: Vocabulary, evidence: Evidence) -> list[Group]:
     """New, grown and shrunk groups, which need no label."""
     likeness = shift.likeness
@@ -79,6 +93,10 @@ def by_shares(shift: Shift, words: Vocabulary, evidence: Evidence) -> list[Group
     conditions, chance = words.conditions(*words.sides), (_SHARE_RISK, _SHARE_SHUFFLES)
     if likeness.is_apart:  # every cluster would have grown or shrunk, by its style alone
         conditions = [own for own in conditions if own.text]
+    moved = _moved_as_a_whole(conditions, words)
+    columns = [own.text.partition(own.test)[0] for own in moved]
+    conditions = [own for own in conditions if not own.text.startswith(tuple(columns))]
+    whole = [Group(own.text, "new", own.holds(), evidence) for own in moved[:_MOST_BY_LABELS]]
     for found, mask, _ in _surviving(
         conditions, rows, [signal], (least, 0.5), chance, _MOST_BY_SHARE
     ):
@@ -87,7 +105,7 @@ def by_shares(shift: Shift, words: Vocabulary, evidence: Evidence) -> list[Group
             # Whether rows that are merely alike are new is for the crowds to say.
             kind = "grown" if kind == "new" and not all(c.text for c in found.rule) else kind
             groups.append(replace(group, name=words.name_of_rule(found.rule), kind=kind))
-    return groups
+    return [*whole, *groups]
 
 
 def _strata(values: np.ndarray) -> np.ndarray:
@@ -116,18 +134,18 @@ def _one_of_each(rows: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
 
 
 def _by_the_sources(
-    shift: Shift, words: Vocabulary, sources: np.ndarray, rows: np.ndarray
+    shift: Shift, words: Vocabulary, labels: np.ndarray, sources: np.ndarray, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """A forest's probabilities for its own `sources` rows, out of bag, and for other `rows`."""
     from sklearn.ensemble import RandomForestClassifier  # slow to import
 
-    task, both = shift.task, np.concatenate([sources, rows])
+    both = np.concatenate([sources, rows])
     blocks = [shift.column_features(both)] if words.has_readable_columns else []
     features = np.hstack(blocks if words.is_table else [*blocks, shift.likeness.points[both]])
     forest = RandomForestClassifier(
         _TREES, min_samples_leaf=3, max_samples=0.6, oob_score=True, random_state=0, n_jobs=-1
-    ).fit(features[: len(sources)], task.labels[sources])
-    scores = np.full((len(both), len(task.classes)), 1e-3)
+    ).fit(features[: len(sources)], labels[sources])
+    scores = np.full((len(both), labels.max() + 1), 1e-3)
     scores[: len(sources), forest.classes_] += forest.oob_decision_function_
     scores[len(sources) :, forest.classes_] += forest.predict_proba(features[len(sources) :])
     return scores[: len(sources)], scores[len(sources) :]
@@ -157,16 +175,23 @@ def changed(shift: Shift, words: Vocabulary, evidence: Evidence) -> list[Group]:
     sources = at_most(np.arange(task.n_source_rows), _SOURCE_ROWS)
     if min(len(rows), len(sources)) < _LEAST_LABELS:
         return []
-    commonest = np.argsort(-np.bincount(task.labels[rows], minlength=len(task.classes)))
-    classes = commonest[: 1 if len(task.classes) == 2 else _MOST_CLASSES]
-    own, expected = _by_the_sources(shift, words, sources, rows)
-    signals = _surprises(expected, task.labels[rows], classes)
-    misfits, groups = _surprises(own, task.labels[sources], classes), list[Group]()
+    # The classes are numbered from the commonest on, and the rarest of very many count as one.
+    counts = np.bincount(task.labels[rows], minlength=len(task.classes))
+    ranked = np.argsort(-counts, kind="stable")
+    labels = np.minimum(np.argsort(ranked)[task.labels], _KEPT_CLASSES)
+    classes = np.arange(min(labels.max(), _MOST_CLASSES))
+    own, expected = _by_the_sources(shift, words, labels, sources, rows)
+    signals = _surprises(expected, labels[rows], classes)
+    misfits, groups = _surprises(own, labels[sources], classes), list[Group]()
     for found, mask, z in _by_labels(words, rows, signals, _RISK):
         gap = _gap(signals[found.signal].values, mask[rows])
         # The forest's own misfit shows in the sources too.
         beyond = (gap - _gap(misfits[found.signal].values, mask[sources])) * np.sign(gap)
-        group = Group(words.name_of_rule(found.rule), "changed", mask, evidence, z=z)
+        how = "labels that go against the sources' pattern"
+        if found.signal:
+            how = f"{'more' if gap > 0 else 'fewer'} '{task.classes[ranked[found.signal - 1]]}'"
+        name = words.name_of_rule(found.rule)
+        group = Group(name, "changed", mask, evidence, z=z, differences=[how])
         is_known = mask[sources].sum() >= _LEAST_ROWS
         if is_known and beyond >= max(_LEAST_GAP, 0.6 * abs(gap)) and not _overlaps(group, groups):
             groups.append(group)
@@ -181,8 +206,8 @@ def _errors(judged: Judged, places: np.ndarray) -> Signal:
     return Signal((wrong - wrong.groupby(strata).transform("mean")).to_numpy(), strata, False)
 
 
-def weak(words: Vocabulary, evidence: Evidence) -> list[Group]:
-    """Where the model or a draft errs most on the random rows."""
+def weak(words: Vocabulary, evidence: Evidence, known: list[Group]) -> list[Group]:
+    """Where the model or a draft errs most. A `known` change explains the model's errors."""
     groups, drafts = [], sum(own.is_draft for own in evidence.judged.values())
     for name, judged in evidence.judged.items():
         places = _one_of_each(judged.outcome.rows, judged.outcome.groups)
@@ -193,6 +218,8 @@ def weak(words: Vocabulary, evidence: Evidence) -> list[Group]:
             draft = name if judged.is_draft else None
             group = Group(words.name_of_rule(found.rule), "weak", mask, evidence, draft, z)
             is_worse = _gap(~judged.outcome.right[places], mask[rows]) >= _LEAST_GAP
-            own += [group] if is_worse and not _overlaps(group, own) else []
+            own += (
+                [group] if is_worse and not _overlaps(group, [*own, *known * (not draft)]) else []
+            )
         groups += own
     return groups

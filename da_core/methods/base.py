@@ -1,5 +1,6 @@
 """What every method has in common."""
 
+import copy
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -138,6 +139,7 @@ class Method:
     needs_sources: ClassVar[bool] = True
     needs_labels: ClassVar[bool] = True
     is_thread_safe: ClassVar[bool] = True
+    scores_any_class: ClassVar[bool] = False
     # Of those to predict. Their kernel values then take about 25 MB.
     rows_at_a_time: ClassVar[int] = 1_024
 
@@ -225,11 +227,7 @@ class Method:
             return self.predict_proba(task.unlabelled)
         return _summing_to_one(self._unlabelled)
 
-    def predict_proba(self, features: np.ndarray, drafts: Drafts | None = None) -> np.ndarray:
-        """Probabilities over `classes_` for target rows in their original units.
-
-        Few methods read the rows' `drafts`.
-        """
+    def _checked(self, features: np.ndarray) -> np.ndarray:
         if not hasattr(self, "model_"):
             raise InputError("This method is not fitted yet. Call fit(task) first.")
         if hasattr(features, "columns"):
@@ -241,6 +239,14 @@ class Method:
             raise InputError(
                 f"Expected rows of {self.n_features_in_} features, but got shape {features.shape}."
             )
+        return features
+
+    def predict_proba(self, features: np.ndarray, drafts: Drafts | None = None) -> np.ndarray:
+        """Probabilities over `classes_` for target rows in their original units.
+
+        Few methods read the rows' `drafts`.
+        """
+        features = self._checked(features)
 
         def score(part: np.ndarray) -> np.ndarray:
             return self._predict(self.model_, apply_scaling(self.scaling_, part))
@@ -251,6 +257,13 @@ class Method:
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         return np.asarray(self.classes_[self.predict_proba(features).argmax(axis=1)])
+
+    def among(self, classes: Sequence[str]) -> Self:
+        """The same model with these `classes_`, if it can score classes that it has not seen."""
+        if not self.scores_any_class:
+            return self
+        (other := copy.copy(self)).classes_ = np.array(classes)
+        return other
 
     def fitted_state(self) -> Plain:
         return {k: v for k, v in vars(self).items() if k.endswith("_") and not k.startswith("_")}

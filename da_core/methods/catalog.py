@@ -10,6 +10,7 @@ from da_core.methods.baselines import Pooled, SourcesOnly, TargetOnly
 from da_core.methods.batches import Batches
 from da_core.methods.binarised_svm import BinarisedSVM
 from da_core.methods.class_names import ClassNames
+from da_core.methods.codes import CodeByCode, CorrectedCodes
 from da_core.methods.drafts import CorrectedDrafts, OneDraft
 from da_core.methods.linear import Coral, SubspaceAlignment, WeightedLinear
 from da_core.methods.metric.estimator import MetricLearning
@@ -35,6 +36,7 @@ TREES = "Trees"
 OWN = "Your own models"
 NAMES, CLASS_NAMES = "Without labels", "class-names"
 DRAFTS, ONE_DRAFT, CORRECTED_DRAFTS = "Drafts", "draft", "corrected-drafts"
+CODES, CODE_BY_CODE, CORRECTED_CODES = "Several codes a row", "code-by-code", "corrected-codes"
 OWN_ESTIMATOR, OWN_PREDICTIONS = "own-estimator", "own-predictions"
 
 
@@ -294,6 +296,20 @@ _BROUGHT_ALONG = [
         CorrectedDrafts,
     ),
     MethodInfo(
+        CODE_BY_CODE,
+        "Code by code",
+        CODES,
+        "Learns each code by itself, and favours the sets of codes that it has seen.",
+        CodeByCode,
+    ),
+    MethodInfo(
+        CORRECTED_CODES,
+        "Corrected codes",
+        DRAFTS,
+        "Learns each code from the rows and from whether the drafts name it.",
+        CorrectedCodes,
+    ),
+    MethodInfo(
         CLASS_NAMES,
         "Class names",
         NAMES,
@@ -318,7 +334,7 @@ _BROUGHT_ALONG = [
 ]
 CATALOG: Mapping[str, MethodInfo] = {info.name: info for info in _METHODS}
 _KNOWN = {info.name: info for info in (*_METHODS, *_BROUGHT_ALONG)}
-FAMILIES = list(dict.fromkeys([DRAFTS, OWN, NAMES, *(info.family for info in _METHODS)]))
+FAMILIES = list(dict.fromkeys([DRAFTS, OWN, NAMES, CODES, *(info.family for info in _METHODS)]))
 
 
 def method_info(name: str) -> MethodInfo:

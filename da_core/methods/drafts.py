@@ -50,6 +50,8 @@ class ReadsDrafts(Method):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class OneDraft(ReadsDrafts):
+    scores_any_class: ClassVar[bool] = True
+
     draft: str | None = parameter("name", None, "Draft", "The draft's column.")
 
     def _fit(self, fit: Fit) -> tuple[Plain, np.ndarray]:

@@ -89,7 +89,7 @@ def scores_in_file_order(
     picked = np.arange(task.n_source_rows, len(task.labels) - len(task.folds))
     rows = task.features[picked], task.drafts.take(picked)
     parts = [method.predict_proba(*rows)] if len(picked) else []
-    scores = np.full((task.target_size, len(task.classes)), 1 / len(task.classes))
+    scores = np.full((task.target_size, unlabelled.shape[1]), 1 / unlabelled.shape[1])
     scores[task.positions[task.target_rows]] = np.concatenate([*parts, out_of_fold, unlabelled])
     return scores
 
@@ -319,11 +319,16 @@ def train(
     sources = source_positions(task, method.sources)
     # How the sources predict each other says nothing of a draft.
     is_of_sources = bool(task.sources) and request.family != DRAFTS
+    guess = method.history_.get("guess")
+    if guess is None and is_of_sources and sources and task.n_folds < 2:
+        guess = source_guess(task, sources)
+    # The sources' trial takes each set of codes as a class, which says little.
+    has_choice = is_of_sources and spaces.plainest != COLUMNS and not task.has_codes
     return Trained(
         key=key,
         name=request.name,
         request=request,
-        classes=task.classes,
+        classes=tuple(method.classes_.tolist()),
         scores=scores_in_file_order(task, method, unlabelled, method.out_of_fold_),
         seen=labels_in_file_order(task),
         notes=method.notes_,
@@ -331,10 +336,8 @@ def train(
         created=time.time(),
         finished=time.time(),
         load_model=method.fitted_state,
-        space_merit=space_merit(task) if is_of_sources and spaces.plainest != COLUMNS else None,
-        source_guess=source_guess(task, sources)
-        if is_of_sources and sources and task.n_folds < 2
-        else None,
+        space_merit=space_merit(task) if has_choice else None,
+        source_guess=guess,
         leaning=method.history_.get("leaning", 0),
         revisions=spaces.revisions(request.space),
         unscorable=_unscorable(task, request, method.model_),

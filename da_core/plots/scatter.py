@@ -90,6 +90,9 @@ def drawn_points(sample: Sample, options: MapOptions) -> np.ndarray:
     in_target, room = sample.task.domains == len(sample.task.sources), options.most_points
     for side, part in ((in_target, 0.65), (~in_target, 1)):
         rows = random.permutation(np.flatnonzero(is_drawn & side))
+        if options.selected is not None:  # up to half of the dots are the selection's
+            is_first = options.selected[rows] & (options.selected[rows].cumsum() < part * room / 2)
+            rows = rows[np.argsort(~is_first, kind="stable")]
         is_drawn[rows[(kept := min(len(rows), int(part * room))) :]] = False
         room -= kept
     return is_drawn

@@ -11,6 +11,7 @@ from da_core.evaluation.metrics import accuracy_by_coverage
 from da_core.evaluation.scorecard import COMMONEST, Outcome
 from da_core.methods.catalog import BASELINES
 from da_core.plots.style import ACCENT, GREY, WARM, colour, figure, literal, named_axis, turned_axis
+from da_core.task.task import Task
 
 
 def _rows_axis(names: Sequence[str], most: int = 60) -> dict[str, Any]:
@@ -98,13 +99,11 @@ def bar_figure(
     )
 
 
-def class_share_figure(
-    classes: Sequence[str], predicted: np.ndarray, shares: np.ndarray | None
-) -> go.Figure:
-    counts = np.bincount(predicted, minlength=len(classes))
+def class_share_figure(task: Task, predicted: np.ndarray, shares: np.ndarray | None) -> go.Figure:
+    classes, counts = task.tallied, task.tally(np.bincount(predicted, minlength=len(task.classes)))
     bars = {
         "type": "bar",
-        "y": counts / counts.sum(),
+        "y": counts / max(1, len(predicted)),
         "marker": {"color": [colour(label) for label in range(len(classes))]},
         "hovertext": [f"{literal(c)}: {n:,} rows" for c, n in zip(classes, counts, strict=True)],
         "hoverinfo": "text",
@@ -114,14 +113,20 @@ def class_share_figure(
         "type": "scatter",
         "name": "Even shares" if shares is None else "Shares in use",
         "x": np.repeat(np.arange(len(classes) + 1) - 0.5, 2)[1:-1],
-        "y": np.repeat(np.full(len(classes), 1 / len(classes)) if shares is None else shares, 2),
+        "y": np.repeat(
+            np.full(len(classes), 1 / len(classes)) if shares is None else task.tally(shares), 2
+        ),
         "mode": "lines",
         "line": {"color": GREY, "dash": "dot"},
         "hoverinfo": "skip",
     }
     yaxis = {"tickformat": ".0%", "title": "Raw share of the predictions"}
     return figure(
-        [bars, expected], 280, xaxis=turned_axis(classes, 14, 33), yaxis=yaxis, showlegend=True
+        [bars] if task.has_codes and shares is None else [bars, expected],
+        280,
+        xaxis=turned_axis(classes, 14, 33),
+        yaxis=yaxis,
+        showlegend=True,
     )
 
 

@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import softmax
 
+from da_core.dataset.drafts import Drafts
 from da_core.encoders.catalog import Part, Space
 from da_core.encoders.spaces import Spaces
 from da_core.methods.catalog import DRAFTS
+from da_core.methods.codes import CodeByCode
 from da_core.predict.predictor import Predictor
 from da_core.predict.stand_in import StandIn, rows_kept, without_landmarks
 from da_core.support.thinning import at_most
@@ -31,7 +34,11 @@ def _imitation(
 ) -> tuple[Predictor, Blocks]:
     """From the rows that have a weight. `each` has every voter's scores for all of the rows."""
     rows, blocks, parts = np.flatnonzero(weights), dict(blocks), dict(exact.parts)
-    schema = exact.schema
+    schema, before = exact.schema, _features(exact, blocks, rows)
+    for request, method in exact.voters:
+        if isinstance(method, CodeByCode):  # a direction for each code, and not for each set
+            odds = method.log_odds(exact.joined(blocks)[request.space], Drafts())
+            voted = softmax(np.column_stack([odds / 8, np.zeros(len(odds))]), axis=1)
     for part, reduction in (changed := exact.reductions).items():
         mixed, axes = without_landmarks(reduction, blocks[part][rows], voted[rows], weights[rows])
         blocks[part] = blocks[part] @ axes @ axes.T
@@ -43,7 +50,9 @@ def _imitation(
     for (request, method), scores in zip(exact.voters, each, strict=True):
         # A model of drafts is linear in the rows, so it can do with fewer directions.
         is_changed = changed.keys() & {*request.space} and request.family != DRAFTS
-        if rows_kept(method.model_) or is_changed:
+        if isinstance(method, CodeByCode) and changed:
+            method = method.imitating(before[request.space], features[request.space])
+        elif rows_kept(method.model_) or is_changed:
             method = StandIn().imitate(method, features[request.space], scores[rows], weights[rows])
         voters.append((request, method))
     return replace(exact, schema=schema, parts=parts, voters=voters), blocks

@@ -25,6 +25,7 @@ from da_core.evaluation.metrics import wilson_interval
 from da_core.explain.drift import DriftCheck, Reference
 from da_core.methods.base import Method, Plain
 from da_core.methods.catalog import DRAFTS, OWN, make_method
+from da_core.methods.codes import CodeByCode
 from da_core.methods.member import Member, no_model_message, over_classes
 from da_core.methods.request import Request
 from da_core.predict.model_file import read_model, write_model
@@ -36,7 +37,6 @@ from da_core.support.findings import Finding, warning
 from da_core.support.storage import explaining_read, path_keys
 from da_core.support.text import counted, listed, percent_range
 from da_core.tables.draft_columns import Draft, cells_under
-from da_core.tables.labels import file_labels
 from da_core.writers.streaming import write_parts
 from da_core.writers.tables import prediction_table, with_blank_rows, with_keys
 
@@ -144,7 +144,7 @@ class Predictor:
         """The columns of somebody else's labels that it takes as inputs."""
         return _drafts_of(self.voters)
 
-    def _voted(
+    def voted(
         self, features: Mapping[Space, np.ndarray], drafts: Drafts
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each voter's class for each row, and the rows' class probabilities."""
@@ -167,7 +167,7 @@ class Predictor:
 
     def scores(self, features: Mapping[Space, np.ndarray], drafts: Drafts) -> np.ndarray:
         """Class probabilities for rows that are given in each voter's space."""
-        return self._voted(features, drafts)[1]
+        return self.voted(features, drafts)[1]
 
     def joined(self, blocks: Mapping[Part, np.ndarray]) -> dict[Space, np.ndarray]:
         """Rows in each voter's space, from their features in each part."""
@@ -196,21 +196,40 @@ class Predictor:
         """Each row's class, as its place in `classes`."""
         return decide(scores, self.class_weights)
 
+    def _open_to(self, features: Mapping[Space, np.ndarray], drafts: Drafts) -> "Predictor":
+        """With the sets of codes that only these rows call for, after its own classes.
+
+        A rule or a prior that has a figure for each class knows no others.
+        """
+        by_class = [self.class_weights]
+        if self.combiner is not None:
+            by_class += [self.combiner.factors, self.combiner.vote.log_tables]
+        if self.schema.codes is None or any(own is not None for own in by_class):
+            return self
+        sets = {*(label for name in self.drafts for label in drafts.said[name].labels if label)}
+        for request, method in self.voters:
+            if isinstance(method, CodeByCode):
+                sets.update(method.own_sets(features[request.space], drafts))
+        classes = [*self.classes, *sorted(sets - {*self.classes})]
+        voters = [(request, method.among(classes)) for request, method in self.voters]
+        return replace(self, classes=classes, voters=voters)
+
     def _watched(
         self, rows: Domain, labels: np.ndarray, permit: Permit, drift: DriftCheck
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that are not empty, and their probabilities, which `drift` is told of.
+    ) -> tuple[np.ndarray, Sequence[str], np.ndarray]:
+        """The rows that are not empty, the classes, and the probabilities that `drift` is told of.
 
         `labels` are classes, or ''.
         """
         kept = np.flatnonzero(~empty_rows(rows, self.schema, lambda: self.rests_on_content))
         if not len(kept):
-            return kept, np.zeros((0, len(self.classes)))
-        votes, scores = self._voted(*self._inputs(rows, permit))
+            return kept, self.classes, np.zeros((0, len(self.classes)))
+        opened = self._open_to(*(inputs := self._inputs(rows, permit)))
+        votes, scores = opened.voted(*inputs)
         votes, scores, labels = votes[:, kept], scores[kept], labels[kept]
-        is_right = np.array(self.classes, object)[self.decided(scores)] == labels
+        is_right = np.array(opened.classes, object)[self.decided(scores)] == labels
         drift.add(rows.features[kept], votes, scores, is_right[labels != ""])
-        return kept, scores
+        return kept, opened.classes, scores
 
     def check(self, rows: Domain, permit: Permit) -> DriftCheck:
         """How the model seems to do on `rows`."""
@@ -235,11 +254,12 @@ class Predictor:
         for rows in stream_new_rows(data, self.schema, findings, **options):
             gaps += self._draft_gaps(rows)
             codes, distinct = pd.factorize(rows.labels)
-            labels = file_labels(distinct, self.classes, self.schema.label_rules)[codes]
-            labels[~pd.Series(labels).isin(self.classes)] = ""  # such as a placeholder
-            kept, scores = self._watched(rows, labels, permit, drift)
+            labels = self.schema.read_labels(distinct, self.classes)[codes]
+            if (shape := self.schema.codes) is None:
+                labels[~pd.Series(labels).isin(self.classes)] = ""  # such as a placeholder
+            kept, classes, scores = self._watched(rows, labels, permit, drift)
             table = prediction_table(
-                rows.ids[kept], self.classes, scores, self.decided(scores), probabilities
+                rows.ids[kept], classes, scores, self.decided(scores), probabilities, shape
             )
             table = with_blank_rows(table, kept, np.arange(len(rows))).assign(id=rows.ids)
             empty += len(rows) - len(kept)

@@ -78,7 +78,7 @@ def _fields(cell: Any) -> dict[str, Any]:
 
 
 def _label(cell: Any) -> str:
-    """Several choices are joined, so that they are warned of as several labels."""
+    """Several choices are joined, as a set of codes."""
     if isinstance(cell, str) and re.match(r'\[?\{"', cell):
         with suppress(ValueError):
             cell = json.loads(cell)

@@ -16,6 +16,8 @@ from da_core.readers.options import ReadOptions
 from da_core.readers.table import Table, as_text, name_key
 from da_core.support.errors import InputError
 
+# A label that is one. It means "no code" or "no label", by what the other rows have.
+EMPTY_LIST = "[]"
 SPARK_VECTOR = {"type", "size", "indices", "values"}
 # Where fewer rows agree on a length, the lists are sequences, such as tokens, and no vectors.
 _MOSTLY = 0.9
@@ -82,7 +84,12 @@ def _labels(table: Table, vectors: list[np.ndarray | None]) -> np.ndarray:
         matrix = np.array([np.zeros(len(filled[0])) if v is None else v for v in vectors])
         if (classes := one_hot_classes(table, matrix)) is not None:
             return as_text(classes)
-    return as_text(None if vector is None else ";".join(as_text(vector)) for vector in vectors)
+        if matrix.shape[1] > 2 and np.isin(matrix, (0, 1)).all():  # a tick for each code
+            vectors = [None if own is None else np.flatnonzero(own) for own in vectors]
+    codes = [
+        None if own is None else [c.replace(";", ",") for c in as_text(own)] for own in vectors
+    ]
+    return as_text(None if own is None else ";".join(own) or EMPTY_LIST for own in codes)
 
 
 def _features(table: Table, column: int, vectors: list[np.ndarray | None]) -> np.ndarray | None:
@@ -133,7 +140,7 @@ def spread_lists(table: Table, column: int, cells: Sequence[Any], options: ReadO
         cells = [None if cell is None else row for cell, row in zip(cells, dense, strict=True)]
     vectors = _vectors(cells)
     if _is_label(table, column, options):
-        table.columns[column] = _labels(table, vectors)
+        table.columns[column], table.hints[title] = _labels(table, vectors), "list"
     elif not is_ignored and (matrix := _features(table, column, vectors)) is not None:
         features = {f"{title}_{position}": own for position, own in enumerate(matrix.T)}
         table.replace_columns(column, column + 1, features)

@@ -52,6 +52,7 @@ class ReadOptions:
     split_by: str | None = None
     random_labels: bool = False
     draft: Sequence[str] = ()
+    codes: str | None = None
 
     @property
     def columns_to_use(self) -> set[str]:
@@ -74,6 +75,12 @@ class ReadOptions:
             if values is not None:
                 values = [values] if isinstance(values, str | int | float) else values
                 object.__setattr__(self, name, tuple(str(value) for value in values))
+        if isinstance(self.label, list | tuple):
+            object.__setattr__(self, "label", ",".join(map(str, self.label)))
+        if self.codes not in (None, NO_COLUMN) and len(self.codes or "") != 1:
+            raise InputError(
+                f"⟦codes⟧ is the one sign between codes, or 'none', not '{self.codes}'."
+            )
         object.__setattr__(self, "map_labels", _label_rules(self.map_labels))
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
             raise InputError(

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from da_core.support.findings import Finding, note, warning
 
-Hint = Literal["index", "partition", "category", "unusable", "draft"]
+Hint = Literal["index", "partition", "category", "unusable", "draft", "list"]
 
 
 @dataclass(frozen=True)

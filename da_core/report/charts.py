@@ -51,7 +51,7 @@ _OF_A_MODEL: dict[str, Callable[[Study, Model], go.Figure]] = {
     ),
     "confidence": lambda _, model: coverage_figure(_outcomes(model)),
     "shares": lambda _, model: class_share_figure(
-        model.task.classes, model.predicted, getattr(model, "shares", None)
+        model.task, model.predicted, getattr(model, "shares", None)
     ),
     "agreement": _agreement,
     "reliance": lambda study, model: reliance_figure(study.reliance(model)),

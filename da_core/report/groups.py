@@ -28,16 +28,15 @@ def _accuracy(estimate: Estimate | None) -> str:
     return "–" if estimate is None else f"{estimate.value:.0%} ({percent_range(estimate.interval)})"
 
 
-def _counts(counts: dict[str, int]) -> str:
-    total = sum(counts.values())
-    return ", ".join(f"{n} {own / total:.0%}" for n, own in list(counts.items())[:_MOST_CLASSES])
+def _mix(shares: dict[str, float]) -> str:
+    return ", ".join(f"{name} {own:.0%}" for name, own in list(shares.items())[:_MOST_CLASSES])
 
 
 def _classes(group: Group) -> str:
-    if group.class_shares is None:
-        is_known = (group.target_rows < len(group.evidence.task.labels)).all()
-        text = _counts(group.class_counts()) if group.has_class_shares else ""
-        return text and text + " (a guess)" * (not is_known)
+    is_known = (group.target_rows < len(group.evidence.task.labels)).all()
+    if is_known or group.class_shares is None:
+        text = _mix(group.class_mix()) if group.has_class_shares else ""
+        return text and text + (" (as labelled)" if is_known else " (a guess)")
     largest = sorted(group.class_shares, key=lambda own: -own.share)[:_MOST_CLASSES]
     return ", ".join(
         f"{own.name} {own.share:.0%} ({percent_range((own.low, own.high))})"
@@ -55,13 +54,14 @@ def describe_size(group: Group) -> str:
 def group_facts(group: Group) -> dict[str, str]:
     """By title, the figures that are known of it."""
     facts = {"Size": describe_size(group)}
+    facts["Beyond chance"] = ", ".join(group.differences)
     if (accuracy := group.accuracy) is not None:
         title = "Estimated accuracy" + (f" of {group.draft}" if group.draft else "")
         facts[title] = f"{_accuracy(accuracy)} on {counted(accuracy.rows, 'random row')}"
         facts[title] += f"; {group.elsewhere.value:.0%} elsewhere" if group.elsewhere else ""
     others = {name: own for name, own in group.drafts.items() if own and name != group.model}
     facts["Drafts"] = ", ".join(f"{name} {_accuracy(own)}" for name, own in others.items())
-    facts["Classes"], facts["In the sources"] = _classes(group), _counts(group.class_counts(True))
+    facts["Classes"], facts["In the sources"] = _classes(group), _mix(group.class_mix(True))
     return {title: text for title, text in facts.items() if text}
 
 
@@ -105,7 +105,11 @@ def _cards(target: Target, group: Group, rows: np.ndarray) -> list[str]:
         names = sorted(cells, key=lambda name: f"{name} " not in group.name)[:_SHOWN_CELLS]
         bodies = [
             " · ".join(f"{escape(name)} <b>{escape(str(line[name]))}</b>" for name in names)
-            for line in cells[names].astype(object).fillna("blank").to_dict("records")
+            for line in cells[names]
+            .astype(object)
+            .fillna("")
+            .replace("", "blank")
+            .to_dict("records")
         ]
     cards = []
     for row, body in zip(rows.tolist(), bodies, strict=True):

@@ -17,6 +17,7 @@ from da_core.plots.progress import progress_figure
 from da_core.plots.scores import class_share_figure, coverage_figure, leaderboard_figure
 from da_core.predict.predictor import voters_of
 from da_core.report.answer import HOW, headline, other_figures
+from da_core.report.codes import code_table
 from da_core.report.data import domain_table
 from da_core.report.drafts import UNMEASURED, describe_drafts, draft_table
 from da_core.report.gallery import gallery_html
@@ -206,7 +207,7 @@ def html_report(study: Study, model: Model) -> str:
                     f"<p>{escape(describe_adjustments(model))}</p>",
                 ],
             ),
-            _chart(class_share_figure(task.classes, model.predicted, shares)),
+            _chart(class_share_figure(task, model.predicted, shares)),
         ],
         "How the target differs": [
             _chart(plain_map(study.target, model=model)),
@@ -227,8 +228,10 @@ def html_report(study: Study, model: Model) -> str:
             _table(readable_leaderboard(models)),
         ],
         **{
-            f"Confusion: {name.lower()}": [
-                _chart(confusion_figure(outcome.confusion, task.classes))
+            f"{'Each code' if task.has_codes else 'Confusion'}: {name.lower()}": [
+                _table(code_table(task, {name: outcome}))
+                if task.has_codes
+                else _chart(confusion_figure(outcome.confusion, task.classes))
             ]
             for name, outcome in outcomes.items()
         },

@@ -203,7 +203,7 @@ class RecallGuarantee(Guarantee):
     find: str = ""
 
     def _are_errors(self, audit: Audit, answers: np.ndarray) -> np.ndarray:
-        return np.asarray(answers == self.find)
+        return self.ledger.are_of(answers, self.find)
 
     @cached_property
     def found(self) -> int:

@@ -25,6 +25,7 @@ from da_core.review.records import (
     Places,
     Question,
 )
+from da_core.support.codes import membership
 
 
 class Mark(NamedTuple):
@@ -43,7 +44,8 @@ class Ledger:
 
     `other_attempts` is the number of audits that these rows are known to have had besides.
     `votes` has, by row and person, the answers that came with the data. `is_empty` masks the rows
-    that have nothing to go on, which are not asked about and do not count.
+    that have nothing to go on, which are not asked about and do not count. With `has_codes`,
+    each label is a set of codes.
     """
 
     def __init__(
@@ -53,7 +55,9 @@ class Ledger:
         other_attempts: int = 0,
         votes: Mapping[int, Mapping[str, str]] | None = None,
         is_empty: np.ndarray | None = None,
+        has_codes: bool = False,
     ) -> None:
+        self.has_codes = has_codes
         self.given, self.entries, self._other_attempts = given, entries, other_attempts
         self.size, self.votes = len(given), votes or {}
         self._is_empty = np.zeros(self.size, bool) if is_empty is None else is_empty
@@ -203,7 +207,9 @@ class Ledger:
 
     def until(self, turn: int) -> "Ledger":
         """As it stood after the entry at `turn`."""
-        return Ledger(self.given, self.entries[: turn + 1], is_empty=self._is_empty)
+        return Ledger(
+            self.given, self.entries[: turn + 1], is_empty=self._is_empty, has_codes=self.has_codes
+        )
 
     @cached_property
     def _known(self) -> np.ndarray:
@@ -228,9 +234,13 @@ class Ledger:
         last = self._said.get(row, [])[-count:]
         return len(last) == count and all(action in self._taken_back for _, action in last)
 
+    def are_of(self, labels: Sequence[str] | np.ndarray, name: str) -> np.ndarray:
+        """A mask of the labels that are this class, or have this code."""
+        return membership(labels, [name], self.has_codes)[:, 0]
+
     def count_of(self, label: str) -> int:
         """The target's rows that are known to be of this class."""
-        return int((self.known(np.arange(self.size)) == label).sum())
+        return int(self.are_of(self.known(np.arange(self.size)), label).sum())
 
     @cached_property
     def _skips(self) -> dict[int, int]:

@@ -89,8 +89,8 @@ class Recall(Proof):
         """Every open row is taken to be of the commonest other class."""
         ranked, search, ledger = self._likeliest_first(review), self.search(review), review.ledger
         assert ranked is not None
-        known = ledger.known(np.arange(ledger.size)).tolist()
-        others = Counter(name for name in known if name not in ("", self.find))
+        known = ledger.known(np.arange(ledger.size))
+        others = Counter(filter(None, known[~ledger.are_of(known, self.find)].tolist()))
         return Frozen(
             ranked[::-1],
             np.full(len(ranked), max(others, key=others.__getitem__, default="")),

@@ -41,7 +41,7 @@ class Search:
     @cached_property
     def hits(self) -> np.ndarray:
         """For each of the user's labels in order, whether it is the class."""
-        return np.array([mark.label == self.find for mark in self.ledger.labels.values()], bool)
+        return self.ledger.are_of([mark.label for mark in self.ledger.labels.values()], self.find)
 
     @cached_property
     def found(self) -> int:

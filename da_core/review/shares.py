@@ -16,6 +16,7 @@ from da_core.review.bound import RISK
 from da_core.review.ledger import Ledger
 from da_core.review.records import RANDOM
 from da_core.review.sample import is_current, random_given, reached
+from da_core.support.codes import membership
 
 # Enough for the ends of an interval to vary by a fiftieth of its width.
 _WEIGHINGS = 4_000
@@ -78,9 +79,9 @@ def _audit_draws(ledger: Ledger, classes: Sequence[str]) -> list[_Draw]:
         pool, rows = audit.rows[is_here], audit.rows[is_here & audit.is_drawn]
         if not len(ledger.waiting(rows, turn)):
             predicted = np.zeros((ledger.size, len(classes)))
-            is_class = audit.predictions[is_here, None] == np.array(classes)
+            is_class = membership(audit.predictions[is_here], classes, ledger.has_codes)
             sure = audit.confidences[is_here, None]
-            predicted[pool] = np.where(is_class, sure, (1 - sure) / (len(classes) - 1))
+            predicted[pool] = np.where(is_class, sure, (1 - sure) / max(1, len(classes) - 1))
             draws.append(_Draw(pool, rows, predicted))
     return draws
 
@@ -122,7 +123,9 @@ def class_shares(
     are of all rows, or of those `among`: the part of a random draw that falls there is one too.
     """
     counted = ledger.counted_rows if among is None else np.intersect1d(ledger.counted_rows, among)
-    labels = (ledger.known(np.arange(ledger.size))[:, None] == np.array(classes)).astype(float)
+    labels = membership(ledger.known(np.arange(ledger.size)), classes, ledger.has_codes).astype(
+        float
+    )
     certain, unknown = labels[counted].sum(axis=0), int(ledger.is_open[counted].sum())
     counts = np.tile(certain, (3, 1))
     if unknown:
@@ -151,7 +154,9 @@ def class_shares(
         counts[0], counts[2] = np.ceil(counts[0] - 1e-6), np.floor(counts[2] + 1e-6)  # whole rows
         counts = np.clip(counts, certain, certain + unknown)
         extra = counts[1] - certain + 1e-9
-        counts[1] = np.clip(certain + unknown * extra / extra.sum(), counts[0], counts[2])
+        # The shares of classes add up to 1, and those of codes need not.
+        extra *= 1 if ledger.has_codes else unknown / extra.sum()
+        counts[1] = np.clip(certain + extra, counts[0], counts[2])
     lows, shares, highs = (counts / len(counted)).tolist()
     return list(map(Share, classes, shares, lows, highs))
 

@@ -1,7 +1,7 @@
 """The one way from cells to features, for loading, `add`, `revise` and `predict`."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
@@ -14,9 +14,12 @@ from da_core.schema.categories import Category
 from da_core.schema.column import Column, Picture, Text
 from da_core.schema.dates import Date
 from da_core.schema.numbers import Number
+from da_core.support.codes import codes_of, set_of
 from da_core.support.errors import InputError
 from da_core.tables.cells import Cells
+from da_core.tables.code_columns import CodeShape, read_sets
 from da_core.tables.draft_columns import Draft
+from da_core.tables.labels import file_labels, renamed
 
 INPUT_ROLES = ("feature", "text", "picture")
 _BLOCK = 32
@@ -44,6 +47,8 @@ class Schema:
     # The column, and perhaps the unit of time, whose values are the domains.
     split_by: str | None = None
     drafts: Sequence[Draft] = ()
+    # Where a row can have several codes, how the first files held them.
+    codes: CodeShape | None = None
     # What turned very wide sparse features into the columns.
     reduction: dict[str, Any] | None = field(default=None, compare=False, repr=False)
 
@@ -82,6 +87,20 @@ class Schema:
         ends = itertools.accumulate((len(own.feature_names) for own in self.inputs), initial=0)
         spans = itertools.starmap(slice, itertools.pairwise(ends))
         return dict(zip(self.columns, spans, strict=False))
+
+    def read_labels(self, labels: Iterable[str], classes: Sequence[str]) -> np.ndarray:
+        """Those of a later file, under the rules and spellings of the first."""
+        if self.codes is None:
+            return file_labels(labels, classes, self.label_rules)
+        # A code that has its new name already keeps it, whatever the rule * says.
+        rules = {code: code for code in self.label_rules.values()} | self.label_rules
+        return read_sets(labels, self.codes, classes, rules)
+
+    def renamed(self, label: str, rules: Mapping[str, str]) -> str:
+        """A class under `rules`. Of a set, each code is renamed."""
+        if self.codes is not None and label:
+            return set_of(renamed(code, rules) for code in codes_of(label))
+        return renamed(label, rules)
 
     def markers(self, column: Column, cells: Cells) -> list[str]:
         """What stands for a missing value there."""
@@ -130,17 +149,22 @@ class Schema:
 
     def stored(self) -> dict[str, Any]:
         """As studies and model files hold it."""
-        plain = [own.name for own in fields(self) if own.name not in ("inputs", "drafts")]
+        plain = [own.name for own in fields(self) if own.name not in ("inputs", "drafts", "codes")]
         kinds = "columns", "categories", "dates", "texts", "pictures", "titles"
         stored = {name: getattr(self, name) for name in (*kinds, *plain)}
         units = {own.name: own.unit for own in self.inputs if isinstance(own, Number) and own.unit}
-        optional = {"units": units, "drafts": list(map(list, self.drafts))}
+        optional = {
+            "units": units,
+            "drafts": list(map(list, self.drafts)),
+            "codes": list(self.codes or ()),
+        }
         return stored | {name: own for name, own in optional.items() if own}
 
     @classmethod
     def read(cls, stored: Mapping[str, Any]) -> "Schema":
         plain = {own.name: stored[own.name] for own in fields(cls) if own.name in stored}
         plain["drafts"] = tuple(Draft(*own) for own in stored.get("drafts", ()))
+        plain["codes"] = CodeShape(*stored["codes"]) if "codes" in stored else None
         kinds = {name: stored.get(name, {}) for name in ("categories", "dates")}
         texts, pictures = stored.get("texts", []), stored.get("pictures", [])
         names, roles = [*stored["columns"], *texts, *pictures], stored.get("roles", [])

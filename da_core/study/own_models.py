@@ -108,7 +108,7 @@ def add_predictions(
 ) -> str:
     """Returns the member's key. It `replaces` one of its name only if that name was given."""
     task, target = results.task, results.target
-    given = read_predictions(data, target, task.classes, results.dataset.schema.label_rules)
+    given = read_predictions(data, target, task.classes, results.dataset.schema)
     if len(target.position_of) < len(target):
         raise InputError(f"'{target.name}' repeats ids, so {given.origin} cannot be matched to it.")
     rows, labels = pd.Index(given.ids).get_indexer(target.ids), labels_in_file_order(task)
@@ -126,7 +126,7 @@ def add_predictions(
             "Was that model trained on, tuned on or shown the labelled target rows? If so, they "
             "cannot score it. To say, ⟦saw_labels⟧."
         )
-    scores = np.where(rows[:, None] < 0, 1 / len(task.classes), given.scores[rows])
+    scores = np.where(rows[:, None] < 0, 1 / len(given.classes), given.scores[rows])
     if name is None or not replaces:
         name = _free_name(
             results, checked_name(given.name[:MAX_NAME] if name is None else name), scores
@@ -137,7 +137,7 @@ def add_predictions(
         notes.append(
             f"{counted(spare, 'id')} in {given.origin} are not the target's, and are left out."
         )
-    is_right = np.array(task.classes)[scores.argmax(axis=1)] == labels
+    is_right = np.array(given.classes)[scores.argmax(axis=1)] == labels
     if not saw_labels and is_right.sum() == covers_labels.sum() >= _TOO_GOOD_ROWS:
         notes.append(
             f"'{name}' gets every labelled row right. If it saw them, add it again and say so."
@@ -146,7 +146,7 @@ def add_predictions(
         key=_key_of_name(results, name),
         name=name,
         request=Request.of(task, OWN_PREDICTIONS, {}),
-        classes=task.classes,
+        classes=given.classes,
         scores=scores,
         seen=labels,
         notes=notes,

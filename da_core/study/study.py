@@ -615,9 +615,10 @@ class Study:
         trained. `attrs["answer"]` says in a few sentences what the groups come to.
         """
         found = self.target.explanation(model)
-        groups = found.groups if per is None else found.per(as_names(per))
+        columns = [] if per is None else as_names(per)
+        groups = found.per(columns) if columns else found.groups
         table = pd.DataFrame([group.as_json() for group in groups], columns=GROUP_FIELDS)
-        table.attrs["answer"] = found.answer if per is None else [describe_differences(groups)]
+        table.attrs["answer"] = [describe_differences(groups)] if columns else found.answer
         return table
 
     def unfamiliar(self, model: str | Model | None = None) -> pd.Series:
@@ -705,7 +706,7 @@ class Study:
         own, options = view.target, {"goal": goal, "budget": budget, "find": find, "margin": margin}
         aim = among(
             aim_to_review(aim or own.reviewing.aim, options | {"ask_twice": ask_twice}),
-            own.task.classes,
+            own.task.tallied,
         )
 
         def train() -> None:

@@ -253,7 +253,8 @@ class Target:
         results, chosen = self._results, self.models.find(model)
         task = chosen.task
         ids, scores = task.ids[task.unlabelled_rows], chosen.probabilities
-        table = prediction_table(ids, task.classes, scores, chosen.predicted, probabilities)
+        shape = results.dataset.schema.codes
+        table = prediction_table(ids, task.classes, scores, chosen.predicted, probabilities, shape)
         if task is results.task:
             table = self._with_keys(table)
         findings = [

@@ -18,6 +18,7 @@ CONTROLS = {
     "domain": "Domain column",
     "id": "Id column",
     "draft": "Draft columns",
+    "codes": "Sign between codes",
     "ignore": "Columns to ignore",
     "categorical": "Category columns",
     "date_order": "Order of dates",

@@ -14,6 +14,7 @@ from da_core.readers.table import Table, as_text, is_text, name_key
 from da_core.support.errors import AmbiguityError
 from da_core.support.findings import Finding, note
 from da_core.support.text import listed
+from da_core.tables.code_columns import are_ticks
 from da_core.tables.labels import MAY_BE_CLASSES, class_key, renamed
 
 # Each table, with the column of each of its roles.
@@ -114,13 +115,18 @@ def _candidates(pairs: Pairs, options: ReadOptions, features: set[str]) -> list[
     return found
 
 
-def _ask(origin: str, why: str, names: Sequence[str]) -> AmbiguityError:
+def _ask(origin: str, why: str, names: Sequence[str], as_ticks: bool = False) -> AmbiguityError:
+    """`as_ticks` says that they may be a tick column for each code."""
+    every = ",".join(names)
+    together = f"If each is a code, name them all (⟦label={every}⟧). " * as_ticks
     return AmbiguityError(
         f"{origin} has no column named 'label', and {why}. It could be {listed(names, 20)}.",
-        "Name the one that holds the classes (⟦label⟧). If there are no labels yet, name the "
-        "classes (⟦classes⟧).",
+        f"Name the one that holds the classes (⟦label⟧). {together}If there are no labels yet, "
+        "name the classes (⟦classes⟧).",
         "Which column holds the classes?",
-        {name: ("label", name) for name in names} | {"None of them": ("label", NO_COLUMN)},
+        ({"All of them, as codes": ("label", every)} if as_ticks else {})
+        | {name: ("label", name) for name in names}
+        | {"None of them": ("label", NO_COLUMN)},
     )
 
 
@@ -153,7 +159,10 @@ def _by_gaps(origin: str, found: list[_Candidate], named: str | None) -> str | N
     elif named is not None and most < 2 and named not in names:
         names = [named, *names]
     if len(names) > 1:
-        raise _ask(origin, "several columns could be the one that the new rows lack", names)
+        as_ticks = all(are_ticks(own.values) for own in found if own.name in names)
+        raise _ask(
+            origin, "several columns could be the one that the new rows lack", names, as_ticks
+        )
     names = names or [own.name for own in found if not own.names_its_file]
     if len(names) > 1:
         raise _ask(origin, "no column is filled in old rows and blank in new ones", names)

@@ -18,7 +18,7 @@ from da_core.support.text import counted, listed, natural_order
 # Real class names at times, and at other times a way to write "no label".
 MAY_BE_CLASSES = {"-1", "na", "n/a", "none", "null", "-", "unknown", "pending"}
 _PLACEHOLDERS = MAY_BE_CLASSES | {"nan"}
-_NEVER_CLASSES = "?", "??", "???", "#n/a", "#div/0!", "#value!", "#ref!"
+_NEVER_CLASSES = "[]", "?", "??", "???", "#n/a", "#div/0!", "#value!", "#ref!"
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _COMPARISONS = {">": np.greater, ">=": np.greater_equal, "<": np.less, "<=": np.less_equal}
 

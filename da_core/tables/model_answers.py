@@ -13,8 +13,10 @@ import pandas as pd
 from da_core.readers.names import not_done
 from da_core.readers.numbers import plain_number
 from da_core.readers.table import as_text, cell_text, name_key
+from da_core.support.codes import NO_CODE, all_codes, codes_of, set_of
 from da_core.support.findings import Finding, note
 from da_core.support.text import counted, listed
+from da_core.tables.code_columns import CodeShape, read_sets
 from da_core.tables.labels import class_key, file_labels
 
 _HEADINGS = "answer|category|class|classification|label|sentiment|stance|topic|intent|prediction"
@@ -90,9 +92,26 @@ def _mentioned(text: str, names: Mapping[str, str]) -> str:
     return found.pop() if len(found) == 1 else ""
 
 
-def read_answers(cells: np.ndarray, classes: Sequence[str], rules: Mapping[str, str]) -> np.ndarray:
+def read_answers(
+    cells: np.ndarray,
+    classes: Sequence[str],
+    rules: Mapping[str, str],
+    shape: CodeShape | None = None,
+) -> np.ndarray:
     """Each answer's class, or ''. `rules` are those that merged or renamed the classes."""
     codes, answers = pd.factorize(as_text(cells))
+    if shape is not None:
+        texts, known = (
+            (own if own[:1] == "[" else bare(own) for own in answers),
+            {*all_codes(classes)},
+        )
+        sets = read_sets(texts, shape, classes, rules)
+        # A made-up code is dropped, and an answer that has no other is a gap.
+        kept = [
+            set_of(own) if (own := known & {*codes_of(s)}) else NO_CODE * (s == NO_CODE)
+            for s in sets
+        ]
+        return np.array(kept, object)[codes]
     names = {_key(name): name for name in (*rules, *classes)}
 
     def label(answer: str) -> str:

@@ -20,6 +20,7 @@ from da_core.readers.table import Table, as_text
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding
 from da_core.support.text import listed
+from da_core.tables.code_columns import CodeShape, join_columns
 from da_core.tables.roles import named_roles
 
 
@@ -85,10 +86,15 @@ def to_tables(data: Any, options: ReadOptions, notes: list[Finding]) -> list[Tab
     return tables
 
 
-def read_labelled_table(data: Any, options: ReadOptions) -> tuple[Table, dict[str, int]]:
+def read_labelled_table(
+    data: Any, options: ReadOptions, shape: CodeShape | None = None
+) -> tuple[Table, dict[str, int]]:
     """A table of ids and labels, and the columns of the two. A sheet's key can be its id."""
     plain = ReadOptions(no_label=options.no_label, image=NO_COLUMN)
     table = to_tables(data, plain, [])[0]
+    if shape is not None and find_column(table.names, "label") is None:
+        join_columns(table, shape)
+        options = replace(options, label=shape.title)
     roles = named_roles(table, [table], plain)
     for role in ("id", "label"):
         wanted = getattr(options, role)

@@ -10,6 +10,7 @@ from da_core.dataset.dataset import Dataset
 from da_core.dataset.domain import Domain
 from da_core.dataset.drafts import Drafts, Said, drafts_in
 from da_core.dataset.emptiness import empty_findings
+from da_core.support.codes import all_codes, codes_of
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note
 from da_core.support.text import as_names, counted, listed, natural_order
@@ -49,6 +50,7 @@ class Truth:
 
     rows: np.ndarray
     labels: np.ndarray
+    names: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,13 +176,18 @@ def _notes(task: Task, sources: list[Domain]) -> tuple[Finding, ...]:
         (task.labels[:split], "source"),
         (task.labels[split:], "labelled target"),
     ):
-        absent = [name for code, name in enumerate(task.classes) if code not in labels]
+        counts = task.tally(np.bincount(labels, minlength=len(task.classes)))
+        absent = [name for name, count in zip(task.tallied, counts, strict=True) if not count]
         if absent and len(labels):
             notes.append(f"No {holder} row is of class {listed(absent)}.")
     return tuple(note("setup", text) for text in notes)
 
 
-def _folds(labels: np.ndarray, groups: np.ndarray | None, setup: Setup) -> np.ndarray:
+def _folds(
+    dataset: Dataset, labels: np.ndarray, groups: np.ndarray | None, setup: Setup
+) -> np.ndarray:
+    if dataset.schema.codes is not None:  # most sets are too rare to deal round the folds
+        labels = np.zeros_like(labels)
     if groups is None:
         return assign_folds(labels, setup.folds, setup.seed)
     firsts = np.unique(groups, return_index=True)[1]
@@ -196,7 +203,7 @@ def draw_split(dataset: Dataset, setup: Setup) -> Split:
     groups = named_groups(dataset, target, shown)
     if dataset.schema.group is None:
         groups = near_duplicates(dataset, target, shown)
-    return Split(shown, _folds(labels, groups, setup), groups)
+    return Split(shown, _folds(dataset, labels, groups, setup), groups)
 
 
 def _with_answers(domain: Domain, answers: Mapping[int, str]) -> Domain:
@@ -240,13 +247,15 @@ def split_dataset(
     sampled: Collection[int] = (),
     taught: Mapping[str, Mapping[int, str]] | None = None,
     drafts: Mapping[str, Mapping[str, Said]] | None = None,
+    proposed: Sequence[str] = (),
 ) -> tuple[Task, Truth | None]:
     """The task that methods learn, and the truth that they must not see.
 
     `added` holds the labels given to target rows after loading, by row. `sampled` are the rows
     that were drawn at random; added labels of those are scored like the data's own. `taught` holds,
     by domain and row, the labels given to other targets, and corrections of the data's own.
-    `drafts` are those that came apart from the data, by domain and name.
+    `drafts` are those that came apart from the data, by domain and name. `proposed` are sets of
+    codes that members predict, though no row may have them.
     """
     setup = resolve_setup(dataset, setup)
     target, taught = dataset.domain(setup.target or ""), taught or {}
@@ -272,6 +281,9 @@ def split_dataset(
     said = drafts_in(target.cells, dataset.schema, dataset.classes).said.values()
     drafted = {label for own in said for label in set(own.labels) if label}
     classes = natural_order([*np.unique(names), *dataset.schema.classes, *drafted])
+    if proposed:  # some may have a code that has been renamed since
+        codes = {*all_codes(classes)}
+        classes = natural_order([*classes, *(own for own in proposed if {*codes_of(own)} <= codes)])
     if not classes:
         raise InputError("No row has a label. To start without any, name the classes (⟦classes⟧).")
     if len(classes) < 2:
@@ -290,7 +302,7 @@ def split_dataset(
             )
         elif groups is not None:
             groups = np.concatenate([groups.max() + 1 + np.arange(count), groups])
-        folds = _folds(scored, groups, setup)
+        folds = _folds(dataset, scored, groups, setup)
     is_stratified = setup.labels_per_class is not None or dataset.is_demo
     # Labels that ShiftLab chose from a fully labelled target need nobody's word.
     is_random = dataset.random_labels or dataset.is_demo or target.labelled.all()
@@ -315,6 +327,7 @@ def split_dataset(
         empty=np.flatnonzero(is_empty).tolist(),
         is_stratified=is_stratified and any(shown[row] for row in drawn),
         drafts=_drafts(dataset, parts, classes, drafts or {}),
+        has_codes=dataset.schema.codes is not None,
         has_names=bool(dataset.schema.classes),
         is_in_order=dataset.is_in_order,
         quantiles=np.array([dataset.domain(own.name).quantiles for own, _ in parts])
@@ -326,6 +339,7 @@ def split_dataset(
         else setup.preprocessing,
     )
     known = np.flatnonzero((target.hidden | target.labelled)[unlabelled])
-    truth = Truth(known, _encode(target.labels[unlabelled[known]], classes)) if len(known) else None
+    true = target.labels[unlabelled[known]]
+    truth = Truth(known, _encode(true, classes), true) if len(known) else None
     findings = *_notes(task, sources), *empty_findings(len(task.empty), f"of '{target.name}'")
     return replace(task, findings=findings), truth

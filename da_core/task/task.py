@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from da_core.dataset.drafts import Drafts
+from da_core.support.codes import all_codes, membership
 from da_core.support.findings import Finding
 
 _MORE_GAPS = 0.3
@@ -59,6 +60,19 @@ class Task:
     quantiles: np.ndarray | None = None
     # Somebody else's labels, for all of the rows.
     drafts: Drafts = field(default_factory=Drafts)
+    # Whether each class is a set of codes.
+    has_codes: bool = False
+
+    @cached_property
+    def tallied(self) -> tuple[str, ...]:
+        """What is counted, found and given a probability: the codes, or else the classes."""
+        return all_codes(self.classes) if self.has_codes else self.classes
+
+    def tally(self, by_class: np.ndarray) -> np.ndarray:
+        """From counts or probabilities by class to those of `tallied`."""
+        return (
+            by_class @ membership(self.classes, self.tallied, True) if self.has_codes else by_class
+        )
 
     @property
     def domain_names(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from da_core.encoders.catalog import COLUMNS, INSTALL, Part, Space, spaces_for
+from da_core.encoders.catalog import COLUMNS, INSTALL, NGRAMS, Part, Space, spaces_for
 from da_core.ensemble.combine import Blend
 from da_core.explain.sample import sample_task
 from da_core.methods.base import MANY_LABELS
@@ -15,6 +15,8 @@ from da_core.methods.catalog import (
     BASELINES,
     CATALOG,
     CLASS_NAMES,
+    CODE_BY_CODE,
+    CORRECTED_CODES,
     CORRECTED_DRAFTS,
     METRIC,
     ONE_DRAFT,
@@ -176,8 +178,23 @@ def _main_sources(task: Task, names: Sequence[str] | None) -> Sequence[str] | No
     return [*sorted(earlier, key=sizes.__getitem__)[-len(latest) :], *latest]
 
 
+def _with_ngrams(space: Space) -> Space:
+    """A code often hangs on a single word, which an embedding blurs."""
+    has_text = any(part.kind == "text" for part in space)
+    return tuple(sorted({*space, Part("text", NGRAMS)})) if has_text else space
+
+
 def _auto_members(task: Task, space: Space) -> Wanted:
     has_names = task.has_names and not task.drafts and len(space) == 1 and space[0].reads_names
+    if task.has_codes and task.can_be_learned:
+        centred = [
+            {
+                "preprocessing": "auto,centre-per-domain"
+                if space == COLUMNS
+                else "unit,centre-per-domain"
+            }
+        ]
+        return [(CODE_BY_CODE, own) for own in [{}, *centred * bool(task.sources)]]
     wanted = _plain([CLASS_NAMES] * has_names)
     if task.can_be_learned:
         wanted += _learners(task, space)
@@ -290,6 +307,9 @@ class Planner:
         recipe, voters = RECIPES[name], dict[str, Request]()
         # Only the evidence rule keeps a weak space from dragging the others down.
         spaces = spaces_for(self.parts) if recipe.blend.rule == "evidence" else self._main_spaces
+        is_by_code = self.task.has_codes and name == DEFAULT_RECIPE
+        if is_by_code and self.task.can_be_learned:
+            spaces = list(dict.fromkeys(map(_with_ngrams, spaces)))
         blend = recipe.blend if len(spaces) == 1 else replace(recipe.blend, rule="evidence")
         from_drafts = recipe.reads_drafts and bool(self.task.drafts)
         if len(spaces) == 1 and len(self.task.folds) > MANY_LABELS and not from_drafts:
@@ -301,9 +321,18 @@ class Planner:
             voters |= trusting.requests(recipe.members(self.task, space), [space], few_sources=True)
         compared = self.requests(_plain([*self._baselines, *recipe.compared]), spaces[:1])
         is_costly = not self.task.sources and len(self.task.labels) > _KERNEL_ROWS
-        if is_costly or not self.task.can_be_learned:
+        if is_costly or is_by_code or not self.task.can_be_learned:
             compared = {}
-        if from_drafts:
+        each_draft = [(ONE_DRAFT, {"draft": column}) for column in self.draft_columns]
+        if from_drafts and is_by_code:
+            are_drafted = not self.task.lack_drafts(
+                np.arange(len(self.task.labels)), [*self.task.drafts.said]
+            )
+            if self.task.can_be_learned and are_drafted:
+                voters |= trusting.requests(_plain([CORRECTED_CODES]), spaces[:1])
+            if self.task.n_folds > 1 or not voters:
+                voters |= self.requests(each_draft, spaces[:1])
+        elif from_drafts:
             # With no source, only trees on a table can find what the model of the drafts cannot.
             learners = voters if self.task.sources or spaces == [COLUMNS] else {}
             with_content = [space for space in spaces if space != COLUMNS] or spaces
@@ -316,7 +345,6 @@ class Planner:
                 voters |= learners
             # Its priors keep its confidence honest. A few lucky answers would inflate it.
             blend = replace(blend, calibrate=len(self.task.folds) > _TO_CALIBRATE_DRAFTS)
-        each_draft = [(ONE_DRAFT, {"draft": column}) for column in self.draft_columns]
         compared = self.requests(each_draft, spaces[:1]) | compared
         if not voters:
             raise NotApplicableError(self.why_untrainable)

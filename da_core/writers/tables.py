@@ -1,6 +1,7 @@
 """Predictions as tables, and tables as CSV files that no spreadsheet will execute."""
 
 import io
+import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,10 +14,12 @@ import pandas as pd
 
 from da_core.evaluation.scorecard import Scorecard
 from da_core.readers.numbers import plain_number
+from da_core.support.codes import all_codes, membership
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note
 from da_core.support.storage import explaining_write, replacing
 from da_core.support.text import listed
+from da_core.tables.code_columns import CodeShape, in_shape
 from da_core.task.task import Task
 
 _PICTURE_HEIGHT = 96
@@ -31,15 +34,26 @@ def prediction_table(
     probabilities: np.ndarray,
     predicted: np.ndarray,
     with_probabilities: bool,
+    shape: CodeShape | None = None,
 ) -> pd.DataFrame:
     columns = {
         "id": ids,
         "prediction": np.array(classes)[predicted],
         "confidence": probabilities[np.arange(len(predicted)), predicted],
     }
+    names, own_shape = classes, []
+    if shape is not None:
+        names, own_shape = all_codes(classes), [shaped(columns["prediction"], shape)]
+        probabilities = probabilities @ membership(classes, names, True)
     if with_probabilities:
-        columns |= {f"p_{name}": probabilities[:, i] for i, name in enumerate(classes)}
-    return pd.DataFrame(columns)
+        columns |= {f"p_{name}": probabilities[:, i] for i, name in enumerate(names)}
+    return side_by_side(pd.DataFrame(columns), *own_shape)
+
+
+def shaped(labels: np.ndarray, shape: CodeShape) -> pd.DataFrame:
+    """Sets of codes in the columns that the user's own came in."""
+    table = pd.DataFrame(in_shape(labels.tolist(), shape), range(len(labels)), dtype=object)
+    return table.astype("Int64") if shape.kind == "ticks" else table
 
 
 def wide_table(task: Task, models: Iterable[Scorecard]) -> pd.DataFrame:
@@ -64,6 +78,8 @@ def with_keys(table: pd.DataFrame, keys: Mapping[str, np.ndarray]) -> pd.DataFra
 
 def inert(cell: object) -> object:
     """An apostrophe makes a would-be formula text. A number such as -1 needs none."""
+    if isinstance(cell, tuple):  # codes, which only Parquet can hold as a list
+        return json.dumps(cell, ensure_ascii=False)
     is_formula = isinstance(cell, str) and _FORMULA_START.match(cell) and plain_number(cell) is None
     return f"'{cell}" if is_formula else cell
 
@@ -75,7 +91,10 @@ def guard_notice(table: pd.DataFrame) -> Finding | None:
         *(own for _, own in table.items() if not pd.api.types.is_numeric_dtype(own)),
     ]
     changed = [
-        cell for own in texts for cell in pd.unique(own.to_numpy(object)) if inert(cell) is not cell
+        cell
+        for own in texts
+        for cell in pd.unique(own.to_numpy(object))
+        if isinstance(cell, str) and inert(cell) is not cell
     ]
     if not changed:
         return None
@@ -112,8 +131,8 @@ def _excel_bytes(table: pd.DataFrame, pictures: Sequence[bytes] | None) -> bytes
     sheet = book.worksheets[0]
     for number, row in enumerate([table.columns, *table.astype(object).itertuples(index=False)], 1):
         for column, value in enumerate(row, 1):
-            if _is_past_excel(value):
-                value = str(value)
+            if _is_past_excel(value) or isinstance(value, tuple):
+                value = str(inert(value))
             if isinstance(value, str) and value:
                 escaped = _NOT_IN_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
                 sheet.cell(number, column, escaped).data_type = "s"  # never a formula

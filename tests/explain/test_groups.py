@@ -58,6 +58,7 @@ def test_a_new_value_and_a_changed_segment_are_named(shifted):
     assert groups.loc["new", "ids"] == ids_of(new.region == "east")
     assert groups.loc["new", "source_share"] == 0
     changed = groups.loc[["changed"]].iloc[0]
+    assert "weak" not in groups.index and changed.differences
     assert "age > 6" in changed["name"]
     predicted = study.predictions().set_index("id").prediction
     ids = predicted.index.intersection(changed.ids)
@@ -66,6 +67,15 @@ def test_a_new_value_and_a_changed_segment_are_named(shifted):
     first, second, third = study.explain().attrs["answer"]
     assert "region is east" in first and "other labels" in second and "label some rows" in third
     assert "region is east" in html_report(study, study.ensemble).partition("<h2>")[0]
+
+
+def test_each_column_that_moved_as_a_whole_and_a_new_class_are_named():
+    random = np.random.default_rng(0)
+    old, new = customers(300, random), customers(200, random).assign(age=0, region=None)
+    new.loc[:9, "label"] = "sues"
+    groups = study_of(old, new, 50).explain()
+    assert {*groups.name[groups.kind == "new"]} == {"age ≤ 0", "region is blank"}
+    assert "no source has the class 'sues'" in groups.attrs["answer"][0]
 
 
 def test_halves_of_one_table_have_no_groups():

@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from da_core import Accuracy, Study, load_data
+from da_core.support.codes import membership
 
 # What the rows truly are. A class is one of these kinds, or several under one name.
 KINDS, TARGETS, ROWS, SPARE_ROWS = ("cat", "dog", "fox", "owl"), ("east", "west"), 40, 32
@@ -55,11 +56,12 @@ def name_of(kinds, names):
     return None if others else first
 
 
-def is_unlucky(audit, truth):
+def is_unlucky(audit, truth, has_codes=False):
     """Whether it missed too many errors before it caught enough, as up to 1 audit in 20 may."""
     is_here = audit.rows < len(truth)
     true = np.array(truth)[audit.rows[is_here]]
-    errors = true == audit.find if audit.find else true != audit.predictions[is_here]
+    is_sought = membership(true, [audit.find], has_codes)[:, 0]
+    errors = is_sought if audit.find else true != audit.predictions[is_here]
     is_caught = audit.is_drawn[is_here][errors]
     return (~is_caught[np.cumsum(is_caught) <= audit.most_caught]).sum() > audit.most_missed
 

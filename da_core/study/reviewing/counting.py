@@ -19,7 +19,8 @@ def shares_among(
         predicted = np.full((len(results.target), len(task.classes)), 1 / len(task.classes))
         predicted[task.positions[task.unlabelled_rows]] = model.probabilities
         predicted[task.positions[task.scored_rows]] = model.out_of_fold
-    return class_shares(results.ledger, task.classes, predicted, among)
+        predicted = task.tally(predicted)
+    return class_shares(results.ledger, task.tallied, predicted, among)
 
 
 @lru_cache(maxsize=4)

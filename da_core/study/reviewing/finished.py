@@ -12,12 +12,13 @@ from da_core.review.claims import Guarantee, best_guarantee, proved_guarantees
 from da_core.review.records import Audit
 from da_core.study.reviewing.sheets import own_columns
 from da_core.study.store.results import Results
+from da_core.support.codes import membership
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, warning
 from da_core.support.storage import content_key
 from da_core.support.text import counted
 from da_core.task.task import Task
-from da_core.writers.tables import side_by_side
+from da_core.writers.tables import shaped, side_by_side
 
 
 def signature(ensemble: Ensemble) -> str:
@@ -138,4 +139,10 @@ def finished_table(results: Results, model: Member | Ensemble | None) -> pd.Data
     if task.drafts:
         results_part["changed_from"] = _changed_from(task, labels)
     own = own_columns(results, np.arange(len(target)), {"id", *results_part}.__contains__, True)
-    return side_by_side(own, pd.DataFrame(results_part))
+    if (shape := results.dataset.schema.codes) is None:
+        return side_by_side(own, pd.DataFrame(results_part))
+    chances = np.where((labels == "")[:, None], np.nan, membership(labels, task.tallied, True))
+    if model is not None:
+        chances[waiting] = task.tally(model.probabilities).round(6)
+    by_code = pd.DataFrame(chances, columns=[f"p_{code}" for code in task.tallied])
+    return side_by_side(own, shaped(labels, shape), pd.DataFrame(results_part), by_code)

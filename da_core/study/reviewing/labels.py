@@ -57,6 +57,8 @@ class Labels:
         answers = [entry for entry in results.ledger.entries if isinstance(entry, Answer)]
         added = [label for answer in answers for label in answer.labels]
         ordered = dict.fromkeys([*results.dataset.classes, *added, *results.task.classes])
+        if results.task.has_codes:
+            return list(dict.fromkeys([*results.dataset.tallied, *results.task.tallied]))
         return [name for name in ordered if name in known]
 
     @property
@@ -258,7 +260,7 @@ class Labels:
         ]:
             text = f"The data itself now gives another label than yours to id {listed(overruled)}."
             findings.append(note("labels-overruled", f"{text} The data's label is used."))
-        if new := [name for name in results.task.classes if name not in results.dataset.classes]:
+        if new := [name for name in results.task.tallied if name not in results.dataset.tallied]:
             findings.append(note("new-class", f"Your labels add the new class {listed(new)}."))
         others = self.of_other_targets()
         for teaches, use in ((True, "teach this target"), (False, "are kept, but it is no source")):

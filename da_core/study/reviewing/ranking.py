@@ -68,8 +68,12 @@ def _by_drafts(results: Results, find: str) -> np.ndarray:
 def likelihoods(results: Results, find: str) -> np.ndarray | None:
     """For each row of the target, from every label and draft. None if nothing tells the class."""
     task, spaces = results.task, results.spaces
-    is_class, own = np.array(task.classes)[task.labels] == find, np.zeros(task.target_size)
-    if any((said.labels[task.unlabelled_rows] == find).any() for said in task.drafts.said.values()):
+    is_class, own = (
+        results.ledger.are_of(task.classes, find)[task.labels],
+        np.zeros(task.target_size),
+    )
+    drafted = (said.labels[task.unlabelled_rows] for said in task.drafts.said.values())
+    if not task.has_codes and any((labels == find).any() for labels in drafted):
         own[task.positions[task.target_rows]] = _by_drafts(results, find)
         return own
     if is_class.all() or not is_class.any():

@@ -299,7 +299,7 @@ class Reviewing:
     def set_aim(self, aim: Aim) -> None:
         """Work towards `aim` from now on."""
         with self._first.folder.locked():
-            if (aim := among(aim, self._results.task.classes)) != self.aim:
+            if (aim := among(aim, self._results.task.tallied)) != self.aim:
                 self._first.record_entries(aim)
 
     def _hand(self, rows: np.ndarray) -> None:

@@ -51,7 +51,11 @@ def _without_gone_rows(entry: Entry, ledger: Ledger) -> Entry:
         return replace(entry, rows=rows[kept], labels=labels, outdated=())
     # A drawn row that counted against the predictions goes on doing so, without a name.
     known = ledger.known(rows)
-    is_error = np.isin(known, ["", entry.find]) if entry.find else known != entry.predictions
+    is_error = (
+        (known == "") | ledger.are_of(known, entry.find)
+        if entry.find
+        else known != entry.predictions
+    )
     nameless = ~kept & entry.is_drawn & is_error
     entry = replace(entry, rows=np.where(kept, rows, -1))
     arrays = {name: own for name, own in vars(entry).items() if isinstance(own, np.ndarray)}

@@ -19,7 +19,6 @@ from da_core.study.store.setups import Checked
 from da_core.study.store.state import write_state
 from da_core.support.errors import InputError, StudyError
 from da_core.tables.classes import Fates
-from da_core.tables.labels import renamed
 from da_core.task.setup import Setup, SetupRecord
 
 # In place of what a member was taught, so that it is out of date under any labels.
@@ -57,7 +56,7 @@ def _batch_in(intake: Intake, dataset: Dataset, batch: Domain) -> Domain:
         name = listed.renamed.get(label, label)
         class_id = first.about["class_ids"].get(name, "")
         is_split = intake.lineage.is_split_in(dataset.class_ids, class_id)
-        otherwise = "" if is_split else renamed(name, dataset.schema.label_rules)
+        otherwise = "" if is_split else dataset.schema.renamed(name, dataset.schema.label_rules)
         names[label] = intake.lineage.name_in(dataset.class_ids, class_id) or otherwise
     domain = Domain.of(batch.name, batch.cells, dataset.schema)
     return replace(domain, identity=batch.identity).renaming(names)

@@ -23,7 +23,6 @@ from da_core.study.store.setups import Checked, checked
 from da_core.support.errors import InputError, StudyError
 from da_core.support.findings import Fix
 from da_core.support.text import as_names
-from da_core.tables.labels import renamed
 from da_core.task.setup import Setup, SetupRecord, named_targets, resolve_setup
 
 
@@ -179,7 +178,9 @@ def revise(folder: StudyFolder, target_ids: Sequence[str], options: dict[str, An
             own: carrying.setup_in(dataset, folder, _standing(folder, own)) for own in target_ids
         }
         rules = ReadOptions(map_labels=options.get("map_labels")).map_labels or {}
-        fates = {name: list(filter(None, [renamed(name, rules)])) for name in classes}
+        fates = {
+            name: list(filter(None, [dataset.schema.renamed(name, rules)])) for name in classes
+        }
         dataset = intake.with_class_ids(dataset, old, fates)
         dataset_id = intake.store(dataset, record.id if rules else record.before_merge)
         return _move_all(intake, wanted, dataset_id)

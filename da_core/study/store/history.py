@@ -15,7 +15,6 @@ from da_core.review.records import Answer, Audit, Entry, Places
 from da_core.study.store.log import ROW_SETS, Line, Log, classes_of
 from da_core.support.text import listed
 from da_core.tables.classes import Lineage, with_added
-from da_core.tables.labels import file_labels
 
 
 def with_rows(entry: Entry, move: Callable[[np.ndarray], np.ndarray]) -> Entry:
@@ -50,7 +49,7 @@ def _votes(domain: Domain, dataset: Dataset) -> dict[int, dict[str, str]]:
     assert domain.cells.votes is not None
     votes = {row: dict(json.loads(own)) for row, own in enumerate(domain.cells.votes) if own}
     given = list({label for own in votes.values() for label in own.values()})
-    read = file_labels(given, dataset.classes, dataset.schema.label_rules)
+    read = dataset.schema.read_labels(given, dataset.classes)
     names = dict(zip(given, read, strict=True))
     return {row: {who: names[label] for who, label in own.items()} for row, own in votes.items()}
 
@@ -77,7 +76,9 @@ class History:
                 entries.append(self._renamed(self._placed(line.entry, line.ids), line, names))
         attempts = log.lost_attempts.get(self._identity.domain, 0)
         votes = None if domain.cells.votes is None else _votes(domain, dataset)
-        self.ledger = Ledger(given, entries, attempts, votes, dataset.empty_rows(domain))
+        self.ledger = Ledger(
+            given, entries, attempts, votes, dataset.empty_rows(domain), bool(dataset.schema.codes)
+        )
 
     def _name_today(self, line: Line, name: str) -> str | None:
         """None if the class was split, or has gone."""

@@ -19,7 +19,6 @@ from da_core.support.errors import StudyError
 from da_core.support.storage import content_key
 from da_core.tables.classes import Fates, Lineage, Nesting, fates_of, number_classes, with_added
 from da_core.tables.identity import Identity
-from da_core.tables.labels import renamed
 from da_core.tables.matching import match_rows
 
 # Rows of two months can be alike by chance, so a file under a new name must have nearly all.
@@ -172,7 +171,7 @@ class Intake:
         """
         rules, expected = new.schema.label_rules, {}
         has_new_rules = rules != old.schema.label_rules
-        ruled = {name: renamed(name, rules) for name in old.classes if has_new_rules}
+        ruled = {name: old.schema.renamed(name, rules) for name in old.classes if has_new_rules}
         has_moved = {*ruled.values()} <= {*new.classes}
         for name in (before_ids := self.classes_before(old)):
             is_ruled = (name not in new.classes or has_moved) and name in ruled

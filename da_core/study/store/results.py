@@ -17,7 +17,7 @@ from da_core.encoders.spaces import Files, Spaces
 from da_core.ensemble.combine import Blend, Ensemble, combine
 from da_core.explain.overview import Shift
 from da_core.methods.base import NO_TARGET_LABELS, Plain
-from da_core.methods.member import Member, Trained, train, with_distinct_names
+from da_core.methods.member import Member, Trained, over_classes, train, with_distinct_names
 from da_core.methods.request import Request
 from da_core.review.aim import Aim
 from da_core.review.ledger import Ledger
@@ -58,8 +58,11 @@ def _refit(folder: StudyFolder, setup_id: str, trained: Trained) -> Plain:
     """An earlier batch's model is not kept, but the log still has the labels that it saw."""
     then = Results(folder, setup_id, trained.as_of)
     again = train(then.task, trained.key, trained.request, then.spaces)
-    is_alike = again.scores.shape == trained.scores.shape
-    if not is_alike or np.abs(again.scores - trained.scores).mean() > _MOST_REFIT_ERROR:
+    scores = over_classes(again.scores, again.classes, trained.classes)
+    if (
+        len(scores) != len(trained.scores)
+        or np.abs(scores - trained.scores).mean() > _MOST_REFIT_ERROR
+    ):
         raise StudyError(
             f"The model of '{trained.name}' cannot be made again as it was. Delete that member "
             "and train it again."
@@ -96,7 +99,14 @@ class Results:
         sampled = [*self.sample.rows, *random_given(self.ledger).tolist()]
         drafts = added_drafts(folder, setup_id, self.dataset, self.target)
         task, self.truth = split_dataset(
-            self.dataset, self.setup, self.split, added, sampled, answers, drafts
+            self.dataset,
+            self.setup,
+            self.split,
+            added,
+            sampled,
+            answers,
+            drafts,
+            self.state().proposed,
         )
         used = [sorted(self.taught[name].items()) for name in task.sources if name in self.taught]
         self.task = replace(
@@ -252,6 +262,9 @@ class Results:
                 write_member(self._member_file(trained.key), trained, self.split)
                 state.failures.pop(trained.key, None)
                 state.requests[trained.key] = trained.request
+                if self.task.has_codes:
+                    predicted = np.array(trained.classes)[np.unique(trained.scores.argmax(axis=1))]
+                    state.proposed = sorted({*state.proposed, *predicted.tolist()})
 
     def remove(self, member: Member) -> None:
         with self.editing() as state:
@@ -332,4 +345,5 @@ def open_results(folder: StudyFolder, setup_id: str) -> Results:
     setup, *others = _setup_files(folder, setup_id)
     data = _data_files(folder, _dataset_id(folder, setup_id, stamp_of(setup)))
     drafts = prediction_files(folder.setup_folder(setup_id))
-    return _results(folder, setup_id, *map(stamp_of, (*data, *others, *drafts.values())), *drafts)
+    stamps = map(stamp_of, (*data, *others, *drafts.values()))
+    return _results(folder, setup_id, *stamps, *drafts, len(read_state(setup.parent)[0].proposed))

@@ -30,6 +30,8 @@ class State:
     # What each member is, so that an ensemble can name and retrain one whose file is not there.
     requests: dict[str, Request] = field(default_factory=dict)
     deleted: list[str] = field(default_factory=list)
+    # The sets of codes that members can predict, though no row may have them.
+    proposed: list[str] = field(default_factory=list)
 
 
 def _read(path: Path) -> State:
@@ -48,6 +50,7 @@ def _parsed(path: Path, content: bytes) -> State:
             {key: (name, why) for key, (name, why) in stored.get("failures", {}).items()},
             {key: Request.read(each) for key, each in stored.get("requests", {}).items()},
             list(stored.get("deleted", [])),
+            list(stored.get("proposed", [])),
         )
 
 

@@ -10,6 +10,7 @@ from da_core.plots.matrices import agreement_figure, as_shares
 from da_core.plots.scores import leaderboard_figure, recall_figure
 from da_core.report import tables
 from da_core.report.choices import Measure
+from da_core.report.codes import code_table
 from da_core.report.comparison import Comparison
 from da_core.report.words import counted, estimate_caveat, percent
 from pages.ui.shared.confusion import clickable_confusion, scored_on_test
@@ -123,3 +124,11 @@ def by_class(view: Comparison) -> None:
     _verdict(outcomes, view.measure)
     table(tables.class_scores(outcomes))
     chart(recall_figure(view.study.task.classes, view.recalls(outcomes)), "recall")
+
+
+def by_code(view: Comparison) -> None:
+    outcomes = _picked(view)
+    _verdict(outcomes, view.measure)
+    for number, (name, own) in enumerate(outcomes.items(), 1):
+        st.text(f"{number}. {name}: {percent(own.accuracy.value)} of the rows are exactly right")
+    table(code_table(view.study.task, outcomes), 20)

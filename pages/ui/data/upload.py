@@ -66,6 +66,7 @@ def _options() -> dict[str, Any]:
     given["header"] = {"Yes": True, "No": False}.get(given["header"] or "")
     # As a mapping, since a visitor's text must never be taken for a path on this machine.
     given["classes"] = dict(pairs_in_text(given["classes"] or ""))
+    given["label"] = st.session_state.get(_key("code columns")) or given["label"]
     if st.session_state.get(_key("keep labels")):
         given["no_label"] = [""]
     return {n: value for n, value in given.items() if value or (n == "header" and value is False)}
@@ -163,7 +164,10 @@ def _option_widgets(reading: _Reading) -> None:
             several("Missing-value markers", "missing", hint="Type such as -9, or age=0")
             several("Labels that mean no label", "no_label")
             several("Domains to merge", "merge", reading.dataset.names if reading.dataset else ())
-        several(CONTROLS["leave_out"], "leave_out", reading.parts)
+        with st.container(horizontal=True):
+            several("Columns that together hold a row's codes", "code columns", columns)
+            select(CONTROLS["codes"], "codes", [";", "|", "#", ",", "+", NO_COLUMN])
+            several(CONTROLS["leave_out"], "leave_out", reading.parts)
         st.checkbox(CONTROLS["shared_columns"], key=_key("shared_columns"), persist_state="session")
         st.checkbox(
             "Every label is a real class, even -1 or NA",

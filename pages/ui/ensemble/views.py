@@ -70,9 +70,7 @@ def readouts(study: Study, ensemble: Ensemble, members: Mapping[str, Member]) ->
 
 
 def class_shares(study: Study, ensemble: Ensemble) -> None:
-    chart(
-        class_share_figure(study.task.classes, ensemble.predicted, ensemble.shares), "shares chart"
-    )
+    chart(class_share_figure(study.task, ensemble.predicted, ensemble.shares), "shares chart")
 
 
 def confusion(study: Study, ensemble: Ensemble) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+import numpy as np
 import streamlit as st
 
 from da_core import Accuracy, Aim, Recall, Shares, Target
@@ -54,8 +55,9 @@ def _right(target: Target) -> None:
 
 def _find(target: Target) -> None:
     st.caption("You read the likeliest rows first. A random audit then proves how few are left.")
-    classes, labels = list(target.task.classes), target.task.labels.tolist()
-    rarest = min(reversed(range(len(classes))), key=labels.count)
+    task, classes = target.task, list(target.task.tallied)
+    counts = task.tally(np.bincount(task.labels, minlength=len(task.classes)))
+    rarest = min(reversed(range(len(classes))), key=counts.__getitem__)
     first = next(
         (classes.index(own) for own in target.reviewing.aim.classes if own in classes), rarest
     )

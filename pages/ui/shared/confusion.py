@@ -7,8 +7,9 @@ import streamlit as st
 
 from da_core import Outcome, Target
 from da_core.plots.matrices import confusion_figure
+from da_core.report.codes import code_table
 from pages.ui.shared import rows
-from pages.ui.shared.widgets import chart, choice, literal
+from pages.ui.shared.widgets import chart, choice, literal, table
 
 
 def scored_on_test(target: Target) -> bool:
@@ -22,6 +23,9 @@ def clickable_confusion(
     target: Target, outcomes: Sequence[Outcome], values: np.ndarray, top: float | None, key: str
 ) -> None:
     """A click shows the cell's rows; for two outcomes, the rows that only one of them has there."""
+    if target.task.has_codes:
+        table(code_table(target.task, {"": outcomes[0]}))
+        return
     classes, clicks = target.task.classes, st.session_state.get("cell clicks", 0)
     figure = confusion_figure(values, classes, top, 370)
     event = chart(figure, f"{key} {clicks}", on_select="rerun", selection_mode="points")

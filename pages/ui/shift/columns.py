@@ -43,7 +43,6 @@ def by_column(study: Study) -> None:
         csv_button(
             "All figures", lambda: group_table(found), f"{target.name}-groups", type="tertiary"
         )
-        groups.show_take_back(target)
     with right:
         groups.show_group(target, explanation, chosen)
 
@@ -54,7 +53,7 @@ def classes(study: Study) -> None:
     basis = "The target goes by its labels" + (
         "." if predicted is None else " and the predictions."
     )
-    left, right = st.columns(2, gap="large")
+    left, right = (st.container(), None) if task.has_codes else st.columns(2, gap="large")
     with left:
         st.subheader("Class shares", False)
         shares = study.target.shift().class_shares(predicted)
@@ -63,6 +62,8 @@ def classes(study: Study) -> None:
             shares = shares.iloc[:, :-1]
         st.caption(basis)
         chart(shares_figure(shares, domain_colours(len(task.sources))), "class shares")
+    if right is None:
+        return
     with right:
         st.subheader("Shift by class", False)
         by_class = study.target.shift().by_class(predicted)

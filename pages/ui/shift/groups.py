@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
+import numpy as np
 import streamlit as st
 
 from da_core import Explanation, Group, InputError, Target
@@ -21,6 +22,7 @@ table.pairs { width: 100%; table-layout: fixed; border-collapse: collapse; font-
   border-bottom: 1px solid #8884 }
 .pairs small { opacity: .7 }
 </style>"""
+_FEW_OTHERS = 0.1
 _GIVEN, _CLASS = "labels given to a group", "class for a group"
 _IS_SHOWN, _WAIT_SECONDS = "the groups are shown", 0.4
 
@@ -77,7 +79,7 @@ def show_list(
             range(len(groups)),
             place,
             titles.__getitem__,
-            captions=[literal("; ".join([describe_size(g), *g.differences])) for g in groups],
+            captions=[literal(describe_size(g)) for g in groups],
             label_visibility="collapsed",
             **bound(f"{name} {hash(tuple(titles))}", place, lambda new: choose(groups[new])),
         )
@@ -112,7 +114,7 @@ def _actions(target: Target, group: Group) -> None:
         session.ask_to_label(target, waiting)
     if waiting:
         with st.popover("Give them all a class", key=f"give {hash(tuple(waiting))}"):
-            st.selectbox(
+            label = st.selectbox(
                 "Class",
                 task.classes,
                 None,
@@ -121,8 +123,16 @@ def _actions(target: Target, group: Group) -> None:
                 placeholder="Choose one, or type a new name",
             )
             st.caption("These labels teach, and are taken to be right. They never count as random.")
+            known = np.array(task.classes)[task.labels[rows[rows < len(task.labels)]]]
+            others = int((known != label).sum()) if label else 0
+            is_sure = others <= _FEW_OTHERS * len(known) or st.checkbox(
+                f"{others:,} of its {counted(len(known), 'labelled row')} have another class, so "
+                "many of these would be wrong. Label them all the same."
+            )
             st.button(
-                f"Label {counted(len(waiting), 'row')}", on_click=action(_give, target, waiting)
+                f"Label {counted(len(waiting), 'row')}",
+                on_click=action(_give, target, waiting),
+                disabled=not is_sure,
             )
     if len(rows):
         ids = target.rows.with_own_id(group.ids)
@@ -137,4 +147,5 @@ def show_group(target: Target, explanation: Explanation, group: Group) -> None:
     st.markdown("  \n".join([title, *facts]))
     with st.container(horizontal=True):
         _actions(target, group)
+        show_take_back(target)
     st.html(_STYLE + pairs_html(target, explanation, group))

@@ -28,6 +28,12 @@ if (!window.mapPicture) {
     event.stopPropagation();  // or it would start a loop
     document.querySelectorAll(".st-key-groups input")[number - 1]?.click();
   }, true);
+  // What was chosen shows below the map, where a laptop's screen has ended.
+  document.addEventListener("mousedown", ({ target }) => {
+    const map = target.closest?.(".nsewdrag")?.closest("[class*=st-key-map-]");
+    const reveal = () => map.scrollIntoView({ block: "start", behavior: "smooth" });
+    if (map) document.addEventListener("mouseup", reveal, { once: true, capture: true });
+  }, true);
   document.addEventListener("mousemove", event => setTimeout(() => {
     const url = window.mapPictures[pointed(event)];
     image.hidden = !url;

@@ -188,14 +188,14 @@ def _draw(study: Study) -> None:
         )
         if chosen is not None:
             st.button("Clear the selection", on_click=partial(_select, target), type="tertiary")
-        groups.show_take_back(target)
     with right if found or chosen else left:
         if chosen is not None:
             groups.show_group(target, explanation, chosen)
         else:
+            groups.show_take_back(target)
             st.caption(
                 "Click a group, or draw a loop on the map, to see its rows and label them. The "
-                "lines enclose 90, 60 and 30% of a domain's rows."
+                "lines enclose 90, 60 and 30% of a domain's rows, and the dots are a sample."
             )
         if len(sample.rows) < sample.total:
             st.caption(

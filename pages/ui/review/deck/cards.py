@@ -27,11 +27,11 @@ def _keyed(names: Sequence[str]) -> list[Choice]:
 
 def usual_choices(target: Target) -> list[Choice]:
     """A few classes keep their keys from row to row. Many have none."""
-    if len(target.dataset.classes) > MOST_KEYS:
+    if len(target.dataset.tallied) > MOST_KEYS:
         return []
     names = target.labels.classes[:MOST_KEYS]
     digits = {name for name in names if len(name) == 1 and name.isdigit()}
-    if not digits or not digits >= {*target.dataset.classes}:
+    if not digits or not digits >= {*target.dataset.tallied}:
         return _keyed(names)
     return [Choice(n, f"Class {n}", n) if n in digits else Choice(n, n, "") for n in names]
 
@@ -39,10 +39,12 @@ def usual_choices(target: Target) -> list[Choice]:
 def _short_list(target: Target, row: int) -> list[Choice]:
     """Of many classes, the likelier ones, in no telling order."""
     ensemble, place = target.ticks.ensemble, row - len(target.task.labels)
-    if len(target.dataset.classes) <= MOST_KEYS or ensemble is None or place < 0:
+    if len(target.dataset.tallied) <= MOST_KEYS or ensemble is None or place < 0:
         return []
-    likely = np.argsort(-ensemble.probabilities[place], kind="stable")[:MOST_KEYS]
-    return _keyed([target.task.classes[label] for label in sorted(likely)])
+    likely = np.argsort(-target.task.tally(ensemble.probabilities[place]), kind="stable")[
+        :MOST_KEYS
+    ]
+    return _keyed([target.task.tallied[label] for label in sorted(likely)])
 
 
 def is_brief(target: Target) -> bool:

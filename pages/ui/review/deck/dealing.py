@@ -11,6 +11,7 @@ from typing import Any
 import streamlit as st
 
 from da_core import InputError, Target
+from da_core.report.words import NO_CODE
 from pages.ui.review.acting import go_on
 from pages.ui.review.deck.cards import MOST_KEYS, Card, is_brief, usual_choices
 from pages.ui.shared import hands, session
@@ -92,9 +93,10 @@ def deck(target: Target, kind: str, cards: list[Card], taken: list[str], size: i
         "size": size,
         "taken": taken,
         "cards": cards,
-        "classes": list(target.task.classes),
+        "classes": list(target.task.tallied),
+        "noCode": NO_CODE if target.task.has_codes else None,
         "choices": usual_choices(target),
-        "hasMany": len(target.task.classes) > MOST_KEYS,
+        "hasMany": len(target.task.tallied) > MOST_KEYS,
         "isBrief": is_brief(target),
         "last": target.reviewing.last_action,
     }

@@ -15,6 +15,8 @@ class Deck {
     this.canSkip = data.kind === "row";
     // Each has its element, and its card unless it is empty.
     this.places = [];
+    // Where a row can have several, the codes that are switched on.
+    this.codes = new Set();
     this.search = new Search(root, (label, click) => this.choose(label, click));
     this.part("skip").onclick = (click) => this.answer(null, click);
     this.part("undo").onclick = (click) => this.undo(click);
@@ -102,8 +104,20 @@ class Deck {
     this.part("skip kbd").textContent = this.isFree("s") ? "S" : "?";
     this.part("undo kbd").textContent = this.isFree("u") ? "U" : "Ctrl+Z";
     if (this.isGrid) this.drawQuestion();
-    const own = this.shown[0]?.card.choices ?? this.drawnChoices ?? [];
-    this.drawChoices(this.data.choices.length || this.isGrid ? this.data.choices : own);
+    else if (this.data.noCode) this.drawConfirmation();
+    this.likely = this.shown[0]?.card.choices ?? this.likely ?? [];
+    const choices = this.data.choices.length || this.isGrid ? this.data.choices : this.likely;
+    const others = [...this.codes].filter((code) => !choices.some(([own]) => own === code));
+    const more = new Set([this.data.noCode, ...others].filter(Boolean));
+    const button = (code) => (code === this.data.noCode ? [code, "No code applies", "-"] : [code, code, ""]);
+    this.drawChoices([...choices, ...[...more].map(button)]);
+  }
+
+  drawConfirmation() {
+    const save = this.part("save");
+    save.hidden = false;
+    save.disabled = !this.asked;
+    save.replaceChildren("Confirm ", element("kbd", {}, "Enter"));
   }
 
   drawQuestion() {
@@ -129,8 +143,8 @@ class Deck {
       this.part("classes").replaceChildren(...buttons);
       this.drawnChoices = choices;
     }
-    for (const button of this.isGrid ? this.part("classes").children : []) {
-      button.ariaPressed = button.value === this.asked;
+    for (const button of this.isGrid || this.data.noCode ? this.part("classes").children : []) {
+      button.ariaPressed = button.value === this.asked || this.codes.has(button.value);
     }
   }
 
@@ -153,8 +167,10 @@ class Deck {
     if (event.altKey) return;
     if (key === "?") return this.part("skip");
     if (this.isGrid && key === " ") return event.target.closest(".card");
-    if (this.isGrid && key === "enter") {
-      return !event.defaultPrevented && !event.target.closest("button, a") && this.part("save");
+    if ((this.isGrid || this.data.noCode) && key === "enter") {
+      // A code that was just clicked still has the focus.
+      const isOnControl = event.target.closest("button, a") && !event.target.closest(".classes");
+      return !event.defaultPrevented && !isOnControl && this.part("save");
     }
     const isInBox = event.target === this.search.box;
     if (!isInBox && this.isFree(key) && "su".includes(key)) return this.part(key === "s" ? "skip" : "undo");
@@ -182,11 +198,21 @@ class Deck {
   }
 
   choose(label, click) {
-    if (!this.isGrid) return this.answer(label, click);
-    this.asked = label;
+    if (!this.isGrid && !this.data.noCode) return this.answer(label, click);
+    if (this.data.noCode && click?.detail > 1) return false; // or a double click would undo itself
+    this.asked = this.data.noCode ? this.toggled(label) : label;
     this.draw();
     this.readyForTyping();
     return true;
+  }
+
+  /** The set of codes, once this one is switched. "No code" goes with no other. */
+  toggled(code) {
+    if (!this.codes.delete(code)) {
+      if (code === this.data.noCode || this.codes.has(this.data.noCode)) this.codes.clear();
+      this.codes.add(code);
+    }
+    return [...this.codes].sort().join(";");
   }
 
   /** Whether it was taken. */
@@ -210,6 +236,7 @@ class Deck {
   act(action) {
     this.actedAt = performance.now();
     this.outbox.add(action);
+    if (!this.isGrid) this.asked = this.codes.clear();
     this.draw();
     this.readyForTyping();
   }
