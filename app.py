@@ -5,30 +5,23 @@ from streamlit import runtime
 
 from pages.ui.shared import access, downloads, server
 
-SECTIONS = {
-    "Get labels": ("data", "train", "review", "export", "targets"),
-    "Explore": ("shift", "compare", "ensemble"),
-}
-
 
 def start() -> None:
     st.switch_page("pages/data.py")
 
 
 def main() -> None:
-    from pages.ui.shared import frame  # slow to import, so the server does that in the background
+    # Slow to import, so the server does that in the background.
+    from pages.ui.shared import frame
+    from pages.ui.shared.heading import PAGES
 
     # Before the navigation, as the sidebar keeps the width that it is first drawn with.
     st.set_page_config(layout="wide", initial_sidebar_state=232)
     # No icons: Streamlit would fetch a page's icon from the web, as its favicon.
-    pages = {
-        title: [st.Page(f"pages/{name}.py", title=name.title(), url_path=name) for name in names]
-        for title, names in SECTIONS.items()
-    }
+    pages = [st.Page(f"pages/{name}.py", title=name.title(), url_path=name) for name in PAGES]
     # The default page has no path of its own, so a hidden one takes that role and /data works.
     home = st.Page(start, title="ShiftLab", default=True, visibility="hidden")
-    pages["Get labels"].append(home)
-    frame.show(st.navigation(pages, expanded=True))
+    frame.show(st.navigation([*pages, home], expanded=True))
 
 
 app = st.App(

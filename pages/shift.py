@@ -4,7 +4,7 @@ from pages.ui.shared.heading import heading
 from pages.ui.shared.widgets import show_tabs
 from pages.ui.shift import columns, groups, measures, rows_map
 
-heading("Shift", "How does my target differ?")
+heading("Shift", "How does my target differ?", has_own_action=False)
 study = session.study_with_data()
 groups.show_answer(study.target)
 

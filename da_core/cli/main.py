@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -115,6 +116,8 @@ def console() -> None:
     os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")
     # OpenBLAS's idle threads would spin for 2^26 cycles, on the cores that other work needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+    if not sys.warnoptions:  # what users need to know comes as a finding
+        warnings.simplefilter("ignore")
     # So that a command that is told to end removes its temporary files, as after Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.unraisablehook = _interrupt_again

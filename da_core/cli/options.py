@@ -155,7 +155,7 @@ training_options = _together(
     click.option(
         "--metric",
         type=click.Choice(list(MEASURES)),
-        help="The measure to steer by. Default: accuracy.",
+        help="What the models are scored and steered by. Default: accuracy.",
     ),
     click.option("--preprocessing", metavar="STEPS", help="For example sqrt,unit. Default: auto."),
     click.option("--seed", type=int, help="Fixes the label draw and the folds. Default: 0."),
@@ -185,18 +185,33 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 
 
 class LeadingCommand(click.Command):
-    """Its help opens with the few options that most people need."""
+    """Its --help has the few options that most people need, and --help-all has every one."""
 
     def __init__(self, *arguments: Any, leading: Sequence[str], **more: Any) -> None:
         super().__init__(*arguments, **more)
         self.leading = leading
+        how: dict[str, Any] = {"is_flag": True, "is_eager": True, "expose_value": False}
+        self.params.append(
+            click.Option(["--help-all"], callback=self._help_all, hidden=True, **how)
+        )
+
+    def _help_all(self, context: click.Context, _: click.Parameter, is_asked: bool) -> None:
+        if is_asked:
+            context.meta["all options"] = True
+            click.echo(context.get_help())
+            context.exit()
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         records = {own.opts[0]: own.get_help_record(ctx) for own in self.get_params(ctx)}
-        first = [records.pop(flag) for flag in self.leading]
-        for title, own in (("Main options", first), ("More options", records.values())):
-            with formatter.section(title):
-                formatter.write_dl(list(filter(None, own)))
+        with formatter.section("Options"):
+            formatter.write_dl(list(filter(None, map(records.pop, self.leading))))
+        others = list(filter(None, records.values()))
+        if ctx.meta.get("all options"):
+            with formatter.section("More options"):
+                formatter.write_dl(others)
+        else:
+            formatter.write_paragraph()
+            formatter.write_text(f"--help-all shows {len(others)} more options.")
 
 
 def command(*leading: str) -> Decorator:

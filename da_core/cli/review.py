@@ -1,5 +1,6 @@
 """`shiftlab review`."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -7,13 +8,17 @@ import click
 
 from da_core.cli import options as shared
 from da_core.cli.output import print_findings, print_json, progress_bar, save_table
+from da_core.readers.table import name_key
 from da_core.report.drafts import describe_drafts
 from da_core.review.people import describe_agreement
 from da_core.study.study import Study
+from da_core.support.errors import InputError
 from da_core.support.text import counted
 
 
-@shared.command("--goal", "--find", "--margin", "--out", "--answers", "--out-all")
+@shared.command(
+    "--goal", "--find", "--margin", "--random", "--out", "--answers", "--out-all", "--by"
+)
 @click.argument("folder", metavar="STUDY")
 @click.option(
     "--goal", type=float, help="The share that must be right, or found. Default: the last, or 0.95."
@@ -52,6 +57,11 @@ def review(folder: str, as_json: bool, **options: Any) -> None:
         [name for name in outputs if name not in later], options["answers"], folder, sheets
     )
     study = Study.open(folder)
+    if options["by"] and name_key(options["by"]) in map(name_key, study.dataset.column_names):
+        raise InputError(
+            f"--by names the person who answers, but '{options['by']}' is a column. For figures by "
+            f"that column, use: shiftlab explain {folder} --per {shlex.quote(options['by'])}"
+        )
     options["new_classes"] = options["new_classes"] or ()
     with progress_bar() as show:
         step = study.review(progress=show, **options)

@@ -28,6 +28,7 @@ from da_core.methods.catalog import CATALOG, method_info
 from da_core.report.answer import (
     HOW,
     describe_task,
+    describe_truth,
     headline,
     other_figures,
 )
@@ -48,7 +49,6 @@ from da_core.study.study import Study
 from da_core.study.summary import Summary
 from da_core.support.errors import InputError, NotApplicableError
 from da_core.support.findings import Finding
-from da_core.support.text import percent
 from da_core.training.recipes import RECIPES
 from da_core.writers.tables import suffix_of, table_bytes
 
@@ -147,9 +147,8 @@ def _how_good(summary: Summary) -> str:
     sentences = [
         headline(summary),
         describe_threshold(summary.ensemble) if summary.ensemble else "",
+        describe_truth(summary.test_accuracy),
     ]
-    if summary.test_accuracy is not None:
-        sentences.append(f"Test accuracy: {percent(summary.test_accuracy)}.")
     return " ".join(filter(None, sentences))
 
 
@@ -175,7 +174,8 @@ def _next_command(summary: Summary, options: dict[str, Any]) -> str:
 
 
 @shared.command(
-    "--out-all", "--study", "--label", "--target", "--classes", "--draft", "--encoder", "--verbose"
+    *("--out-all", "--study", "--label", "--target", "--classes", "--draft", "--random-labels"),
+    *("--sources", "--method", "--rule", "--encoder", "--report"),
 )
 @shared.data_options
 @click.option(

@@ -22,6 +22,8 @@ from da_core.tables.periods import column_and_unit
 _PLACES = re.compile(r"\b(year|quarter|month|week|batch|wave|site|station|hospital|store|region)\b")
 # With fewer labels, a domain may lack a class by chance.
 _MANY_LABELS = 50
+# The units that dates can be split by, the longest first. A year must have many months.
+_DAYS = {"year": 1_800, "month": 30, "week": 7, "day": 0.9}
 _FEW_CODES, _WHOLE = 12, re.compile(r"-?(0|[1-9]\d{0,8})")
 
 
@@ -209,7 +211,13 @@ def split_offers(dataset: Dataset) -> Iterator[Finding]:
     if len(dataset.domains) > 1 or dataset.schema.split_by:
         return
     schema, columns = dataset.schema, dataset.domains[0].cells.columns
-    offers = [f"{schema.titles[name]}:month" for name in schema.dates]
+    offers = []
+    for name in schema.dates:
+        years = pd.Series(dataset.domains[0].features[:, schema.spans[name].start], dtype=float)
+        units = [
+            unit for unit, days in _DAYS.items() if 365 * (years.max() - years.min()) >= 2 * days
+        ]
+        offers += [f"{schema.titles[name]}:{unit}" for unit in units[:1]]
     offers += [
         name
         for name in columns

@@ -135,7 +135,6 @@ def embed(kind: Kind, files: ModelFiles, cells: Sequence[str], report: Reporter)
         digests = {
             c: hashlib.sha256(c.encode(errors="replace")).hexdigest()[:32] for c in cells if c
         }
-    # What release 2 cached is not trusted: it may be from a model that was broken or misread.
     shelf, matrix = f"{kind} vectors {files.revision}", np.empty((len(cells), 0), np.float32)
     if files.is_earlier:
         shelf += f" {files.name}"

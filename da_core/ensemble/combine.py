@@ -253,8 +253,8 @@ class Ensemble(Scorecard):
     def _repr_html_(self) -> str:
         facts = self.readouts()
         if self.expected_interval is not None:
-            facts["Expect"] = (
-                f"{percent(self.expected_accuracy)} right ({percent_range(self.expected_interval)})"
+            facts["Estimated accuracy"] = (
+                f"{percent(self.expected_accuracy)} ({percent_range(self.expected_interval)})"
             )
         facts[RULES[self.rule][0]] = "; ".join(member.name for member in self.members)
         return summary_html(

@@ -8,7 +8,7 @@ import numpy as np
 
 from da_core.ensemble.combine import Ensemble, fit_and_score
 from da_core.ensemble.shares import rescale
-from da_core.ensemble.voting import MAJORITIES
+from da_core.ensemble.voting import MAJORITIES, VOTES
 from da_core.evaluation.measures import decide
 from da_core.evaluation.metrics import mean_auc
 from da_core.methods.member import Member
@@ -38,17 +38,19 @@ def _soft_score(ensemble: Ensemble, probabilities: np.ndarray, labels: np.ndarra
     return float(1 / (1 + np.exp(-margins / _SOFTNESS)) @ ensemble.measure.row_weights(labels))
 
 
-def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str, TickEffect]:
-    """For each member that is not the only one ticked, with the prior and the threshold fixed.
+def tick_effects(
+    ensemble: Ensemble, trained: Mapping[str, Member], rule: str
+) -> dict[str, TickEffect]:
+    """For each member that is not the only one ticked, under `rule` and today's threshold.
 
     Past 2,000 rows, the changed ones are counted on a sample.
     """
     labels = ensemble.task.scored_labels
     step = max(1, math.ceil(len(ensemble.probabilities) / _MOST_ROWS))
-    plain = replace(ensemble.blend, suggest=False, calibrate=False)
 
-    def tried(keys: set[str]) -> tuple[np.ndarray, np.ndarray | None]:
+    def tried(keys: set[str], rule: str) -> tuple[np.ndarray, np.ndarray | None]:
         """The predictions of these members, and their two scores if they can be scored."""
+        plain = replace(ensemble.blend, rule=rule, suggest=False, calibrate=False)
         pool = [member for key, member in trained.items() if key in keys]
         weights = ensemble.class_weights
         if plain.rule in MAJORITIES and plain.threshold is None:
@@ -60,12 +62,15 @@ def tick_effects(ensemble: Ensemble, trained: Mapping[str, Member]) -> dict[str,
         if ensemble.estimate is None or not all(member.can_be_scored for member in pool):
             return decide(voted, weights), None
         score = ensemble.measure.value(labels, held_out, decide(held_out, weights))
+        # Shares of votes are far sharper than probabilities, so near misses go by the latter.
+        if rule in VOTES:
+            held_out = np.mean([member.out_of_fold for member in pool], axis=0)
         return decide(voted, weights), np.array([score, _soft_score(ensemble, held_out, labels)])
 
     ticked = {member.key for member in ensemble.members}
-    now, effects = tried(ticked)[1], {}
+    now, effects = tried(ticked, ensemble.rule)[1], {}
     for key in (key for key in trained if {key} != ticked):
-        predicted, scores = tried(ticked ^ {key})
+        predicted, scores = tried(ticked ^ {key}, rule)
         changes = [] if now is None or scores is None else (scores - now).tolist()
         changed_rows = step * int((predicted != ensemble.predicted[::step]).sum())
         effects[key] = TickEffect(changed_rows, *changes)

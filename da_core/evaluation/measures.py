@@ -26,7 +26,7 @@ class Measure:
 
     def __post_init__(self) -> None:
         if self.name not in MEASURES:
-            raise InputError(f"There is no measure '{self.name}'. Choose from {listed(MEASURES)}.")
+            raise InputError(f"There is no metric '{self.name}'. Choose from {listed(MEASURES)}.")
 
     @property
     def title(self) -> str:

@@ -18,10 +18,12 @@ _OF_EACH_ROW = "rows", "labels", "probabilities", "groups"
 
 
 def score_title(task: Task, measure: str = "accuracy") -> str:
-    """What to call the out-of-fold score. It is an estimate only if its rows are random ones."""
-    if task.is_drawn.all():
-        return f"Estimated {measure}"
+    """What to call the score on the labelled rows, each predicted without its own label."""
     return f"{measure[0].upper()}{measure[1:]} on {counted(len(task.folds), 'labelled row')}"
+
+
+def truth_title(measure: str = "accuracy") -> str:
+    return f"{measure[0].upper()}{measure[1:]} on the known truth"
 
 
 def estimate_caveat(task: Task) -> str | None:
@@ -179,7 +181,7 @@ class Scorecard:
             ends = f" ({percent_range(self.interval)})" if self.task.is_drawn.all() else ""
             facts[score_title(self.task)] = percent(self.estimated_accuracy) + ends
         if self.test is not None:
-            facts["Test accuracy"] = percent(self.test_accuracy)
+            facts[truth_title()] = percent(self.test_accuracy)
         return facts
 
     def summary(self) -> dict[str, Any]:

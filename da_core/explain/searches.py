@@ -23,6 +23,8 @@ _LEAST_LABELS, _MOST_LABELS, _MOST_BY_LABELS, _MOST_CLASSES = 40, 2_000, 3, 3
 _LABELLED_SHARES, _LEAST_GAP = (0.06, 0.6), 0.1
 # Added to a probability's variance, so that no label of a sure row counts without limit.
 _FLOOR = 0.1
+# The part of the noise in its training labels that a forest passes on.
+_SOURCES_LUCK = 0.6
 _SOURCE_ROWS, _TREES, _STRATA, _KEPT_CLASSES = 3_000, 60, 5, 80
 
 
@@ -192,7 +194,9 @@ def changed(shift: Shift, words: Vocabulary, evidence: Evidence) -> list[Group]:
             how = f"{'more' if gap > 0 else 'fewer'} '{task.classes[ranked[found.signal - 1]]}'"
         name = words.name_of_rule(found.rule)
         group = Group(name, "changed", mask, evidence, z=z, differences=[how])
-        is_known = mask[sources].sum() >= _LEAST_ROWS
+        # The shuffles allow for the luck of the target's labels, but not for that of the sources'.
+        is_clear = found.score > z**2 * (1 + _SOURCES_LUCK * len(rows) / len(sources))
+        is_known = is_clear and mask[sources].sum() >= _LEAST_ROWS
         if is_known and beyond >= max(_LEAST_GAP, 0.6 * abs(gap)) and not _overlaps(group, groups):
             groups.append(group)
     return groups

@@ -14,7 +14,7 @@ def shares_figure(shares: pd.DataFrame, colours: Sequence[str], height: int = 38
     traces = [
         {
             "type": "bar",
-            "name": literal(name, 36),
+            "name": literal(name),
             "y": own.to_numpy(),
             "marker": {"color": shade},
             "hovertext": [

@@ -23,8 +23,8 @@ def progress_figure(history: Sequence[Sequence[float]], goal: float | None) -> g
             "line": {"color": shade},
         }
         for name, values, shade in (
-            ("Expected", expected, GREY),
-            ("Guaranteed", guaranteed, ACCENT),
+            ("A guess", expected, GREY),
+            ("Proved", guaranteed, ACCENT),
         )
     ]
     yaxis = {"tickformat": ".0%", "title": "Right in the finished file", "range": [0, 1.02]}
@@ -44,7 +44,7 @@ def finds_figure(hits: np.ndarray, rows: int, work: int | None) -> go.Figure:
     chart = figure([trace], 300, xaxis=xaxis, yaxis={"title": "Rows found", "rangemode": "tozero"})
     if work:
         line = {"color": WARM, "dash": "dot", "width": 1}
-        chart.add_vline(len(hits) + work, line=line, annotation_text="Expected end")
+        chart.add_vline(len(hits) + work, line=line, annotation_text="Likely end")
     return chart
 
 

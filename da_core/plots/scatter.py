@@ -12,7 +12,7 @@ from da_core.explain.projection import Projection, class_moves
 from da_core.explain.sample import Sample
 from da_core.plots import landmarks
 from da_core.plots.landmarks import Frame, Landmark, Names
-from da_core.plots.style import GREY, INK, colour, domain_colours, figure, literal, symbol
+from da_core.plots.style import GREY, INK, colour, domain_colours, figure, literal, literals, symbol
 
 _MOST_IN_LEGEND, _MOST_OUTLINED, _LINE = 24, 5, 60
 
@@ -65,7 +65,7 @@ def _moves(sample: Sample, coordinates: np.ndarray, options: MapOptions) -> list
             mode="lines+markers+text",
             line={"color": colour(label), "width": 3 if len(options.axes) == 2 else 8},
             marker={"color": colour(label), "size": [5, 13], "line": {"color": GREY, "width": 1}},
-            text=["", f"<b>{literal(sample.task.classes[label], 16)}</b>"],
+            text=["", f"<b>{literals(sample.task.classes, 16)[label]}</b>"],
             textposition="top center",
             textfont={"color": INK if len(options.axes) == 2 else GREY, "size": 14},
             hoverinfo="skip",
@@ -104,13 +104,13 @@ def _dots(
     task, is_flat = sample.task, len(options.axes) == 2
     in_target = task.domains == len(task.sources)
     domains = [
-        *(literal(n, 30) for n in task.sources),
-        f"<b>{literal(task.target, 30)}</b> (target)",
+        *literals(task.domain_names, 30)[:-1],
+        f"<b>{literals(task.domain_names, 30)[-1]}</b> (target)",
     ]
-    classes = [literal(name, 30) for name in (*task.classes, "unlabelled")]
+    classes = literals([*task.classes, "unlabelled"], 30)
     parts, names, shades = task.domains, domains, domain_colours(len(task.sources))
     if (own := options.colouring) is not None:
-        parts, names = own.parts + 1, [own.rest, *(literal(name, 30) for name in own.names)]
+        parts, names = own.parts + 1, [own.rest, *literals(own.names, 30)]
         steps = np.linspace(0.05, 0.9, len(own.names)).tolist()
         ordered = sample_colorscale("Viridis", steps) if own.is_ordered else None
         shades = [GREY, *(ordered or map(colour, range(len(steps))))]

@@ -53,8 +53,10 @@ def leaderboard_figure(table: pd.DataFrame, on_test: bool) -> go.Figure:
     ]
     if table.test.notna().any():
         marker = {"symbol": "diamond", "size": 8, "color": colour(2)}
-        test = {"type": "scatter", "name": "Test", "x": table.test, "mode": "markers"}
-        traces.append(test | {"marker": marker, "hovertemplate": "Test %{x:.1%}<extra></extra>"})
+        test = {"type": "scatter", "name": "Known truth", "x": table.test, "mode": "markers"}
+        traces.append(
+            test | {"marker": marker, "hovertemplate": "Known truth %{x:.1%}<extra></extra>"}
+        )
     chart = figure(
         traces,
         90 + 24 * len(table),
@@ -136,7 +138,7 @@ def class_count_figure(counts: pd.DataFrame) -> go.Figure:
     traces = [
         {
             "type": "bar",
-            "name": literal(domain, 24),
+            "name": literal(domain),
             "y": own,
             "marker": {"color": colour(position)},
             "hovertext": names,
@@ -151,7 +153,7 @@ def recall_figure(classes: Sequence[str], recalls: Mapping[str, np.ndarray]) -> 
     traces = [
         {
             "type": "bar",
-            "name": literal(name, 48),
+            "name": literal(name),
             "y": values,
             "marker": {
                 "color": [colour(label) for label in range(len(classes))],

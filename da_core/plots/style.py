@@ -56,6 +56,13 @@ def literal(text: object, most: int = 200) -> str:
     return html.escape(text, quote=False)
 
 
+def literals(names: Sequence[object], most: int) -> list[str]:
+    """Each cut to `most` letters, or to as many more as keep different names apart."""
+    while len({*(short := [literal(name, most) for name in names])}) < len({*map(str, names)}):
+        most += 6
+    return short
+
+
 def named_axis(
     names: Sequence[object], most: int = 24, ticks: int = 66, **more: Any
 ) -> dict[str, Any]:
@@ -64,7 +71,7 @@ def named_axis(
     return {
         "tickmode": "array",
         "tickvals": list(shown),
-        "ticktext": [literal(names[position], most) for position in shown],
+        "ticktext": literals([names[position] for position in shown], most),
         "tickfont": {"size": 12 if len(names) <= 30 else 9},
         "showgrid": False,
         "zeroline": False,

@@ -2,7 +2,7 @@
 
 from da_core.ensemble.combine import Ensemble
 from da_core.evaluation.measures import ACCURACY
-from da_core.evaluation.scorecard import estimate_caveat, score_title
+from da_core.evaluation.scorecard import estimate_caveat, score_title, truth_title
 from da_core.report.tables import describe_expectation
 from da_core.study.models import Model
 from da_core.study.study import Study
@@ -48,8 +48,9 @@ def main_figure(ensemble: Ensemble) -> tuple[str, float | None, str]:
         return f"Estimated {measure.title}", ensemble.score, f"95% interval {interval}"
     interval = f"95% interval {percent_range(ensemble.expected_interval)}"
     if ensemble.expected_interval is None:
-        interval = "a guess, from no target label" if ensemble.expectation else "it needs labels"
-    return "Expected accuracy", ensemble.expected_accuracy, interval
+        note = "from no target label" if ensemble.expectation else "it needs labels"
+        return "Accuracy, a guess", ensemble.expected_accuracy, note
+    return "Estimated accuracy", ensemble.expected_accuracy, interval
 
 
 def other_figures(model: Model) -> list[str]:
@@ -69,10 +70,26 @@ def other_figures(model: Model) -> list[str]:
         if isinstance(model, Ensemble) and len(model.predicted):
             lines.append(
                 f"The model's mean confidence is {percent(model.mean_confidence)}. Blended, the "
-                "two miss by less than either, so the accuracy to expect is their blend."
+                "two miss by less than either, so the estimate is their blend."
             )
         lines.append("The best score of many tries by hand runs high.")
     return list(filter(None, lines))
+
+
+def describe_truth(accuracy: float | None) -> str:
+    return "" if accuracy is None else f"{truth_title()}: {percent(accuracy)}."
+
+
+def name_of(study: Study, model: Model) -> str:
+    """An ensemble goes by the name that it was saved under, or else by its number of members."""
+    if not isinstance(model, Ensemble):
+        return model.name
+    saved = [name for name, own in study.ensembles.items() if own.blend == model.blend]
+    return (
+        model.name
+        if model.name in saved
+        else next(iter(saved), counted(len(model.members), "member"))
+    )
 
 
 def describe_task(study: Study) -> str:

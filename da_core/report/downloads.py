@@ -7,9 +7,10 @@ import pandas as pd
 from da_core.study.models import Model
 from da_core.study.study import Study
 from da_core.study.target import Target
-from da_core.writers.tables import by_domain, table_bytes
+from da_core.writers.tables import by_domain
 from da_core.writers.tables import csv_bytes as csv_bytes
 from da_core.writers.tables import guard_notice as guard_notice
+from da_core.writers.tables import table_bytes as table_bytes
 
 
 def finished_file(target: Target, model: Model | None = None, suffix: str = "csv") -> bytes:

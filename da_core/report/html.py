@@ -16,7 +16,7 @@ from da_core.plots.matrices import confusion_figure
 from da_core.plots.progress import progress_figure
 from da_core.plots.scores import class_share_figure, coverage_figure, leaderboard_figure
 from da_core.predict.predictor import voters_of
-from da_core.report.answer import HOW, headline, other_figures
+from da_core.report.answer import HOW, headline, name_of, other_figures
 from da_core.report.codes import code_table
 from da_core.report.data import domain_table
 from da_core.report.drafts import UNMEASURED, describe_drafts, draft_table
@@ -238,7 +238,8 @@ def html_report(study: Study, model: Model) -> str:
         **({"Confidence": [_chart(coverage_figure(outcomes))]} if outcomes else {}),
         "To reproduce it": [f"<pre>{escape(snippet)}</pre>"],
     }
-    title = escape(f"{study.name}: {model.name}")
+    kind = "ensemble" if isinstance(model, Ensemble) else "member"
+    title = escape(f"{study.name}: '{task.target}' by the {kind} {name_of(study, model)}")
     body = f"<p>{escape(' '.join(explanation.answer))}</p>"
     body += "".join(f"<h2>{name}</h2>{''.join(parts)}" for name, parts in sections.items())
     return (

@@ -13,7 +13,14 @@ from da_core.ensemble.thresholds import operating_points
 from da_core.ensemble.voting import RULES
 from da_core.evaluation import metrics
 from da_core.evaluation.measures import ACCURACY, Measure
-from da_core.evaluation.scorecard import COMMONEST, Outcome, Scorecard, commonest_class, score_title
+from da_core.evaluation.scorecard import (
+    COMMONEST,
+    Outcome,
+    Scorecard,
+    commonest_class,
+    score_title,
+    truth_title,
+)
 from da_core.methods.catalog import BASELINES, method_info
 from da_core.methods.member import Member
 from da_core.plots.curves import SHIFTED
@@ -21,10 +28,9 @@ from da_core.review.shares import Share
 from da_core.study.study import Study
 from da_core.support.text import counted, listed, percent, percent_range
 
-DIVERGENCE = "Unevenness (divergence)"
 DIVERGENCE_HELP = (
-    "How unevenly the predictions fall among the classes: twice the number of rows that would have "
-    "to change class for an even split. It matters only if you expect even classes."
+    "How far the predictions are from even class shares, or from those that you expect: twice the "
+    "number of rows that would have to change class to get there."
 )
 # Enough to tell a chance of 5% in 30 from none.
 _SWAPS = 600
@@ -35,7 +41,7 @@ def outcome_of(model: Scorecard, on_test: bool) -> Outcome | None:
 
 
 def outcomes_of(model: Scorecard) -> dict[str, Outcome]:
-    known = {"Labelled target rows, out of fold": model.estimate, "Test rows": model.test}
+    known = {"Labelled target rows": model.estimate, "Known truth": model.test}
     return {name: outcome for name, outcome in known.items() if outcome is not None}
 
 
@@ -123,8 +129,8 @@ def readable_leaderboard(
             map(percent, table.estimated),
         ),
         "95% interval": (table.low, intervals),
-        f"Test {measure.title}": (table.test, map(percent, table.test)),
-        "Test gain" if on_test else "Gain": (table.gain, gains),
+        truth_title(measure.title): (table.test, map(percent, table.test)),
+        "Gain": (table.gain, gains),
         "Divergence": (table.divergence, (f"{value:.0f}" for value in table.divergence)),
     }
     known = {name: pair for name, pair in columns.items() if pair[0].notna().any()}
@@ -150,7 +156,7 @@ def submission_table(members: Sequence[Member], ensemble: Ensemble) -> pd.DataFr
         rows.append(
             {
                 "Run": model.name,
-                "Test accuracy" if on_test else score_title(ensemble.task): percent(
+                truth_title() if on_test else score_title(ensemble.task): percent(
                     None if score is None else score.value
                 ),
                 "Correct": "–" if score is None else f"{score.correct} of {score.total}",
@@ -193,7 +199,7 @@ def describe_calibration(model: Scorecard) -> str:
     if (test := model.test) is None:
         return ""
     gap = metrics.calibration_error(test.probabilities.max(axis=1), test.right)
-    return f"On the test rows, confidence is off by {100 * gap:.1f} points on average."
+    return f"On the known truth, confidence is off by {100 * gap:.1f} points on average."
 
 
 def describe_threshold(model: Scorecard) -> str:
@@ -202,7 +208,7 @@ def describe_threshold(model: Scorecard) -> str:
         return ""
     if (positive := model.measure.positive) is None:
         return ""
-    return f"A row is '{model.task.classes[positive]}' from a probability of {model.threshold:.6g}."
+    return f"A row is '{model.task.classes[positive]}' from a probability of {model.threshold:.2g}."
 
 
 def describe_adjustments(model: Scorecard) -> str:
@@ -288,7 +294,9 @@ def describe_expectation(model: Scorecard, bold: str = "") -> str:
             f"guesses miss by {100 * GUESS_ERROR:.0f} points on average, and at times by far more."
         )
     interval = percent_range(expectation.interval)
-    return f"Expect {bold}{percent(expectation.value)}{bold} right (95% interval {interval})."
+    return (
+        f"Estimated accuracy: {bold}{percent(expectation.value)}{bold} (95% interval {interval})."
+    )
 
 
 def share_table(shares: Sequence[Share]) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """The core's wording that the pages may use, so that every front end says a thing alike."""
 
 # ruff: noqa: F401
-from da_core.evaluation.scorecard import estimate_caveat, score_title
+from da_core.evaluation.scorecard import estimate_caveat, score_title, truth_title
 from da_core.review.claims import floored_percent
 from da_core.review.loop import SCORED_ROWS
 from da_core.review.people import describe_agreement, guest_name

@@ -133,13 +133,15 @@ class Guarantee:
     def _statement(self) -> str:
         share = floored_percent(self.lower_bound)
         of = f"of the {counted(self.rows, 'row')} that came without a label"
+        if self.audit is None and not self.labelled:
+            return "Nothing is proved yet. That takes a review with a goal."
         if self.audit is None:
             return (
-                f"Without an audit, only your own {counted(self.labelled, 'label')} can be "
-                f"vouched for: {share} {of}."
+                f"Without an audit, only the {counted(self.labelled, 'label')} that you have added "
+                f"since loading can be vouched for: {share} {of}."
             )
         if not self.lower_bound:
-            return "Nothing is guaranteed yet: the rows of the audit are still to be answered."
+            return "Nothing is proved yet: the rows of the audit are still to be answered."
         return (
             f"With {1 - RISK:.0%} confidence, at least {share} {of} are right in the finished "
             f"file. {self._assumption}"

@@ -267,10 +267,14 @@ class Target:
     def least_confident(
         self, count: int, model: str | Model | None = None, probabilities: bool = False
     ) -> pd.DataFrame:
-        """So many of the `predictions`, indexed by their rows in the task."""
+        """So many of the `predictions`, by row of the task: those nearest to another class."""
+        chosen = self.models.find(model)
+        scores = chosen.probabilities * (
+            1 if chosen.class_weights is None else chosen.class_weights
+        )
+        order = np.argsort(scores.max(axis=1) / scores.sum(axis=1), kind="stable")[:count]
         table = self.predictions(model, probabilities).dropna(subset="confidence")
-        rows = len(self.task.labels) + np.arange(len(table))
-        return table.set_axis(rows).nsmallest(count, "confidence")
+        return table.iloc[order].set_axis(len(self.task.labels) + order)
 
     def all_predictions(self) -> pd.DataFrame:
         models = [*self.models.members, *self.models.saved.values()]

@@ -1,6 +1,6 @@
 """Editing the current ensemble, one click at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +9,7 @@ from da_core.ensemble.effects import TickEffect, tick_effects
 from da_core.ensemble.shares import for_classes
 from da_core.ensemble.thresholds import for_cost
 from da_core.study.store.results import Results
-from da_core.training.recipes import DEFAULT_RECIPE
+from da_core.training.recipes import DEFAULT_RECIPE, RECIPES
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,26 @@ class Ticks:
         return shares if isinstance(shares, Mapping) else None
 
     def effects(self, ensemble: Ensemble) -> dict[str, TickEffect]:
-        return tick_effects(ensemble, self._results.members())
+        return tick_effects(ensemble, self._results.members(), self.by_hand.rule)
+
+    @property
+    def by_hand(self) -> Blend:
+        """The blend that a tick starts from.
+
+        A recipe's evidence rule gives most members no say, so the paper's majority vote takes its
+        place. A threshold needs probabilities, which are summed instead.
+        """
+        blend, saved = self.blend, self._results.state().saved
+        recipes = (own for name, own in saved.items() if name.partition(" on ")[0] in RECIPES)
+        if blend.rule != "evidence" or all(own.members != blend.members for own in recipes):
+            return blend
+        has_cut = blend.threshold is not None or blend.recall is not None
+        return replace(blend, rule="probability-sum" if has_cut else "majority")
+
+    def choose(self, keys: Sequence[str], suggest: bool = False) -> None:
+        """Tick these members; or with `suggest`, the best few of them."""
+        with self._results.editing() as state:
+            state.blend = replace(self.by_hand, members=keys, suggest=suggest)
 
     def change(self, **changes: Any) -> None:
         """Change some fields of the blend. A threshold and a wanted recall replace each other."""
@@ -58,7 +77,7 @@ class Ticks:
     def set(self, key: str, is_ticked: bool) -> None:
         """Change this one tick, so that those made in another tab stay."""
         with self._results.editing() as state:
-            blend, ensemble = self.blend, self.ensemble
+            blend, ensemble = self.by_hand, self.ensemble
             keys = {*blend.members}
             if blend.suggest:
                 keys = {member.key for member in ensemble.members} if ensemble else set()

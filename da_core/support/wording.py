@@ -8,7 +8,7 @@ import re
 from contextvars import ContextVar
 from typing import Literal
 
-FrontEnd = Literal["python", "shell", "page"]
+FrontEnd = Literal["python", "shell", "page", "upload"]
 
 front_end: ContextVar[FrontEnd] = ContextVar("front end", default="python")
 
@@ -59,6 +59,11 @@ CONTROLS = {
     "scheduler": "SHIFTLAB_SCHEDULER",
     "draws": "Draws",
     "suite": "Suite",
+}
+# Those that the Data page has only while files are being uploaded.
+_AT_UPLOAD = {
+    *("label", "domain", "id", "codes", "classes", "split_by", "image", "no_label", "merge"),
+    *("leave_out", "shared_columns", "header", "delimiter", "decimal", "encoding"),
 }
 # What is no plain option: in Python, in the shell, on a page.
 _ACTIONS = {
@@ -112,11 +117,12 @@ _MARK = re.compile(rf"⟦({'|'.join([*CONTROLS, *_ACTIONS])})(?:=([^⟧]*))?⟧"
 def _name(mark: re.Match[str]) -> str:
     (name, value), reader = mark.groups(), front_end.get()
     if name in _ACTIONS:
-        return _ACTIONS[name][("python", "shell", "page").index(reader)]
+        return _ACTIONS[name][{"python": 0, "shell": 1}.get(reader, 2)]
     if reader == "shell":
         return f"--{name.replace('_', '-')}" + ("" if value is None else f" {value}")
-    if reader == "page":
-        return f"“{CONTROLS[name]}”" + ("" if value is None else f" set to '{value}'")
+    if reader != "python":
+        when = ", when you upload the files" * (reader == "page" and name in _AT_UPLOAD)
+        return f"“{CONTROLS[name]}”" + ("" if value is None else f" set to '{value}'") + when
     return f"{name}=" + ("" if value is None else repr(value))
 
 

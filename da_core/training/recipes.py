@@ -202,6 +202,13 @@ def _auto_members(task: Task, space: Space) -> Wanted:
     return wanted
 
 
+def _quick_members(task: Task, _: Space) -> Wanted:
+    if not task.sources:  # the others learn from sources
+        return _plain(["target-only", "weighted-linear", "kernel-ridge", "forest"])
+    light = ("svm-search", "tradaboost", "ncm-mlt")
+    return [("pooled", {}), *((method, {"effort": "light"}) for method in light)]
+
+
 RECIPES: Mapping[str, Recipe] = {
     "auto": Recipe(
         "the best mix",
@@ -219,10 +226,7 @@ RECIPES: Mapping[str, Recipe] = {
         "four classics",
         "To compare with: a plain SVM, and light versions of a tuned SVM, boosting and a learned "
         "distance.",
-        lambda *_: [
-            ("pooled", {}),
-            *((m, {"effort": "light"}) for m in ("svm-search", "tradaboost", "ncm-mlt")),
-        ],
+        _quick_members,
         Blend(rule="probability-sum"),
     ),
     "paper": Recipe(

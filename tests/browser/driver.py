@@ -202,5 +202,13 @@ def download(page, label):
     return event.value
 
 
+def exported(page, content="Predictions"):
+    """The Export page's one download."""
+    box = page.get_by_role("combobox", name="Content")
+    if box.input_value() != content:
+        select(page, "Content", content)
+    return download(page, "Download")
+
+
 def upload(page, files):
     page.get_by_test_id("stMain").locator("input[type=file]").first.set_input_files(files)

@@ -10,7 +10,7 @@ from da_core import Study, load_data, load_demo
 from tests.browser import driver
 from tests.browser.driver import (
     Server,
-    download,
+    exported,
     metric,
     open_tab,
     press,
@@ -48,11 +48,12 @@ def test_the_whole_path_from_a_deep_link_to_a_checked_csv(page, server, home):
 
     visit(page, "Ensemble")
     study = Study.open(home / "studies" / "demo")
-    expected = study.combine(["target-only", "pooled", "svm-search", "tradaboost", "ncm-mlt"])
+    keys = ["target-only", "pooled", "svm-search", "tradaboost", "ncm-mlt"]
+    expected = study.combine(keys, "majority")
     tick_label(page, "Target only").click()
     expect(page.get_by_text("5 of 6 ticked")).to_be_visible()
-    expect(metric(page, "Test accuracy")).to_have_text(f"{expected.test_accuracy:.1%}")
-    expect(metric(page, "Unevenness")).to_have_text(f"{expected.divergence:.0f}")
+    expect(metric(page, "Known truth")).to_have_text(f"{expected.test_accuracy:.1%}")
+    expect(metric(page, "Divergence")).to_have_text(f"{expected.divergence:.0f}")
 
     # A click redraws the page without its frame, which must still show what is its own to show.
     open_tab(page, "Saved ensembles")
@@ -60,18 +61,18 @@ def test_the_whole_path_from_a_deep_link_to_a_checked_csv(page, server, home):
     press(page, "Save")
     expect(page.get_by_text("Saved as 'Five'")).to_be_visible()
     press(page, "None")
-    expect(page.get_by_text("Next: train models")).to_be_visible()
+    expect(page.get_by_text("No member is ticked")).to_be_visible()
     driver.select(page, "Saved ensemble", "Five")
     press(page, "Tick its members")
-    expect(page.get_by_text("Next: get a guarantee")).to_be_visible()
+    expect(page.get_by_text("5 of 6 ticked")).to_be_visible()
 
     visit(page, "Export")
-    table = pd.read_csv(download(page, "Predictions CSV").path(), dtype={"prediction": str})
+    table = pd.read_csv(exported(page).path(), dtype={"prediction": str})
     assert table.id.tolist() == list(range(1, 601))
     right = table.prediction == load_demo().domain("MNIST").labels[:600]
     assert right.mean() == expected.test_accuracy > 0.75
 
-    download(page, "HTML report").save_as(home / "report.html")
+    exported(page, "Report").save_as(home / "report.html")
     page.goto((home / "report.html").as_uri())
     expect(page.locator(".js-plotly-plot")).to_have_count(7)
 
@@ -161,5 +162,5 @@ def test_the_first_click_on_the_demo_gives_a_trained_result(page, server):
     ready = wait_until(psutil.Process(server.process.pid).children)
     press(page, "Label them")
     driver.wait_for_training(page)
-    expect(page.get_by_text(re.compile(r"Expect 8\d\.\d% right"))).to_be_visible()
+    expect(page.get_by_text(re.compile(r"Estimated accuracy: 8\d\.\d%"))).to_be_visible()
     assert psutil.Process(server.process.pid).children() == ready

@@ -37,7 +37,7 @@ def test_finding_a_class_by_keyboard_and_by_sheet(page, server, home):
     open_tab(page, "Progress")
     expect(page.get_by_text("Rows found")).to_be_visible()
     visit(page, "Export")
-    assert driver.download(page, "Finished file").suggested_filename.endswith("labelled.csv")
+    assert driver.download(page, "Download").suggested_filename.endswith("labelled.csv")
 
 
 def test_two_people_count_and_recheck(context, server, home):

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from da_core import Study
 from tests.browser import driver
-from tests.browser.driver import download, open_tab, press, settle, upload, visit
+from tests.browser.driver import exported, open_tab, press, settle, upload, visit
 from tests.media import picture, picture_folder, sentences
 
 
@@ -29,9 +29,9 @@ def test_a_zip_of_pictures(page, server, tmp_path):
         press(page, "Download")
     driver.wait_for_training(page)
     visit(page, "Export")
-    table = pd.read_csv(download(page, "Predictions CSV").path())
+    table = pd.read_csv(exported(page).path())
     assert table.prediction.tolist() == table.id.str[:-5].tolist() == ["box", "box", "disc", "disc"]
-    open_tab(page, "Label a new file")
+    open_tab(page, "Model, study or code")
     upload(page, {"name": "one.png", "mimeType": "image/png", "buffer": picture("disc", "green")})
     expect(page.get_by_role("link", name="CSV of these 1 row")).to_be_visible(timeout=90_000)
 
@@ -54,5 +54,5 @@ def test_a_download_is_asked_about_and_n_grams_need_none(page, home, tmp_path, m
         page.keyboard.press("Enter")
         expect(page.locator("table.pairs td").first).to_contain_text("tonight")
         visit(page, "Export")
-        assert pd.read_csv(download(page, "Predictions CSV").path()).prediction.tolist() == truth
+        assert pd.read_csv(exported(page).path()).prediction.tolist() == truth
     assert not list(tmp_path.glob("no models/*"))

@@ -54,10 +54,9 @@ def test_a_claim_outlives_a_tick_and_a_higher_goal(study, page, server):
     settle(page)
     visit(page, "Export")
     expect(page.get_by_text(claim)).to_be_visible()
-    expect(page.get_by_text("unaudited predictions")).to_be_visible()
-    assert pd.read_csv(download(page, "Finished file").path()).final_label.equals(
-        audited.final_label
-    )
+    assert pd.read_csv(download(page, "Download").path()).final_label.equals(audited.final_label)
+    select(page, "Content", "Predictions")
+    expect(page.get_by_text("unproved predictions")).to_be_visible()
     assert len(study.guarantee().ledger.audits) == 1
 
 
@@ -140,7 +139,7 @@ def test_a_threshold_a_measure_and_own_predictions_stay_as_chosen(home, page, se
         settle(page)
     assert [member.name for member in study.members][-2:] == ["mine", "mine (2)"]
     visit(page, "Compare")
-    select(page, "Measure", "Balanced accuracy")
+    select(page, "Metric", "Balanced accuracy")
     open_tab(page, "Confusion")
     expect(page.get_by_text("Their balanced accuracy is")).to_be_visible()
 
@@ -158,7 +157,7 @@ def test_one_click_from_a_training_and_a_test_file_to_labels(page, server):
     settle(page)
     press(page, "Label them")
     wait_for_training(page)
-    labels = pd.read_csv(download(page, "Download the labels").path())
+    labels = pd.read_csv(download(page, "Finished file").path())
     assert (labels.final_label[-36:] == truth.label.to_numpy()).mean() > 0.9
 
 

@@ -12,7 +12,8 @@ def test_the_first_file_and_its_claim_outlast_the_next_ones(page, server, home, 
     step = study.review(goal=0.8)
     while step.status == "asking":
         step = study.review({i: month(1)[1][int(i) - 1] for i in step.ids})
-    page.goto(f"{server.url}/targets")
+    page.goto(f"{server.url}/data")
+    driver.open_tab(page, "Targets")
     for number, name in ((2, "mar"), (3, "apr")):
         month(number, 30)[0].to_csv(file := tmp_path / f"{name}.csv", index=False)
         settle(page)
@@ -26,5 +27,5 @@ def test_the_first_file_and_its_claim_outlast_the_next_ones(page, server, home, 
     driver.select(page, "Target", "feb")
     visit(page, "Export")
     expect(page.get_by_text(step.claim[:50])).to_be_visible()
-    final = pd.read_csv(driver.download(page, "Finished file").path())
+    final = pd.read_csv(driver.download(page, "Download").path())
     assert list(final.final_label) == list(study.finished().final_label)

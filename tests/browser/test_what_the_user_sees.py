@@ -1,7 +1,5 @@
 """The dashboard acts on what is on the screen, for a user who hurries and has several tabs."""
 
-import io
-
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -11,6 +9,7 @@ from tests.browser.driver import (
     SlowLink,
     choose,
     download,
+    exported,
     open_tab,
     press,
     select,
@@ -61,7 +60,7 @@ def test_a_value_typed_just_before_the_click_counts(studies, page, server):
     visit(page, "Data")
     page.get_by_text("Preprocessing, hidden labels and seed").click()
     type_into(page, "Labels kept per class", "2")
-    page.get_by_role("link", name="Next: get a guarantee").click()
+    page.get_by_role("button", name="Next: see the shift").click()
     wait_until(lambda: Study.open(first.path).target.setup.labels_per_class == 2)
 
     visit(page, "Data")
@@ -143,7 +142,7 @@ def test_export_remembers_and_saving_or_deleting_asks(studies, page, server):
     first.save_ensemble(first.combine(["pooled", "target-only"]), "mine")
     go(page, server, "export")
     select(page, "Model", "Member: Sources only")
-    open_tab(page, "Label a new file")
+    open_tab(page, "Model, study or code")
     upload(page, as_file(one_table()[0][:7]))
     expect(page.get_by_role("link", name="CSV of these 7 rows")).to_be_visible()
 
@@ -158,11 +157,11 @@ def test_export_remembers_and_saving_or_deleting_asks(studies, page, server):
     wait_until(lambda: len(first.ensembles["mine"].members) == 6)
 
     visit(page, "Export")
-    open_tab(page, "Label a new file")
+    open_tab(page, "Model, study or code")
     expect(page.get_by_role("link", name="CSV of these 7 rows")).to_be_visible()
     page.reload()
     expect(page.get_by_role("combobox", name="Model")).to_have_value("Member: Sources only")
-    table = pd.read_csv(io.BytesIO(download(page, "Predictions CSV").path().read_bytes()))
+    table = pd.read_csv(exported(page).path())
     assert table.prediction.tolist() == first.predictions("sources-only").prediction.tolist()
 
     visit(page, "Train")
@@ -185,7 +184,7 @@ def test_uploaded_predictions_become_a_member_and_a_model_downloads(studies, pag
     wait_until(lambda: len(first.members) == 2)
     assert (first.members[1].name, first.members[1].estimated_accuracy) == ("network", None)
     visit(page, "Export")
-    open_tab(page, "Model or study as a file")
+    open_tab(page, "Model, study or code")
     assert len(Predictor.open(download(page, "Model only").path()).predict(table)) == 108
 
 
@@ -244,7 +243,7 @@ def test_a_download_from_the_run_before_still_works(studies, page, server):
     link = SlowLink(page)
     go(page, server, "export")
     with link.stalled():
-        page.get_by_text("Include each class's probability").click()
+        choose(page, "Content", "Predictions alone")
         link.let_the_server_finish()
-        file = download(page, "Predictions CSV")
+        file = download(page, "Download")
     assert pd.read_csv(file.path()).columns.tolist() == ["id", "prediction", "confidence"]

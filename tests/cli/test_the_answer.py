@@ -37,7 +37,7 @@ def test_run_says_it_in_fifteen_lines_however_messy_the_files(shiftlab, tmp_path
     )
     code, out, err = shiftlab(*run)
     assert (code, len((out + err).splitlines()) <= 15, err.count("Warning: ")) == (0, True, 3)
-    assert [line.split()[0] for line in out.splitlines()] == ["Read", "Expect", "Next,"]
+    assert [line.split()[0] for line in out.splitlines()] == ["Read", "Estimated", "Next,"]
     _, whole, notes = shiftlab(*run, "--verbose")
     assert (notes.count("Warning: ") > 3, notes.count("separated by semicolons")) == (True, 1)
     assert "Always the commonest class" in whole

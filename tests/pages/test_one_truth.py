@@ -67,9 +67,9 @@ def test_each_tab_keeps_its_own_target_and_picking_one_writes_nothing(months, do
         assert target_of(one) == one.query_params["target"] == name
         assert files_of(months.path) == before
     assert "**30 predictions**" in text_of(visit(one, "export"))
-    assert len(read(download("Finished file"))) == 60
+    assert len(read(download("Download"))) == 60
     assert "**60 predictions**" in text_of(checked(other.run()))
-    assert len(read(download("Finished file"))) == 90
+    assert len(read(download("Download"))) == 90
 
 
 def test_only_the_tab_that_makes_a_new_target_follows_it(months, tmp_path):
@@ -81,13 +81,18 @@ def test_only_the_tab_that_makes_a_new_target_follows_it(months, tmp_path):
     assert (target_of(one), target_of(other.run())) == ("jan", first)
 
     month(3, 30)[0].to_csv(file := tmp_path / "apr.csv", index=False)
-    checked(widget(visit(one, "targets").text_input, "Or a path").set_value(str(file)).run())
-    press(one, "Add and label it")
+    widget(open_tab(one, "data", "Targets").text_input, "Or a path").set_value(str(file))
+    widget(open_tab(one, "data", "Targets").button, "Add and label it").click()
+    open_tab(one, "data", "Targets")
     months.target.job.discard()
     assert (target_of(one), target_of(other.run())) == ("apr", first)
 
     one_table()[0].to_csv(file := tmp_path / "zoo.csv", index=False)
-    checked(widget(visit(one, "data").text_input, "Or a path").set_value(str(file)).run())
+    checked(
+        widget(open_tab(one, "data", "Files and setup").text_input, "Or a path")
+        .set_value(str(file))
+        .run()
+    )
     checked(widget(one.checkbox, "Put it in a new study").uncheck().run())
     assert (target_of(press(one, "Use this data")), target_of(other.run())) == ("target", first)
 
@@ -96,9 +101,10 @@ def test_every_target_is_listed_after_batches_and_a_revision(months):
     for number, name in ((3, "apr"), (4, "may"), (5, "jun")):
         months.add(month(number, 10)[0], name=name, train=False)
     months.revise(ignore=["noise"])
-    app, names = open_page("targets"), ["feb", "mar", "apr", "may", "jun"]
+    app = open_tab(open_page("data"), "data", "Targets")
+    names = ["feb", "mar", "apr", "may", "jun"]
     assert widget(app.sidebar.selectbox, "Target").options == names
-    assert app.dataframe[0].value.Target.tolist() == names
+    assert app.dataframe[0].value.Target.tolist() == names[::-1]
 
 
 @pytest.mark.parametrize("page", ["compare", "train"])
@@ -110,22 +116,26 @@ def test_a_measure_sorts_and_scores_the_labels_that_export_writes(home, download
     study = Study(home / "studies" / "own").load(data)
     study.save_ensemble(study.combine([study.train_method("pooled")]), "mine")
     app, before = open_page(page), files_of(study.path)
-    board = pick(app, "Measure", "balanced-accuracy").dataframe[0].value.set_index("Model")
+    board = pick(app, "Metric", "balanced-accuracy").dataframe[0].value.set_index("Model")
     assert "choose it on the Ensemble page" in text_of(app)
     assert files_of(study.path) == before
-    assert widget(open_page(page).selectbox, "Measure").value == "accuracy"
+    assert widget(open_page(page).selectbox, "Metric").value == "accuracy"
 
     def exported_score():
-        visit(app, "export")
-        right = read(download("Predictions CSV")).prediction == truth.label[260:].to_numpy()
+        pick(visit(app, "export"), "Content", "predictions")
+        right = read(download("Download")).prediction == truth.label[260:].to_numpy()
         return f"{right.groupby(truth.label[260:].to_numpy()).mean().mean():.1%}"
 
-    assert set(board["Test balanced accuracy"].drop("Always the commonest class")) == {
-        shown := exported_score()
-    }
-    pick(visit(app, "ensemble"), "Measure", "balanced-accuracy")
+    assert set(
+        board["Balanced accuracy on the known truth"].drop("Always the commonest class")
+    ) == {shown := exported_score()}
+    pick(visit(app, "ensemble"), "Metric", "balanced-accuracy")
     board = visit(app, page).dataframe[0].value.set_index("Model")
-    assert board["Test balanced accuracy"].filter(like="Pooled").item() == exported_score() != shown
+    assert (
+        board["Balanced accuracy on the known truth"].filter(like="Pooled").item()
+        == exported_score()
+        != shown
+    )
 
 
 def test_a_recipe_takes_no_ticks_away(home):
@@ -161,11 +171,14 @@ def test_a_key_is_shown_once_and_as_written(home, download, tmp_path):
     row, similar = (own.value for own in open_tab(app, "export", "Why this answer").dataframe)
     assert row.CustomerId.tolist() == keys[-1:]
 
-    app = open_tab(open_page("export"), "export", "Label a new file")
+    app = open_tab(open_page("export"), "export", "Model, study or code")
     widget(app.text_input, "Or a path").set_value(str(file))
-    preview = open_tab(app, "export", "Label a new file").dataframe[0].value
-    files = map(download, ("All members CSV", "Predictions CSV", "CSV of these 108 rows"))
-    report = download("HTML report").decode().partition("<body>")[2]
+    preview = open_tab(app, "export", "Model, study or code").dataframe[0].value
+    files = [download("CSV of these 108 rows")]
+    for content in ("all-members", "predictions", "report"):
+        pick(app, "Content", content)
+        files.append(download("Download"))
+    report = files.pop().decode().partition("<body>")[2]
     for own in (row, similar, preview, *map(read, files)):
         assert [name for name in own if "Customer" in name] == ["CustomerId"]
         assert set(own.CustomerId) <= set(keys)

@@ -15,7 +15,7 @@ from tests.data.test_starts import TEXTS, TOPICS
 from tests.pages.driver import checked, open_page, press, text_of, widget
 from tests.shifted import one_table
 
-PAGES = "data", "shift", "train", "compare", "ensemble", "review", "export", "targets"
+PAGES = "data", "shift", "train", "compare", "ensemble", "review", "export"
 
 
 @pytest.fixture
@@ -62,11 +62,13 @@ def test_every_tab_draws_without_any_truth(home, shape):
         study.train_method("ncm-mlda", iterations=5)
     for name in PAGES:
         app = open_page(name)
-        for tab in [tab.label for tab in app.tabs]:
+        assert len(app.main.tabs) <= 4
+        for tab in [tab.label for tab in app.main.tabs]:
             app.session_state[f"{name} tab"] = tab
             assert not checked(app.run()).error, tab
+            assert sum(own.proto.type == "primary" for own in app.main.button) <= 1, tab
             assert len(widget(app.tabs, tab).children), tab
-        assert "Test accuracy" not in text_of(app)
+        assert "known truth" not in text_of(app)
 
 
 def test_the_inside_of_every_member_and_every_map(study):
@@ -98,7 +100,7 @@ def test_ticks_rules_and_saving_reach_the_study(trained):
     assert (len(saved.members), saved.rule, saved.shares is None) == (5, "majority", False)
     assert widget(app.metric, "Accuracy on 9 labelled").value == f"{saved.estimated_accuracy:.1%}"
     expected = trained.revise(random_labels=True).ensemble.expected_accuracy
-    assert widget(app.run().metric, "Expected").value == f"{expected:.1%}"
+    assert widget(app.run().metric, "Estimated").value == f"{expected:.1%}"
     assert "No member is ticked" in text_of(press(app, "None"))
     assert 3 <= sum(box.value for box in press(app, "Suggest").checkbox) <= 6
 

@@ -9,10 +9,12 @@ from da_core import Outcome, Study
 from da_core.plots.matrices import agreement_figure, as_shares
 from da_core.plots.scores import leaderboard_figure, recall_figure
 from da_core.report import tables
+from da_core.report.answer import name_of
 from da_core.report.choices import Measure
 from da_core.report.codes import code_table
 from da_core.report.comparison import Comparison
 from da_core.report.words import counted, estimate_caveat, percent
+from pages.ui.compare import drafts
 from pages.ui.shared.confusion import clickable_confusion, scored_on_test
 from pages.ui.shared.controls import bound, remember
 from pages.ui.shared.findings import answer_text, show_state, without_staleness
@@ -25,12 +27,13 @@ def header(study: Study) -> Comparison:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         left = st.container(width="stretch", gap="xsmall")
         if (ensemble := study.target.ticks.ensemble) is not None:
-            left.markdown(answer_text(study, ensemble))
+            name = literal(name_of(study, ensemble))
+            left.markdown(f"The current ensemble is **{name}**. {answer_text(study, ensemble)}")
         view = Comparison(study, shown_measure(study.target), scored_on_test(study.target))
     if (best := view.board.name.iloc[0]) not in view.outcomes:
         left.info(estimate_caveat(study.task) or "")
     else:
-        rows = "test rows" if view.on_test else "held-out labels"
+        rows = "known truth" if view.on_test else "labelled rows"
         text = f"On the {rows}, **{literal(best)}** leads in {view.measure.title}"
         text += view.lead_over_baselines()
         if hurting := int((view.board.gain < 0).sum()):
@@ -42,6 +45,10 @@ def header(study: Study) -> Comparison:
 
 
 def leaderboard(view: Comparison) -> None:
+    if view.study.task.drafts:
+        st.subheader("Drafts", False)
+        drafts.show(view)
+        st.subheader("All models", False)
     models = list(view.models.values())
     if view.outcomes:
         chart(leaderboard_figure(view.board, view.on_test), "board")

@@ -17,16 +17,26 @@ from da_core.report.data import (
     preview_table,
     role_table,
 )
+from da_core.report.downloads import finished_file
 from da_core.report.gallery import domain_gallery
 from da_core.report.words import CONTROLS, counted, estimate_caveat
 from pages.ui.shared import job, session
 from pages.ui.shared.controls import bound
 from pages.ui.shared.findings import answer_text, random_rows_button, show_findings
-from pages.ui.shared.widgets import action, chart, link, literal, table, tell
+from pages.ui.shared.widgets import (
+    action,
+    chart,
+    download_button,
+    link,
+    literal,
+    primary,
+    table,
+    tell,
+)
 
 HIDE_HELP = (
     "To try ShiftLab on a fully labelled target: keep this many labels of each class, and use the "
-    "others only to measure test accuracy. Leave it empty to use every label."
+    "others only as the known truth. Leave it empty to use every label."
 )
 # No tooltip: a click on its icon would tick the box.
 AT_RANDOM = f"{CONTROLS['random_labels']} :gray[(not the first, the easy or the interesting ones)]"
@@ -87,12 +97,18 @@ def _first_step(study: Study) -> None:
             st.markdown(answer_text(study, ensemble) or "They have predictions.", width="content")
             if study.target.standing().needs_random_rows:
                 random_rows_button(study.target)
-            link("export", "Get the file")
+            else:
+                name, make = (
+                    f"{study.task.target}-labelled.csv",
+                    partial(finished_file, study.target),
+                )
+                download_button("Finished file", make, name, type=primary("file"))
         elif why := study.target.planner().why_untrainable:
             st.markdown(literal(why), width="content")
-            link("review", "Start the review")
+            if st.button("Start the review", type=primary("review")):
+                label_them(study)
         else:
-            if st.button("Label them", type="primary", icon=":material/play_arrow:"):
+            if st.button("Label them", type=primary("label"), icon=":material/play_arrow:"):
                 label_them(study)
             if study.dataset.is_demo:
                 st.caption("This is a demo on handwritten digits. It takes a few seconds.")
@@ -184,7 +200,8 @@ def understanding(dataset: Dataset, shape: tuple[int, ...] | None, key: str) -> 
         else:
             _domain_pictures(dataset, shape)
     with right:
-        chart(class_count_figure(dataset.class_counts()), f"{key} counts")
+        if (counts := dataset.class_counts()).any(axis=None):
+            chart(class_count_figure(counts), f"{key} counts")
     label, is_open = "Preview, columns and counts", not dataset.is_demo
     more = st.expander(label, is_open, key=f"{key} preview {is_open}", on_change="rerun")
     if not more.open:

@@ -16,12 +16,12 @@ from da_core.report.choices import (
     pairs_in_text,
 )
 from da_core.report.data import columns_and_parts, template_table
-from da_core.report.words import CONTROLS, MAX_NAME
+from da_core.report.words import CONTROLS, MAX_NAME, front_end
 from pages.ui.data.setup import AT_RANDOM, FULLY_LABELLED, HIDE_HELP, understanding
 from pages.ui.shared import session
 from pages.ui.shared.files import Chooser
 from pages.ui.shared.findings import show_findings
-from pages.ui.shared.widgets import action, csv_button, literal, tell
+from pages.ui.shared.widgets import action, csv_button, literal, primary, tell
 
 _ENCODINGS = ("utf-8", "utf-16", "windows-1252", "latin-1", "cp1250", "cp1251", "gbk", "shift-jis")
 _FORMATS = (
@@ -225,7 +225,7 @@ def _ask(doubt: AmbiguityError) -> None:
         st.button("Start over", on_click=_FILES.clear, type="tertiary")
 
 
-def staged_controls(study: Study) -> _Reading:
+def _controls(study: Study) -> _Reading:
     reading = _read()
     if isinstance(reading.error, AmbiguityError):
         _ask(reading.error)
@@ -233,7 +233,10 @@ def staged_controls(study: Study) -> _Reading:
     if (dataset := reading.dataset) is None:
         st.error(literal(str(reading.error)))
         st.caption("The study is unchanged. Correct the file, or set the reading options below.")
-        st.button("Start over", on_click=_FILES.clear)
+        with st.container(horizontal=True):
+            # A click takes the focus from a box, which sends what was typed there.
+            st.button("Read it with these options", type=primary("read"))
+            st.button("Start over", on_click=_FILES.clear)
         return reading
     facts = dataset.describe()
     st.markdown(f"Read **{facts}**. Check what was understood, and choose the domain to label.")
@@ -280,7 +283,7 @@ def staged_controls(study: Study) -> _Reading:
             "Label them",
             "label the new data",
             on_click=at_once,
-            type="primary",
+            type=primary("label"),
             icon=":material/play_arrow:",
             disabled=is_undecided,
         )
@@ -294,7 +297,11 @@ def staged_controls(study: Study) -> _Reading:
     return reading
 
 
-def staged_details(reading: _Reading) -> None:
+def staged(study: Study, first: Any) -> None:
+    """For files that the study has not taken yet. The main controls go into `first`."""
+    front_end.set("upload")
+    with first:
+        reading = _controls(study)
     _option_widgets(reading)
     if reading.dataset is not None:
         show_findings(f for f in reading.dataset.findings if f.kind not in _DECISIVE)

@@ -59,7 +59,7 @@ def show(study: Study, ensemble: Ensemble) -> None:
             "Automatic",
             on_click=action(study.target.ticks.change, threshold=None),
             disabled=is_free,
-            help="The best cut for the chosen measure.",
+            help="The best cut for the chosen metric.",
         )
     with (
         st.form("threshold from", border=False),
@@ -82,7 +82,7 @@ def show(study: Study, ensemble: Ensemble) -> None:
         basis = "expected" if outcome is None else f"on {counted(len(outcome.labels), 'known row')}"
         now = reached.iloc[-1]
         st.markdown(
-            f"At {threshold:.6g}, it finds **{now.recall:.0%}** of that class (recall), and "
+            f"At {threshold:.2g}, it finds **{now.recall:.0%}** of that class (recall), and "
             f"**{now.precision:.0%}** of what it finds is right (precision), {basis}."
         )
     for column, (x, y) in zip(

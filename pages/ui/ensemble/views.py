@@ -1,84 +1,94 @@
 """The Ensemble page's readouts."""
 
 import itertools
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import streamlit as st
 
-from da_core import Ensemble, Member, Study
+from da_core import Ensemble, Study
 from da_core.plots.matrices import agreement_figure
 from da_core.plots.scores import class_share_figure
 from da_core.report import tables
 from da_core.report.answer import main_figure
-from da_core.report.choices import RULES
+from da_core.report.choices import RECIPES, RULES
 from da_core.report.words import MAX_NAME, checked_name, floored_percent, percent
 from pages.ui.shared import rows, session
 from pages.ui.shared.confusion import clickable_confusion, scored_on_test
 from pages.ui.shared.controls import pick
-from pages.ui.shared.findings import random_rows_button, show_findings, show_how, show_notes
+from pages.ui.shared.findings import show_findings, show_how, show_notes
 from pages.ui.shared.terms import TEST_HELP
-from pages.ui.shared.widgets import action, chart, csv_button, delete_button, literal, table, tell
+from pages.ui.shared.widgets import (
+    action,
+    chart,
+    csv_button,
+    delete_button,
+    literal,
+    primary,
+    table,
+    tell,
+)
 
 
-def answer(study: Study, ensemble: Ensemble) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        text = "The ticked models vote on each row; a tick retrains nothing."
-        # A whole summary would slow each tick.
-        claims = [literal(own.claim) for own in study.target.reviewing.proved]
-        st.markdown(" ".join([*claims[:1], text]))
-        show_how(ensemble)
-        if ensemble.needs_random_rows and not claims:
-            random_rows_button(study.target, "secondary")
+def _moves(study: Study, ensemble: Ensemble, figures: list[float | None]) -> list[float | None]:
+    """How far the last change of the ensemble that this tab has seen moved each figure."""
+    key = session.own_key(f"figures of {study.target.setup_id}")
+    blend, last, moves = st.session_state.get(key, (ensemble.blend, figures, [None] * len(figures)))
+    if blend.metric != ensemble.blend.metric or (blend == ensemble.blend and last != figures):
+        moves = [None] * len(figures)
+    elif blend != ensemble.blend:
+        pairs = zip(last, figures, strict=True)
+        moves = [None if old is None or new is None else new - old for old, new in pairs]
+    st.session_state[key] = ensemble.blend, figures, moves
+    return list(moves)
 
 
-def readouts(study: Study, ensemble: Ensemble, members: Mapping[str, Member]) -> None:
-    measure, plain = ensemble.measure, dict[str, Any](delta_color="off", delta_arrow="off")
-    with st.container(horizontal=True, border=True):
-        if (guarantee := study.guarantee(ensemble)).is_proved:
-            share = floored_percent(guarantee.lower_bound)
-            st.metric("Guaranteed accuracy", f"≥ {share}", "with 95% confidence", **plain)
+def _readout(title: str, value: str, note: str, move: float | None, unit: str, **more: Any) -> None:
+    """`move` is in `unit`s, which are points or nothing."""
+    delta = None if move is None else f"{round(move, 1) + 0:+g} {unit}".strip()
+    more = more | {"delta_color": "off", "delta_arrow": "off"} if not round(move or 0, 1) else more
+    with st.container(gap=None, width=178):
+        st.metric(title, value, delta, **more)
+        st.caption(note)
+
+
+def readouts(study: Study, ensemble: Ensemble) -> None:
+    title, value, note = main_figure(ensemble)
+    shares, truth = ensemble.share_divergence, ensemble.test_score
+    divergence = ensemble.divergence if shares is None else shares
+    points = [None if own is None else 100 * own for own in (value, truth)]
+    moves = _moves(study, ensemble, [*points, divergence])
+    with st.container(border=True, gap="xsmall"):
+        with st.container(horizontal=True):
+            if (guarantee := study.guarantee(ensemble)).is_proved:
+                share = f"≥ {floored_percent(guarantee.lower_bound)}"
+                _readout("Proved accuracy", share, "with 95% confidence", None, "")
+            else:
+                is_rough = value is not None and ensemble.estimate is None
+                _readout(
+                    title, f"{value:.0%}" if is_rough else percent(value), note, moves[0], "points"
+                )
+            against = "from even class shares" if shares is None else "from the shares you expect"
+            how = {"help": tables.DIVERGENCE_HELP, "delta_color": "inverse"}
+            _readout("Divergence", f"{divergence:,.0f}", against, moves[2], "", **how)
+            if truth is not None:
+                note = f"{ensemble.measure.title} on the hidden labels"
+                _readout("Known truth", percent(truth), note, moves[1], "points", help=TEST_HELP)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show_how(ensemble)
+            if any(move is not None for move in moves):
+                st.caption("The arrows show your last change.")
+
+
+def classes(study: Study, ensemble: Ensemble) -> None:
+    left, right = st.columns(2, gap="large")
+    with left:
+        chart(class_share_figure(study.task, ensemble.predicted, ensemble.shares), "shares chart")
+    with right:
+        if (outcome := tables.outcome_of(ensemble, scored_on_test(study.target))) is None:
+            st.info("A confusion matrix needs labelled target rows: two or more of each class.")
         else:
-            title, value, interval = main_figure(ensemble)
-            title += ", unaudited" if study.target.reviewing.proved else ""
-            is_rough = value is not None and ensemble.estimate is None
-            st.metric(title, f"{value:.0%}" if is_rough else percent(value), interval, **plain)
-        if (score := ensemble.test_score) is not None:
-            others = [tables.score_of(member, True, measure) for member in members.values()]
-            change = round(100 * (score - np.fmax.reduce(others)), 1) + 0
-            colour: Any = "normal" if change else "off"
-            delta = f"{change:+.1f} vs best member"
-            st.metric(
-                f"Test {measure.title}",
-                percent(score),
-                delta,
-                colour,
-                help=TEST_HELP,
-                delta_arrow="off",
-            )
-        against = ensemble.share_divergence
-        delta = f"{ensemble.divergence / 2:,.0f} rows off an even split"
-        delta = delta if against is None else f"{against / 2:,.0f} rows off your shares"
-        st.metric(
-            tables.DIVERGENCE,
-            f"{ensemble.divergence:,.0f}",
-            delta,
-            help=tables.DIVERGENCE_HELP,
-            **plain,
-        )
-
-
-def class_shares(study: Study, ensemble: Ensemble) -> None:
-    chart(class_share_figure(study.task, ensemble.predicted, ensemble.shares), "shares chart")
-
-
-def confusion(study: Study, ensemble: Ensemble) -> None:
-    outcome = tables.outcome_of(ensemble, scored_on_test(study.target))
-    if outcome is None:
-        st.info("This needs labelled target rows to score on. Label two or more of each class.")
-    else:
-        clickable_confusion(study.target, [outcome], outcome.confusion, None, "matrix")
+            clickable_confusion(study.target, [outcome], outcome.confusion, None, "matrix")
 
 
 def agreement(study: Study, ensemble: Ensemble) -> None:
@@ -88,10 +98,6 @@ def agreement(study: Study, ensemble: Ensemble) -> None:
     )
     predicted = np.array([member.predicted for member in members])
     chart(agreement_figure([member.name for member in members], predicted), "agreement")
-
-
-def disagreement(study: Study, ensemble: Ensemble) -> None:
-    members = ensemble.members if len(ensemble.members) > 1 else study.members
     votes = tables.disputed_votes(ensemble, members)
     what = "on which the members disagree, the most disputed first"
     rows.show_rows(
@@ -105,7 +111,7 @@ def _save(study: Study, name: str | None = None) -> None:
     if name is None:
         free = next(name for n in itertools.count(1) if (name := f"Ensemble {n}") not in taken)
         name = checked_name(st.session_state["ensemble name"].strip() or free)
-        if name in taken:
+        if name in taken and name not in RECIPES:
             st.session_state[session.own_key("replace")] = name
             return
     st.session_state.pop(session.own_key("replace"), None)
@@ -114,20 +120,17 @@ def _save(study: Study, name: str | None = None) -> None:
 
 
 def save_and_download(study: Study) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        with (
-            st.form("save ensemble", clear_on_submit=True, border=False),
-            st.container(horizontal=True, vertical_alignment="bottom"),
-        ):
-            hint = "Name this ensemble"
-            st.text_input(
-                hint, "", MAX_NAME, "ensemble name", placeholder=hint, label_visibility="collapsed"
-            )
-            st.form_submit_button(
-                "Save", icon=":material/bookmark_add:", on_click=action(_save, study)
-            )
-        name = f"{study.task.target}-current-ensemble-predictions"
-        csv_button("Predictions CSV", study.predictions, name, type="primary")
+    with (
+        st.form("save ensemble", clear_on_submit=True, border=False),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        hint = "Name this ensemble"
+        st.text_input(
+            hint, "", MAX_NAME, "ensemble name", placeholder=hint, label_visibility="collapsed"
+        )
+        st.form_submit_button("Save", icon=":material/bookmark_add:", on_click=action(_save, study))
+    name = f"{study.task.target}-current-ensemble-predictions"
+    csv_button("Predictions CSV", study.predictions, name, type=primary("predictions"))
     question = session.own_key("replace")
     with st.container(horizontal=True, vertical_alignment="center"):
         if taken := st.session_state.get(question):

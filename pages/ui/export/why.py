@@ -5,7 +5,7 @@ import streamlit as st
 from da_core import Ensemble, InputError, Study
 from da_core.plots.curves import reliance_figure
 from da_core.report.tables import describe_reliance
-from pages.ui.export.views import Export, Model
+from pages.ui.export.download import Export, Model
 from pages.ui.shared import rows, session
 from pages.ui.shared.widgets import chart, literal
 
@@ -30,7 +30,7 @@ def show(export: Export) -> None:
     study, model = export.study, export.model
     left, right = st.columns(2, gap="large")
     with right:
-        doubtful = export.predictions().nsmallest(_OFFERED_ROWS, "confidence").id.tolist()
+        doubtful = study.target.least_confident(_OFFERED_ROWS, model).id.tolist()
         names = " or ".join(["id", *map(literal, study.target.rows.key_names)])
         label = f"A row, least confident first; or type its {names}"
         offered = study.target.rows.with_own_id(doubtful)

@@ -8,9 +8,9 @@ import streamlit as st
 
 from da_core import Accuracy, Aim, Recall, Shares, Target
 from pages.ui.review.acting import doing
-from pages.ui.shared.widgets import choice
+from pages.ui.shared.widgets import choice, primary
 
-_GOALS = 0.8, 0.9, 0.95, 0.99
+_GOALS, _USUAL = (0.8, 0.9, 0.95, 0.99), 0.95
 
 
 def _start(target: Target, aim: Aim) -> None:
@@ -25,7 +25,12 @@ def _right(target: Target) -> None:
     )
     for column, goal in zip(st.columns(len(_GOALS), border=True), _GOALS, strict=True):
         start = doing(target, _start, target, aim := Accuracy(goal))
-        column.button(f"At least {goal:.0%} right", on_click=start, width="stretch")
+        column.button(
+            f"At least {goal:.0%} right",
+            on_click=start,
+            width="stretch",
+            type=primary("goal") if goal == _USUAL else "secondary",
+        )
         if (work := review.expected_work(aim)) is None:
             column.caption(
                 "Your slips rule it out."
@@ -70,7 +75,7 @@ def _find(target: Target) -> None:
     with st.form("find", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox("The class to find", classes, first, key="class to find", width=260)
         st.number_input("At least, in %", 1.0, 100.0, 90.0, 1.0, "%g", "recall goal", width=160)
-        st.form_submit_button("Start finding", on_click=doing(target, start), type="primary")
+        st.form_submit_button("Start finding", on_click=doing(target, start), type=primary("start"))
 
 
 def _count(target: Target) -> None:
@@ -81,7 +86,9 @@ def _count(target: Target) -> None:
 
     with st.form("count", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.number_input("The margin, in points", 0.1, 49.0, 3.0, 0.5, "%g", "own margin", width=200)
-        st.form_submit_button("Start counting", on_click=doing(target, start), type="primary")
+        st.form_submit_button(
+            "Start counting", on_click=doing(target, start), type=primary("start")
+        )
 
 
 def _measure(target: Target) -> None:
@@ -98,7 +105,9 @@ def _measure(target: Target) -> None:
     ):
         most = max(1, len(target.task.unlabelled))
         st.number_input("Rows to label", 1, most, min(100, most), key="rows to measure", width=200)
-        st.form_submit_button("Start measuring", on_click=doing(target, start), type="primary")
+        st.form_submit_button(
+            "Start measuring", on_click=doing(target, start), type=primary("start")
+        )
 
 
 _JOBS = {

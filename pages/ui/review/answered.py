@@ -13,7 +13,7 @@ from pages.ui.review.deck import cards, dealing
 from pages.ui.shared import hands
 from pages.ui.shared.controls import bound
 from pages.ui.shared.findings import show_findings
-from pages.ui.shared.widgets import action, choice, csv_button, literal, table
+from pages.ui.shared.widgets import action, choice, csv_button, literal, primary, table
 
 _SHOWN, _CARDS = 6, 3
 
@@ -97,7 +97,9 @@ def _skipped(target: Target) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{counted(len(ids), 'row')}** skipped", width="content")
-        st.button("Ask me again", type="primary", on_click=action(_ask_again, target, ids))
+        st.button(
+            "Ask me again", type=primary("ask again"), on_click=action(_ask_again, target, ids)
+        )
         sheets.buttons(target, ids, "skipped")
     table(target.rows.table(target.rows.of_ids(ids), 12).drop(columns=["domain", "label"]))
 

@@ -15,7 +15,7 @@ from pages.ui.review.acting import doing
 from pages.ui.shared import hands, job
 from pages.ui.shared.findings import random_rows_button
 from pages.ui.shared.shares import show_shares
-from pages.ui.shared.widgets import chart, download_button, link, literal
+from pages.ui.shared.widgets import chart, download_button, literal, primary
 
 
 def _training(target: Target, has_rows: bool) -> None:
@@ -25,7 +25,7 @@ def _training(target: Target, has_rows: bool) -> None:
             job.panel(target)
         with st.container(horizontal=True, vertical_alignment="center"):
             start = job.starter(target, lambda: target.trainer().review_plan())
-            st.button("Train the models", type="primary", on_click=start)
+            st.button("Train the models", type=primary("train"), on_click=start)
             st.caption("The next rows are chosen by models that have learned from your answers.")
     elif not has_rows:
         st.info("The models are training; the next rows follow.")
@@ -40,7 +40,9 @@ def _audit(target: Target) -> None:
             "predictions as they are now, and asks about a random sample of them. Expect "
             f"**{review.expected_work() or 'more answers'}** to the goal."
         )
-        st.button("Start the audit", type="primary", on_click=doing(target, review.start_audit))
+        st.button(
+            "Start the audit", type=primary("audit"), on_click=doing(target, review.start_audit)
+        )
         st.caption(
             "Choose the ensemble first, if you want another. A second audit takes more answers."
             if is_first
@@ -89,10 +91,8 @@ def _result(target: Target) -> None:
         show_shares(target)
         return
     st.success(f"**The goal is met.** {literal(review.claim)}")
-    with st.container(horizontal=True, vertical_alignment="center"):
-        name = f"{target.name}-labelled.csv"
-        download_button("Finished file", partial(finished_file, target), name, type="primary")
-        link("export", "Other formats")
+    name = f"{target.name}-labelled.csv"
+    download_button("Finished file", partial(finished_file, target), name, type=primary("file"))
 
 
 def _take_over(target: Target) -> None:
@@ -125,7 +125,7 @@ def choose(target: Target) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(accuracy_text(ensemble, "**"), width="content")
             if ensemble.needs_random_rows:
-                random_rows_button(target, "secondary")
+                random_rows_button(target)
 
 
 def _without_goal(target: Target) -> None:
@@ -150,6 +150,5 @@ def progress(target: Target) -> None:
     for text in filter(None, [review.guarantee.details, review.comparison()]):
         st.markdown(text)
     st.caption(
-        "The guaranteed share jumps once the audit is answered. Until then, only your own labels "
-        "count."
+        "The proved share jumps once the audit is answered. Until then, only your own labels count."
     )

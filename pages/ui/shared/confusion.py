@@ -15,7 +15,7 @@ from pages.ui.shared.widgets import chart, choice, literal, table
 def scored_on_test(target: Target) -> bool:
     if not target.has_truth or target.task.n_folds < 2:
         return target.has_truth
-    options = "Labelled rows", "Test rows"
+    options = "Labelled rows", "Known truth"
     return choice("Scored on", options, "scored on", label_visibility="collapsed") == options[1]
 
 

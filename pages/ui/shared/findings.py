@@ -1,7 +1,6 @@
 """Findings as they appear on a page: warnings first, each with its rows and its remedy."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -10,7 +9,7 @@ from da_core import Ensemble, Finding, Member, Study, Target
 from da_core.report.answer import HOW, headline, other_figures
 from da_core.report.words import SCORED_ROWS, counted, describe_rest, in_brief
 from pages.ui.shared import job, rows, session
-from pages.ui.shared.widgets import action, literal, tell
+from pages.ui.shared.widgets import action, literal, primary, tell
 
 _ABOUT_STATE = (
     "out-of-date",
@@ -130,10 +129,14 @@ def answer_text(study: Study, model: Member | Ensemble) -> str:
     return text if summary.guarantee is None else literal(text)
 
 
-def random_rows_button(target: Target, kind: Any = "primary", count: int = SCORED_ROWS) -> None:
+def random_rows_button(target: Target, count: int = SCORED_ROWS) -> None:
     """The next step while the accuracy is a guess, or too rough."""
     count = min(count, len(target.task.unlabelled))
-    if st.button(f"Answer {counted(count, 'random row')}", type=kind, icon=":material/casino:"):
+    if st.button(
+        f"Answer {counted(count, 'random row')}",
+        type=primary("random rows"),
+        icon=":material/casino:",
+    ):
         target.reviewing.ask_random_rows(count)
         session.go_to_questions(target)
 

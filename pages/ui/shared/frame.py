@@ -13,7 +13,7 @@ from da_core.report.words import MAX_NAME, counted, front_end
 from pages.ui.shared import access, job, rows, session
 from pages.ui.shared.controls import bound, pick
 from pages.ui.shared.server import explain
-from pages.ui.shared.widgets import action, download_button, literal, show_messages
+from pages.ui.shared.widgets import action, begin_page, download_button, literal
 
 # The theme has no setting for these margins, and a laptop's screen needs the room. Without a GPU,
 # animations take a core from the training.
@@ -28,7 +28,11 @@ _STYLE = """<style>
 
 
 def _create() -> None:
-    session.switch_to(session.library().create(st.session_state["new study"] or "Untitled"))
+    name, library = st.session_state["new study"].strip(), session.library()
+    current = library.names().get(session.study_id())
+    # The second click of a double one finds the empty study that the first has made.
+    if current is None or session.current_study().targets or name not in ("", current):
+        session.switch_to(library.create(name or "Untitled"))
     st.session_state["new study"] = ""
 
 
@@ -112,7 +116,7 @@ def show(page: Any) -> None:
     st.logo(str(ASSETS / "logo.svg"), size="large", icon_image=str(ASSETS / "icon.svg"))
     st.html(_STYLE)
     front_end.set("page")
-    show_messages()
+    begin_page()
     # The page meets the same trouble as the sidebar, and has the room to explain it.
     with suppress(ShiftLabError), st.sidebar:
         _sidebar()

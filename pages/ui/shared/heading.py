@@ -1,31 +1,41 @@
-"""The top of every page: where the user is, and the one next step."""
+"""The top of every page: its question, and the one next step."""
 
 import streamlit as st
 
+from da_core import Study
 from pages.ui.shared import session
-from pages.ui.shared.widgets import link
+from pages.ui.shared.widgets import primary
 
-_WAY = ("Data", "Labels", "Proof", "File")
-# For each stage: how much of the way is done, and the page and words of the next step.
-_NEXT: dict[str, tuple[int, str, str]] = {
-    "data": (0, "data", "load data"),
-    "train": (1, "train", "train models"),
-    "first labels": (1, "review", "label some rows"),
-    "training": (1, "train", "watch the training"),
-    "retrain": (1, "train", "retrain on your labels"),
-    "review": (2, "review", "get a guarantee"),
-    "done": (3, "export", "get the file"),
+# In the order of the work, each with the words that lead to it.
+PAGES = {
+    "data": "load data",
+    "shift": "see the shift",
+    "train": "train models",
+    "compare": "compare the models",
+    "ensemble": "pick an ensemble",
+    "review": "review some rows",
+    "export": "get the file",
 }
 
 
-def heading(title: str, question: str) -> None:
+def _after(page: str, study: Study) -> str | None:
+    """The following page, unless something must be done before that one is of use."""
+    if not study.targets:
+        return None if page == "data" else "data"
+    following = [*PAGES, None][list(PAGES).index(page) + 1]
+    if page == "data" or study.members or study.target.reviewing.can_finish:
+        return following
+    first = "review" if study.target.planner().why_untrainable else "train"
+    return None if first == page else first
+
+
+def heading(title: str, question: str, has_own_action: bool = True) -> None:
+    """On a page that is only for looking, the next step is the primary button."""
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         st.title(title, anchor=False, width="content")
         st.caption(question)
-        study = session.current_study()
-        done, page, words = _NEXT[study.target.stage if study.targets else "data"]
-        steps = [f":green[✓ {name}]" for name in _WAY[:done]]
-        steps += [f"**{_WAY[done]}**", *(f":gray[{name}]" for name in _WAY[done + 1 :])]
-        st.markdown(" › ".join(steps), width="content")
-        if page != title.lower():
-            link(page, f"Next: {words}")
+        if (page := _after(title.lower(), session.current_study())) is not None:
+            label = f"Next: {PAGES[page]}"
+            kind = "tertiary" if has_own_action else primary(label)
+            if st.button(label, type=kind, icon=":material/arrow_forward:", icon_position="right"):
+                st.switch_page(f"pages/{page}.py")

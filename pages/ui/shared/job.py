@@ -11,7 +11,7 @@ from da_core.plots.scores import curve_figure
 from da_core.report.choices import Plan
 from da_core.report.words import counted, time_left
 from pages.ui.shared import access, server, session
-from pages.ui.shared.widgets import action, chart, literal, tell
+from pages.ui.shared.widgets import action, chart, literal, primary, tell
 
 _WAITING, _SEEN = "plan that waits for a download", "study as it was drawn"
 # Each poll redraws in the browser, which on a laptop takes its time from the training.
@@ -83,7 +83,9 @@ def ask_before_downloading() -> None:
             target, plan, sizes = st.session_state[key]
             download_question(sizes)
             st.button(
-                "Download", type="primary", on_click=action(_start, target, lambda: plan, True)
+                "Download",
+                type=primary("fetch"),
+                on_click=action(_start, target, lambda: plan, True),
             )
             st.button("Not now", on_click=lambda: st.session_state.pop(key, None))
 
@@ -91,7 +93,11 @@ def ask_before_downloading() -> None:
 def retrain_button(target: Target, place: str) -> None:
     start = starter(target, lambda: target.job.retraining())
     st.button(
-        "Retrain", f"retrain {place}", on_click=start, type="primary", icon=":material/refresh:"
+        "Retrain",
+        f"retrain {place}",
+        on_click=start,
+        type=primary(f"retrain {place}"),
+        icon=":material/refresh:",
     )
 
 
@@ -151,5 +157,5 @@ def panel(target: Target) -> None:
         reason = literal(status.error or "Finished members are kept.")
         st.warning(f"{_stopped(status.cancelled)} with {left} to go. {reason}")
         with st.container(horizontal=True):
-            st.button("Resume", type="primary", on_click=action(target.job.resume))
+            st.button("Resume", type=primary("resume"), on_click=action(target.job.resume))
             st.button("Discard the queue", on_click=action(target.job.discard))

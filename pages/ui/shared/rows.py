@@ -15,8 +15,8 @@ _MOST_PICTURES, _MOST_ROWS, _COLUMNS = 60, 1_000, 30
 
 
 def _caption(task: Task, row: int, taken_as: str) -> str:
-    label = task.classes[task.labels[row]] if row < len(task.labels) else "?"
-    return taken_as or f"{task.domain_names[task.domains[row]]}: {label}"
+    label = task.classes[task.labels[row]] if row < len(task.labels) else ""
+    return taken_as or f"{task.domain_names[task.domains[row]]}: {label}".removesuffix(": ")
 
 
 def show_rows(

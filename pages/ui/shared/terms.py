@@ -16,7 +16,7 @@ TEST_HELP = "On the rows to predict whose truth is known. It is never used to tr
 
 def measure_box(arguments: dict[str, Any], name: str, help: str, width: int) -> None:
     st.selectbox(
-        "Measure",
+        "Metric",
         MEASURES,
         list(MEASURES).index(name),
         format_func=lambda own: MEASURES[own][0].upper() + MEASURES[own][1:],

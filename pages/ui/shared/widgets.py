@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -12,13 +12,13 @@ from streamlit.errors import StreamlitAPIException
 
 from da_core import ShiftLabError
 from da_core.report.downloads import csv_bytes
-from da_core.report.tables import DIVERGENCE, DIVERGENCE_HELP
+from da_core.report.tables import DIVERGENCE_HELP
 from da_core.report.words import front_end
 from pages.ui.shared import downloads
 
 _MARKUP = re.compile(r"[*$<>\[\]~`\\|&#@]|\b_|_\b|--|www\.|:\S")
 _LIST_MARK = re.compile(r"[-+=]+|\d+[.)]")
-_MESSAGES = "messages"
+_MESSAGES, _SHOWS_ERROR, _PRIMARY = "messages", "an error is on show", "primary button"
 CHART_CONFIG = {
     "displaylogo": False,
     "modeBarButtonsToRemove": ["autoScale2d", "zoomIn2d", "zoomOut2d"],
@@ -54,18 +54,31 @@ def choice(label: str, options: Sequence[str], key: str, **more: Any) -> str:
     return picked or options[0]
 
 
+def primary(name: str) -> Literal["primary", "secondary"]:
+    """A button's type. Of those that ask for it on a page, the first is the primary one."""
+    return "primary" if st.session_state.setdefault(_PRIMARY, name) == name else "secondary"
+
+
+def begin_page() -> None:
+    st.session_state.pop(_PRIMARY, None)
+    _show_messages()
+
+
 def tell(message: str, is_error: bool = False) -> None:
     """Show a message at the top of the next run."""
     st.session_state.setdefault(_MESSAGES, []).append((message, is_error))
 
 
 def has_messages() -> bool:
-    return _MESSAGES in st.session_state
+    """Also where the last error is still to be taken away."""
+    return _MESSAGES in st.session_state or st.session_state.get(_SHOWS_ERROR, False)
 
 
-def show_messages() -> None:
+def _show_messages() -> None:
+    messages = st.session_state.pop(_MESSAGES, [])
+    st.session_state[_SHOWS_ERROR] = any(is_error for _, is_error in messages)
     with st.container():  # always there, so the page below keeps its place and its state
-        for message, is_error in st.session_state.pop(_MESSAGES, []):
+        for message, is_error in messages:
             (st.error if is_error else st.toast)(literal(message))
 
 
@@ -98,7 +111,7 @@ def table(frame: pd.DataFrame, most_rows: int = 12, row_height: int = 28, **more
             **more.get("column_config", {}),
         }
     if "Divergence" in frame:
-        plain = st.column_config.Column(DIVERGENCE, help=DIVERGENCE_HELP)
+        plain = st.column_config.Column(help=DIVERGENCE_HELP)
         more["column_config"] = {"Divergence": plain, **more.get("column_config", {})}
     st.dataframe(frame, hide_index=True, row_height=row_height, height=height, **more)
 

@@ -13,7 +13,7 @@ from da_core.report.groups import MEANINGS, describe_size, group_facts, pairs_ht
 from da_core.report.words import counted
 from pages.ui.shared import server, session
 from pages.ui.shared.controls import bound
-from pages.ui.shared.widgets import action, csv_button, literal, tell
+from pages.ui.shared.widgets import action, csv_button, literal, primary, tell
 
 _STYLE = """<style>
 table.pairs { width: 100%; table-layout: fixed; border-collapse: collapse; font-size: .9rem }
@@ -110,7 +110,7 @@ def _actions(target: Target, group: Group) -> None:
     task = target.task
     rows = group.target_rows
     waiting = target.rows.with_own_id(task.ids[rows[rows >= len(task.labels)]].tolist())
-    if waiting and st.button("Label some of them", type="primary", icon=":material/edit:"):
+    if waiting and st.button("Label some of them", type=primary("label"), icon=":material/edit:"):
         session.ask_to_label(target, waiting)
     if waiting:
         with st.popover("Give them all a class", key=f"give {hash(tuple(waiting))}"):

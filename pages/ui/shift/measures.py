@@ -10,7 +10,7 @@ from da_core.plots.style import GREY, domain_colours
 from da_core.report.choices import DEFAULT_RECIPE
 from da_core.report.words import counted, listed
 from pages.ui.shared import job
-from pages.ui.shared.widgets import chart, literal
+from pages.ui.shared.widgets import chart, literal, primary
 
 
 def _answer(study: Study) -> str:
@@ -117,7 +117,7 @@ def _ranking(study: Study) -> None:
         study.target, lambda: study.target.planner(ranking.best).recipe(DEFAULT_RECIPE)
     )
     label = f"Train on the best: {literal(listed(ranking.best, 4))}"
-    if st.button(label, type="primary"):
+    if st.button(label, type=primary("train")):
         train()
         st.switch_page("pages/train.py")
     if ranking.accuracies is not None and len(task.sources) > 1:

@@ -21,7 +21,7 @@ from da_core.report.choices import (
 )
 from da_core.report.data import describe_preprocessing
 from pages.ui.shared import job
-from pages.ui.shared.widgets import literal
+from pages.ui.shared.widgets import literal, primary
 
 
 def _chosen_sources(target: Target) -> list[str] | None:
@@ -101,15 +101,15 @@ def _plan_recipe(target: Target, name: str) -> Plan:
 
 
 def recipes(target: Target) -> None:
-    cards, (left, right) = st.container(), st.columns(2)
+    left, right = st.columns(2)
     with left:
         _sources(target)
     with right:
         _encoders(target)
     for column, (name, recipe) in zip(
-        cards.columns(len(RECIPES), border=True), RECIPES.items(), strict=True
+        st.columns(len(RECIPES), border=True), RECIPES.items(), strict=True
     ):
-        kind: Any = "primary" if name == DEFAULT_RECIPE else "secondary"
+        kind = primary("train") if name == DEFAULT_RECIPE else "secondary"
         start = job.starter(target, partial(_plan_recipe, target, name))
         column.button(f"Train {recipe.title} ({name})", type=kind, width="stretch", on_click=start)
         column.caption(recipe.description)
@@ -164,4 +164,6 @@ def own_choice(target: Target) -> None:
                 with columns[position % 4]:
                     _field(target, method, parameter)
     start = job.starter(target, partial(_plan_methods, target))
-    st.button("Train these methods", type="primary", icon=":material/play_arrow:", on_click=start)
+    st.button(
+        "Train these methods", type=primary("train"), icon=":material/play_arrow:", on_click=start
+    )

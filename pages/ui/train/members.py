@@ -1,11 +1,20 @@
 """The members so far: their leaderboard, their failures, renaming and deleting."""
 
+from functools import partial
+
 import streamlit as st
 
 from da_core import Study, Target
 from da_core.report.downloads import finished_file
 from da_core.report.tables import readable_leaderboard, with_commonest
-from da_core.report.words import MAX_NAME, counted, estimate_caveat, listed, score_title
+from da_core.report.words import (
+    MAX_NAME,
+    counted,
+    estimate_caveat,
+    listed,
+    score_title,
+    truth_title,
+)
 from pages.ui.shared.controls import pick
 from pages.ui.shared.findings import (
     answer_text,
@@ -16,7 +25,14 @@ from pages.ui.shared.findings import (
     without_staleness,
 )
 from pages.ui.shared.terms import ESTIMATE_HELP, TEST_HELP, explain_measure, shown_measure
-from pages.ui.shared.widgets import action, delete_button, download_button, link, literal, table
+from pages.ui.shared.widgets import (
+    action,
+    delete_button,
+    download_button,
+    literal,
+    primary,
+    table,
+)
 
 
 def answer(study: Study) -> None:
@@ -27,7 +43,6 @@ def answer(study: Study) -> None:
         why := study.target.planner().why_untrainable
     ):
         st.markdown(f"No model can label the {rows} yet. {literal(why)}")
-        link("review", "Start the review")
     elif ensemble is None:
         st.markdown(f"No model labels the {rows} yet. Start with the recommended mix.")
     else:
@@ -35,19 +50,16 @@ def answer(study: Study) -> None:
             st.markdown(
                 f"{rows} have a prediction. {answer_text(study, ensemble)}", width="content"
             )
-            if study.guarantee().is_proved:
-                link("export", "Get the file")
-            else:
-                download_button(
-                    "Download the labels",
-                    lambda: finished_file(study.target),
-                    f"{study.task.target}-labelled.csv",
-                    type="primary",
-                )
-                if ensemble.needs_random_rows:
-                    random_rows_button(study.target, "secondary")
-                link("export", "More formats")
+            make, name = partial(finished_file, study.target), f"{study.task.target}-labelled.csv"
+            download_button("Finished file", make, name, type=primary("file"))
+            if ensemble.needs_random_rows and not study.guarantee().is_proved:
+                random_rows_button(study.target)
             show_how(ensemble)
+        if idle := len(study.members) - len(ensemble.members):
+            st.caption(
+                f"{counted(len(ensemble.members), 'member')} vote. The other {idle:,} count only "
+                "once you tick them on the Ensemble page."
+            )
     show_state(study)
 
 
@@ -66,7 +78,7 @@ def leaderboard(study: Study) -> None:
     explain_measure(study.target, measure)
     columns = {
         score_title(study.task, measure.title): ESTIMATE_HELP,
-        f"Test {measure.title}": TEST_HELP,
+        truth_title(measure.title): TEST_HELP,
         "Gain": "Points over the best baseline, which is a model that does not adapt.",
     }
     config = {name: st.column_config.TextColumn(help=text) for name, text in columns.items()}

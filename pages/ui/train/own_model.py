@@ -5,7 +5,7 @@ import streamlit as st
 from da_core import InputError, Target
 from da_core.report.words import MAX_NAME
 from pages.ui.shared.files import Chooser
-from pages.ui.shared.widgets import action, tell
+from pages.ui.shared.widgets import action, primary, tell
 
 _FILE = Chooser("own predictions")
 _ANSWERS = {
@@ -51,4 +51,4 @@ def show(target: Target) -> None:
                 placeholder="The file's",
                 persist_state="session",
             )
-            st.button("Add as a member", type="primary", on_click=action(_add, target))
+            st.button("Add as a member", type=primary("add"), on_click=action(_add, target))

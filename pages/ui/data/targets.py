@@ -9,19 +9,19 @@ from da_core.report.words import listed, next_step
 from pages.ui.shared import job, session
 from pages.ui.shared.files import Chooser
 from pages.ui.shared.findings import random_rows_button, show_findings
-from pages.ui.shared.widgets import action, chart, csv_button, link, literal, table, tell
+from pages.ui.shared.widgets import action, chart, csv_button, literal, primary, table, tell
 
 _FILES = Chooser("next file")
 _SAID = "findings of the last file"
 
 
-def overview(study: Study) -> None:
+def _overview(study: Study) -> None:
     standings = study.standings()
     targets = [own for own in standings if own.name in study.targets]
     last = study.for_target(targets[-1].name).target
     if standings[1:]:
         chart(target_chart(standings), "accuracy by target")
-    table(target_table(standings), 6)
+    table(target_table(standings[::-1]), 6)
     with st.container(horizontal=True, vertical_alignment="center"):
         if study.target.job.status.running:
             st.info("The models are training.")
@@ -31,8 +31,6 @@ def overview(study: Study) -> None:
             st.button("Retrain", on_click=job.starter(last, last.trainer().review_plan))
         elif advice.random_rows:
             random_rows_button(last, count=advice.random_rows)
-        elif last.setup_id == study.target.setup_id and targets[-1] is standings[-1]:
-            link("review", "Label rows")
     if targets[1:] and all(own.expected or own.guarantee for own in targets):
         names = [own.name for own in targets]
         csv_button(
@@ -53,12 +51,18 @@ def _add(study: Study) -> None:
     for own in study.current_targets if added.targets else ():
         if not own.ticks.are_chosen and not own.planner().why_untrainable:
             job.starter(own, own.trainer().review_plan)()
-            tell(f"{listed([own.name])} is added, and is being labelled.")
+    if added.targets:
+        tell(f"Added {listed(added.targets, 3)}.")
 
 
-def add_file(study: Study) -> None:
+def _add_file(study: Study) -> None:
     show_findings(st.session_state.get(session.own_key(_SAID), ()))
     with st.container(border=True, width=720):
         help = "It needs the study's columns. Labels are optional. Earlier files and claims stay."
         _FILES.show("**Add the next file**", help)
-        st.button("Add and label it", type="primary", on_click=action(_add, study))
+        st.button("Add and label it", type=primary("add"), on_click=action(_add, study))
+
+
+def show(study: Study) -> None:
+    _overview(study)
+    _add_file(study)

@@ -1,1 +1,0 @@
-"""The Targets page's widgets."""
