@@ -68,7 +68,7 @@ def test_from_no_label_to_a_met_goal_and_a_checked_file(page, server, home):
     expect(page.get_by_text("Audit 1 drew")).to_be_visible()
     visit(page, "Export")
     expect(page.get_by_text("With 95% confidence, at least")).to_be_visible()
-    final = pd.read_csv(download(page, "Finished file").path())
+    final = pd.read_csv(download(page, "Download").path())
     assert final.equals(pd.read_csv(io.BytesIO(in_place)))
     assert final.id.tolist() == TRUTH.id.tolist()
     assert (final.final_label == final.id.map(TRUE)).mean() >= study.guarantee().lower_bound >= 0.8

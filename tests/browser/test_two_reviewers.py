@@ -125,7 +125,7 @@ def test_downloads_work_with_five_tabs_open(context, server, home):
         settle(tab, 100)
     for number, tab in enumerate(tabs * 2):
         study.rename(f"Study {number}")  # every tab's page runs again
-        tabs[number % 5 - 1].get_by_text("Include each class's probability").click()
+        tabs[number % 5 - 1].get_by_role("radio", name="CSV").click()
         assert len(pd.read_csv(download(tab, "Download").path())) == 600
     assert context.request.get(f"{server.url}/download/guess/0").status == 410
 
