@@ -44,13 +44,10 @@ def test_the_same_seed_gives_the_same_file_on_any_number_of_cores(shiftlab, task
 
 def test_the_paper_recipe_prints_its_submission_table(shiftlab, task_file):
     out = shiftlab("run", task_file, "--recipe", "paper", "--verbose", "--random-labels")[1]
-    assert (out := out[out.index("\nRun ") :]).split()[:6] == [
-        "Run",
-        "Estimated",
-        "accuracy",
-        "Correct",
-        "Divergence",
-        "Description",
+    header = (out := out[out.index("\nRun ") :]).splitlines()[1]
+    assert header.split() == [
+        *["Run", "Accuracy", "on", "9", "labelled", "rows"],
+        *["Correct", "Divergence", "Description"],
     ]
     assert "NCMC MLDA" in out
     assert "Confusion-matrix vote" in out

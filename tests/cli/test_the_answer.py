@@ -47,8 +47,9 @@ def test_run_says_it_in_fifteen_lines_however_messy_the_files(shiftlab, tmp_path
 
 
 def test_help_leads_with_a_handful_and_names_fit(shiftlab):
-    main, more = shiftlab("run", "--help")[1].split("More options")
-    assert len(re.findall(r"^  --", main, re.M)) <= 8 and "--threshold" in more
+    main, whole = (shiftlab("run", flag)[1] for flag in ("--help", "--help-all"))
+    assert len(re.findall(r"^  --", main, re.M)) <= 12 and "--help-all" in main
+    assert "--threshold" in whole and "--threshold" not in main
     long = "Gaussian EM · " + "+".join(f"hospital number {n}" for n in range(6))
     names = short_names([long, long, "Pooled · a+b", "x" * 200])
     assert names[:3] == ["Gaussian EM · 6 sources", "Gaussian EM · 6 sources (2)", "Pooled · a+b"]
@@ -129,3 +130,14 @@ def test_what_a_deletion_left_is_swept_away(tmp_path):
     (tmp_path / ".deleted-1" / "members").mkdir(parents=True)
     Library(tmp_path).last_opened()
     assert [own.name for own in tmp_path.iterdir()] == ["demo"]
+
+
+def test_a_column_is_not_taken_for_a_reviewer(shiftlab, task_file, tmp_path):
+    shiftlab("run", task_file, "--method", "pooled", "--study", study := tmp_path / "s")
+    code, _, said = shiftlab("review", study, "--budget", 5, "--by", "f0")
+    assert code == 2 and "--per" in said
+
+
+def test_quick_needs_no_source():
+    study = Study().load(one_table(labels=8, sources=0)[0])
+    assert len(study.train("quick").members) > 1 and not study.failures

@@ -50,11 +50,12 @@ def test_choosing_among_many_guessers_is_estimated_at_chance(overlapping, rule):
 
 
 @pytest.mark.parametrize("rule", RULES)
-def test_a_tick_does_what_was_announced(overlapping, rule):
+@pytest.mark.parametrize("rule_changes", [False, True])
+def test_a_tick_does_what_was_announced(overlapping, rule, rule_changes):
     members = {member.key: member for member in overlapping.members}
     blend = Blend(members=list(members)[:3], rule=rule)
-    before = combine(blend, members)
-    for key, change in tick_effects(combine(blend, members), members).items():
+    before = combine(replace(blend, rule="evidence") if rule_changes else blend, members)
+    for key, change in tick_effects(before, members, rule).items():
         flipped = [k for k in members if (k in blend.members) != (k == key)]
         after = combine(replace(blend, members=flipped), members)
         assert after.estimated_accuracy - before.estimated_accuracy == pytest.approx(change.score)

@@ -14,7 +14,7 @@ from da_core.report.tables import describe_threshold
 from da_core.report.words import counted
 from pages.ui.shared import session
 from pages.ui.shared.controls import bound, pick
-from pages.ui.shared.findings import show_fall, show_findings, show_how, show_state
+from pages.ui.shared.findings import show_findings, show_how, show_state
 from pages.ui.shared.widgets import download_button, literal, primary
 
 Model = Member | Ensemble
@@ -146,7 +146,6 @@ def show(study: Study) -> Export:
     first = Export(study, st.query_params.get("model", _PROVED))
     export: Export = st.session_state.setdefault(session.own_key("export"), first)
     export.study = study
-    show_fall(study.target)
     answer = st.container()
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -1,0 +1,48 @@
+"""Each page leads to the next, and says what a click will do."""
+
+import pytest
+from streamlit.runtime.pages_manager import PagesManager
+
+from da_core import Study
+from pages.ui.shared.heading import PAGES
+from tests.pages.driver import checked, open_page, press, text_of, widget
+from tests.shifted import one_table
+
+
+@pytest.fixture
+def study(home, monkeypatch):
+    monkeypatch.setattr(PagesManager, "is_pages_directory_enabled", False)
+    return Study(home / "studies" / "own").load(one_table(spread=3)[0])
+
+
+def next_steps(page):
+    return [own.label for own in open_page(page).button if own.label.startswith("Next:")]
+
+
+def test_each_page_has_one_next_step_and_none_leads_to_an_empty_page(study):
+    assert next_steps("shift") == next_steps("ensemble") == ["Next: train models"]
+    study.train_method("pooled")
+    wanted = [[f"Next: {words}"] for words in list(PAGES.values())[1:]]
+    assert [next_steps(page) for page in PAGES] == [*wanted, []]
+
+
+def test_the_first_tick_after_auto_counts_and_shows_what_it_moved(study):
+    before = study.train()
+    assert "Your first tick changes the rule" in text_of(app := open_page("ensemble"))
+    checked(next(own for own in app.checkbox if own.value).uncheck().run())
+    after = Study.open(study.path).ensemble
+    assert (after.rule, len(after.members)) == ("majority", len(before.members) - 1)
+    moved = float(widget(app.metric, "Divergence").delta)
+    assert moved == pytest.approx(after.divergence - before.divergence, abs=0.05)
+    assert study.ensembles["auto"].rule == "evidence"
+
+
+def test_a_recipes_name_is_refused_without_an_offer_to_replace_it(study):
+    study.train("quick")
+    widget((app := open_page("ensemble")).text_input, "Name this").set_value("quick")
+    assert "Replace it" not in [own.label for own in press(app, "Save").button]
+
+
+def test_members_that_do_not_vote_are_pointed_out(study):
+    study.train("quick")
+    assert "once you tick them" in text_of(open_page("train"))
