@@ -21,7 +21,10 @@ _SOFTNESS = 0.09
 
 @dataclass(frozen=True)
 class TickEffect:
-    """`score` is the change in the chosen measure. `expected` is finer: it credits near misses."""
+    """`score` is the change in the chosen measure.
+
+    `expected` is finer, as it credits near misses. It leaves out what a change of rule adds.
+    """
 
     changed_rows: int
     score: float | None = None
@@ -69,6 +72,8 @@ def tick_effects(
 
     ticked = {member.key for member in ensemble.members}
     now, effects = tried(ticked, ensemble.rule)[1], {}
+    if now is not None and rule != ensemble.rule and (ruled := tried(ticked, rule)[1]) is not None:
+        now[1] = ruled[1]
     for key in (key for key in trained if {key} != ticked):
         predicted, scores = tried(ticked ^ {key}, rule)
         changes = [] if now is None or scores is None else (scores - now).tolist()

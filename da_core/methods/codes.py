@@ -21,7 +21,7 @@ from da_core.support.codes import NO_CODE, membership, set_of
 from da_core.support.errors import InputError, NotApplicableError
 from da_core.support.text import natural_order
 from da_core.support.thinning import at_most
-from da_core.task.preprocessing import apply_scaling
+from da_core.task.preprocessing import apply_scaling, linear_scaling
 from da_core.task.task import Task
 
 _MOST_ROWS, _MOST_AXES, _MOST_CELLS = 20_000, 1_536, 200_000
@@ -227,11 +227,9 @@ class CodeByCode(Method):
         """What it would predict for these rows, if it could choose any set."""
         return _own_sets(self.model_, self.log_odds(features, drafts))
 
-    def imitating(self, old: np.ndarray, new: np.ndarray) -> Self:
-        """Linear in the `new` features of some rows, as close as can be to itself on the `old`."""
-        odds = apply_scaling(self.scaling_, old) @ self.model_["slopes"] + self.model_["offsets"]
-        slopes, offsets, _ = _ridge(apply_scaling(self.scaling_, new), odds, np.ones(len(new)))
-        (other := copy.copy(self)).model_ = self.model_ | {"slopes": slopes, "offsets": offsets}
+    def linear(self, features: np.ndarray) -> Self:
+        """Nearly itself on rows like these, but with log odds that are linear in the features."""
+        (other := copy.copy(self)).scaling_ = linear_scaling(self.scaling_, features)
         return other
 
     def predict_proba(self, features: np.ndarray, drafts: Drafts | None = None) -> np.ndarray:

@@ -10,7 +10,17 @@ import plotly.graph_objects as go
 from da_core.evaluation.metrics import accuracy_by_coverage
 from da_core.evaluation.scorecard import COMMONEST, Outcome
 from da_core.methods.catalog import BASELINES
-from da_core.plots.style import ACCENT, GREY, WARM, colour, figure, literal, named_axis, turned_axis
+from da_core.plots.style import (
+    ACCENT,
+    GREY,
+    WARM,
+    colour,
+    domain_colours,
+    figure,
+    literal,
+    named_axis,
+    turned_axis,
+)
 from da_core.task.task import Task
 
 
@@ -132,18 +142,20 @@ def class_share_figure(task: Task, predicted: np.ndarray, shares: np.ndarray | N
     )
 
 
-def class_count_figure(counts: pd.DataFrame) -> go.Figure:
+def class_count_figure(counts: pd.DataFrame, target: str | None = None) -> go.Figure:
     """Labelled rows, for counts with a row a class and a column a domain."""
     names = [literal(name) for name in counts.index]
+    sources = [domain for domain in counts if domain != target]
+    shades = dict(zip([*sources, target], domain_colours(len(sources)), strict=True))
     traces = [
         {
             "type": "bar",
             "name": literal(domain),
             "y": own,
-            "marker": {"color": colour(position)},
+            "marker": {"color": shades[domain]},
             "hovertext": names,
         }
-        for position, (domain, own) in enumerate(counts.items())
+        for domain, own in counts.items()
     ]
     axes = {"xaxis": turned_axis(counts.index, 12, 30), "yaxis": {"title": "Labelled rows"}}
     return figure(traces, 250, barmode="stack", showlegend=len(traces) <= 12, **axes)

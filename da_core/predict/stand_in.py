@@ -89,14 +89,16 @@ class StandIn(Method):
         return np.asarray(softmax(_design(model["centres"], points) @ model["slopes"], axis=1))
 
 
-def without_landmarks(
-    reduction: Plain, features: np.ndarray, scores: np.ndarray, weights: np.ndarray
-) -> tuple[Plain, np.ndarray]:
-    """A `reduction` that keeps only the directions that tell the classes; and those, as columns.
+def class_slopes(features: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The directions that tell the classes, as columns."""
+    return _slopes(np.column_stack([features, np.ones(len(features))]), scores, weights)[:-1]
+
+
+def without_landmarks(reduction: Plain, slopes: np.ndarray) -> tuple[Plain, np.ndarray]:
+    """A `reduction` that keeps only the directions of `slopes`; and its axes, as columns.
 
     Its landmarks were training rows. Each is now one direction, in which all of them are mixed.
     """
-    slopes = _slopes(np.column_stack([features, np.ones(len(features))]), scores, weights)[:-1]
     axes = np.linalg.qr(slopes)[0].astype(np.float32)
     data, indices, starts = reduction["landmarks"]
     landmarks = csr_array((data, indices, starts), (len(starts) - 1, indices.max(initial=0) + 1))

@@ -36,7 +36,7 @@ def code_table(task: Task, outcomes: Mapping[str, Outcome]) -> pd.DataFrame:
     """As text. Several models are told apart by their numbers."""
     each = [code_scores(task, outcome) for outcome in outcomes.values()]
     columns = {
-        title + f" {number}" * (len(each) > 1): own[title].map(percent, na_action="ignore")
+        title + f" ({number})" * (len(each) > 1): own[title].map(percent, na_action="ignore")
         for title in ("F1", "Precision", "Recall")
         for number, own in enumerate(each, 1)
     }

@@ -47,6 +47,18 @@ def fit_directions(matrix: csr_array, most: int) -> tuple[np.ndarray, np.ndarray
     return np.asarray(matrix @ (matrix[landmarks].T @ weights)), landmarks, weights
 
 
+def new_length(model: dict[str, Any]) -> float:
+    """The usual length of a new row, which lies partly outside the landmarks' span.
+
+    Each landmark is taken as new in turn. It then loses about 1 / (L L^T)^-1 of its squared length.
+    """
+    squares = np.square(model["weights"], dtype=float)
+    values = 1 / squares.sum(axis=0)
+    kept = squares @ values
+    lost = kept / (squares.sum(axis=1) + (1 - kept) / values.min())
+    return float(np.sqrt(max(np.median(squares @ values**2 - lost), _LEAST_VALUE)))
+
+
 def as_arrays(matrix: csr_array) -> list[np.ndarray]:
     return [matrix.data, matrix.indices, matrix.indptr]
 

@@ -197,6 +197,19 @@ def fit_scaling(
     return points, target_stages
 
 
+def linear_scaling(stages: list[Scaling], features: np.ndarray) -> list[Scaling]:
+    """The same steps with no taming, and with the usual length in place of each row's own."""
+    points, linear = np.array(features, np.float32), []
+    for stage in stages:
+        if stage["step"] == "unit":
+            length = np.median(np.linalg.norm(points, axis=1), keepdims=True)
+            linear.append(_affine(np.zeros(1), length))
+        elif stage["step"] != "impute":
+            linear.append(stage)
+        _apply(stage, points)
+    return linear
+
+
 def apply_scaling(stages: list[Scaling], features: np.ndarray) -> np.ndarray:
     points = np.array(features, np.float32)
     for stage in stages:

@@ -1,4 +1,4 @@
-"""Retake the README's screenshots: python -m tests.browser.screenshots"""
+"""Retake the manual's screenshots: python -m tests.browser.screenshots"""
 
 import tempfile
 from pathlib import Path
@@ -21,17 +21,10 @@ if __name__ == "__main__":
         study = Study(home / "studies" / "demo", name=DEMO_NAME).load(load_demo())
         study.train()
         with driver.Server(home) as server:
-            page = browser.new_page(viewport=driver.SCREEN)
-            page.goto(f"{server.url}/train")
-            save(page, "train")
-            driver.visit(page, "Shift")
+            page = browser.new_page(viewport={"width": 1280, "height": 800})
+            page.goto(f"{server.url}/shift")
             driver.settle(page, 2_000)
-            driver.lasso(page, 0.08)
             save(page, "shift")
-            driver.visit(page, "Compare")
-            page.get_by_text("Test rows").first.click()
-            driver.settle(page, 1_000)
-            driver.open_tab(page, "Confusion matrices")
-            save(page, "compare")
             driver.visit(page, "Ensemble")
+            driver.tick_label(page, "Sources only").click()
             save(page, "ensemble")

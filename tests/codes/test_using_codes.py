@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score, precision_recall_fscore_support
@@ -74,6 +75,24 @@ def test_a_set_that_no_labelled_row_has_is_predicted_also_by_a_model_file(tmp_pa
     predicted = Predictor.open(tmp_path / "model.zip").predict(new)
     assert predicted.prediction.tolist() == [";".join(CODES), NO_CODE]
     assert predicted.p_praise[0] > 0.9 > 0.1 > predicted.p_praise[1]
+
+
+def test_a_model_file_of_texts_keeps_one_direction_a_code_and_answers_alike(tmp_path):
+    random = np.random.default_rng(0)
+    words = ["".join(random.choice([*"abcdefghiklmnoprstu"], 6)) for _ in range(400)]
+    has = random.random((400, len(CODES))) < 0.4
+    texts = [
+        " ".join(words[n] for n in [*(5 * np.flatnonzero(own) + random.integers(5)), *noise])
+        for own, noise in zip(has, random.integers(20, 400, (400, 8)), strict=True)
+    ]
+    labels = [";".join(np.array(CODES)[own]) or NO_CODE for own in has]
+    table = pd.DataFrame({"text": texts, "label": labels})
+    study = Study().load(table[:200].assign(label=table.label[:150]))
+    study.train(encoder="ngrams")
+    study.export_model(tmp_path / "model.zip")
+    model, new = Predictor.open(tmp_path / "model.zip"), table[200:][["text"]]
+    assert [len(own["weights"]) for own in model.reductions.values()] == [len(CODES)]
+    assert (model.predict(new).prediction == study.predict(new).prediction).mean() > 0.93
 
 
 def test_a_sheet_takes_codes_in_any_order_and_asks_only_about_a_new_code():

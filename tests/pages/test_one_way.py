@@ -45,4 +45,4 @@ def test_a_recipes_name_is_refused_without_an_offer_to_replace_it(study):
 
 def test_members_that_do_not_vote_are_pointed_out(study):
     study.train("quick")
-    assert "once you tick them" in text_of(open_page("train"))
+    assert "once you tick it" in text_of(open_page("train"))

@@ -23,12 +23,14 @@ from pages.ui.shared.widgets import chart, choice, literal, table
 
 
 def header(study: Study) -> Comparison:
-    # The controls keep their own width, and the answer wraps beside them.
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        left = st.container(width="stretch", gap="xsmall")
-        if (ensemble := study.target.ticks.ensemble) is not None:
-            name = literal(name_of(study, ensemble))
-            left.markdown(f"The current ensemble is **{name}**. {answer_text(study, ensemble)}")
+    left, right = st.columns([3, 2], gap="small", vertical_alignment="bottom")
+    left = left.container(gap="xsmall")
+    if (ensemble := study.target.ticks.ensemble) is not None:
+        name = literal(name_of(study, ensemble))
+        left.markdown(f"Current ensemble: **{name}**. {answer_text(study, ensemble)}")
+    with right.container(
+        horizontal=True, horizontal_alignment="right", vertical_alignment="bottom"
+    ):
         view = Comparison(study, shown_measure(study.target), scored_on_test(study.target))
     if (best := view.board.name.iloc[0]) not in view.outcomes:
         left.info(estimate_caveat(study.task) or "")
@@ -138,4 +140,5 @@ def by_code(view: Comparison) -> None:
     _verdict(outcomes, view.measure)
     for number, (name, own) in enumerate(outcomes.items(), 1):
         st.text(f"{number}. {name}: {percent(own.accuracy.value)} of the rows are exactly right")
-    table(code_table(view.study.task, outcomes), 20)
+    wide = {"Code": st.column_config.TextColumn(width=260)}
+    table(code_table(view.study.task, outcomes), 20, column_config=wide)

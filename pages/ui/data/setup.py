@@ -190,7 +190,9 @@ def _domain_pictures(dataset: Dataset, shape: tuple[int, ...] | None) -> None:
             st.html(domain_gallery(dataset, domain, shape))
 
 
-def understanding(dataset: Dataset, shape: tuple[int, ...] | None, key: str) -> None:
+def understanding(
+    dataset: Dataset, shape: tuple[int, ...] | None, key: str, target: str | None = None
+) -> None:
     """What was read: the same facts as `shiftlab inspect`."""
     has_pictures = shape is not None or bool(dataset.schema.pictures)
     left, right = st.columns([3, 2] if has_pictures else 2, gap="large")
@@ -201,7 +203,7 @@ def understanding(dataset: Dataset, shape: tuple[int, ...] | None, key: str) -> 
             _domain_pictures(dataset, shape)
     with right:
         if (counts := dataset.class_counts()).any(axis=None):
-            chart(class_count_figure(counts), f"{key} counts")
+            chart(class_count_figure(counts, target), f"{key} counts")
     label, is_open = "Preview, columns and counts", not dataset.is_demo
     more = st.expander(label, is_open, key=f"{key} preview {is_open}", on_change="rerun")
     if not more.open:
@@ -223,7 +225,7 @@ def details(study: Study) -> None:
     if study.target.setup.labels_per_class is not None or study.added_labels:
         st.caption("The counts below are those of the files, before labels were hidden or added.")
     column_controls(study)
-    understanding(study.dataset, study.target.rows.picture_shape, "study")
+    understanding(study.dataset, study.target.rows.picture_shape, "study", study.task.target)
 
 
 def _revise(study: Study, keys: dict[str, str]) -> None:

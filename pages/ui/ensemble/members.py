@@ -28,21 +28,30 @@ p.members { font-weight: 600; padding-left: 1.6rem }
   p.members { display: none }
   .st-key-members p { padding: 0 0 1.4rem }
   .st-key-members p > span:nth-last-child(-n+2) { top: auto !important; bottom: 0 }
+  .st-key-figures { position: fixed; inset: auto 0 0; z-index: 9; background: Canvas; gap: 0;
+    flex-wrap: nowrap; padding: .4rem 1rem; border-top: 1px solid #8886 }
+  .st-key-figures > div { flex: 1 1 0 !important; min-width: 0 }
+  .st-key-figures p { font-size: .72rem }
+  .st-key-figures [data-testid=stMetricValue] p { font-size: 1.2rem }
 }
 </style>"""
-# Smaller changes of the score, in points, are noise.
-_LEAST_POINTS = 0.1
+# From this many points, the direction held on the hidden labels three times in four.
+_LEAST_POINTS = 0.3
 
 
-def _in_words(changed_rows: int, expected: float | None, rows: int) -> str:
-    """`rows` are those to predict. A tick can gain or lose only those that it changes."""
+def _in_words(changed_rows: int, expected: float | None, rows: int, is_ticked: bool) -> str:
+    """Green always means that the member is good for the ensemble, whether it is ticked or not.
+
+    `rows` are those to predict. A tick can gain or lose only those that it changes.
+    """
     if not changed_rows:
         return ":gray[changes no row]"
     text, most = f"changes {counted(changed_rows, 'row')}", 100 * changed_rows / rows
     points = max(-most, min(most, 100 * (expected or 0)))
     if abs(points) < _LEAST_POINTS:
         return f":gray[{text}]"
-    return f":green[{text}, likely better]" if points > 0 else f":red[{text}, likely worse]"
+    shade, verb = ("green", "help") if (points > 0) != is_ticked else ("red", "hurt")
+    return f":{shade}[{f'likely {verb}s' if is_ticked else f'may {verb}'}, {text}]"
 
 
 def show(study: Study, members: Mapping[str, Member], ensemble: Ensemble | None) -> None:
@@ -58,7 +67,7 @@ def show(study: Study, members: Mapping[str, Member], ensemble: Ensemble | None)
         st.caption(f"{len(ticked)} of {len(members)} ticked")
     title = measure.title[0].upper() + measure.title[1:]
     st.html(
-        f'{_STYLE}<p class="members">Member<span>{title}</span><span>Changing its tick</span></p>'
+        f'{_STYLE}<p class="members">Member<span>{title}</span><span>What its tick does</span></p>'
     )
     is_audited = holds_guarantee(study)
     effects = ticks.effects(ensemble) if ensemble else {}
@@ -69,9 +78,9 @@ def show(study: Study, members: Mapping[str, Member], ensemble: Ensemble | None)
             name = literal(member.name) + " (out of date)" * (member.out_of_date and not is_audited)
             score = percent(None if member.estimate is None else member.estimate.score(measure))
             words = ":gray[leaves no member]" if ticked else ":gray[starts the ensemble]"
-            if (effect := effects.get(member.key)) is not None:
-                words = _in_words(effect.changed_rows, effect.expected, len(member.predicted))
             is_ticked, tick = member.key in ticked, partial(ticks.set, member.key)
+            if (own := effects.get(member.key)) is not None:
+                words = _in_words(own.changed_rows, own.expected, len(member.predicted), is_ticked)
             st.checkbox(
                 f"{name} :gray[{score}] {words}",
                 is_ticked,

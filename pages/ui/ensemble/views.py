@@ -59,7 +59,7 @@ def readouts(study: Study, ensemble: Ensemble) -> None:
     points = [None if own is None else 100 * own for own in (value, truth)]
     moves = _moves(study, ensemble, [*points, divergence])
     with st.container(border=True, gap="xsmall"):
-        with st.container(horizontal=True):
+        with st.container(horizontal=True, key="figures"):  # pinned in view on a phone
             if (guarantee := study.guarantee(ensemble)).is_proved:
                 share = f"≥ {floored_percent(guarantee.lower_bound)}"
                 _readout("Proved accuracy", share, "with 95% confidence", None, "")
@@ -72,7 +72,7 @@ def readouts(study: Study, ensemble: Ensemble) -> None:
             how = {"help": tables.DIVERGENCE_HELP, "delta_color": "inverse"}
             _readout("Divergence", f"{divergence:,.0f}", against, moves[2], "", **how)
             if truth is not None:
-                note = f"{ensemble.measure.title} on the hidden labels"
+                note = f"{ensemble.measure.title}, on hidden labels"
                 _readout("Known truth", percent(truth), note, moves[1], "points", help=TEST_HELP)
         with st.container(horizontal=True, vertical_alignment="center"):
             show_how(ensemble)

@@ -103,7 +103,9 @@ def _choices(export: Export) -> None:
     if titles := _model_titles(export):
         is_idle = export.content in ("all-members", "added-labels")
         choose = partial(setattr, export, "choice")
-        shown = pick("Model", titles, "export model", export.choice, choose, disabled=is_idle)
+        shown = pick(
+            "Model", titles, "export model", export.choice, choose, disabled=is_idle, width=320
+        )
         # The proved labels stay the choice for when there are any.
         if export.choice != _PROVED or export.content == "labelled":
             export.choice = shown if export.choice != _PROVED or shown == _PROVED else _PROVED

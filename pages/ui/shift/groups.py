@@ -71,6 +71,8 @@ def title_of(group: Group) -> str:
 def show_list(
     groups: Sequence[Group], chosen: Group | None, choose: Callable[[Group], None], name: str
 ) -> None:
+    if not groups:
+        return
     place = next((n for n, group in enumerate(groups) if group is chosen), None)
     titles = [literal(f"{n} · {title_of(group)}") for n, group in enumerate(groups, 1)]
     with st.container(key="groups", height=520 if len(groups) > 9 else "content", border=False):

@@ -57,8 +57,8 @@ def answer(study: Study) -> None:
             show_how(ensemble)
         if idle := len(study.members) - len(ensemble.members):
             st.caption(
-                f"{counted(len(ensemble.members), 'member')} vote. The other {idle:,} count only "
-                "once you tick them on the Ensemble page."
+                f"The ensemble leaves out {counted(idle, 'member')}. A member votes only once you "
+                "tick it on the Ensemble page."
             )
     show_state(study)
 
