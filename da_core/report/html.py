@@ -142,7 +142,7 @@ def _guarantee(study: Study, model: Model) -> list[str]:
     recalls = [own for own in review.proved if isinstance(own, RecallGuarantee)]
     if guarantee.is_void:
         others = [own.claim for own in review.proved if own not in recalls]
-        texts = ["This model's predictions are unaudited.", *others]
+        texts = ["This model's predictions are unproved.", *others]
     texts += [f"{own.claim} {own.details}" for own in recalls]
     texts.append(describe_agreement(review.agreement))
     history = review.history

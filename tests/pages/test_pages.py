@@ -93,7 +93,7 @@ def test_ticks_rules_and_saving_reach_the_study(trained):
     app = open_page("ensemble")
     checked(widget(app.checkbox, "Target only").check().run())
     checked(widget(app.selectbox, "Voting rule").set_value("majority").run())
-    checked(widget(app.selectbox, "Class shares").set_value("given").run())
+    checked(widget(app.selectbox, "Expected shares").set_value("given").run())
     widget(app.text_input, "Name this").set_value("mine")
     press(app, "Save")
     saved = trained.ensembles["mine"]

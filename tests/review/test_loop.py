@@ -87,7 +87,7 @@ def test_a_claim_stays_with_its_file_and_a_second_audit_costs_more(study):
     newer = study.guarantee(study.ensemble)
     assert (newer.is_void, newer.lower_bound) == (True, first.labelled / 300)
     assert not study.finished(study.ensemble).final_label.equals(file.final_label)
-    assert "unaudited" in study.predictions().attrs["notes"][-1]
+    assert "unproved" in study.predictions().attrs["notes"][-1]
     step = study.review(goal=0.97)
     assert (study.review(goal=0.9).status, study.finished().equals(file)) == ("met", True)
     assert until(study, None, goal=0.97)[0].lower_bound >= 0.97 > step.lower_bound

@@ -67,7 +67,7 @@ def unaudited_findings(results: Results, model: Member | Ensemble) -> list[Findi
     ):
         return []
     text = (
-        f"These predictions are unaudited, and differ from the audited ones in "
+        f"These predictions are unproved, and differ from the proved ones in "
         f"{counted(count, 'row')}. The guarantee stands for the finished file, which keeps the "
         "audited labels."
     )

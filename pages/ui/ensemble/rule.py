@@ -12,7 +12,7 @@ from pages.ui.shared.controls import bound
 from pages.ui.shared.terms import measure_box
 from pages.ui.shared.widgets import action
 
-_SHARES = {"off": "No prior", "even": "Even", "estimated": "Estimated", "given": "As I give them"}
+_SHARES = {"off": "None", "even": "Even", "estimated": "Estimated", "given": "As I give them"}
 
 
 def _set_shares(study: Study, mode: str) -> None:
@@ -46,14 +46,14 @@ def rule_controls(study: Study) -> None:
             width=200,
         )
         st.selectbox(
-            "Class shares",
+            "Expected shares",
             _SHARES,
             list(_SHARES).index(mode),
             format_func=_SHARES.__getitem__,
             **bound("shares", mode, partial(_set_shares, study)),
             help="Pushes the predictions towards these shares. It helps if they are right, and can "
             "cost several points if they are not.",
-            width=115,
+            width=135,
         )
         st.toggle(
             "Calibrate",
