@@ -112,9 +112,11 @@ def _print_start(study: Study, summary: Summary, options: dict[str, Any], as_jso
 
 def _write_outputs(study: Study, ensemble: Ensemble, options: dict[str, Any]) -> list[Finding]:
     """Returns what there is to say about the files."""
+    left_out = [f"p_{code}" for code in study.task.tallied if study.task.has_codes]
+    left_out *= options["no_probabilities"]
     tables = {
         "out": lambda: study.predictions(probabilities=not options["no_probabilities"]),
-        "out_all": study.finished,
+        "out_all": lambda: study.finished().drop(columns=left_out, errors="ignore"),
         "out_members": study.all_predictions,
         "out_reliance": lambda: study.reliance(ensemble),
         "to_label": lambda: study.rows_to_label(20),

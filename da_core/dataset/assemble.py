@@ -8,7 +8,7 @@ import numpy as np
 from da_core.dataset.checks import check_dataset, split_offers
 from da_core.dataset.dataset import Dataset
 from da_core.dataset.parts import cells_of, file_notes, join_split_files, make_domains, parts_of
-from da_core.dataset.taking_codes import sets_in, shape_of_cells
+from da_core.dataset.taking_codes import join_all, sets_in, shape_of_cells
 from da_core.dataset.taking_drafts import DraftColumns
 from da_core.readers import limits
 from da_core.readers.names import not_done
@@ -21,7 +21,7 @@ from da_core.support.findings import Finding, note
 from da_core.support.text import listed
 from da_core.tables import labels as label_rules
 from da_core.tables.class_names import read_class_names
-from da_core.tables.code_columns import join_columns, several_columns
+from da_core.tables.code_columns import several_columns
 from da_core.tables.model_answers import without_markup
 from da_core.tables.periods import column_and_unit, periods
 from da_core.tables.roles import assign_roles, feature_columns
@@ -63,8 +63,7 @@ def assemble(tables: Sequence[Table], options: ReadOptions, notes: list[Finding]
         options = replace(options, ignore=ignored, domain=NO_COLUMN)
     if (shape := several_columns(tables, options)) is not None:
         options = replace(options, label=shape.title)
-        for table in tables:
-            join_columns(table, shape)
+        join_all(tables, shape, notes)
     drafts = DraftColumns(tables, options)
     all_roles = assign_roles(tables, options, notes, drafts.classes())
     pairs = list(zip(tables, all_roles, strict=True))

@@ -11,8 +11,16 @@ from da_core.readers.table import Table, as_text
 from da_core.support.codes import NO_CODE, all_codes
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, note
-from da_core.support.text import listed
-from da_core.tables.code_columns import CodeShape, read_sets, separator_of, spellings
+from da_core.support.text import counted, listed
+from da_core.tables.code_columns import (
+    CodeShape,
+    join_columns,
+    mark_unticked_rows,
+    read_sets,
+    separator_of,
+    spellings,
+    word_for_none,
+)
 from da_core.tables.labels import check_rules, class_key
 
 Pairs = Sequence[tuple[Table, dict[str, int]]]
@@ -27,6 +35,17 @@ def label_cells(pairs: Pairs, no_label: Sequence[str] | None) -> list[np.ndarray
     has_blanks = any((own == "").any() for own in cells)
     blanks = {*map(class_key, no_label or ()), *([] if has_blanks else [EMPTY_LIST])}
     return [np.where([class_key(cell) in blanks for cell in own], "", own) for own in cells]
+
+
+def join_all(tables: Sequence[Table], shape: CodeShape, notes: list[Finding]) -> None:
+    for table in tables:
+        join_columns(table, shape)
+    if count := mark_unticked_rows(tables, shape):
+        text = (
+            f"No code is taken to apply to {counted(count, 'row')} without a tick among the coded "
+            f"ones. If they are still to be labelled, use ⟦no_label={NO_CODE}⟧."
+        )
+        notes.append(note("reading", text))
 
 
 def shape_of_cells(pairs: Pairs, options: ReadOptions, drafted: Sequence[str]) -> CodeShape | None:
@@ -45,7 +64,11 @@ def shape_of_cells(pairs: Pairs, options: ReadOptions, drafted: Sequence[str]) -
         is_several = any(len(spellings([label], ";")) > 1 for label in labels)
         return CodeShape("list", [title]) if is_several else None
     separator = options.codes or separator_of(labels or drafted)
-    return None if separator is None else CodeShape("joined", [title], separator)
+    return (
+        None
+        if separator is None
+        else CodeShape("joined", [title], separator, no=word_for_none(sorted(labels)))
+    )
 
 
 def sets_in(
@@ -61,7 +84,8 @@ def sets_in(
         )
     check_rules(rules, codes)
     sets = [read_sets(own, shape, [*codes, *options.classes], rules) for own in cells]
-    text = f"A row can have several codes: {listed(all_codes(np.concatenate(sets)))}."
+    found = all_codes(np.concatenate(sets))
+    text = "A row can have several codes" + (f": {listed(found)}." if found else ".")
     if any(NO_CODE in own for own in sets):
         text += f" Rows that are labelled and have none are '{NO_CODE}'."
     if shape.kind == "joined":

@@ -9,11 +9,11 @@ from da_core.readers.names import find_column
 from da_core.readers.options import ReadOptions
 from da_core.readers.prose import could_be_classes
 from da_core.readers.table import Table, is_text, name_key
-from da_core.support.codes import all_codes
+from da_core.support.codes import all_codes, codes_of
 from da_core.support.errors import AmbiguityError, InputError
 from da_core.support.findings import Finding, note, warning
 from da_core.support.text import listed
-from da_core.tables.code_columns import CodeShape, spellings
+from da_core.tables.code_columns import CodeShape, read_sets, separator_of, spellings
 from da_core.tables.draft_columns import Draft, all_cells, find_drafts, set_aside, those_named
 from da_core.tables.labels import rename_all
 from da_core.tables.model_answers import bare, classes_in, read_answers
@@ -48,10 +48,13 @@ class DraftColumns:
         """Those that the drafts name, and that the rows with these `labels` may lack by chance."""
         answers = self.answers
         if self.codes is not None:
-            answers = [
-                code for own in answers for code in spellings([bare(own)], self.codes.separator)
-            ]
             labels = [code for own in labels for code in all_codes([own])]
+            answers = [bare(own) for own in answers]
+            shape = self.codes._replace(separator=separator_of(answers) or self.codes.separator)
+            known = [*spellings(answers, shape.separator), *labels]
+            answers = [
+                code for own in read_sets(answers, shape, known, {}) for code in codes_of(own)
+            ]
         found = classes_in(answers, labels)
         named = rename_all(found, self.options.map_labels or {})
         return [name for name in dict.fromkeys(named) if name and name not in labels]

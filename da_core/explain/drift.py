@@ -169,7 +169,7 @@ class DriftCheck:
         if self.labelled and (before := usual.accuracy) is not None:
             score = Accuracy(self.right, self.labelled)
             if before > max(score.value + _SCORED_LOSS, score.interval[1]):
-                return f"That is well below the {before:.0%} that it had before."
+                return f"That is well below the {before:.0%} that was expected of it."
         loss, error = self._likely_loss(usual)
         if self.labelled >= _ENOUGH_LABELS or loss - 2 * error <= _GUESSED_LOSS:
             return ""

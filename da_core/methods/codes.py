@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import log_expit
+from scipy.special import expit, log_expit
 
 from da_core.dataset.drafts import Drafts
 from da_core.methods.base import Fit, Method, Plain, Progress
@@ -26,6 +26,8 @@ from da_core.task.task import Task
 
 _MOST_ROWS, _MOST_AXES, _MOST_CELLS = 20_000, 1_536, 200_000
 _RIDGES = (0.3, 1, 3)
+# With few features, a logistic fit is cheap and places the borders better than a ridge.
+_FEW_FEATURES, _PENALTIES, _NEWTON_STEPS, _ODDS_A_SCORE = 100, (0.3, 0.03, 0.003), 6, 8
 # How much a set gains by having been seen, and each code by being named at all.
 _BONUSES, _LEANS = (0.4, 0.8, 1.6), (0, 0.4)
 _TRIED_ROWS = 2_000
@@ -49,6 +51,30 @@ def _ridge(points: np.ndarray, has: np.ndarray, weights: np.ndarray) -> tuple[np
         fits.append(((errors**2).sum(), axes @ slopes, has - errors / roots))
     _, slopes, held_out = min(fits, key=lambda fit: fit[0])
     return slopes, rates - centre @ slopes, held_out
+
+
+def _logistic(points: np.ndarray, has: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    """As `_ridge`, and on its scale. One Newton step back takes each row's own label out."""
+    design = np.column_stack([points, np.full(len(points), 3.0)])
+    slopes, fits = np.zeros((design.shape[1], has.shape[1])), []
+    for penalty in _PENALTIES:
+        held_out = np.zeros(has.shape)
+        for code, own in enumerate(slopes.T):
+            for _ in range(_NEWTON_STEPS):
+                chances = expit(odds := design @ own)
+                bends, errors = (
+                    weights * chances * (1 - chances),
+                    weights * (has[:, code] - chances),
+                )
+                inverse = np.linalg.inv((design.T * bends) @ design + penalty * np.eye(len(own)))
+                own += inverse @ (design.T @ errors - penalty * own)
+            reach = ((design @ inverse) * design).sum(axis=1)
+            held_out[:, code] = odds - reach * errors / np.maximum(1 - reach * bends, 1e-3)
+        loss = -weights @ log_expit(np.where(has, held_out, -held_out)).sum(axis=1)
+        fits.append((loss, slopes / _ODDS_A_SCORE, held_out / _ODDS_A_SCORE))
+    _, slopes, held_out = min(fits, key=lambda fit: fit[0])
+    shifts = has.mean(axis=0) - held_out.mean(axis=0)
+    return slopes[:-1], 3 * slopes[-1] + shifts, held_out + shifts
 
 
 def _log_odds_of_scores(
@@ -145,7 +171,8 @@ def _fit_fold(problem: tuple[View, np.ndarray, float, list[str]], fold: int | No
     has, weights = membership(labels, codes, True), target_weights(is_target, target_share)
     points = view.features[rows]
     axes = view.principal_axes(_MOST_AXES)[0] if points.shape[1] > _MOST_AXES else None
-    slopes, offsets, held_out = _ridge(points if axes is None else points @ axes, has, weights)
+    regress = _logistic if points.shape[1] <= _FEW_FEATURES else _ridge
+    slopes, offsets, held_out = regress(points if axes is None else points @ axes, has, weights)
     said = _said(task.drafts.take(rows), drafts, codes, len(rows))
     factors, shifts, trust = _log_odds_of_scores(held_out, said, has, is_target)
     seen = Counter(labels.tolist())

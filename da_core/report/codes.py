@@ -40,5 +40,5 @@ def code_table(task: Task, outcomes: Mapping[str, Outcome]) -> pd.DataFrame:
         for title in ("F1", "Precision", "Recall")
         for number, own in enumerate(each, 1)
     }
-    table = pd.DataFrame({"Rows": each[0].Rows, **columns}).reindex(each[0].index)
+    table = pd.DataFrame({"Times given": each[0].Rows, **columns}).reindex(each[0].index)
     return table.fillna("–").rename_axis("Code").reset_index()

@@ -29,7 +29,7 @@ def domain_table(dataset: Dataset) -> pd.DataFrame:
 
 def class_table(dataset: Dataset) -> pd.DataFrame:
     counts = dataset.class_counts().reset_index(drop=True)
-    return side_by_side(pd.Series(dataset.classes, name="Class"), counts)
+    return side_by_side(pd.Series(dataset.tallied, name="Class"), counts)
 
 
 def role_table(dataset: Dataset) -> pd.DataFrame:

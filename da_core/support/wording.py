@@ -5,6 +5,7 @@ so one that a study stored reads right in every front end.
 """
 
 import re
+import shlex
 from contextvars import ContextVar
 from typing import Literal
 
@@ -114,12 +115,17 @@ _ACTIONS = {
 _MARK = re.compile(rf"⟦({'|'.join([*CONTROLS, *_ACTIONS])})(?:=([^⟧]*))?⟧")
 
 
+def _quoted(value: str) -> str:
+    """A value that has its quotes already stays as it is."""
+    return value if value.startswith(("'", '"')) else shlex.quote(value)
+
+
 def _name(mark: re.Match[str]) -> str:
     (name, value), reader = mark.groups(), front_end.get()
     if name in _ACTIONS:
         return _ACTIONS[name][{"python": 0, "shell": 1}.get(reader, 2)]
     if reader == "shell":
-        return f"--{name.replace('_', '-')}" + ("" if value is None else f" {value}")
+        return f"--{name.replace('_', '-')}" + ("" if value is None else f" {_quoted(value)}")
     if reader != "python":
         when = ", when you upload the files" * (reader == "page" and name in _AT_UPLOAD)
         return f"“{CONTROLS[name]}”" + ("" if value is None else f" set to '{value}'") + when

@@ -25,6 +25,8 @@ _UNTICKED = {"0", "n", "no", "false", "unchecked", "not selected"}
 _SLOT = re.compile(r"((?:\w+ )?(?:code|label|tag|topic|theme|category)) ?\d+")
 _LIST = re.compile(r"""[\[({]\s*(?:(['"]).*\1,?)\s*[\])}]""", re.S)
 _MOSTLY, _LEAST_SETS = 0.8, 3
+# A run of blank rows that is less likely than this is where the coding stopped.
+_BY_CHANCE = 1e-6
 
 
 class CodeShape(NamedTuple):
@@ -33,6 +35,9 @@ class CodeShape(NamedTuple):
     kind: Literal["joined", "list", "slots", "ticks"]
     columns: Sequence[str]
     separator: str = ";"
+    # As the file writes a tick, and a missing tick or the lack of any code.
+    yes: str = "1"
+    no: str = NO_CODE
 
     @property
     def title(self) -> str:
@@ -60,7 +65,7 @@ def separator_of(labels: Iterable[str]) -> str | None:
         firsts, lasts = ({own[end] for own in split if own} for end in (0, -1))
         is_shuffled = len({frozenset(own) for own in joined}) < len(joined)
         recurring = [part for own in joined for part in own if uses[part] > 1]
-        is_free = np.mean([part in firsts & lasts for part in recurring or [""]]) >= 0.5
+        is_free = np.mean([part in firsts & lasts for part in recurring or [""]]) > 0.5
         is_told = sign in _CLEAR or is_shuffled or len(joined) >= _LEAST_SETS
         if is_told and is_free and len(recurring) >= _MOSTLY * sum(map(len, joined)):
             return sign
@@ -74,7 +79,9 @@ def read_set(cell: str, separator: str, known: Mapping[str, str], rules: Mapping
     if class_key(cell) in _NONE or class_key(cell) in MISSING_MARKERS or not_done(cell):
         return NO_CODE if class_key(cell) in _NONE else ""
     splits = [_parts(cell, sign) for sign in (separator, *_CLEAR, *_DOUBTFUL, " ")]
-    parts = next((own for own in splits if {*map(class_key, own)} <= known.keys()), splits[0])
+    best = max(splits[:-1], key=lambda own: len({*map(class_key, own)} & known.keys()))
+    parts = next((own for own in splits if {*map(class_key, own)} <= known.keys()), best)
+    parts = [part for part in parts if class_key(part) not in _NONE - known.keys()]
     names = (renamed(known.get(class_key(part), part), rules) for part in parts)
     return set_of(code for name in names for code in codes_of(name)) if parts else ""
 
@@ -89,13 +96,27 @@ def read_sets(
 
 
 def spellings(cells: Iterable[str], separator: str) -> list[str]:
-    """The codes in these cells, each as it is most often written."""
+    """The codes in these cells, each as it is most often written.
+
+    What only joins other codes with another sign is no code.
+    """
     counts = defaultdict[str, Counter[str]](Counter)
     for cell, count in Counter(cells).items():
         is_code = class_key(cell) not in {*_NONE, *MISSING_MARKERS} and not not_done(cell)
         for part in _parts(cell, separator) if is_code else ():
             counts[class_key(part)][part] += count
-    return [own.most_common(1)[0][0] for own in counts.values()]
+    splits = ((key, _parts(key, sign)) for key in counts for sign in _CLEAR + ",")
+    joined = {key for key, parts in splits if parts[1:] and {*parts} <= counts.keys()}
+    return [own.most_common(1)[0][0] for key, own in counts.items() if key not in joined]
+
+
+def _commonest(cells: Iterable[str], meanings: set[str], otherwise: str) -> str:
+    counts = Counter(cell for cell in cells if class_key(cell) in meanings)
+    return max(counts, key=counts.__getitem__, default=otherwise)
+
+
+def word_for_none(cells: Iterable[str]) -> str:
+    return _commonest(cells, _NONE - {EMPTY_LIST}, NO_CODE)
 
 
 def _cells(tables: Sequence[Table], name: str) -> np.ndarray:
@@ -132,7 +153,7 @@ def several_columns(tables: Sequence[Table], options: ReadOptions) -> CodeShape 
     """Those that the user has named as the label, or else slots that can be nothing else."""
     every, wanted = [name for table in tables for name in table.names], options.label
     if wanted is None and options.codes != NO_COLUMN:
-        return CodeShape("slots", names) if (names := _slots(tables)) else None
+        return _shape_of_columns(tables, names) if (names := _slots(tables)) else None
     if not isinstance(wanted, str) or "," not in wanted or find_column(every, wanted) is not None:
         return None
     names = []
@@ -146,7 +167,16 @@ def several_columns(tables: Sequence[Table], options: ReadOptions) -> CodeShape 
     ticks = [are_ticks(_cells(tables, name)) for name in names]
     if any(ticks) and not all(ticks) and any(_cells(tables, names[ticks.index(True)])):
         _ticked(tables, names[ticks.index(False)])
-    return CodeShape("ticks" if all(ticks) else "slots", names)
+    return _shape_of_columns(tables, names, all(ticks))
+
+
+def _shape_of_columns(tables: Sequence[Table], names: list[str], ticks: bool = False) -> CodeShape:
+    cells = np.concatenate([_cells(tables, name) for name in names])
+    if not ticks:
+        return CodeShape("slots", names, no=word_for_none(cells))
+    return CodeShape(
+        "ticks", names, ";", _commonest(cells, _TICKED, "1"), _commonest(cells, _UNTICKED, "")
+    )
 
 
 def _ticked(tables: Sequence[Table], name: str) -> list[str]:
@@ -182,18 +212,41 @@ def join_columns(table: Table, shape: CodeShape | None) -> None:
         table.replace_columns(place, place + 1, joined)
 
 
+def mark_unticked_rows(tables: Sequence[Table], shape: CodeShape) -> int:
+    """Where a missing tick is a blank, a row without any may be coded or not. Returns how many are.
+
+    They are if most rows around them have a tick, and the rows to label are plainly others: those
+    of another file, or those after the last tick.
+    """
+    if shape.kind != "ticks" or shape.no:
+        return 0
+    blanks, count = [_cells([table], shape.title) == "" for table in tables], 0
+    for table, is_blank in zip(tables, blanks, strict=True):
+        if (
+            is_blank.all()
+            or (share := is_blank[: (end := np.flatnonzero(~is_blank)[-1] + 1)].mean()) >= 0.5
+        ):
+            continue
+        if share ** (len(table) - end) >= _BY_CHANCE:
+            end = len(table) * any(own.all() for own in blanks)
+        table.columns[table.names.index(shape.title)][:end][is_blank[:end]] = NO_CODE
+        count += int(is_blank[:end].sum())
+    return count
+
+
 def in_shape(labels: Iterable[str], shape: CodeShape) -> dict[str, list[Any]]:
     """By title, the columns in which these sets would have come. A row without one is blank."""
     sets = [codes_of(label) if label else None for label in labels]
     if shape.kind == "ticks":
         names = dict.fromkeys([*shape.columns, *sorted({c for own in sets for c in own or ()})])
-        return {n: [None if own is None else int(n in own) for own in sets] for n in names}
+        marks = (0, 1) if (shape.no, shape.yes) == ("0", "1") else (shape.no, shape.yes)
+        return {n: [None if own is None else marks[n in own] for own in sets] for n in names}
     if shape.kind == "slots":
         count = max(len(shape.columns), *(len(own or ()) for own in sets))
         more = (f"{shape.columns[0]} ({n + 1})" for n in range(len(shape.columns), count))
-        filled = [[*(own or [NO_CODE] * (own is not None)), *[""] * count] for own in sets]
+        filled = [[*(own or [shape.no] * (own is not None)), *[""] * count] for own in sets]
         return {name: [own[n] for own in filled] for n, name in enumerate([*shape.columns, *more])}
     if shape.kind == "list":
         return {shape.title: [None if own is None else tuple(own) for own in sets]}
-    joined = ["" if own is None else shape.separator.join(own) or NO_CODE for own in sets]
-    return {} if shape.separator == ";" else {shape.title: joined}
+    joined = ["" if own is None else shape.separator.join(own) or shape.no for own in sets]
+    return {shape.title: joined}

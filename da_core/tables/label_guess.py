@@ -14,7 +14,8 @@ from da_core.readers.table import Table, as_text, is_text, name_key
 from da_core.support.errors import AmbiguityError
 from da_core.support.findings import Finding, note
 from da_core.support.text import listed
-from da_core.tables.code_columns import are_ticks
+from da_core.support.thinning import about
+from da_core.tables.code_columns import are_ticks, separator_of
 from da_core.tables.labels import MAY_BE_CLASSES, class_key, renamed
 
 # Each table, with the column of each of its roles.
@@ -24,7 +25,7 @@ _BLANKS = {"", "?", "na", "n/a", "nan", "null", "#n/a"}
 # Names that a feature has as often as a label does.
 _WEAK_NAMES = ("labels", "y", "category")
 # A wider table is a matrix, in whose middle whole numbers are features.
-_MOST_COLUMNS = 200
+_MOST_COLUMNS, _SAMPLE = 200, 2_000
 # The old rows have few gaps, and the new ones many.
 _FEW_GAPS, _MANY_GAPS, _LEAST_RUN = 0.1, 0.3, 3
 
@@ -56,9 +57,13 @@ class _Candidate:
         return {value for cells, gaps in pairs for value in cells[~gaps]}
 
     @property
+    def is_absent(self) -> bool:
+        return any(own.all() for own in self._gaps)
+
+    @property
     def is_lacking(self) -> bool:
         """Whether a file or domain has none of it, where another has all."""
-        return any(own.all() for own in self._gaps) and self.contrast == 2
+        return self.is_absent and self.contrast == 2
 
     @cached_property
     def contrast(self) -> int:
@@ -90,6 +95,11 @@ def _parts(table: Table, roles: dict[str, int], name: str) -> list[np.ndarray]:
     ]
 
 
+def _could_be_codes(cells: np.ndarray) -> bool:
+    """Sets of codes seldom come again, though the codes do."""
+    return bool((cells == "").any() and separator_of(about(cells[cells != ""], _SAMPLE)))
+
+
 def _candidates(pairs: Pairs, options: ReadOptions, features: set[str]) -> list[_Candidate]:
     """The columns that could hold classes, the last one first."""
     table, roles = max(pairs, key=lambda pair: len(pair[0].names))
@@ -110,7 +120,8 @@ def _candidates(pairs: Pairs, options: ReadOptions, features: set[str]) -> list[
         ):
             continue
         parts = [part for pair in pairs for part in _parts(*pair, name)]
-        if could_be_classes(np.concatenate(parts), table.decimal):
+        every = np.concatenate(parts)
+        if could_be_classes(every, table.decimal) or _could_be_codes(every):
             found.append(_Candidate(name, parts, options.no_label or (), name in remarks))
     return found
 
@@ -145,10 +156,10 @@ def _by_classes(
 
 def _by_gaps(origin: str, found: list[_Candidate], named: str | None) -> str | None:
     """`named` is a column with a name such as 'class', which counts where the gaps do not speak."""
-    remarks = [own.name for own in found if own.is_remark and own.contrast]
+    remarks = [own.name for own in found if own.is_remark and (own.contrast or own.is_absent)]
     found = [own for own in found if not own.is_remark]
     if remarks and not found and named is None:
-        raise _ask(origin, "its tool recorded no decision", remarks)
+        raise _ask(origin, "no other column plainly holds one", remarks)
     most = max((own.contrast for own in found), default=0)
     wanted = [own for own in found if own.contrast == most > 0]
     names = [own.name for own in wanted]

@@ -53,7 +53,9 @@ def prediction_table(
 def shaped(labels: np.ndarray, shape: CodeShape) -> pd.DataFrame:
     """Sets of codes in the columns that the user's own came in."""
     table = pd.DataFrame(in_shape(labels.tolist(), shape), range(len(labels)), dtype=object)
-    return table.astype("Int64") if shape.kind == "ticks" else table
+    return (
+        table.astype("Int64") if (shape.kind, shape.no, shape.yes) == ("ticks", "0", "1") else table
+    )
 
 
 def wide_table(task: Task, models: Iterable[Scorecard]) -> pd.DataFrame:

@@ -63,14 +63,43 @@ def test_each_shape_gives_the_same_sets_and_comes_back(name, tmp_path):
     assert dataset.schema.feature_names == ["x0", "x1", "x2", "x3"]
     (study := Study().load(dataset)).train()
     finished = study.finished()
-    own = [name for name in table if name in finished]
-    if len(own) == table.shape[1]:  # with semicolons, final_label is that shape
-        again = tmp_path / f"again{'.parquet' if file.suffix == '.jsonl' else file.suffix}"
-        write_table(finished[own], again)
-        read = load_data({"a": again, "b": CELLS[:3]}, **options).domains[0].labels
-        assert read.tolist() == finished.final_label.tolist()
+    again = tmp_path / f"again{'.parquet' if file.suffix == '.jsonl' else file.suffix}"
+    write_table(finished[[*table]], again)
+    read = load_data({"a": again, "b": CELLS[:3]}, **options).domains[0].labels
+    assert read.tolist() == finished.final_label.tolist()
+    if name == "words.csv":
+        assert {*finished.billing} == {"Yes", "No"}
     study.add(saved(table.assign(x0=table.x0 + 0.01), file), name="later", train=False)
     assert study.dataset.domain("later").labels.tolist() == TABLE.label.tolist()
+
+
+def test_signs_may_differ_within_a_file_and_in_a_draft():
+    mixed = joined(";").where(CELLS.index.to_series() % 2 == 0, joined(", "), axis=0)
+    assert load_data(mixed).domains[0].labels.tolist() == TABLE.label.tolist()
+    drafted = load_data(joined(";").assign(llm=joined(", ").label), draft=["llm"])
+    assert drafted.tallied == tuple(CODES)
+    task = Study().load(drafted).task
+    said = task.drafts.of("llm", len(task.features)).labels[: len(task.labels)]
+    assert said.tolist() == [task.classes[own] for own in task.labels]
+
+
+def test_a_row_without_a_tick_has_no_code_only_where_the_rows_to_label_are_others():
+    table, is_coded = ticks("x", ""), (TABLE.label != "").to_numpy()
+    wanted = TABLE.label[is_coded].tolist()
+    two_files = load_data({"old": table[is_coded], "new": CELLS[~is_coded]}, **ALL_TICKS)
+    assert NO_CODE in wanted and two_files.domain("old").labels.tolist() == wanted
+    top_down = load_data(table.iloc[np.argsort(~is_coded, kind="stable")], **ALL_TICKS)
+    assert NO_CODE in top_down.classes and (top_down.domains[0].labels[len(wanted) :] == "").all()
+    assert NO_CODE not in load_data(table.sample(frac=1, random_state=0), **ALL_TICKS).classes
+
+
+def test_inspect_counts_each_code_and_a_list_under_another_name_is_offered(shiftlab, tmp_path):
+    out = shiftlab("inspect", saved(TABLE, tmp_path / "a.csv"))[1]
+    count = sum("billing" in own for own in TABLE.label)
+    assert ["billing", str(count)] in [line.split() for line in out.splitlines()]
+    old = saved(CELLS.assign(tags=SETS).dropna(), tmp_path / "old.jsonl")
+    with pytest.raises(AmbiguityError, match="'tags'"):
+        load_data([old, saved(CELLS[:9], tmp_path / "new.jsonl")])
 
 
 def test_the_exports_of_labelling_tools(tmp_path):
@@ -111,6 +140,7 @@ def test_the_exports_of_labelling_tools(tmp_path):
     [
         ["Food, drink", "Science/Tech", "Arts & crafts", "Sport"],
         ["billing/fees", "billing/refund", "delivery/late", "delivery/lost"],
+        ["Sales", "Support", "Sales/Fees", "Support/Fees", "Sales/Post", "Support/Post"],
         ["male/young", "male/old", "female/young", "female/old"],
         ["mild", "mild/moderate", "moderate", "severe"],
         ["C", "C#", "C++", "A+"],

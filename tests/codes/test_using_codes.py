@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score, precision_recall_fscore_support
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 
 from da_core import Predictor, Study, load_data
+from da_core.methods import codes
 from da_core.methods import codes as by_code
 from da_core.report.codes import ALL, code_scores
 from da_core.report.html import html_report
@@ -93,6 +95,22 @@ def test_a_model_file_of_texts_keeps_one_direction_a_code_and_answers_alike(tmp_
     model, new = Predictor.open(tmp_path / "model.zip"), table[200:][["text"]]
     assert [len(own["weights"]) for own in model.reductions.values()] == [len(CODES)]
     assert (model.predict(new).prediction == study.predict(new).prediction).mean() > 0.93
+
+
+def test_with_few_features_each_code_is_a_logistic_regression_scored_without_its_row():
+    random = np.random.default_rng(0)
+    points = random.normal(size=(60, 3)) / 2
+    has = points @ random.normal(size=(3, 2)) + random.normal(size=(60, 2)) / 2 > 0.2
+    slopes, offsets, held_out = codes._logistic(points, has, np.ones(60))
+    design = np.column_stack([points, np.full(60, 3)])
+    fits = [
+        LogisticRegression(C=1 / own, fit_intercept=False, tol=1e-9) for own in codes._PENALTIES
+    ]
+    fit = min(fits, key=lambda own: abs(own.fit(design, has[:, 0]).coef_[0, 0] - 8 * slopes[0, 0]))
+    assert 8 * slopes[:, 0] == pytest.approx(fit.coef_[0, :3], abs=0.01)
+    plain = cross_val_predict(fit, design, has[:, 0], cv=LeaveOneOut(), method="decision_function")
+    moves = 8 * (held_out - points @ slopes - offsets)[:, 0]
+    assert moves == pytest.approx(plain - fit.decision_function(design), abs=0.1)
 
 
 def test_a_sheet_takes_codes_in_any_order_and_asks_only_about_a_new_code():
