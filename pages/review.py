@@ -7,7 +7,7 @@ from pages.ui.shared.findings import FALL, show_fall, show_findings
 from pages.ui.shared.heading import heading
 from pages.ui.shared.widgets import show_tabs
 
-heading("Review", "How do I get to a file that I can vouch for?")
+heading("Review", "How do I prove that the labels are right?")
 target = session.study_with_data().target
 with st.container():
     ask_about_new_class()

@@ -37,9 +37,8 @@ def unfamiliar_findings(shift: Shift, ids: np.ndarray) -> Iterator[Finding]:
     if (is_marked := _is_marked(shift)).any():
         text = (
             f"{is_marked.sum():,} rows of '{task.target}' ({is_marked.mean():.0%}) are unlike any "
-            "labelled row, and may be of a class that nobody has named. They are given a known "
-            "class all the same, and the estimate does not cover them. Label a few of them, under "
-            "a new name if need be."
+            "labelled row, so their predictions may be wrong. Label a few of them, with a new "
+            "class if none fits."
         )
         rows = task.positions[task.unlabelled_rows][is_marked]
         yield warning("unfamiliar-rows", text, Fix("Label some of them", "label")).at(

@@ -19,7 +19,7 @@ from da_core.methods.member import Member, unscored_finding
 from da_core.support.errors import InputError
 from da_core.support.findings import Finding, warning
 from da_core.support.notebook import summary_html
-from da_core.support.text import counted, listed, percent, percent_range
+from da_core.support.text import listed, percent, percent_range
 from da_core.task.task import Task
 
 # The sources have thousands of labels, but are not the target.
@@ -128,9 +128,8 @@ class Ensemble(Scorecard):
         if stale := [member for member in self.members if member.out_of_date]:
             remedy = ", and ".join(sorted({member.how_to_update for member in stale}))
             text = (
-                f"{it} is out of date: labels have changed since {len(stale)} of its "
-                f"{counted(len(self.members), 'member')} were trained. It still predicts; to let "
-                f"it learn from them, {remedy}."
+                f"{it} is out of date: it has not yet learned from the latest labels. It still "
+                f"predicts; to let it learn from them, {remedy}."
             )
             findings.append(warning("out-of-date", text))
         if self.blend.recall is not None and self.rule in VOTES:

@@ -15,10 +15,11 @@ from da_core.explain.overview import Shift
 from da_core.methods.numerics.neighbours import nearest
 from da_core.support.text import counted, listed, percent_range, rough_percent
 from da_core.support.thinning import at_most
+from da_core.task.preprocessing import fit_scaling, resolve_steps
 
 _ORDER = ("new", "changed", "weak", "grown", "shrunk")
 # Fewer random labels rarely show a changed or weak group.
-_ENOUGH_LABELS, _FEW_ROWS, _SEARCHED_SOURCE_ROWS = 200, 20, 20_000
+_ENOUGH_LABELS, _FEW_ROWS, _SEARCHED_SOURCE_ROWS = 200, 20, 6_000
 
 
 def _cost(group: Group) -> str:
@@ -93,8 +94,11 @@ class Explanation:
         sources = at_most(np.arange(self._task.n_source_rows), _SEARCHED_SOURCE_ROWS)
         if not len(sources) or not len(rows):
             return sources[:0]
-        points = self._shift.likeness.points
-        return np.asarray(sources[nearest(points[rows], points[sources], 1)[0][:, 0]])
+        both = self._task.features[np.concatenate([sources, rows])]
+        steps = resolve_steps(self._task.preprocessing, both)
+        points = fit_scaling(both, np.zeros(len(both), int), steps)[0]
+        known, own = np.split(points, [len(sources)])
+        return np.asarray(sources[nearest(own, known, 1)[0][:, 0]])
 
     def _of_kind(self, *kinds: str) -> list[Group]:
         return [group for group in self.groups if group.kind in kinds]

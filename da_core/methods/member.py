@@ -120,7 +120,7 @@ def unscored_finding(names: Sequence[str], subject: str) -> Finding:
     text = (
         f"{subject} has no estimate of its accuracy, as {listed(names)} saw the labelled target "
         "rows or does not predict them. For an estimate, add predictions of those rows from "
-        "models that did not train on them. A review's guarantee holds either way."
+        "models that did not train on them. A review's claim holds either way."
     )
     return warning("no-estimate", text)
 

@@ -71,7 +71,7 @@ def shares_figure(table: pd.DataFrame) -> go.Figure:
 def over_time_figure(names: Sequence[str], expected: Sequence[Expectation | None]) -> go.Figure:
     """Each target's accuracy with its interval. A guess is a hollow mark, and has none."""
     traces = []
-    for is_guess, title in ((False, "From labels, with its 95% interval"), (True, "A guess")):
+    for is_guess, title in ((False, "Estimated or proved"), (True, "A guess")):
         own = {i: e for i, e in enumerate(expected) if e is not None and e.is_guess == is_guess}
         values = np.array([each.value for each in own.values()])
         ends = np.array([each.interval or (each.value,) * 2 for each in own.values()])

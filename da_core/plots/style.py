@@ -2,6 +2,7 @@
 
 import html
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -57,10 +58,14 @@ def literal(text: object, most: int = 200) -> str:
 
 
 def literals(names: Sequence[object], most: int) -> list[str]:
-    """Each cut to `most` letters, or to as many more as keep different names apart."""
-    while len({*(short := [literal(name, most) for name in names])}) < len({*map(str, names)}):
+    """Each cut to `most` letters, or to as many more as keep different names apart.
+
+    A number in front, as in a list, does not count as telling them apart.
+    """
+    bare = {re.sub(r"^\d+\. ", "", str(name)) for name in names}
+    while len({literal(name, max(4, most - 8)) for name in bare}) < len(bare):
         most += 6
-    return short
+    return [literal(name, most) for name in names]
 
 
 def named_axis(

@@ -9,7 +9,7 @@ from da_core.study.study import Study
 from da_core.study.summary import Summary
 from da_core.support.text import counted, percent, percent_range
 
-HOW = "How this was estimated"
+HOW = "Where this figure comes from"
 
 
 def headline(summary: Summary, model: Model | None = None, bold: str = "") -> str:

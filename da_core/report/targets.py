@@ -11,7 +11,7 @@ from da_core.review.claims import RecallGuarantee
 from da_core.study.summary import Standing
 from da_core.support.text import percent, percent_range
 
-_MOST_SHARES = 3
+_MOST_SHARES = 2
 
 
 def _figure(standing: Standing) -> Expectation | None:
@@ -56,7 +56,7 @@ def target_table(standings: Sequence[Standing]) -> pd.DataFrame:
             "On arrival": f"{own.score.value:.0%} of {own.score.total:,} right"
             if own.score
             else "–",
-            "Class shares": _shares(own),
+            "Largest classes": _shares(own),
             "What moved": ", ".join(own.moved) or "–",
         }
         for own in standings

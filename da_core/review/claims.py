@@ -138,7 +138,7 @@ class Guarantee:
         if self.audit is None:
             return (
                 f"Without an audit, only the {counted(self.labelled, 'label')} that you have added "
-                f"since loading can be vouched for: {share} {of}."
+                f"since loading are proved: {share} {of}."
             )
         if not self.lower_bound:
             return "Nothing is proved yet: the rows of the audit are still to be answered."

@@ -128,7 +128,7 @@ def test_a_wrong_upload_then_the_office_caltech_files(page, server, home, office
     settle(page)
     uploader.set_input_files(office_caltech)
     expect(page.get_by_text("4 domains, 10 classes, 800 features")).to_be_visible()
-    expect(page.get_by_text("has a label already. What do you want?")).to_be_visible()
+    expect(page.get_by_text("has a label already")).to_be_visible()
     expect(page.get_by_role("button", name="Use this data")).to_be_disabled()
     driver.type_into(page, "Labels kept per class", "3")
     page.keyboard.press("Enter")

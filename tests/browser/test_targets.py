@@ -23,7 +23,7 @@ def test_the_first_file_and_its_claim_outlast_the_next_ones(page, server, home, 
         expect(page.get_by_text(f"Answer 30 random rows of '{name}'")).to_be_visible(
             timeout=120_000
         )
-    expect(page.get_by_text("From labels, with its 95% interval")).to_be_visible()
+    expect(page.get_by_text("Estimated or proved")).to_be_visible()
     driver.select(page, "Target", "feb")
     visit(page, "Export")
     expect(page.get_by_text(step.claim[:50])).to_be_visible()

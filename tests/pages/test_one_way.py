@@ -6,6 +6,7 @@ from streamlit.runtime.pages_manager import PagesManager
 from da_core import Study
 from pages.ui.shared.heading import PAGES
 from tests.pages.driver import checked, open_page, press, text_of, widget
+from tests.review.test_slips import TABLE, ready, until
 from tests.shifted import one_table
 
 
@@ -23,6 +24,7 @@ def test_each_page_has_one_next_step_and_none_leads_to_an_empty_page(study):
     assert next_steps("shift") == next_steps("ensemble") == ["Next: train models"]
     study.train_method("pooled")
     wanted = [[f"Next: {words}"] for words in list(PAGES.values())[1:]]
+    wanted[1] = wanted[2]  # there is no need to train again
     assert [next_steps(page) for page in PAGES] == [*wanted, []]
 
 
@@ -46,3 +48,17 @@ def test_a_recipes_name_is_refused_without_an_offer_to_replace_it(study):
 def test_members_that_do_not_vote_are_pointed_out(study):
     study.train("quick")
     assert "once you tick it" in text_of(open_page("train"))
+
+
+def test_export_shows_a_claim_only_above_the_file_that_it_is_about(home):
+    until(study := ready(Study(home / "studies" / "own").load(TABLE)), goal=0.8)
+    wrong = study.predictions()[["id"]].assign(label="apple")
+    key = study.add_predictions(wrong, "wrong", saw_labels=False).key
+    assert (app := open_page("export")).success
+    checked(widget(app.selectbox, "Model").select(key).run())
+    assert not app.success and "unproved predictions" in text_of(app)
+
+
+def test_a_spent_budget_leads_to_retraining(home):
+    until(ready(Study(home / "studies" / "own").load(TABLE)), budget=12)
+    assert widget(open_page("review").button, "Retrain").proto.type == "primary"

@@ -68,8 +68,7 @@ def unaudited_findings(results: Results, model: Member | Ensemble) -> list[Findi
         return []
     text = (
         f"These predictions are unproved, and differ from the proved ones in "
-        f"{counted(count, 'row')}. The guarantee stands for the finished file, which keeps the "
-        "audited labels."
+        f"{counted(count, 'row')}. The claim is only about the proved labels."
     )
     return [warning("unaudited", text)]
 

@@ -52,7 +52,7 @@ REASONS = {
     RANDOM: "Drawn at random, to teach the models and narrow the estimate.",
     TEACH: "The models are in doubt here, and about many rows that are alike.",
     AUDIT: "Drawn at random for the audit.",
-    CHECK: "Among the least sure rows, which the audit cannot vouch for.",
+    CHECK: "Among the least sure rows, which the audit does not cover.",
     PICKED: "A row that you asked to label.",
     LIKELY: "Among the likeliest to be of the class that you are looking for.",
     CONFIRM: "Asked once more, to catch slips. Your earlier answer is hidden, and may be right.",

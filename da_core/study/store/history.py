@@ -127,7 +127,7 @@ class History:
         if split:
             return (
                 f"The earlier claim no longer stands: its audit took {listed(split)} as one class, "
-                "and cannot vouch for the finer classes that it has been split into."
+                "and proves nothing about the finer classes that it has been split into."
             )
         return f"The earlier claim no longer stands: the data has no class {listed(gone)} now."
 

@@ -40,14 +40,20 @@ HIDE_HELP = (
 )
 # No tooltip: a click on its icon would tick the box.
 AT_RANDOM = f"{CONTROLS['random_labels']} :gray[(not the first, the easy or the interesting ones)]"
-FULLY_LABELLED = (
-    "Every row of {} has a label already. What do you want? **To label other rows,** choose "
-    "another target, or add the file that has them. **To try ShiftLab on this one,** fill in "
-    "“Labels kept per class”, such as 3: the others are then hidden, and score the predictions."
-)
 
 
 _FULL_TARGET, _FEW_LABELS = "fully labelled target", 3
+
+
+def fully_labelled(dataset: Dataset, name: str) -> str:
+    columns = [own[0] for own in dataset.schema.roles if own[1] == "label"]
+    where = f", in the column **{literal(columns[0])}**" if columns else ""
+    return (
+        f"Every row of {literal(name)} has a label already{where}. What do you want? **To label "
+        "other rows,** choose another target, or add the file that has them. **To try ShiftLab on "
+        "this one,** fill in “Labels kept per class”, such as 3: the others are then hidden, and "
+        "score the predictions."
+    )
 
 
 def _change(study: Study, name: str, value: Any) -> None:

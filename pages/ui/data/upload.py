@@ -16,8 +16,8 @@ from da_core.report.choices import (
     pairs_in_text,
 )
 from da_core.report.data import columns_and_parts, template_table
-from da_core.report.words import CONTROLS, MAX_NAME, front_end
-from pages.ui.data.setup import AT_RANDOM, FULLY_LABELLED, HIDE_HELP, understanding
+from da_core.report.words import CONTROLS, MAX_NAME, NoClassesError, front_end
+from pages.ui.data.setup import AT_RANDOM, HIDE_HELP, fully_labelled, understanding
 from pages.ui.shared import session
 from pages.ui.shared.files import Chooser
 from pages.ui.shared.findings import show_findings
@@ -49,6 +49,10 @@ class _Reading:
 
 # Set for the run after the data was taken, as a callback cannot change the page.
 GOES_ON = "label them at once"
+_NO_LABELS = (
+    "No labels were found. Type the classes under **Class names** below. If a column holds labels, "
+    "pick it as the **Label column**, or under **Draft columns** if a model made them."
+)
 _FILES = Chooser("upload")
 _key = _FILES.key
 
@@ -144,7 +148,9 @@ def _option_widgets(reading: _Reading) -> None:
         dates = reading.dataset.schema.dates if reading.dataset else ()
         periods = [f"{name}:{unit}" for name in dates for unit in UNITS]
         select(CONTROLS["split_by"], "split_by", [*periods, *columns], "Nothing")
-    is_refused = reading.error is not None and not isinstance(reading.error, AmbiguityError)
+    is_refused = reading.error is not None and not isinstance(
+        reading.error, AmbiguityError | NoClassesError
+    )
     with st.expander("More reading options, and a truth file", expanded=is_refused):
         with st.container(horizontal=True):
             select("Header row", "header", ["Yes", "No"])
@@ -231,8 +237,11 @@ def _controls(study: Study) -> _Reading:
         _ask(reading.error)
         return reading
     if (dataset := reading.dataset) is None:
-        st.error(literal(str(reading.error)))
-        st.caption("The study is unchanged. Correct the file, or set the reading options below.")
+        if isinstance(reading.error, NoClassesError):
+            st.info(_NO_LABELS)
+        else:
+            st.error(literal(str(reading.error)))
+            st.caption("The study is unchanged. Correct the file, or set the options below.")
         with st.container(horizontal=True):
             # A click takes the focus from a box, which sends what was typed there.
             st.button("Read it with these options", type=primary("read"))
@@ -265,7 +274,7 @@ def _controls(study: Study) -> _Reading:
     labelled = dataset.domain(target).labelled
     is_undecided = bool(labelled.all()) and st.session_state[keys["labels_per_class"]] is None
     if is_undecided:
-        st.info(FULLY_LABELLED.format(literal(target)))
+        st.info(fully_labelled(dataset, target))
     elif labelled.any() and not labelled.all():
         st.checkbox(AT_RANDOM, key=_key("random_labels"), **kept)
     is_other = has_data and not (is_own and _is_alike(study.dataset, dataset))

@@ -74,6 +74,8 @@ def readouts(study: Study, ensemble: Ensemble) -> None:
             if truth is not None:
                 note = f"{ensemble.measure.title}, on hidden labels"
                 _readout("Known truth", percent(truth), note, moves[1], "points", help=TEST_HELP)
+        if study.target.reviewing.proved and not guarantee.is_proved:
+            st.caption("You have since labelled the hardest rows, so the rest likely do better.")
         with st.container(horizontal=True, vertical_alignment="center"):
             show_how(ensemble)
             if any(move is not None for move in moves):

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from da_core import Ensemble, Member, Study
+from da_core import Ensemble, Member, RecallGuarantee, Study
 from da_core.report.answer import accuracy_text, describe_truth, name_of
 from da_core.report.downloads import finished_file, guard_notice, table_bytes
 from da_core.report.html import html_report
@@ -124,18 +124,23 @@ def _choices(export: Export) -> None:
 
 def _answer(export: Export) -> None:
     study, proved = export.study, export.study.target.reviewing.proved
+    is_proved = export.is_by_claim or not study.members or study.guarantee(export.model).is_proved
     for guarantee in proved:
-        st.success(literal(guarantee.claim))
+        # What was found is labelled in any file, but a share that is right is about one file.
+        if is_proved or isinstance(guarantee, RecallGuarantee):
+            st.success(literal(guarantee.claim))
     if not study.members:
         show_findings(finding for own in proved[:1] for finding in own.findings)
-        return
-    if not (proved and export.is_by_claim):
+    elif not is_proved and any(not isinstance(own, RecallGuarantee) for own in proved):
+        st.markdown(
+            f"**{counted(len(export.model.predicted), 'unproved prediction')}**. For the proved "
+            "labels, choose the content “Finished file” and the model “The proved labels”."
+        )
+    elif not (proved and export.is_by_claim):
         model = export.model
-        is_unproved = bool(proved) and not study.guarantee(model).is_proved
-        noun = "unproved prediction" if is_unproved else "prediction"
         sentences = [
-            f"**{counted(len(model.predicted), noun)}**.",
-            accuracy_text(model, "**"),
+            f"**{counted(len(model.predicted), 'prediction')}**.",
+            "" if proved else accuracy_text(model, "**"),
             literal(describe_threshold(model)),
             describe_truth(model.test_accuracy),
         ]

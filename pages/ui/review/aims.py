@@ -21,7 +21,7 @@ def _right(target: Target) -> None:
     review = target.reviewing
     st.caption(
         "ShiftLab asks for the labels that prove it soonest. Each range holds 8 times in 10, and "
-        "is updated as you answer."
+        "is updated as you answer. A few rows are asked twice."
     )
     for column, goal in zip(st.columns(len(_GOALS), border=True), _GOALS, strict=True):
         start = doing(target, _start, target, aim := Accuracy(goal))
@@ -35,7 +35,7 @@ def _right(target: Target) -> None:
             column.caption(
                 "Your slips rule it out."
                 if target.models.members
-                else "The work shows once a model is trained."
+                else "Train a model to see how many answers it takes."
             )
         else:
             again = ", with a new audit" if review.needs_new_audit(aim) else ""
@@ -111,7 +111,7 @@ def _measure(target: Target) -> None:
 
 
 _JOBS = {
-    "Labels that I can vouch for": (Accuracy, _right),
+    "Proved labels": (Accuracy, _right),
     "Nearly all rows of one class": (Recall, _find),
     "Each class's share": (Shares, _count),
 }

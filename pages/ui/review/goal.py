@@ -91,8 +91,24 @@ def _result(target: Target) -> None:
         show_shares(target)
         return
     st.success(f"**The goal is met.** {literal(review.claim)}")
+    _file_button(target)
+
+
+def _file_button(target: Target) -> None:
     name = f"{target.name}-labelled.csv"
     download_button("Finished file", partial(finished_file, target), name, type=primary("file"))
+
+
+def _use_the_answers(target: Target) -> None:
+    """With no more to ask, the models learn from the answers, and then the file is ready."""
+    if (ensemble := target.ticks.ensemble) is None or target.job.status.running:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if ensemble.out_of_date and not target.reviewing.proved:
+            job.retrain_button(target, "after the review")
+            st.caption("The predictions have not yet learned from your answers.")
+        else:
+            _file_button(target)
 
 
 def _take_over(target: Target) -> None:
@@ -112,6 +128,7 @@ def next_step(target: Target, questions: Questions, has_rows: bool) -> None:
         st.info(questions.reason or "Your labels are all given. Choose a goal, or more labels.")
         for line in describe_drafts(target.drafts):
             st.markdown(literal(line))
+        _use_the_answers(target)
     elif not has_rows:
         st.info(Questions("waiting").reason)
         st.button("Take over their rows", on_click=doing(target, _take_over, target))

@@ -29,7 +29,7 @@ _MENDED_BY_TRAINING = ("out-of-date", "incomplete-ensemble")
 ABOUT_SHIFT = ("conflicting-source", "other-unit", "constant-column", "outlier")
 ABOUT_ESTIMATE = (
     *("leak", "unfair-sample", "near-duplicates", "unfamiliar-rows", "conflicting-source"),
-    *("no-better-than-majority", "unscored-class"),
+    *("no-better-than-majority", "unscored-class", "drift"),
 )
 
 

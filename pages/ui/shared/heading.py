@@ -19,10 +19,12 @@ PAGES = {
 
 
 def _after(page: str, study: Study) -> str | None:
-    """The following page, unless something must be done before that one is of use."""
+    """The following page, unless its work is done, or something must be done before it."""
     if not study.targets:
         return None if page == "data" else "data"
     following = [*PAGES, None][list(PAGES).index(page) + 1]
+    if following == "train" and study.members:
+        return "compare"
     if page == "data" or study.members or study.target.reviewing.can_finish:
         return following
     first = "review" if study.target.planner().why_untrainable else "train"

@@ -18,7 +18,7 @@ def show_shares(target: Target) -> None:
         return
     st.caption(f"Of all the target's rows, corrected by the random labels. {ASSUMPTION}")
     numbers = share_table(shares)
-    left, right = st.columns([3, 2], gap="medium")
+    left, right = st.columns([2, 3], gap="medium")
     with left:
         chart(shares_figure(numbers[:_MOST_BARS]), "shares")
         if len(numbers) > _MOST_BARS:

@@ -93,7 +93,7 @@ def _ranking(study: Study) -> None:
     else:
         best = literal(ranking.sources[0])
         labels = counted(int(ranking.accuracies[0].total), "target label")
-        lead = f"**{best}** ranks first."
+        lead = f"**{best}** predicts the target best."
         if ranking.no_source_helps:
             lead = "**No source helps**: the target's own labels do as well alone."
         st.markdown(
