@@ -49,7 +49,7 @@ def test_the_whole_path_from_a_deep_link_to_a_checked_csv(page, server, home):
     visit(page, "Ensemble")
     study = Study.open(home / "studies" / "demo")
     keys = ["target-only", "pooled", "svm-search", "tradaboost", "ncm-mlt"]
-    expected = study.combine(keys, "majority")
+    expected = study.combine(keys)
     tick_label(page, "Target only").click()
     expect(page.get_by_text("5 of 6 ticked")).to_be_visible()
     expect(metric(page, "Known truth")).to_have_text(f"{expected.test_accuracy:.1%}")
@@ -102,8 +102,9 @@ def test_odd_names_two_tabs_and_a_restart(context, page, server, home):
         for tab in (other, page):
             tab.goto(f"{first.url}/ensemble")
             expect(tab.get_by_text("3 of 7 ticked")).to_be_visible()
-        expect(page.locator(".xtick")).to_have_count(7)
-        assert set(page.locator(".xtick").all_text_contents()) == set(ODD_NAMES)
+        ticks = page.locator(".js-plotly-plot").first.locator(".xtick")
+        expect(ticks).to_have_count(7)
+        assert set(ticks.all_text_contents()) == set(ODD_NAMES)
         labels = page.get_by_test_id("stCheckbox").all_inner_texts()
         assert [label.split()[0] for label in labels[:7]] == list(ODD_NAMES)
         press(page, "None")

@@ -42,7 +42,7 @@ def test_the_map_keeps_its_selection_and_cells_open_their_own(page, server, home
         expect(count).to_have_text(before)
 
     visit(page, "Ensemble")
-    open_tab(page, "Confusion matrix")
+    open_tab(page, "Classes")
     empty = int(np.flatnonzero(study.ensemble.estimate.confusion.ravel() == 0)[0])
     driver.click_mark(page, ".scatterlayer .point", empty)
     expect(page.get_by_text("0 rows of class cat predicted as")).to_be_visible()

@@ -121,8 +121,9 @@ def test_accents_that_look_alike_are_alike():
     assert len(with_labels(s=["café", unicodedata.normalize("NFD", "café"), "tea"]).classes) == 2
 
 
-def test_several_labels_a_row_earn_a_warning():
-    assert warnings(with_labels(s=["bee;cat", "cat;bee", "ant"]), "several-labels")
+def test_several_labels_a_row_are_codes_or_if_in_doubt_earn_a_warning():
+    assert with_labels(s=["bee;cat", "cat;bee", "ant"]).classes == ("ant", "bee;cat")
+    assert warnings(with_labels(s=["bee+cat", "cat", "bee"]), "several-labels")
     assert not warnings(with_labels(s=["Hand, left", "Hand, right", "C++"]), "several-labels")
 
 

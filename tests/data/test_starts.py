@@ -257,7 +257,7 @@ def test_a_quantity_and_several_labels_are_warned_of():
     table = TABLE.drop(columns="domain")
     for labels, kind in (
         (20 + np.arange(60) % 31, "quantity"),
-        (["a", "b", "a#b"] * 20, "several-labels"),
+        (["a", "b", "a+b"] * 20, "several-labels"),
     ):
         assert kind in {finding.kind for finding in load_data(table.assign(label=labels)).findings}
     assert load_data(table.assign(label=np.arange(60) % 31)).notes == ()

@@ -6,7 +6,6 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from streamlit.runtime.pages_manager import PagesManager
 
 from da_core import Study, load_data
 from pages.ui.shared import downloads
@@ -16,12 +15,6 @@ from tests.review.test_slips import TABLE, filled, ready, until
 from tests.shifted import one_table
 from tests.study.test_simulated_user import files_of
 from tests.study.test_targets import month
-
-
-@pytest.fixture(autouse=True)
-def with_the_sidebar(monkeypatch):
-    """AppTest would run a file in pages/ by itself, and not through app.py."""
-    monkeypatch.setattr(PagesManager, "is_pages_directory_enabled", False)
 
 
 @pytest.fixture

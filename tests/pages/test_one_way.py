@@ -1,7 +1,6 @@
 """Each page leads to the next, and says what a click will do."""
 
 import pytest
-from streamlit.runtime.pages_manager import PagesManager
 
 from da_core import Study
 from pages.ui.shared.heading import PAGES
@@ -11,8 +10,7 @@ from tests.shifted import one_table
 
 
 @pytest.fixture
-def study(home, monkeypatch):
-    monkeypatch.setattr(PagesManager, "is_pages_directory_enabled", False)
+def study(home):
     return Study(home / "studies" / "own").load(one_table(spread=3)[0])
 
 

@@ -1,5 +1,6 @@
 """A study as format 3 stored it, which every later version must open. Never regenerate it."""
 
+import io
 import itertools
 import json
 import os
@@ -31,6 +32,10 @@ BATCHES = ARCHIVE.with_stem("format_3_batches")
 THEN = json.loads(BATCHES.with_suffix(".json").read_text())
 
 
+def read_text(table):
+    return pd.read_csv(io.StringIO(table), dtype=str)
+
+
 def assert_batches_as_they_were(study):
     assert (study.targets, study.damaged) == (list(THEN["targets"]), [])
     for name, then in THEN["targets"].items():
@@ -41,7 +46,13 @@ def assert_batches_as_they_were(study):
             then["lower_bound"],
         )
         assert own.labels.disputes().id.tolist() == then["disputed"]
-        assert own.finished().to_csv(index=False) == then["finished"]
+        # How unfamiliar a row is is worked out afresh, unless an audit froze it.
+        now, before = (
+            read_text(text) for text in (own.finished().to_csv(index=False), then["finished"])
+        )
+        audit = own.guarantee().audit
+        derived = ["unfamiliar"] * (audit is None or audit.unfamiliar is None)
+        assert now.drop(columns=derived).equals(before.drop(columns=derived))
         assert own.predictions().round(6).to_csv(index=False) == then["predictions"]
         assert [member.out_of_date for member in own.members] == then["out_of_date"]
 

@@ -232,9 +232,11 @@ def test_an_option_is_named_as_its_reader_meets_it(study, shiftlab, task_file):
     with pytest.raises(InputError, match=r"\(given as label=\)") as refusal:
         load_data(task_file, label="colour")
     assert "(given as --label)" in shiftlab("inspect", task_file, "--label", "colour")[2]
-    token = front_end.set("page")
-    assert "(given as “Label column”)" in str(refusal.value)
-    front_end.reset(token)
+    for where, more in (("upload", ""), ("page", ", when you upload the files")):
+        token = front_end.set(where)
+        message = str(refusal.value)
+        front_end.reset(token)
+        assert f"(given as “Label column”{more})" in message
 
 
 def test_a_ridge_that_had_to_be_raised_is_noted(study, monkeypatch):

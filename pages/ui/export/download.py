@@ -14,7 +14,7 @@ from da_core.report.tables import describe_threshold
 from da_core.report.words import counted
 from pages.ui.shared import session
 from pages.ui.shared.controls import bound, pick
-from pages.ui.shared.findings import show_findings, show_how, show_state
+from pages.ui.shared.findings import random_rows_button, show_findings, show_how, show_state
 from pages.ui.shared.widgets import download_button, literal, primary
 
 Model = Member | Ensemble
@@ -146,6 +146,8 @@ def _answer(export: Export) -> None:
         ]
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(" ".join(sentences), width="content")
+            if not proved and study.target.standing().needs_random_rows:
+                random_rows_button(study.target)
             show_how(model)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import streamlit as st
@@ -11,6 +12,11 @@ from pages.ui.review.acting import doing
 from pages.ui.shared.widgets import choice, primary
 
 _GOALS, _USUAL = (0.8, 0.9, 0.95, 0.99), 0.95
+
+
+def _start_type(target: Target) -> Literal["primary", "secondary"]:
+    """Once there is a goal, changing it is not the page's main step."""
+    return "secondary" if target.reviewing.aim.is_set else primary("start")
 
 
 def _start(target: Target, aim: Aim) -> None:
@@ -29,7 +35,7 @@ def _right(target: Target) -> None:
             f"At least {goal:.0%} right",
             on_click=start,
             width="stretch",
-            type=primary("goal") if goal == _USUAL else "secondary",
+            type=_start_type(target) if goal == _USUAL else "secondary",
         )
         if (work := review.expected_work(aim)) is None:
             column.caption(
@@ -75,7 +81,9 @@ def _find(target: Target) -> None:
     with st.form("find", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox("The class to find", classes, first, key="class to find", width=260)
         st.number_input("At least, in %", 1.0, 100.0, 90.0, 1.0, "%g", "recall goal", width=160)
-        st.form_submit_button("Start finding", on_click=doing(target, start), type=primary("start"))
+        st.form_submit_button(
+            "Start finding", on_click=doing(target, start), type=_start_type(target)
+        )
 
 
 def _count(target: Target) -> None:
@@ -87,7 +95,7 @@ def _count(target: Target) -> None:
     with st.form("count", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.number_input("The margin, in points", 0.1, 49.0, 3.0, 0.5, "%g", "own margin", width=200)
         st.form_submit_button(
-            "Start counting", on_click=doing(target, start), type=primary("start")
+            "Start counting", on_click=doing(target, start), type=_start_type(target)
         )
 
 
@@ -106,7 +114,7 @@ def _measure(target: Target) -> None:
         most = max(1, len(target.task.unlabelled))
         st.number_input("Rows to label", 1, most, min(100, most), key="rows to measure", width=200)
         st.form_submit_button(
-            "Start measuring", on_click=doing(target, start), type=primary("start")
+            "Start measuring", on_click=doing(target, start), type=_start_type(target)
         )
 
 
