@@ -185,3 +185,9 @@ def test_a_loop_takes_the_points_inside_it():
     corners = np.array([[0, 0], [4, 0], [4, 4], [2, 1], [0, 4]])
     points = np.array([[1, 0.5], [2, 3], [3.8, 3], [5, 1]])
     assert rows_in_loop(points, corners).tolist() == [True, False, True, False]
+
+
+def test_looking_at_a_saved_ensemble_does_not_start_the_search_again(trained):
+    first = trained.target.explanation()
+    assert list(trained.ensembles) == ["quick"]
+    assert trained.target.explanation() is first

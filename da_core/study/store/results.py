@@ -117,7 +117,7 @@ class Results:
         )
         self._shifts: dict[Space, Shift] = {}
         self._checks: dict[Space, Checks] = {}
-        self._latest: tuple[object, Ensemble | None] | None = None
+        self._latest: dict[str, tuple[object, Ensemble | None]] = {}
         self._members: dict[Trained, Member] = {}
 
     def latest(self) -> "Results":
@@ -298,11 +298,11 @@ class Results:
         members = self.members()
         absent = [key for key in blend.members if key not in members]
         lacking = [self._describe_absent(key) for key in absent]
-        # A page asks for the current ensemble many times.
-        inputs = blend, name, lacking, [(m.trained, m.name) for m in members.values()]
-        latest = self._latest
+        # A page asks for the current ensemble many times, and its groups are kept with it.
+        inputs = blend, lacking, [(m.trained, m.name) for m in members.values()]
+        latest = self._latest.get(name)
         if latest is None or latest[0] != inputs:
-            latest = self._latest = inputs, combine(blend, members, name, lacking)
+            latest = self._latest[name] = inputs, combine(blend, members, name, lacking)
         return latest[1]
 
     def _describe_absent(self, key: str) -> str:
