@@ -52,7 +52,7 @@ class _Draw:
 
 
 def _random_draws(ledger: Ledger) -> list[_Draw]:
-    """Draws in a row, with few picked labels between them, are one larger draw."""
+    """Draws in a row from one pool, with few picked labels between them, are one larger draw."""
     draws = []
     # Where only so many labels a class are shown, they say nothing of the shares.
     if len(given := random_given(ledger)) and len(given) == len(ledger.declared.rows):
@@ -64,7 +64,9 @@ def _random_draws(ledger: Ledger) -> list[_Draw]:
         pool = np.intersect1d(pool, ledger.counted_rows)
         last = draws[-1] if draws else _Draw(rows[:0], rows[:0])
         picked = np.setdiff1d(last.pool, np.concatenate([pool, last.rows]))
-        if draws and len(picked) <= _FEW_PICKED * len(last.pool):
+        # Rows can join the pool: a file grows, or the class of their label is split.
+        is_same_pool = np.isin(pool, last.pool).all()
+        if draws and is_same_pool and len(picked) <= _FEW_PICKED * len(last.pool):
             draws[-1] = _Draw(np.setdiff1d(last.pool, picked), np.union1d(last.rows, rows))
         else:
             draws.append(_Draw(pool, rows))

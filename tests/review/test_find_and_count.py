@@ -141,6 +141,17 @@ def test_skipped_rows_may_be_of_any_class():
     assert share[0].low <= 0.5 <= share[0].high
 
 
+@pytest.mark.parametrize("drawn", [600, 985])
+def test_rows_that_came_between_two_draws_count_once(drawn):
+    truth = np.where(np.arange(1000) < 920, "a", "b")
+    first, later = np.arange(10), np.random.default_rng(0).permutation(np.arange(10, 1000))[:drawn]
+    entries = []
+    for rows, pool in ((first, np.arange(920)), (later, np.arange(10, 1000))):
+        entries += [Question(RANDOM, rows, pool), Answer(LABEL, rows, truth[rows].tolist())]
+    share = class_shares(Ledger(np.full(1000, ""), entries), ["a", "b"], None)[1]
+    assert share.low <= 0.08 <= share.high and share.margin < 0.02
+
+
 def test_labels_are_asked_for_until_the_margin_is_met(shiftlab):
     study = Study().load(TABLE)
     assert study.add_labels({"target-0": "cat"}).class_shares() is None
