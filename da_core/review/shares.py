@@ -8,6 +8,7 @@ the exact hypergeometric interval, so it holds for a class that the sample hardl
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,17 @@ def _audit_draws(ledger: Ledger, classes: Sequence[str]) -> list[_Draw]:
     return draws
 
 
+@lru_cache(maxsize=1)  # a step of the review asks several times
+def _weighings(drawn: int, pool: int) -> np.ndarray:
+    """(weighings, drawn + 1): how many rows of the pool each drawn row stands for.
+
+    Each other row is like one of the sample's, or of the worst kind, which is last (Polya's urn).
+    """
+    random = np.random.default_rng(0)
+    times = random.multinomial(pool - drawn, random.dirichlet(np.ones(drawn + 1), _WEIGHINGS))
+    return np.asarray(times + (np.arange(drawn + 1) < drawn), float)
+
+
 def _means(
     labels: np.ndarray, is_blank: np.ndarray, guesses: np.ndarray, pool: np.ndarray
 ) -> np.ndarray:
@@ -99,12 +111,7 @@ def _means(
     trust = np.clip((known * spread).sum(axis=0) / ((spread**2).sum(axis=0) + 1e-9), 0, 1)
     errors = labels - trust * guesses
     error = errors[~is_blank].mean(axis=0)
-    # Each other row of the pool is like one of the sample's, or of the worst kind (Polya's urn).
-    random = np.random.default_rng(0)
-    weights = random.dirichlet(np.ones(len(labels) + 1), _WEIGHINGS)
-    times = random.multinomial(len(pool) - len(labels), weights) + (
-        np.arange(len(labels) + 1) < len(labels)
-    )
+    times = _weighings(len(labels), len(pool))
     # A row that was drawn and got no label may be of any class.
     lows = np.vstack([errors, -trust * pool.max(axis=0)])
     highs = np.vstack([errors + is_blank[:, None], 1 - trust * pool.min(axis=0)])
