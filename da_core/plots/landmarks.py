@@ -7,13 +7,12 @@ from typing import Any, Self
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from da_core.plots.style import faded, literal
+from da_core.plots.style import PLATE, faded, literal
 
 _GRID, _LEAST_OUTLINED = (64, 40), 20
 # As parts of the map's width and height: a name's room, and a thumbnail's.
 _LETTER, _NAME_HEIGHT, _LONGEST_NAME = 0.0066, 0.068, 44
 _THUMBNAIL_GRID, _THUMBNAIL_SIZE, _MOST_THUMBNAILS = (10, 5), (0.045, 0.085), 18
-_PLATE = "rgba(28, 33, 43, 0.86)"
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ def contour(coordinates: np.ndarray, frame: Frame, shade: str) -> dict[str, Any]
     step = frame.size / _GRID
     return {
         "type": "contour",
-        "z": outside.T.astype(np.float32),
+        "z": outside.T.round(3).tolist(),
         **dict(zip(("x0", "y0"), (frame.low + step / 2).tolist(), strict=True)),
         **dict(zip(("dx", "dy"), step.tolist(), strict=True)),
         "contours": {"start": 0.1, "end": 0.71, "size": 0.3},
@@ -155,7 +154,7 @@ class Names:
                 **_xy(along[0]),
                 "text": literal(mark.name, _LONGEST_NAME),
                 "font": {"color": "white", "size": 12},
-                "bgcolor": mark.colour if mark.is_chosen else _PLATE,
+                "bgcolor": mark.colour if mark.is_chosen else PLATE,
                 "borderpad": 3,
                 "xanchor": "left",
                 "xshift": 13,

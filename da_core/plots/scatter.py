@@ -1,5 +1,6 @@
 """The map of all rows: the sources as soft land, the target as dots on it, and named groups."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +13,16 @@ from da_core.explain.projection import Projection, class_moves
 from da_core.explain.sample import Sample
 from da_core.plots import landmarks
 from da_core.plots.landmarks import Frame, Landmark, Names
-from da_core.plots.style import GREY, INK, colour, domain_colours, figure, literal, literals, symbol
+from da_core.plots.style import (
+    GREY,
+    INK,
+    colour,
+    domain_colours,
+    figure,
+    literal,
+    literals,
+    symbol,
+)
 
 _MOST_IN_LEGEND, _MOST_OUTLINED, _LINE = 24, 5, 60
 
@@ -49,7 +59,7 @@ class MapOptions:
 
 def _points(coordinates: np.ndarray, **trace: Any) -> dict[str, Any]:
     kind = "scatter3d" if coordinates.shape[1] == 3 else "scatter"
-    places = dict(zip("xyz", coordinates.T.astype(np.float32), strict=False))
+    places = dict(zip("xyz", coordinates.T.tolist(), strict=False))
     return {"type": kind, "mode": "markers", **places} | trace
 
 
@@ -117,17 +127,19 @@ def _dots(
     texts = np.array(options.texts or [""] * len(parts), object)
     traces = []
     is_lit = np.ones(len(parts), bool) if options.selected is None else options.selected
-    for part, name in enumerate(names):
-        if not (mask := is_drawn & (parts == part)).any():
+    in_legend = set[int]()
+    for (part, name), is_bright in itertools.product(enumerate(names), (True, False)):
+        if not (mask := is_drawn & (parts == part) & (is_lit == is_bright)).any():
             continue
         facts = zip(
             task.domains[mask], sample.classes[mask], task.ids[mask], texts[mask], strict=True
         )
+        opacity = 0.15 if options.show_moves else 0.85 if in_target[mask].any() else 0.55
         marker = {
             "color": shades[part],
             "symbol": symbol(max(0, part - 1) if own else 0),
             "size": (6 if in_target[mask].any() else 4) / (1 if is_flat else 2),
-            "opacity": 0.15 if options.show_moves else 0.85 if in_target[mask].any() else 0.55,
+            "opacity": opacity if is_bright else 0.12,
             "line": {"width": 0},
         }
         hover = [
@@ -137,12 +149,8 @@ def _dots(
             coordinates[mask], name=name, marker=marker, hovertext=hover, hoverinfo="text"
         )
         trace["customdata"] = sample.rows[mask].tolist()
-        if is_flat:
-            trace["unselected"] = {"marker": {"opacity": 0.12}}
-            trace["selectedpoints"] = (
-                None if is_lit.all() else np.flatnonzero(is_lit[mask]).tolist()
-            )
-        traces.append(trace)
+        traces.append(trace | {"legendgroup": str(part), "showlegend": part not in in_legend})
+        in_legend.add(part)
     return traces
 
 
@@ -167,7 +175,7 @@ def map_figure(sample: Sample, projection: Projection, options: MapOptions) -> g
     traces = _dots(
         sample, coordinates, drawn_points(sample, options) & ~names.covers(flat), options
     )
-    shows_legend = len(traces) <= _MOST_IN_LEGEND
+    shows_legend = sum(trace["showlegend"] for trace in traces) <= _MOST_IN_LEGEND
     traces += _moves(sample, coordinates, options) if options.show_moves else []
     shares = projection.explained
     axes: dict[str, dict[str, Any]] = {
@@ -180,6 +188,7 @@ def map_figure(sample: Sample, projection: Projection, options: MapOptions) -> g
                 **({"standoff": 4} if is_flat else {}),
             },
             "showticklabels": False,
+            "ticks": "",
             "zeroline": False,
             "showgrid": not is_flat,
         }

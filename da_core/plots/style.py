@@ -20,6 +20,8 @@ TARGET = "#F0621D"
 _SOURCES = ("#3F7FD0", "#17A398", "#8C7AE0", "#7C8B9E", "#56B4E9", "#6AA84F", "#B57EDC", "#4A6785")
 # Nearly black. The dashboard's style sheet gives text of this colour the theme's own.
 INK = "rgb(34, 40, 49)"
+# Behind white text, in either theme.
+PLATE = "rgba(28, 33, 43, 0.86)"
 # Transparent at zero, so that one scale suits the light and the dark theme.
 SEQUENTIAL = [[0, "rgba(0,114,178,0.06)"], [1, "rgba(0,114,178,1)"]]
 DIVERGING = [

@@ -11,6 +11,7 @@ import streamlit as st
 from streamlit.errors import StreamlitAPIException
 
 from da_core import ShiftLabError
+from da_core.plots.style import ACCENT, GREY, INK, PLATE, faded
 from da_core.report.downloads import csv_bytes
 from da_core.report.tables import DIVERGENCE_HELP
 from da_core.report.words import front_end
@@ -101,6 +102,25 @@ def action(function: Callable[..., object], *args: Any, **kwargs: Any) -> Callab
 
 def chart(figure: go.Figure, key: str, **more: Any) -> Any:
     return st.plotly_chart(figure, key=key, config=CHART_CONFIG, **more)
+
+
+def quick_chart(figure: go.Figure, key: str, **more: Any) -> Any:
+    """For a flat chart with no grid. It gets a look of its own, which suits both themes.
+
+    Streamlit copies a chart that it has drawn, and plotly then draws it all again if it has a
+    template or no revision. The traces must also be free of binary arrays and selected points.
+    """
+    clear, font = faded(GREY, 0), {"color": INK, "family": "Source Sans, sans-serif"}
+    figure.layout.template = None
+    figure.update_layout(
+        datarevision=1,
+        font=font,
+        paper_bgcolor=clear,
+        plot_bgcolor=clear,
+        hoverlabel={"bgcolor": PLATE, "font": font | {"color": "white"}},
+        modebar={"bgcolor": clear, "color": GREY, "activecolor": ACCENT},
+    )
+    return chart(figure, key, theme=None, **more)
 
 
 def table(frame: pd.DataFrame, most_rows: int = 12, row_height: int = 28, **more: Any) -> None:

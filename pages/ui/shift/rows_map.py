@@ -13,7 +13,7 @@ from da_core.report import maps
 from pages.ui.shared import session
 from pages.ui.shared.controls import bound, pick
 from pages.ui.shared.in_place import in_place
-from pages.ui.shared.widgets import chart, choice
+from pages.ui.shared.widgets import chart, choice, quick_chart
 from pages.ui.shift import groups, pointer
 
 # A browser with no GPU draws about five points a millisecond.
@@ -171,7 +171,8 @@ def _draw_maps(target: Target, found: list[Group], chosen: Group | None) -> None
             if len(projections) > 1:
                 st.text(title)
             figure = map_figure(sample, projection, own)
-            chart(figure, key, on_select=on_select, selection_mode=("lasso", "box", "points"))
+            draw = quick_chart if len(options.axes) == 2 else chart
+            draw(figure, key, on_select=on_select, selection_mode=("lasso", "box", "points"))
     pointer.follow(target, sample.rows[drawn_points(sample, options)])
 
 
