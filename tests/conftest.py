@@ -9,8 +9,9 @@ from da_core.cli.main import main
 from da_core.methods.numerics.source_cache import forget_sources
 from tests.shifted import one_table
 
-# The tests run side by side on tiny data, where threaded BLAS only gets in the way.
+# The tests run side by side on tiny data, where more threads only get in the way.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 ROOT = Path(__file__).parent.parent
 ODD_NAMES = ("*a*", "$x$", "<b>", "a->b", "=1+1", "007", "猫")

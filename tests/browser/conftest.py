@@ -9,7 +9,7 @@ from tests.browser.driver import SCREEN, Server, chromium
 
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as launched:
+    with chromium(is_thrifty=True) as launched:
         if launched is None:
             reason = "No Chromium was found. Install it, or run: playwright install chromium"
             (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

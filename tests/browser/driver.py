@@ -23,12 +23,18 @@ def find_chromium(playwright):
 
 
 @contextmanager
-def chromium():
-    """None if there is no Chromium. It resolves no name, so it can reach only loopback."""
+def chromium(is_thrifty=False):
+    """None if there is no Chromium. It resolves no name, so it can reach only loopback.
+
+    A thrifty one spends less on its own windows and on optimising scripts, which suits the short
+    visits of tests. Benchmarks use the browser as people have it.
+    """
     with sync_playwright() as playwright:
-        path = find_chromium(playwright)
+        path = (is_thrifty and shutil.which("chromium-headless-shell")) or find_chromium(playwright)
         flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
         flags += ["--enable-unsafe-swiftshader"]
+        if is_thrifty:
+            flags += ["--js-flags=--no-turbofan,--single-threaded-gc,--min-semi-space-size=32"]
         yield path and playwright.chromium.launch(executable_path=path, args=flags)
 
 
