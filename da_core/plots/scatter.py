@@ -13,16 +13,7 @@ from da_core.explain.projection import Projection, class_moves
 from da_core.explain.sample import Sample
 from da_core.plots import landmarks
 from da_core.plots.landmarks import Frame, Landmark, Names
-from da_core.plots.style import (
-    GREY,
-    INK,
-    colour,
-    domain_colours,
-    figure,
-    literal,
-    literals,
-    symbol,
-)
+from da_core.plots.style import GREY, INK, colour, domain_colours, figure, literal, literals, symbol
 
 _MOST_IN_LEGEND, _MOST_OUTLINED, _LINE = 24, 5, 60
 
