@@ -128,8 +128,13 @@ class Ledger:
             return
         for place, row in enumerate(rows):
             marks = self.marks.pop(row, [])
+            standing = marks[-1].label if marks and marks[-1].is_usable else ""
+            label = answer.labels[place] if answer.labels else ""
+            is_usable = bool(label) and place not in answer.outdated
+            if standing in answer.outdated.get(place, ()):  # it only repeated that, more coarsely
+                label, is_usable = standing, True
             if answer.kind == RECHECK:
-                self.rechecked[row] = answer.labels[place]
+                self.rechecked[row] = label
             elif answer.kind in (LABEL, CLEAR):
                 self.rechecked.pop(row, None)
             if answer.kind == BLANK:
@@ -138,12 +143,10 @@ class Ledger:
                 marks = []
             elif answer.kind == UNDO:  # in older logs, it names no action
                 marks = marks[:-1]
-            elif answer.labels or not (marks and marks[-1].is_usable):
+            elif answer.labels or not standing:
                 why = self.asked.get(row, PICKED) if answer.in_review else PICKED
-                if marks and marks[-1].is_usable:  # a correction keeps how the row was chosen
+                if standing:  # a correction keeps how the row was chosen
                     why = marks[-1].why
-                label = answer.labels[place] if answer.labels else ""
-                is_usable = bool(label) and place not in answer.outdated
                 marks.append(Mark(label, why, turn, answer, is_usable))
             else:
                 self.passed[row] = answer.by, turn

@@ -3,8 +3,8 @@
 `rows` are places in the target. A row that the target no longer has is numbered past its end.
 """
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -57,8 +57,8 @@ class Answer:
     time: float = 0
     # The share of the finished file that the model then expected to be right.
     expected: float | None = None
-    # The places in `labels` whose class was split or has gone, whatever has its name now.
-    outdated: Collection[int] = ()
+    # By place in `labels`, for a class that was split or has gone: today's classes inside it.
+    outdated: Mapping[int, Collection[str]] = field(default_factory=dict)
     # All that one key, one grid or one sheet gave has one id. An undo names the one that it ends.
     action: str = ""
     undoes: str = ""

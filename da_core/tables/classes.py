@@ -43,8 +43,12 @@ class Lineage:
         around = self.around(class_id)
         return next((name for name, own in class_ids.items() if own in around), None)
 
+    def parts_in(self, class_ids: Mapping[str, str], class_id: str) -> list[str]:
+        """The classes in `class_ids` that lie inside this one."""
+        return [name for name, own in class_ids.items() if class_id in self.around(own)[1:]]
+
     def is_split_in(self, class_ids: Mapping[str, str], class_id: str) -> bool:
-        return any(class_id in self.around(own)[1:] for own in class_ids.values())
+        return bool(self.parts_in(class_ids, class_id))
 
     def has_parts(self, class_id: str) -> bool:
         return bool(self._parts.get(class_id))
@@ -125,16 +129,16 @@ def number_classes(
 ) -> tuple[dict[str, str], list[Nesting]]:
     """The id of each `new` class, and what is to be added to the lineage.
 
-    `old` has ids by name, and `former` those that new classes had before they were merged.
+    `old` has ids by name, and `former` those that the rows of new classes had earlier.
     """
     ids, nestings = dict[str, str](), list[Nesting]()
     for name in new:
         whole = [old[own] for own, fate in fates.items() if list(fate) == [name]]
         split = [old[own] for own, fate in fates.items() if name in fate and len(fate) > 1]
-        if len(whole) == 1:
+        if len(whole) == 1 and not split:
             ids[name] = whole[0]
         elif whole:
-            ids[name] = lineage.merged(whole)
+            ids[name] = former.get(name) or lineage.merged(whole)
             nestings += [(part, ids[name]) for part in whole]
         else:
             ids[name] = former.get(name) or lineage.free_id(name, {*old.values(), *ids.values()})

@@ -82,6 +82,38 @@ def test_an_answer_counts_under_the_name_that_a_split_class_once_had():
     assert study.added_labels == {i: "0" for i, label in answers.items() if label == "2"}
 
 
+def test_to_confirm_a_label_under_a_merged_class_keeps_the_finer_one():
+    answers = dict(TRUTH[:30].to_numpy())
+    study = Study().load(TABLE).add_labels(answers).revise(map_labels={"1": "0"})
+    sheet = study.labels.to_recheck(500)
+    sheet = sheet[sheet.id.isin(answers)]
+    study.add_labels(sheet.assign(label=sheet.id.map(answers).replace({"1": "0"})))
+    assert len(sheet) == 30
+    assert study.undo_merge().added_labels == answers
+
+
+def test_no_export_brings_back_a_label_that_was_corrected_to_a_class_since_split(tmp_path):
+    slip, other = TRUTH.id[:2]
+    study = Study().load(TABLE).add_labels({slip: "2", other: "1"}).revise(map_labels={"1": "0"})
+    assert study.add_labels({slip: "0"}).undo_merge().added_labels == {other: "1"}
+    study.export_to(tmp_path / "s.zip", current_only=True)
+    assert Study.import_from(tmp_path / "s.zip", tmp_path / "s").added_labels == {other: "1"}
+
+
+@pytest.mark.parametrize("was_loaded_before", [True, False])
+def test_a_class_that_takes_in_part_of_another_is_not_just_renamed(was_loaded_before):
+    joined, study = TABLE.assign(label=TABLE.label.replace({"2": "1"})), Study()
+    answers = dict(TRUTH[:30].replace({"2": "1"}).to_numpy())
+    if was_loaded_before:
+        study.load(joined).add_labels(answers)
+    old_tab = Study.open(study.load(TABLE).path)
+    study.revise(map_labels={"1": "0"}).load(joined)
+    if not was_loaded_before:
+        study.add_labels(answers)
+    assert study.added_labels == answers
+    assert old_tab.added_labels == {i: "0" for i in answers if TRUE[i] == "0"}
+
+
 @pytest.mark.parametrize("rules", ["0=1,1=0", "0=1,1=2,2=3"])
 def test_to_run_the_same_renaming_again_changes_nothing(rules):
     study = proved(Study().load(TABLE))

@@ -296,8 +296,7 @@ class User(RuleBasedStateMachine):
                 return  # to skip a row that is asked again leaves its answer
             self.study.target.reviewing.mark([row_id], label := self.names.get(kind))
             self.presses.append((row, self.labels.get(row), row in self.split))
-            self.labels.pop(row, None)
-            if label:
+            if label:  # a skip leaves a label that is kept aside
                 self.note(row, kinds_of(label, self.names))
 
     @precondition(lambda self: self.presses and self.presses[-1][0] in who(self.study).values())

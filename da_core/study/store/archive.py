@@ -38,7 +38,8 @@ _STUDY_FILE = re.compile(
 )
 
 
-def _without_gone_rows(entry: Entry, ledger: Ledger) -> Entry:
+def _without_gone_rows(ledger: Ledger, turn: int) -> Entry:
+    entry = ledger.entries[turn]
     rows = np.asarray(entry.rows, int)
     kept = rows < ledger.size
     if isinstance(entry, Question):
@@ -47,8 +48,12 @@ def _without_gone_rows(entry: Entry, ledger: Ledger) -> Entry:
         return replace(entry, rows=rows[kept], **sets)  # type: ignore[arg-type]
     if isinstance(entry, Answer):
         kept[list(entry.outdated)] = False
+        # A label that an outdated one had replaced must not take its place again.
+        for place, row in enumerate(rows.tolist() if entry.labels else ()):
+            later = (mark for mark in ledger.marks.get(row, ()) if mark.turn > turn)
+            kept[place] &= all(mark.is_usable or not mark.label for mark in later)
         labels = np.array(entry.labels)[kept].tolist() if entry.labels else ()
-        return replace(entry, rows=rows[kept], labels=labels, outdated=())
+        return replace(entry, rows=rows[kept], labels=labels, outdated={})
     # A drawn row that counted against the predictions goes on doing so, without a name.
     known = ledger.known(rows)
     is_error = (
@@ -73,9 +78,9 @@ def _current_lines(results: Results) -> Iterator[tuple[int, Line]]:
         yield from ((n, lines[n]) for n in own if isinstance(lines[n].entry, Score))
         numbers = [n for n in own if isinstance(lines[n].entry, Entry)]
         standing = [*ledger.audits.values(), *ledger.fallen]
-        for number, entry in zip(numbers, ledger.entries, strict=True):
+        for turn, (number, entry) in enumerate(zip(numbers, ledger.entries, strict=True)):
             is_foreign = isinstance(entry, Audit) and entry not in standing
-            left = _without_gone_rows(entry, ledger)
+            left = _without_gone_rows(ledger, turn)
             if not is_foreign and (len(left.rows) or not len(entry.rows)):
                 yield number, line_about(domain, left)
 

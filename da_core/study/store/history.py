@@ -109,7 +109,12 @@ class History:
             return entry
         if isinstance(entry, Answer):
             labels = [names[label] or label for label in entry.labels]
-            outdated = {place for place, own in enumerate(entry.labels) if names[own] is None}
+            parts = {
+                old: self._lineage.parts_in(self._class_ids, line.classes[old])
+                for old, new in names.items()
+                if new is None
+            }
+            outdated = {place: parts[own] for place, own in enumerate(entry.labels) if own in parts}
             return replace(entry, labels=labels, outdated=outdated)
         assert isinstance(entry, Audit)
         predictions = np.array([names.get(name) or "" for name in entry.predictions.tolist()])
