@@ -116,7 +116,9 @@ def fates_of(
         taken = fates[name] if name in unmerged else continued
         parts = [own for own, count in counts.items() if own not in taken and count >= least]
         if name in fates and (parts or not fates[name]):
-            fates[name] = list(counts) if not fates[name] else [*fates[name], *parts]
+            # Its name may have passed to a class that has none of its rows.
+            goes_on = any(own in counts for own in fates[name])
+            fates[name] = [*fates[name], *parts] if goes_on else list(counts)
     return fates
 
 
@@ -138,7 +140,8 @@ def number_classes(
         if len(whole) == 1 and not split:
             ids[name] = whole[0]
         elif whole:
-            ids[name] = former.get(name) or lineage.merged(whole)
+            is_as_before = all(former.get(name) in lineage.around(part) for part in whole)
+            ids[name] = former[name] if is_as_before else lineage.merged(whole)
             nestings += [(part, ids[name]) for part in whole]
         else:
             ids[name] = former.get(name) or lineage.free_id(name, {*old.values(), *ids.values()})

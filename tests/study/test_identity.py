@@ -82,6 +82,15 @@ def test_an_answer_counts_under_the_name_that_a_split_class_once_had():
     assert study.added_labels == {i: "0" for i, label in answers.items() if label == "2"}
 
 
+def test_a_merged_class_has_no_part_in_the_class_that_takes_over_its_name():
+    answers = dict(TRUTH[:30].to_numpy())
+    study = Study().load(TABLE).revise(map_labels={"1": "0"})
+    old_tab = Study.open(study.revise(map_labels={"0": "2", "2": "0"}).path)
+    study.load(TABLE).add_labels(answers)
+    assert study.dataset.class_ids == Study().load(TABLE).dataset.class_ids
+    assert old_tab.added_labels == {i: "0" if own == "2" else "2" for i, own in answers.items()}
+
+
 def test_to_confirm_a_label_under_a_merged_class_keeps_the_finer_one():
     answers = dict(TRUTH[:30].to_numpy())
     study = Study().load(TABLE).add_labels(answers).revise(map_labels={"1": "0"})

@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from da_core import Accuracy, Study, load_data
+from da_core.review.slips import Slips
 from da_core.support.codes import membership
 
 # What the rows truly are. A class is one of these kinds, or several under one name.
@@ -462,10 +463,10 @@ class User(RuleBasedStateMachine):
         assert files_of(self.study.path) == before
         if not guarantee.is_proved:
             return
-        # The same rows and answers must give the same claim and file, or a later audit's better.
+        # The same rows, answers and slips give the same claim and file, or a later audit's better.
         answers = frozenset((row, self.study.added_labels.get(i)) for i, row in known.items())
         find = getattr(guarantee, "find", None)
-        situation = find, answers, frozenset(self.names.items())
+        situation = find, answers, frozenset(self.names.items()), Slips(guarantee.ledger).remaining
         is_audited = ~np.isin(np.arange(len(final)), guarantee.unaudited)
         file = dict(
             zip(final.id[is_audited].map(known), final.final_label[is_audited], strict=True)

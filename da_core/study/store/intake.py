@@ -186,22 +186,31 @@ class Intake:
             return {name: [name] if name in new.classes else [] for name in old.classes}
         return fates
 
-    def _former_ids(self, dataset: Dataset, in_use: Collection[str]) -> dict[str, str]:
+    def _former_ids(
+        self, dataset: Dataset, split: set[str], in_use: Collection[str]
+    ) -> dict[str, str]:
         """A split may undo a merge. A class then gets back the id that its very rows once had."""
-        former, tried = dict[str, str](), {*in_use}
-        for record in reversed(list(datasets.records(self.folder, self.manifest))):
-            ids = {name: own for name, own in record.about["class_ids"].items() if own not in tried}
-            if not ids:
+        lineage, former, tried = self.lineage, dict[str, str](), set[str]()
+        # A part that joins another class may make up a class that the two were split from.
+        wholes = {whole for own in in_use for whole in lineage.around(own)[1:]}
+        for record in reversed(list(datasets.records(self.folder, self.manifest)) if split else []):
+            parts = {
+                name: class_id
+                for name, class_id in record.about["class_ids"].items()
+                if class_id not in tried
+                and (class_id in wholes or split.intersection(lineage.around(class_id)[1:]))
+            }
+            if not parts:
                 continue
-            tried.update(ids.values())
+            tried.update(parts.values())
             with suppress(StudyError):
                 then = datasets.read_dataset(self.folder, record.id)
                 unknown = dict.fromkeys(then.classes, "")
                 fates = fates_of(_label_pairs(then, dataset), unknown, dataset.classes)
                 for name in dataset.classes:
                     origins = [own for own, fate in fates.items() if name in fate]
-                    if len(origins) == 1 and origins[0] in ids and fates[origins[0]] == [name]:
-                        former.setdefault(name, ids[origins[0]])
+                    if len(origins) == 1 and origins[0] in parts and fates[origins[0]] == [name]:
+                        former.setdefault(name, parts[origins[0]])
         return former
 
     def with_class_ids(self, dataset: Dataset, old: Dataset | None, fates: Fates) -> Dataset:
@@ -209,8 +218,8 @@ class Intake:
         before = self.classes_before(old)
         fates = {name: fates.get(name, [name]) for name in before}
         names = dict.fromkeys([*dataset.classes, *(n for own in fates.values() for n in own)])
-        has_split = any(own[1:] for own in fates.values())
-        former = self._former_ids(dataset, before.values()) if has_split else {}
+        split = {before[name] for name, own in fates.items() if own[1:]}
+        former = self._former_ids(dataset, split, before.values())
         ids, nestings = number_classes(before, fates, list(names), self.lineage, former)
         self.nestings += nestings
         # Until it is renamed, a class that only answers have is none of the data's business.
