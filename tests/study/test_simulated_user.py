@@ -137,6 +137,9 @@ class User(RuleBasedStateMachine):
         return answers
 
     def note(self, row, kinds):
+        # To repeat a label under a merged class leaves the finer one as it was.
+        if row in self.labels and self.labels[row] < kinds:
+            self.repeated.setdefault(row, []).append(self.labels[row])
         self.labels[row] = kinds
         self.split.discard(row)
         self.answered.add(row)
@@ -346,9 +349,6 @@ class User(RuleBasedStateMachine):
         if not len(sheet := self.study.labels.to_recheck(500)):
             return  # every label has had its second look
         rows = sheet.f0.map(WHO).tolist()
-        # To repeat a label under a merged class leaves the finer one as it was.
-        for row in {*rows} & self.labels.keys():
-            self.repeated.setdefault(row, []).append(self.labels[row])
         self.study.add_labels(sheet.assign(label=self.give(rows)))
 
     @rule(name=st.sampled_from(TARGETS))
