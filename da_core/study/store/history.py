@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -65,6 +65,7 @@ class History:
         self._identity, self._class_ids = domain.stored, dataset.class_ids
         self._lineage, self._size = log.lineage, len(domain)
         self._names: dict[str, str | None] = {}
+        self._parts_today = cache(partial(log.lineage.parts_in, dataset.class_ids))
         self._strangers: dict[str, int] = {}
         self.aim, self.lines, entries = Aim(), list[Line](), list[Entry]()
         for line in log.by_domain.get(self._identity.domain, ()):
@@ -85,7 +86,7 @@ class History:
         if (class_id := line.classes[name]) not in self._names:
             self._names[class_id] = self._lineage.name_in(self._class_ids, class_id)
         if self._names[class_id] is None and name in line.added:
-            return None if self._lineage.is_split_in(self._class_ids, class_id) else name
+            return None if self._parts_today(class_id) else name
         return self._names[class_id]
 
     def _numbers(self, rows: Places, ids: Sequence[str]) -> np.ndarray:
@@ -109,12 +110,11 @@ class History:
             return entry
         if isinstance(entry, Answer):
             labels = [names[label] or label for label in entry.labels]
-            parts = {
-                old: self._lineage.parts_in(self._class_ids, line.classes[old])
-                for old, new in names.items()
-                if new is None
+            outdated = {
+                place: self._parts_today(line.classes[own])
+                for place, own in enumerate(entry.labels)
+                if names[own] is None
             }
-            outdated = {place: parts[own] for place, own in enumerate(entry.labels) if own in parts}
             return replace(entry, labels=labels, outdated=outdated)
         assert isinstance(entry, Audit)
         predictions = np.array([names.get(name) or "" for name in entry.predictions.tolist()])
@@ -128,7 +128,7 @@ class History:
         )
 
     def _fall(self, line: Line, gone: Sequence[str]) -> str:
-        split = [n for n in gone if self._lineage.is_split_in(self._class_ids, line.classes[n])]
+        split = [n for n in gone if self._parts_today(line.classes[n])]
         if split:
             return (
                 f"The earlier claim no longer stands: its audit took {listed(split)} as one class, "
