@@ -281,6 +281,14 @@ class User(RuleBasedStateMachine):
         assert not self.study.revise(random_labels=is_so).target.labels.came_at_random  # none came
         assert self.bounds() == before
 
+    @rule(kind=st.sampled_from(KINDS))
+    def label_a_group_on_the_map(self, kind):
+        known, drawn = who(self.study), len(self.study.task.drawn)
+        group = [i for i, row in known.items() if WORLD.kind[row] == kind][:5]
+        if given := self.study.labels.give(group, self.names[kind]):
+            self.give([known[i] for i in given])
+        assert len(self.study.task.drawn) == drawn
+
     @rule()
     def ask_for_random_rows(self):
         self.study.target.reviewing.ask_random_rows(5)
